@@ -1,0 +1,38 @@
+"""Refused calls. Each has a stable code for scripts and a message for people."""
+
+from collections.abc import Iterable
+
+
+class Refused(Exception):
+    """Bad input. Raised while a batch runs, it fails that batch with this cause."""
+
+    def __init__(self, code: str, message: str) -> None:
+        super().__init__(message)
+        self.code = code
+        self.message = message
+
+
+class NotFound(Refused):
+    """No such object in this location, whether or not another location has one."""
+
+
+class Forbidden(Refused):
+    """The caller's role or publisher does not allow this."""
+
+
+class WrongState(Refused):
+    """A valid call, at the wrong moment."""
+
+
+class TooLarge(Refused):
+    """Input past a stated limit."""
+
+
+class Unavailable(Refused):
+    """Worth trying again later: maintenance, a busy queue, a full disk."""
+
+
+def unknown(what: str, name: str, valid: Iterable[str]) -> Refused:
+    choices = ", ".join(sorted(valid))
+    remedy = f"Choose from: {choices}." if choices else "This location has none."
+    return Refused(f"unknown_{what.replace(' ', '_')}", f"There is no {what} '{name}'. {remedy}")

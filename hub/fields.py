@@ -1,0 +1,61 @@
+"""The description of one field, which drives its checks, SQL, exports, templates and forms."""
+
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from decimal import Decimal
+from typing import Literal
+
+DeclarableKind = Literal[
+    "text",
+    "category",
+    "identifier",
+    "person_name",
+    "organisation",
+    "address",
+    "postcode",
+    "email",
+    "phone",
+    "country",
+    "time_zone",
+    "date",
+    "datetime",
+    "integer",
+    "decimal",
+    "boolean",
+    "code",
+    "reference",
+]
+Kind = DeclarableKind | Literal["key"]
+
+ATTRIBUTE = "attributes."
+"""Prefix that tells an attribute from a field, in chunks, exports and history."""
+
+ITEM_SEPARATOR = "\x1f"
+"""Joins the items of a cleaned list. Keys and items never hold control characters."""
+
+
+@dataclass(frozen=True, eq=False)
+class Field:
+    name: str
+    kind: Kind = "text"
+    help: str = ""
+    required: bool = False
+    many: bool = False
+    target: str | None = None
+    """The entity that a reference points at."""
+    codes: Mapping[str, str] = field(default_factory=dict)
+    """For the kind `code`: each stored code, with its label."""
+    min: Decimal | str | None = None
+    max: Decimal | str | None = None
+    """Inclusive bounds: a number, or an ISO date for dates and times."""
+    pattern: str | None = None
+    column: str | None = None
+    """The typed column that stores it; None for a declared field, kept in `attributes` as canonical text."""
+    computed_from: str | None = None
+    """Where the input leaves this field out, it is that other field in lower case."""
+
+
+def fold(name: str) -> str:
+    """Sheet names and headers match without regard to case, spaces, `_` and `-`."""
+    return re.sub(r"[\s_-]+", "", name).casefold()

@@ -1,0 +1,1 @@
+"""Golden records: what several publishers say of one thing, certified into one version."""

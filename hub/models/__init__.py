@@ -1,0 +1,22 @@
+from hub.models.history import Change, PreviewedChange
+from hub.models.loads import Batch, Load, Message, Queue, QueueGate
+from hub.models.locations import ConfigurationVersion, Location, Tenant
+from hub.models.records import Event, Record, Site, Source, User
+
+__all__ = [
+    "Batch",
+    "Change",
+    "ConfigurationVersion",
+    "Event",
+    "Load",
+    "Location",
+    "Message",
+    "PreviewedChange",
+    "Queue",
+    "QueueGate",
+    "Record",
+    "Site",
+    "Source",
+    "Tenant",
+    "User",
+]

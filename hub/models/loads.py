@@ -1,0 +1,135 @@
+"""Loads, the batches that run them, the queues that order those, and their messages."""
+
+from django.db import models
+from django.db.models.functions import Now
+
+from hub.models.locations import Scoped, bookkeeping_key
+
+
+class Queue(Scoped):
+    """Whoever holds this row's lock runs the queue's oldest batch."""
+
+    name = models.TextField()
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["location", "name"], name="queue_name")]
+
+    def __str__(self) -> str:
+        return self.name
+
+
+class QueueGate(models.Model):
+    """Submitters lock this row, which a running batch leaves free, so that batch ids commit in order."""
+
+    queue = models.OneToOneField(Queue, models.CASCADE, primary_key=True, related_name="gate")
+    paused = models.BooleanField(db_default=False)
+
+
+class Load(Scoped):
+    class Status(models.TextChoices):
+        OPEN = "open"
+        SUBMITTED = "submitted"
+        CANCELLED = "cancelled"
+
+    kind = models.TextField(help_text="Names its input in the setting ASSAY_INPUTS.")
+    status = models.TextField(choices=Status, db_default=Status.OPEN)
+    program = models.TextField(db_default="")
+    description = models.TextField(db_default="")
+    publisher = models.TextField(db_default="", help_text="For the rows that name none.")
+    actor = models.TextField(db_default="", help_text="The account or token that opened it.")
+    details = models.JSONField(db_default={}, help_text="What its kind of input needs to stage it.")
+    created_at = models.DateTimeField(db_default=Now())
+
+    class Meta:
+        indexes = [models.Index(fields=["location", "id"], name="load_list")]
+
+    def __str__(self) -> str:
+        return f"Load {self.pk}"
+
+
+class Batch(Scoped):
+    class Status(models.TextChoices):
+        QUEUED = "queued"
+        RUNNING = "running"
+        DONE = "done"
+        WARNING = "warning"
+        FAILED = "failed"
+        PREVIEWED = "previewed"
+        HELD = "held"
+        CANCELLED = "cancelled"
+
+    UNFINISHED = (Status.QUEUED, Status.RUNNING)
+    APPLIED = (Status.DONE, Status.WARNING)
+    APPROVABLE = (Status.PREVIEWED, Status.HELD)
+
+    load = models.ForeignKey(Load, models.PROTECT, related_name="batches")
+    queue = bookkeeping_key(Queue, related_name="batches")
+    job = models.TextField()
+    status = models.TextField(choices=Status, db_default=Status.QUEUED)
+    actor = models.TextField(db_default="", help_text="The account or token that submitted it.")
+    preview = models.BooleanField(db_default=False)
+    strict = models.BooleanField(db_default=False)
+    approves = models.ForeignKey("self", models.PROTECT, null=True, related_name="approvals")
+    undoes = models.ForeignKey("self", models.PROTECT, null=True, related_name="undos")
+    submitted_at = models.DateTimeField(db_default=Now())
+
+    # Written while it runs, through a second connection.
+    attempts = models.IntegerField(db_default=0)
+    cancel_requested = models.BooleanField(db_default=False)
+    started_at = models.DateTimeField(null=True)
+    progress = models.JSONField(db_default={}, help_text="phase, rows, and share (0 to 1) where known.")
+
+    # Its result, committed with its data.
+    finished_at = models.DateTimeField(null=True)
+    configuration_version = models.IntegerField(null=True)
+    counts = models.JSONField(db_default={})
+    field_changes = models.JSONField(db_default={}, help_text="Per entity and field: changed, cleared.")
+    messages_total = models.BigIntegerField(db_default=0)
+    causes = models.JSONField(db_default=[], help_text="Its messages, counted by level, entity and code.")
+    timings = models.JSONField(db_default=[], help_text="Each phase, with its seconds.")
+    extras = models.JSONField(db_default={}, help_text="Further parts of the report, such as a feed's counts.")
+    parts = models.JSONField(db_default=[], help_text="Each table of the input, and how it was read.")
+    created_ids = models.JSONField(db_default={}, help_text="Per entity, bounds on the ids that it created.")
+    digest = models.TextField(db_default="", help_text="Of the changes that a preview showed.")
+    needs_steward = models.BooleanField(db_default=False, help_text="It is held, or would be if it were no preview.")
+
+    class Meta:
+        verbose_name_plural = "batches"
+        indexes = [
+            models.Index(fields=["location", "id"], name="batch_list"),
+            models.Index(
+                fields=["queue", "id"], condition=models.Q(status__in=["queued", "running"]), name="batch_unfinished"
+            ),
+        ]
+        constraints = [
+            models.UniqueConstraint(fields=["queue"], condition=models.Q(status="running"), name="one_running_batch"),
+            models.UniqueConstraint(
+                fields=["load"], condition=models.Q(status__in=["done", "warning"]), name="load_applied_once"
+            ),
+            models.UniqueConstraint(
+                fields=["undoes"], condition=models.Q(status__in=["done", "warning"]), name="batch_undone_once"
+            ),
+        ]
+
+    def __str__(self) -> str:
+        return f"Batch {self.pk}"
+
+
+class Message(Scoped):
+    class Level(models.TextChoices):
+        ERROR = "error"
+        WARNING = "warning"
+        INFO = "info"
+
+    pk = models.CompositePrimaryKey("batch_id", "position")
+    batch = bookkeeping_key(Batch, related_name="messages")
+    position = models.BigIntegerField(help_text="From 1: errors first, then in the order of the input.")
+    level = models.TextField(choices=Level)
+    entity = models.TextField(null=True)
+    key = models.TextField(null=True)
+    sheet = models.TextField(null=True)
+    line = models.BigIntegerField(null=True)
+    column = models.TextField(null=True)
+    value = models.TextField(null=True)
+    code = models.TextField()
+    message = models.TextField()

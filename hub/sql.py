@@ -1,0 +1,52 @@
+"""Runs the SQL that lives in `.sql` files beside its callers."""
+
+import logging
+import time
+from collections.abc import Iterable, Mapping
+from functools import cache
+from pathlib import Path
+from typing import Any, cast
+
+import psycopg
+from django.db import connection
+from psycopg.sql import SQL, Composable
+
+logger = logging.getLogger(__name__)
+
+
+def database() -> psycopg.Connection[Any]:
+    """The psycopg connection below Django's, in the same transaction."""
+    connection.ensure_connection()
+    return cast(psycopg.Connection[Any], connection.connection)
+
+
+def execute(statement: Composable | str, values: Mapping[str, Any] | None = None) -> Any:
+    """Run one statement through Django, which counts it, and give its cursor. `jsonb` comes back as text."""
+    cursor = connection.cursor()
+    cursor.execute(statement if isinstance(statement, str) else statement.as_string(database()), values)
+    return cursor
+
+
+def commas(parts: Iterable[Composable]) -> Composable:
+    return SQL(", ").join(parts)
+
+
+class Statements:
+    """The `.sql` files of one folder. `{name}` is composed and `%(name)s` is bound."""
+
+    def __init__(self, caller: str, folder: str = "sql") -> None:
+        self.folder = Path(caller).parent / folder
+
+    def compose(self, name: str, /, **parts: Composable) -> Composable:
+        return _read(self.folder / f"{name}.sql").format(**parts)
+
+    def run(self, name: str, values: Mapping[str, Any] | None = None, /, **parts: Composable) -> Any:
+        started = time.perf_counter()
+        cursor = execute(self.compose(name, **parts), values)
+        logger.debug("%s took %.3f s", name, time.perf_counter() - started)
+        return cursor
+
+
+@cache
+def _read(path: Path) -> SQL:
+    return SQL(path.read_text(encoding="utf-8"))
