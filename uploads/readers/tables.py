@@ -1,0 +1,63 @@
+"""What every reader gives: tables of text, a chunk at a time. Values are neither trimmed nor normalised."""
+
+from collections.abc import Iterable, Iterator, Mapping, Set
+from dataclasses import dataclass, field
+
+import polars as pl
+
+FAULT_SCHEMA = pl.Schema({"row": pl.UInt32, "column": pl.String, "code": pl.String, "message": pl.String})
+
+Fault = tuple[int, str | None, str, str]
+"""The row's position in its chunk, the column (None for the whole row), a code and a message."""
+
+
+def fault_frame(faults: Iterable[Fault] = ()) -> pl.DataFrame:
+    return pl.DataFrame(list(faults), FAULT_SCHEMA, orient="row")
+
+
+@dataclass(frozen=True)
+class ReadOptions:
+    encoding: str | None = None
+    header_rows: Mapping[str | None, int] = field(default_factory=dict)
+    """The header's line, by sheet name (matched as `hub.fields.fold` does). None stands for any other table."""
+    known_headers: Set[str] = frozenset()
+    """Folded names, which tell the header from the titles above it."""
+
+
+@dataclass(frozen=True)
+class Note:
+    """What a report should say about a whole table."""
+
+    level: str
+    code: str
+    message: str
+    line: int | None = None
+
+
+@dataclass(frozen=True)
+class Chunk:
+    cells: pl.DataFrame
+    """`line`, and a String column for each header, named for its position. Null is absent and '' is empty."""
+    headers: list[str]
+    """JSON may meet new names late, so a later chunk can have more. Positions never change."""
+    share: float | None = None
+    """Of the file, read so far."""
+    typed: Mapping[str, pl.Series] = field(default_factory=dict)
+    """Per column, the cells that came as numbers or dates: their text is plain decimal or ISO."""
+    faults: pl.DataFrame = field(default_factory=fault_frame)
+    """A row with a fault must not be loaded. If the whole row is at fault, even its key may be misplaced."""
+
+
+@dataclass(frozen=True)
+class Table:
+    """Read its chunks before asking for the next table, or not at all."""
+
+    sheet: str | None
+    """A sheet's name, or the name of a list in a JSON object. None in a file with one table."""
+    headers: list[str]
+    """As written: one may be empty, or repeat another."""
+    header_line: int | None
+    chunks: Iterator[Chunk]
+    notes: list[Note] = field(default_factory=list)
+    """May grow while the chunks are read."""
+    separator: str | None = None
