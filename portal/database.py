@@ -1,0 +1,81 @@
+"""Makes the database ready for a command: running, and with this version's schema."""
+
+import subprocess
+from importlib.util import find_spec
+from pathlib import Path
+
+from django.conf import settings
+from django.db import OperationalError, connection
+
+from hub.errors import Refused, Unavailable, WrongState
+from portal.cli import ASSAY
+from portal.embedded import EmbeddedServer
+from portal.programs import OLDEST_MAJOR
+
+OWN_APPS = ("hub", "uploads", "portal")
+
+Migrations = set[tuple[str, str]]
+
+
+def prepare() -> None:
+    connect()
+    applied = applied_migrations()
+    refuse_newer(applied)
+    if known_migrations() <= applied:
+        return
+    if applied and not settings.ASSAY_EMBEDDED:
+        raise WrongState("old_database", "The database is older than this Assay. Back it up, then run `assay migrate`.")
+    migrate()
+
+
+def connect() -> None:
+    """Open Django's connection. The embedded server is started if it does not answer."""
+    try:
+        try:
+            connection.ensure_connection()
+        except OperationalError:
+            if not settings.ASSAY_EMBEDDED:
+                raise
+            server = EmbeddedServer(settings.ASSAY_HOME)
+            server.start()
+            connection.settings_dict["PORT"] = server.port
+            connection.ensure_connection()
+    except OperationalError as error:
+        raise Unavailable("database", f"The database does not answer: {error}") from None
+    if (major := connection.connection.info.server_version // 10000) < OLDEST_MAJOR:
+        raise Refused("old_postgresql", f"This is PostgreSQL {major}. Assay needs {OLDEST_MAJOR} or later.")
+
+
+def migrate() -> None:
+    # In a process of its own, since this one may have started without the web's apps.
+    if subprocess.run([*ASSAY, "migrate", "--verbosity=0"], stdin=subprocess.DEVNULL).returncode:
+        raise Refused("migration_failed", "The database could not be set up, and is as it was. The cause is above.")
+
+
+def applied_migrations() -> Migrations:
+    with connection.cursor() as cursor:
+        cursor.execute("SELECT to_regclass('django_migrations')")
+        if cursor.fetchone() == (None,):
+            return set()
+        cursor.execute("SELECT app, name FROM django_migrations")
+        return set(cursor.fetchall())
+
+
+def known_migrations() -> Migrations:
+    """By their file names: loading Django's migration graph would cost each command half a second."""
+    known = set()
+    for app in settings.ALL_APPS:
+        top, *below = app.partition(".apps.")[0].split(".")
+        spec = find_spec(top)
+        assert spec and spec.origin
+        package = Path(spec.origin).parent.joinpath(*below)
+        known |= {(package.name, path.stem) for path in package.glob("migrations/[0-9]*.py")}
+    return known
+
+
+def refuse_newer(applied: Migrations) -> None:
+    unknown = sorted(f"{app}.{name}" for app, name in applied - known_migrations() if app in OWN_APPS)
+    if unknown:
+        raise WrongState(
+            "newer_database", f"The database was written by a newer Assay (it has {unknown[-1]}). Upgrade Assay."
+        )

@@ -1,0 +1,75 @@
+"""What every command shares: a ready database, a location, and exit statuses."""
+
+import json
+import sys
+from argparse import ArgumentParser
+from typing import Any
+
+from django.core.management.base import BaseCommand, CommandParser
+from django.core.serializers.json import DjangoJSONEncoder
+
+from hub.errors import Refused
+from hub.locations import DEFAULT_LOCATION, get_location
+from hub.models import Location
+from portal import database
+
+ACTOR = "command line"
+
+
+class AssayCommand(BaseCommand):
+    """Write `add_arguments` and `handle`, which may return an exit status. `Refused` is status 1."""
+
+    requires_system_checks = []
+    suppressed_base_arguments = {
+        *("--version", "--verbosity", "--settings", "--pythonpath", "--traceback", "--no-color", "--force-color")
+    }
+    needs_database = True
+    as_json = False
+
+    def create_parser(self, prog_name: str, subcommand: str, **kwargs: Any) -> CommandParser:
+        parser = super().create_parser(prog_name, subcommand, **kwargs)
+        self.add_shared_arguments(parser)
+        return parser
+
+    def add_shared_arguments(self, parser: ArgumentParser) -> None:
+        parser.add_argument("--json", action="store_true", help="print one JSON value and nothing else")
+
+    def handle(self, *args: Any, **options: Any) -> Any:
+        raise NotImplementedError
+
+    def execute(self, *args: Any, **options: Any) -> None:
+        self.as_json = options["json"]
+        try:
+            self.prepare(options)
+            status = self.handle(*args, **options)
+        except Refused as refusal:
+            self.stderr.write(refusal.message)
+            if self.as_json:
+                self.print_result("", {"code": refusal.code, "message": refusal.message})
+            status = 1
+        if status:
+            sys.exit(status)
+
+    def prepare(self, options: dict[str, Any]) -> None:
+        if self.needs_database:
+            database.prepare()
+
+    def print_result(self, text: str, value: Any) -> None:
+        """The text for people, or with --json the value."""
+        self.stdout.write(json.dumps(value, cls=DjangoJSONEncoder, ensure_ascii=False) if self.as_json else text)
+
+
+class LocationCommand(AssayCommand):
+    """Works on `self.location`. Give a verb such as `on|off` as a positional with `choices`, not as a subparser."""
+
+    location: Location
+
+    def add_shared_arguments(self, parser: ArgumentParser) -> None:
+        super().add_shared_arguments(parser)
+        parser.add_argument(
+            "--location", default=DEFAULT_LOCATION, metavar="TENANT/LOCATION", help="default: %(default)s"
+        )
+
+    def prepare(self, options: dict[str, Any]) -> None:
+        super().prepare(options)
+        self.location = get_location(options["location"])

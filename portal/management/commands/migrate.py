@@ -1,0 +1,32 @@
+from typing import Any
+
+from django.core.management import call_command
+from django.core.management.commands import migrate
+from django.db import transaction
+
+from hub.sql import execute
+from portal import database
+from portal.management.base import AssayCommand
+
+
+class Command(AssayCommand):
+    help = "Upgrade the database to this version of Assay."
+    needs_database = False
+    autodetector = migrate.Command.autodetector  # a system check of Django looks for it
+
+    def handle(self, *args: Any, verbosity: int, **options: Any) -> None:
+        database.connect()
+        before = database.applied_migrations()
+        # One transaction, so that no other command meets a half-made schema. Any SQL login could hold an
+        # advisory lock, so that serves only the empty database, which has no table to lock and no login.
+        with transaction.atomic():
+            execute(
+                "LOCK TABLE django_migrations IN EXCLUSIVE MODE"
+                if before
+                else "SELECT pg_advisory_xact_lock(hashtext('assay migrate'))"
+            )
+            database.refuse_newer(database.applied_migrations())
+            call_command(migrate.Command(), verbosity=0, interactive=False)
+        applied = sorted(f"{app}.{name}" for app, name in database.applied_migrations() - before)
+        if verbosity:
+            self.print_result(f"The database is up to date. Migrations applied: {len(applied)}.", {"applied": applied})

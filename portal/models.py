@@ -1,0 +1,74 @@
+"""Who may do what in a tenant, and who changed that."""
+
+from django.conf import settings
+from django.db import models
+from django.db.models.functions import Now
+
+from hub.models import Location, Tenant
+from hub.models.locations import Scoped
+
+
+class Role(models.TextChoices):
+    """Each role may do all that those before it may. Compare them with `includes`, never as text."""
+
+    VIEWER = "viewer"
+    PUBLISHER = "publisher"
+    STEWARD = "steward"
+    ADMIN = "admin"
+
+    def includes(self, other: str) -> bool:
+        return Role.values.index(self) >= Role.values.index(other)
+
+
+class Membership(models.Model):
+    account = models.ForeignKey(settings.AUTH_USER_MODEL, models.CASCADE, related_name="memberships")
+    tenant = models.ForeignKey(Tenant, models.CASCADE, related_name="memberships")
+    role = models.TextField(choices=Role)
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["account", "tenant"], name="one_role_per_tenant")]
+
+    def __str__(self) -> str:
+        return f"{self.account} in {self.tenant}"
+
+
+class Token(Scoped):
+    """Opens one location's API. Only a digest of its secret is kept."""
+
+    location = models.ForeignKey(Location, models.CASCADE, related_name="+")
+    name = models.TextField()
+    role = models.TextField(choices=Role)
+    publisher = models.TextField(blank=True, db_default="", help_text="If set, it sends and reads as this one only.")
+    digest = models.TextField(unique=True, editable=False)
+    created_by = models.TextField(editable=False)
+    created_at = models.DateTimeField(db_default=Now(), editable=False)
+    expires_at = models.DateTimeField(null=True, blank=True)
+    last_used_at = models.DateTimeField(null=True, editable=False)
+    revoked_at = models.DateTimeField(null=True, editable=False)
+
+    class Meta:
+        constraints = [
+            models.UniqueConstraint(fields=["location", "name"], condition=models.Q(revoked_at=None), name="token_name")
+        ]
+
+    def __str__(self) -> str:
+        return self.name
+
+    @property
+    def actor(self) -> str:
+        return f"token {self.name}"
+
+
+class AuditEntry(models.Model):
+    """A change that is no batch: to accounts, tokens, configuration or maintenance."""
+
+    tenant = models.ForeignKey(Tenant, models.CASCADE, related_name="audit_entries")
+    actor = models.TextField()
+    text = models.TextField()
+    created_at = models.DateTimeField(db_default=Now())
+
+    class Meta:
+        verbose_name_plural = "audit entries"
+
+    def __str__(self) -> str:
+        return self.text

@@ -1,0 +1,152 @@
+"""Django's settings. Operators set environment variables, which docs/settings.md lists."""
+
+import secrets
+from pathlib import Path
+from typing import Any
+
+import environ
+
+from portal.embedded import EmbeddedServer
+from portal.home import find_home, remembered
+
+env = environ.Env()
+
+ASSAY_HOME = find_home()
+SECRET_KEY = env.str("ASSAY_SECRET_KEY", "") or remembered(ASSAY_HOME / "secret", lambda: secrets.token_urlsafe(48))
+DEBUG = env.bool("ASSAY_DEBUG", False)
+
+# Apps. Commands that only move data load DATA_APPS alone, so nothing they import may need a web app.
+
+DATA_APPS = ["django.contrib.contenttypes", "django.contrib.auth", "django_q", "hub", "uploads", "portal"]
+WEB_APPS = [
+    "unfold",
+    "unfold.contrib.filters",
+    "django.contrib.admin",
+    "django.contrib.humanize",
+    "django.contrib.messages",
+    "django.contrib.sessions",
+    "django.contrib.staticfiles",
+    "allauth",
+    "allauth.account",
+    "allauth.mfa",
+    "allauth.socialaccount",
+    "allauth.socialaccount.providers.openid_connect",
+    "rest_framework",
+    "django_filters",
+    "drf_spectacular",
+    "drf_spectacular_sidecar",
+]
+INSTALLED_APPS = ALL_APPS = [*WEB_APPS, *DATA_APPS]
+
+# Where the packages plug into the hub.
+
+ASSAY_CONFIGURATION = "hub.configuration.Configuration"
+ASSAY_INPUTS: dict[str, str] = {
+    "file": "uploads.upload",
+}
+ASSAY_ERASERS: list[str] = [
+    # Each is called with (location, entity, keys).
+]
+ASSAY_TICKS: list[str] = [
+    # The supervisor calls each about once a second.
+]
+ASSAY_HOOKS: list[str] = env.list("ASSAY_HOOKS", default=[])
+
+# Limits
+
+ASSAY_MAX_UPLOAD_BYTES = env.int("ASSAY_MAX_UPLOAD_BYTES", 10 * 2**30)
+DATA_UPLOAD_MAX_MEMORY_SIZE = env.int("ASSAY_MAX_BODY_BYTES", 64 * 2**20)
+
+# The database
+
+ASSAY_EMBEDDED = not env.str("DATABASE_URL", "")
+DATABASES = {
+    "default": env.db_url_config(EmbeddedServer(ASSAY_HOME).url if ASSAY_EMBEDDED else env.str("DATABASE_URL"))
+}
+DATABASES["default"] |= {
+    "CONN_MAX_AGE": 600,
+    "CONN_HEALTH_CHECKS": True,
+    "OPTIONS": {"connect_timeout": 10, "application_name": "assay", **DATABASES["default"].get("OPTIONS", {})},
+}
+DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
+TIME_ZONE = "UTC"
+
+Q_CLUSTER = {
+    "name": "assay",
+    "orm": "default",
+    "workers": env.int("ASSAY_WORKERS", 2),
+    "poll": 0.2,
+    "timeout": 86400,
+    "retry": 86460,
+    "queue_limit": 1,
+    "save_limit": -1,
+    "ack_failures": True,
+    "catch_up": False,
+}
+
+# Stored files
+
+MEDIA_ROOT = ASSAY_HOME / "files"
+FILE_UPLOAD_PERMISSIONS = 0o600
+FILE_UPLOAD_DIRECTORY_PERMISSIONS = 0o700
+STORAGES: dict[str, dict[str, Any]] = {
+    "default": {"BACKEND": "django.core.files.storage.FileSystemStorage"},
+    "staticfiles": {"BACKEND": "django.contrib.staticfiles.storage.StaticFilesStorage"},
+}
+
+# The web
+
+# The wheel has templates/ and static/ inside this package; a checkout has them beside it.
+_PACKAGE = Path(__file__).parent
+ASSETS = _PACKAGE if (_PACKAGE / "templates").is_dir() else _PACKAGE.parent
+
+ROOT_URLCONF = "portal.urls"
+WSGI_APPLICATION = "portal.wsgi.application"
+ALLOWED_HOSTS = ["localhost", "127.0.0.1", "[::1]", *env.list("ASSAY_ALLOWED_HOSTS", default=[])]
+MIDDLEWARE = [
+    "django.middleware.security.SecurityMiddleware",
+    "whitenoise.middleware.WhiteNoiseMiddleware",
+    "django.contrib.sessions.middleware.SessionMiddleware",
+    "django.middleware.common.CommonMiddleware",
+    "django.middleware.csrf.CsrfViewMiddleware",
+    "django.contrib.auth.middleware.AuthenticationMiddleware",
+    "django.contrib.messages.middleware.MessageMiddleware",
+    "django.middleware.clickjacking.XFrameOptionsMiddleware",
+    "allauth.account.middleware.AccountMiddleware",
+]
+TEMPLATES = [
+    {
+        "BACKEND": "django.template.backends.django.DjangoTemplates",
+        "DIRS": [ASSETS / "templates"],
+        "APP_DIRS": True,
+        "OPTIONS": {
+            "context_processors": [
+                "django.template.context_processors.request",
+                "django.contrib.auth.context_processors.auth",
+                "django.contrib.messages.context_processors.messages",
+            ]
+        },
+    }
+]
+STATIC_URL = "/static/"
+STATICFILES_DIRS = [ASSETS / "static"]
+WHITENOISE_USE_FINDERS = True
+
+# Sign-in
+
+AUTH_PASSWORD_VALIDATORS = [
+    {"NAME": f"django.contrib.auth.password_validation.{name}Validator"}
+    for name in ("MinimumLength", "CommonPassword", "NumericPassword")
+]
+
+# REST
+
+# Logs
+
+LOGGING = {
+    "version": 1,
+    "disable_existing_loggers": False,
+    "formatters": {"plain": {"format": "%(asctime)s %(levelname)s %(name)s %(message)s"}},
+    "handlers": {"stderr": {"class": "logging.StreamHandler", "formatter": "plain"}},
+    "root": {"handlers": ["stderr"], "level": env.str("ASSAY_LOG_LEVEL", "WARNING")},
+}
