@@ -51,7 +51,9 @@ def create_account(
 ) -> Account:
     """With no password, it signs in through the identity provider only."""
     if Account.objects.filter(username__iexact=name).exists():
-        raise WrongState("account_exists", f"The account '{name}' already exists. Give it a role, or choose another name.")
+        raise WrongState(
+            "account_exists", f"The account '{name}' already exists. Give it a role, or choose another name."
+        )
     account = Account(username=name, email=email, is_superuser=superuser, is_staff=superuser)
     try:
         account.full_clean(exclude=["password"])
@@ -90,7 +92,13 @@ def remove_role(tenant: Tenant, account: Account, *, actor: str) -> None:
 
 
 def create_token(
-    location: Location, role: str, *, actor: str, name: str = "", publisher: str = "", expires_at: datetime | None = None
+    location: Location,
+    role: str,
+    *,
+    actor: str,
+    name: str = "",
+    publisher: str = "",
+    expires_at: datetime | None = None,
 ) -> tuple[Token, str]:
     """The token and its secret, which cannot be had again."""
     name, publisher = name.strip() or f"{role}-{secrets.token_hex(3)}", publisher.strip()

@@ -3,6 +3,7 @@
 import secrets
 from pathlib import Path
 from typing import Any
+from urllib.parse import urlsplit
 
 import environ
 
@@ -19,9 +20,9 @@ DEBUG = env.bool("ASSAY_DEBUG", False)
 
 DATA_APPS = ["django.contrib.contenttypes", "django.contrib.auth", "django_q", "hub", "uploads", "portal"]
 WEB_APPS = [
-    "unfold",
+    "unfold.apps.BasicAppConfig",
     "unfold.contrib.filters",
-    "django.contrib.admin",
+    "django.contrib.admin.apps.SimpleAdminConfig",
     "django.contrib.humanize",
     "django.contrib.messages",
     "django.contrib.sessions",
@@ -102,7 +103,23 @@ ASSETS = _PACKAGE if (_PACKAGE / "templates").is_dir() else _PACKAGE.parent
 
 ROOT_URLCONF = "portal.urls"
 WSGI_APPLICATION = "portal.wsgi.application"
+ASSAY_URL = env.str("ASSAY_URL", "").rstrip("/")
 ALLOWED_HOSTS = ["localhost", "127.0.0.1", "[::1]", *env.list("ASSAY_ALLOWED_HOSTS", default=[])]
+if ASSAY_URL:
+    ALLOWED_HOSTS.append(urlsplit(ASSAY_URL).hostname)
+    CSRF_TRUSTED_ORIGINS = [ASSAY_URL]
+if ASSAY_URL.startswith("https://"):
+    SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = True
+    SECURE_PROXY_SSL_HEADER = ("HTTP_X_FORWARDED_PROTO", "https")
+    SECURE_HSTS_SECONDS = 365 * 86400
+# In the database, so that rate limits hold across web servers.
+CACHES = {
+    "default": {
+        "BACKEND": "django.core.cache.backends.db.DatabaseCache",
+        "LOCATION": "portal_cache",
+        "OPTIONS": {"MAX_ENTRIES": 100_000},
+    }
+}
 MIDDLEWARE = [
     "django.middleware.security.SecurityMiddleware",
     "whitenoise.middleware.WhiteNoiseMiddleware",
@@ -131,6 +148,13 @@ TEMPLATES = [
 STATIC_URL = "/static/"
 STATICFILES_DIRS = [ASSETS / "static"]
 WHITENOISE_USE_FINDERS = True
+
+# Mail
+
+ASSAY_SENDS_MAIL = bool(env.str("EMAIL_URL", ""))
+vars().update(env.email_url_config(env.str("EMAIL_URL", "") or "dummymail://"))
+EMAIL_TIMEOUT = 30
+DEFAULT_FROM_EMAIL = env.str("ASSAY_FROM_EMAIL", "assay@localhost")
 
 # Sign-in
 

@@ -27,6 +27,7 @@ class Command(AssayCommand):
             )
             database.refuse_newer(database.applied_migrations())
             call_command(migrate.Command(), verbosity=0, interactive=False)
+            call_command("createcachetable", verbosity=0)
         applied = sorted(f"{app}.{name}" for app, name in database.applied_migrations() - before)
         if verbosity:
             self.print_result(f"The database is up to date. Migrations applied: {len(applied)}.", {"applied": applied})
