@@ -1,5 +1,5 @@
 from hub.models.history import Change, PreviewedChange
-from hub.models.loads import Batch, Load, Message, Queue, QueueGate
+from hub.models.loads import Batch, Load, Message, Queue, QueueGate, Route, Stream
 from hub.models.locations import ConfigurationVersion, Location, Tenant
 from hub.models.records import Event, Record, Site, Source, User
 
@@ -15,8 +15,10 @@ __all__ = [
     "Queue",
     "QueueGate",
     "Record",
+    "Route",
     "Site",
     "Source",
+    "Stream",
     "Tenant",
     "User",
 ]

@@ -1,5 +1,6 @@
 """Loads, the batches that run them, the queues that order those, and their messages."""
 
+from django.contrib.postgres.fields import ArrayField
 from django.db import models
 from django.db.models.functions import Now
 
@@ -23,6 +24,19 @@ class QueueGate(models.Model):
 
     queue = models.OneToOneField(Queue, models.CASCADE, primary_key=True, related_name="gate")
     paused = models.BooleanField(db_default=False)
+    stopped_by = bookkeeping_key("Batch", null=True, related_name="+", help_text="The failed batch that paused it.")
+
+
+class Route(Scoped):
+    """A job of the configuration, as the SQL functions need it. `hub.queue.sync_queues` keeps it in step."""
+
+    job = models.TextField()
+    queue = models.ForeignKey(Queue, models.CASCADE, related_name="routes")
+    entities = ArrayField(models.TextField())
+    stop_on_failure = models.BooleanField(db_default=False)
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["location", "job"], name="route_job")]
 
 
 class Load(Scoped):
@@ -38,6 +52,7 @@ class Load(Scoped):
     publisher = models.TextField(db_default="", help_text="For the rows that name none.")
     actor = models.TextField(db_default="", help_text="The account or token that opened it.")
     details = models.JSONField(db_default={}, help_text="What its kind of input needs to stage it.")
+    repair = models.BooleanField(db_default=False, help_text="An admin's repair, which maintenance lets through.")
     created_at = models.DateTimeField(db_default=Now())
 
     class Meta:
@@ -45,6 +60,23 @@ class Load(Scoped):
 
     def __str__(self) -> str:
         return f"Load {self.pk}"
+
+
+class Stream(Scoped):
+    """A continuous load of the configuration. `hub.continuous.sync` keeps it in step."""
+
+    name = models.TextField()
+    load = models.OneToOneField(Load, models.PROTECT, related_name="stream", help_text="Always open.")
+    job = models.TextField()
+    every = models.DurationField()
+    polled_at = models.DateTimeField(db_default=Now())
+    last_batch = bookkeeping_key("Batch", null=True, related_name="+")
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["location", "name"], name="stream_name")]
+
+    def __str__(self) -> str:
+        return self.name
 
 
 class Batch(Scoped):
@@ -76,8 +108,8 @@ class Batch(Scoped):
     # Written while it runs, through a second connection.
     attempts = models.IntegerField(db_default=0)
     cancel_requested = models.BooleanField(db_default=False)
-    started_at = models.DateTimeField(null=True)
-    progress = models.JSONField(db_default={}, help_text="phase, rows, and share (0 to 1) where known.")
+    started_at = models.DateTimeField(null=True, help_text="When the transaction of its last attempt began.")
+    progress = models.JSONField(db_default={}, help_text="phase, rows, share (0 to 1) where known; or why it broke off.")
 
     # Its result, committed with its data.
     finished_at = models.DateTimeField(null=True)

@@ -1,0 +1,29 @@
+"""A second connection, for what must happen beside a batch's transaction or outlive its rollback."""
+
+import threading
+from typing import Any, cast
+
+import psycopg
+from django.db import DEFAULT_DB_ALIAS, connections
+
+_local = threading.local()
+
+
+def connect() -> psycopg.Connection[Any]:
+    """A new autocommit connection to Django's database."""
+    parameters = connections[DEFAULT_DB_ALIAS].get_connection_params()
+    return psycopg.connect(**{**parameters, "cursor_factory": psycopg.Cursor}, autocommit=True)
+
+
+def side_connection() -> psycopg.Connection[Any]:
+    """This thread's own. It is kept, since connecting would be much of a small batch's time."""
+    if not hasattr(_local, "connection") or _local.connection.closed:
+        _local.connection = connect()
+        # Attempts and progress are not worth a flush of their own: the batch's commit takes them along.
+        _local.connection.execute("SET synchronous_commit = off")
+    return cast(psycopg.Connection[Any], _local.connection)
+
+
+def close_side_connection() -> None:
+    if hasattr(_local, "connection"):
+        _local.connection.close()
