@@ -1,0 +1,51 @@
+"""The parsers of every way in. Importing this package, or `lists`, does not import Polars."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Literal
+
+from hub.fields import Field
+
+if TYPE_CHECKING:
+    import polars as pl
+
+AMBIGUOUS = frozenset({"ambiguous_date", "ambiguous_number"})
+"""The faults that a date order or a decimal mark would settle."""
+
+MAX_CELL_LENGTH = 32_767
+
+_ATTRIBUTE = Field("attribute")
+
+
+@dataclass(frozen=True)
+class Conventions:
+    """What settles a cell that could be read two ways. It never changes how any other cell is read."""
+
+    date_order: Literal["dmy", "mdy"] | None = None
+    decimal_mark: Literal[".", ","] | None = None
+    country: str | None = None
+    dots_may_group: bool = False
+    """In a file separated by `;`, 1.234 is as ambiguous as 1,234."""
+
+
+@dataclass(frozen=True)
+class Cleaned:
+    values: pl.Series
+    """Null is absent, "" clears, and the rest is canonical text. A faulty cell keeps its trimmed text."""
+    faults: pl.DataFrame
+    """row, code, message: at most one for a cell, in the order of the rows."""
+    evidence: frozenset[str] = frozenset()
+    """Which of dmy, mdy, `.` and `,` the unambiguous text cells show."""
+
+
+def clean(field: Field, cells: pl.Series, conventions: Conventions, typed: pl.Series | None = None) -> Cleaned:
+    """Clean and check a column. `typed` marks the cells that came as numbers or dates."""
+    from hub.values.kinds import clean_column
+
+    return clean_column(field, cells, conventions, typed)
+
+
+def clean_text(cells: pl.Series) -> Cleaned:
+    """Clean a column that no field describes."""
+    return clean(_ATTRIBUTE, cells, Conventions())

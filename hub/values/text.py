@@ -1,0 +1,83 @@
+"""What holds for every cell, and the kinds that stay text: keys, lists and e-mail addresses."""
+
+import unicodedata
+
+import polars as pl
+
+from hub.fields import ITEM_SEPARATOR, Field
+from hub.values import MAX_CELL_LENGTH
+from hub.values.column import Column
+from hub.values.lists import SPACES, split_lists
+
+# At four bytes a character, a publisher's code and a key fit in one index entry of PostgreSQL.
+MAX_KEY_LENGTH = 500
+MAX_PUBLISHER_LENGTH = 100
+
+_SPREADSHEET_ERRORS = (
+    "#N/A #REF! #VALUE! #DIV/0! #NAME? #NUM! #NULL! #SPILL! #CALC! #FIELD! #BLOCKED! #GETTING_DATA #ERROR! "
+    "#VALEUR! #NOM? #NOMBRE! #NUL! #NV #BEZUG! #WERT! #ZAHL! #N/B #VERW! #WAARDE! #DEEL/0! #NAAM? #GETAL! #N/D"
+)
+# A spreadsheet shortens numbers to this form from twelve digits up.
+LOST_DIGITS = r"-?[1-9](?:[.,][0-9]{1,14})?[Ee]\+0?(?:1[1-9]|[2-9][0-9])"
+LOST_DIGITS_WHY = (
+    "is a long number whose last digits a spreadsheet has lost. Format the column as text and enter it again."
+)
+_CONTROL = r"[\x00-\x1f\x7f-\x9f]"
+_EMAIL = r"[^\s\x00-\x1f@,;:<>]+@[^\s\x00-\x1f@,;:<>.]+(?:\.[^\s\x00-\x1f@,;:<>.]+)+"
+
+
+def tidy(column: Column, *, is_number: bool = False) -> None:
+    """Trim and normalise, and reject what no field can hold. One look at the whole block spares most of the work."""
+    block: str = column.text.str.join("\x1e").item()
+    has_nul = column.text.str.contains("\0", literal=True) if "\0" in block else None
+    text = column.text.str.replace_all("\0", "\ufffd", literal=True) if has_nul is not None else column.text
+    if not block.isascii():
+        text = text.str.strip_chars(SPACES)
+        if not unicodedata.is_normalized("NFC", block):
+            text = text.str.normalize("NFC")
+    elif any(space in block for space in " \t\n\r\v\f"):
+        text = text.str.strip_chars()
+    column.text = column.values = text
+
+    if has_nul is not None:
+        column.reject(has_nul, "nul_character", "holds a NUL character, which cannot be stored. Remove it.")
+    check_length(column, MAX_CELL_LENGTH, "cell")
+    if "#" in block:
+        why = "is a spreadsheet's error, not a value. Repair the formula, or type the value."
+        column.reject(text.is_in(_SPREADSHEET_ERRORS.split()), "error_cell", why)
+    if not is_number and "+" in block:
+        column.reject(text.str.contains(f"^{LOST_DIGITS}$"), "lost_digits", LOST_DIGITS_WHY)
+
+
+def check_length(column: Column, limit: int, what: str) -> None:
+    if (column.values.str.len_bytes() > limit).any():
+        why = f"is longer than the {limit:,} characters that a {what} may have. Shorten it."
+        column.reject(column.values.str.len_chars() > limit, "too_long", why)
+
+
+def check_key(column: Column, field: Field) -> None:
+    if field.name == "publisher":
+        check_length(column, MAX_PUBLISHER_LENGTH, "publisher's code")
+    check_length(column, MAX_KEY_LENGTH, "key")
+    if column.values.str.join().str.contains(_CONTROL).item():
+        why = "holds a line break, a tab or another control character, which a key may not. Remove it."
+        column.reject(column.values.str.contains(_CONTROL), "control_character", why)
+
+
+def check_email(column: Column) -> None:
+    why = "is not an e-mail address. Write one address, such as name@example.org."
+    column.reject(~column.values.str.contains(f"^{_EMAIL}$"), "invalid_email", why)
+
+
+def parse_list(column: Column) -> None:
+    cells = column.values
+    if not cells.str.join().str.contains(f'[;"]|{_CONTROL}').item():
+        check_length(column, MAX_KEY_LENGTH, "list's item")
+        return
+    items = cells.to_frame("cell").select(split_lists(pl.col("cell"))).to_series()
+    column.values = items.list.unique().list.sort().list.join(ITEM_SEPARATOR)
+    why = "holds a line break, a tab or another control character. Separate the items with ';'."
+    column.reject(items.list.join("").str.contains(_CONTROL), "control_character", why)
+    if (cells.str.len_bytes() > MAX_KEY_LENGTH).any():
+        why = f"has an item of more than {MAX_KEY_LENGTH} characters. Separate the items with ';'."
+        column.reject(items.list.eval(pl.element().str.len_chars()).list.max() > MAX_KEY_LENGTH, "too_long", why)
