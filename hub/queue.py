@@ -2,19 +2,24 @@
 
 import time
 from collections.abc import Callable
+from datetime import timedelta
 from typing import Any
 
 from django.db import transaction
+from django.db.models import Sum
 from django.db.models.functions import Now
 
 from hub.configuration import Configuration
 from hub.errors import WrongState, unknown
-from hub.models import Batch, Location, Queue, QueueGate, Route
+from hub.models import Batch, Heartbeat, Location, Queue, QueueGate, Route
 from hub.refusals import refusing
 from hub.sql import Statements, execute
 from hub.turns import release_load, take_turn
 
 statements = Statements(__file__)
+
+ALIVE_FOR = timedelta(seconds=15)
+"""How long after its last heartbeat a supervisor counts as alive."""
 
 
 def work_until(batch: Batch, progress: Callable[[dict[str, Any]], None] | None = None) -> Batch:
@@ -76,6 +81,12 @@ def resume_queue(queue: Queue) -> None:
     with refusing():
         QueueGate.objects.filter(queue=queue).update(paused=False, stopped_by=None)
         execute("NOTIFY assay_work")
+
+
+def live_workers() -> int:
+    """How many workers serve the queues, on all machines."""
+    alive = Heartbeat.objects.filter(seen_at__gt=Now() - ALIVE_FOR)
+    return int(alive.aggregate(workers=Sum("workers", default=0))["workers"])
 
 
 def sync_queues(location: Location, old: Configuration | None, new: Configuration) -> None:

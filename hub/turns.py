@@ -7,6 +7,7 @@ that is `running` while its queue's lock is free has crashed, and the next turn 
 import logging
 from collections.abc import Callable
 from contextlib import suppress
+from contextvars import ContextVar
 from datetime import datetime
 from typing import Any
 
@@ -27,6 +28,9 @@ statements = Statements(__file__)
 
 MAX_ATTEMPTS = 3
 
+current_batch: ContextVar[Batch | None] = ContextVar("current_batch", default=None)
+"""The batch that is being run, for log lines."""
+
 Watcher = Callable[[dict[str, Any]], None]
 
 
@@ -42,12 +46,15 @@ def take_turn(queue_id: int, up_to: int | None = None, watch: Watcher | None = N
             if batch is None:
                 return False
             attempt = Attempt(batch, watch)
+            current_batch.set(batch)
             attempt.run()
     except BaseException as fault:
         close_side_connection()
         if attempt is None or not attempt.began:
             raise
         attempt.break_off(fault)
+    finally:
+        current_batch.set(None)
     return True
 
 

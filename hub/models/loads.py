@@ -79,6 +79,25 @@ class Stream(Scoped):
         return self.name
 
 
+class SqlLogin(Scoped):
+    """A location's PostgreSQL role. Roles are no part of a dump, so this is what a restore makes it from."""
+
+    role = models.TextField()
+    verifier = models.TextField(help_text="The SCRAM hash of its password.")
+    created_at = models.DateTimeField(db_default=Now())
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["location"], name="one_sql_login")]
+
+
+class Heartbeat(models.Model):
+    """A supervisor's sign of life, renewed every few seconds while its workers run."""
+
+    name = models.TextField(primary_key=True)
+    workers = models.IntegerField()
+    seen_at = models.DateTimeField()
+
+
 class Batch(Scoped):
     class Status(models.TextChoices):
         QUEUED = "queued"
