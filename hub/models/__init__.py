@@ -1,5 +1,5 @@
 from hub.models.history import Change, PreviewedChange
-from hub.models.loads import Batch, Load, Message, Queue, QueueGate, Route, Stream
+from hub.models.loads import Batch, Heartbeat, Load, Message, Queue, QueueGate, Route, SqlLogin, Stream
 from hub.models.locations import ConfigurationVersion, Location, Tenant
 from hub.models.records import Event, Record, Site, Source, User
 
@@ -8,6 +8,7 @@ __all__ = [
     "Change",
     "ConfigurationVersion",
     "Event",
+    "Heartbeat",
     "Load",
     "Location",
     "Message",
@@ -18,6 +19,7 @@ __all__ = [
     "Route",
     "Site",
     "Source",
+    "SqlLogin",
     "Stream",
     "Tenant",
     "User",

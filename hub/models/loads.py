@@ -128,7 +128,9 @@ class Batch(Scoped):
     attempts = models.IntegerField(db_default=0)
     cancel_requested = models.BooleanField(db_default=False)
     started_at = models.DateTimeField(null=True, help_text="When the transaction of its last attempt began.")
-    progress = models.JSONField(db_default={}, help_text="phase, rows, share (0 to 1) where known; or why it broke off.")
+    progress = models.JSONField(
+        db_default={}, help_text="phase, rows, share (0 to 1) where known; or why it broke off."
+    )
 
     # Its result, committed with its data.
     finished_at = models.DateTimeField(null=True)
