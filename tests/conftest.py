@@ -10,6 +10,7 @@ import pytest
 from hub.locations import create_location
 from portal.cli import ASSAY
 from portal.database import prepare
+from tests.processes import serving
 
 
 def pytest_collection_modifyitems(items):
@@ -58,3 +59,10 @@ def assay(database):
         return subprocess.run(command, env=environment, input=input, capture_output=True, text=True, **options)
 
     return run
+
+
+@pytest.fixture(scope="session")
+def server(database):
+    """The real `assay serve` on the tests' database: its `url`, `process` and `log`."""
+    with serving() as started:
+        yield started
