@@ -1,7 +1,7 @@
 """The data-quality steps that a domain can configure. `hub.golden.quality` runs them."""
 
-from decimal import Decimal
 from datetime import date
+from decimal import Decimal
 from typing import Annotated, Literal, Self
 
 import pydantic

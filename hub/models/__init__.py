@@ -1,3 +1,4 @@
+from hub.models.golden import Contribution, DomainLock, GoldenRecord, InitialLoad, Link, Reference, Request, Superseded
 from hub.models.history import Change, PreviewedChange
 from hub.models.loads import Batch, Heartbeat, Load, Message, Queue, QueueGate, Route, SqlLogin, Stream
 from hub.models.locations import ConfigurationVersion, Location, Tenant
@@ -8,8 +9,13 @@ __all__ = [
     "Batch",
     "Change",
     "ConfigurationVersion",
+    "Contribution",
+    "DomainLock",
     "Event",
+    "GoldenRecord",
     "Heartbeat",
+    "InitialLoad",
+    "Link",
     "Load",
     "Location",
     "MatchBucket",
@@ -19,11 +25,14 @@ __all__ = [
     "Queue",
     "QueueGate",
     "Record",
+    "Reference",
+    "Request",
     "Route",
     "Site",
     "Source",
     "SqlLogin",
     "Stream",
+    "Superseded",
     "Tenant",
     "User",
 ]

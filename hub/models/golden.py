@@ -183,7 +183,9 @@ class InitialLoad(Scoped):
     class Meta:
         constraints = [
             models.UniqueConstraint(fields=["location", "domain", "publisher"], name="initial_load_of"),
-            models.UniqueConstraint(fields=["location", "domain"], condition=Q(finished_at=None), name="one_initial_load"),
+            models.UniqueConstraint(
+                fields=["location", "domain"], condition=Q(finished_at=None), name="one_initial_load"
+            ),
         ]
 
 
