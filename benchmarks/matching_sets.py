@@ -1,0 +1,215 @@
+"""Records whose true clusters are known: public sets, generated ones, and look-alikes planted among them."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+import polars as pl
+
+PUBLIC = ("febrl1", "febrl2", "febrl4", "fake_1000", "fodors_zagats")
+
+_FEBRL = {
+    "given_name": "person_name",
+    "surname": "person_name",
+    "street_number": "text",
+    "address_1": "address",
+    "address_2": "address",
+    "suburb": "text",
+    "postcode": "postcode",
+    "state": "category",
+    "date_of_birth": "date",
+    "soc_sec_id": "identifier",
+}
+_FAKE = {"first_name": "person_name", "surname": "person_name", "dob": "date", "city": "text", "email": "email"}
+_RESTAURANTS = {"name": "organisation", "addr": "address", "city": "text", "phone": "phone", "type": "category"}
+
+
+@dataclass(frozen=True)
+class Labelled:
+    records: pl.DataFrame
+    """Text: `key`, the true `cluster`, and the fields."""
+    kinds: dict
+
+    def only(self, *fields):
+        return Labelled(self.records.select("key", "cluster", *fields), {name: self.kinds[name] for name in fields})
+
+    def without(self, *fields):
+        return self.only(*(name for name in self.kinds if name not in fields))
+
+    def without_duplicates(self):
+        return replace(self, records=self.records.unique("cluster", keep="first", maintain_order=True))
+
+    def shuffled(self, seed=0):
+        return replace(self, records=self.records.sample(fraction=1, shuffle=True, seed=seed))
+
+    def planted(self, count, **changed):
+        """With copies of some records, as other things: each changed field is a function of those records."""
+        originals = self.without_duplicates().records.sample(count, seed=1)
+        key = pl.format("planted-{}", pl.int_range(pl.len()))
+        others = originals.with_columns(key=key, cluster=key, **{name: new(originals) for name, new in changed.items()})
+        return replace(self, records=pl.concat([self.records, others]))
+
+    def another(self, field):
+        """For `planted`: a value of this field from some other record, and never the same."""
+
+        def choose(originals):
+            random, values = np.random.default_rng(list(field.encode())), self.records[field].drop_nulls()
+            draws = [values.gather(random.integers(len(values), size=len(originals))) for _ in range(5)]
+            return pl.coalesce(pl.when(draw.ne_missing(originals[field])).then(draw) for draw in draws)
+
+        return choose
+
+    def accuracy(self, golden):
+        """Pairwise precision, recall and F1 of {key: golden id}. A key that is left out has no link."""
+        table = self._with(golden)
+
+        def pairs(*columns):
+            sizes = table.drop_nulls(columns).group_by(columns).len()["len"].cast(pl.Int64)
+            return (sizes * (sizes - 1)).sum() // 2
+
+        right, found, true = pairs("cluster", "golden"), pairs("golden"), pairs("cluster")
+        return Accuracy(right / found if found else 1, right / max(true, 1), 2 * right / max(found + true, 1))
+
+    def planted_merged(self, golden):
+        shared = self._with(golden).drop_nulls("golden").filter(pl.col("golden").is_duplicated())
+        return shared["key"].str.starts_with("planted-").sum()
+
+    def _with(self, golden):
+        found = pl.DataFrame([list(golden), list(map(str, golden.values()))], {"key": pl.String, "golden": pl.String})
+        return self.records.select("key", "cluster").join(found, "key", "left")
+
+
+@dataclass(frozen=True)
+class Accuracy:
+    precision: float
+    recall: float
+    f1: float
+
+
+def public(name, folder):
+    def table(pattern):
+        read = pl.concat(pl.read_csv(path, infer_schema=False) for path in sorted(folder.glob(pattern)))
+        return read.rename(str.strip).with_columns(pl.all().str.strip_chars().replace("", None))
+
+    if name == "fake_1000":
+        return Labelled(table("fake_1000.csv").rename({"unique_id": "key"}), _FAKE)
+    if name == "fodors_zagats":
+        records = table("fodors-zagats/[fz]*.csv").rename({"id": "key"})
+        same = dict(table("fodors-zagats/matches*.csv").rows())
+        return Labelled(records.with_columns(cluster=pl.col("key").replace(same)), _RESTAURANTS)
+    records = table(f"febrl/dataset{name[-1]}*.csv").rename({"rec_id": "key"})
+    date = pl.col("date_of_birth").str.replace(r"^(\d{4})(\d\d)(\d\d)$", "$1-$2-$3")
+    return Labelled(records.with_columns(date, cluster=pl.col("key").str.split("-").list.get(1)), _FEBRL)
+
+
+def look_alikes(folder):
+    """Different people and places that agree on much, by what was planted."""
+    people, places = public("febrl2", folder), public("fodors_zagats", folder)
+    name, born = people.another("given_name"), people.another("date_of_birth")
+    elsewhere = {"addr": places.another("addr"), "city": places.another("city")}
+    relatives = people.planted(1000, given_name=name, date_of_birth=born, soc_sec_id=random_digits(7))
+    return {
+        "1,000 relatives": relatives,
+        "1,000 relatives, names and addresses only": relatives.without("date_of_birth", "soc_sec_id"),
+        "50 twins": people.planted(50, given_name=name, soc_sec_id=random_digits(7)),
+        "100 branches": places.planted(100, **elsewhere, phone=random_digits(10)),
+        "100 branches with one phone": places.planted(100, **elsewhere),
+    }
+
+
+def random_digits(length):
+    return lambda originals: _Maker(len(originals), 99).digits(length)
+
+
+def people(size, seed=0, duplicates=0.2):
+    """Common and rare names, with a birth date and a number that identifies."""
+    make = _Maker(size, seed, duplicates)
+    return make.labelled(
+        given_name=("person_name", make.words(3000, 2)),
+        surname=("person_name", make.words(100_000, 3, skew=0.8)),
+        born=("date", make.dates()),
+        national_number=("identifier", make.digits(9)),
+        **make.place(),
+    )
+
+
+def customers(size, seed=0, duplicates=0.2, missing=0.15):
+    """One field for the name, an e-mail address made from it, and a phone."""
+    make = _Maker(size, seed, duplicates, missing)
+    first, last = make.words(3000, 2), make.words(100_000, 3, skew=0.8)
+    email = first + "." + last + make.digits(2) + "@" + make.words(50, 2) + ".example"
+    return make.labelled(
+        name=("person_name", first + " " + last),
+        email=("email", email),
+        phone=("phone", "+3247" + make.digits(7)),
+        **make.place(),
+    )
+
+
+def companies(size, seed=0, duplicates=0.2, missing=0.1):
+    make = _Maker(size, seed, duplicates, missing)
+    word = make.words(500_000, 3, skew=0.5)
+    trade = make.choice(["Energy", "Foods", "Logistics", "Consulting", "Engineering", "Holdings", "Trading"])
+    return make.labelled(
+        name=("organisation", word + " " + trade + make.choice([" Ltd", " NV", " GmbH", ""])),
+        email=("email", "info@" + word + trade.str.head(3) + ".example"),
+        phone=("phone", "+322" + make.digits(7)),
+        sector=("category", trade),
+        **make.place(),
+    )
+
+
+class _Maker:
+    """Makes a column for `size` things. `labelled` then turns some into faulty copies of others."""
+
+    def __init__(self, size, seed, duplicates=0.0, missing=0.03):
+        self.size, self.random, self.duplicates, self.missing = size, np.random.default_rng(seed), duplicates, missing
+
+    def choice(self, values, chances=None):
+        return pl.Series(values).gather(self.random.choice(len(values), self.size, p=chances))
+
+    def words(self, count, syllables, skew=1.0):
+        """From a made-up vocabulary, in which a few words are common and most are rare."""
+        pieces = pl.Series([a + b + c for a in "bcdfghjklmnprstvwz" for b in "aeiou" for c in ("", "n", "r", "l", "s")])
+        picks = np.random.default_rng(count).integers(len(pieces), size=(syllables, count))
+        vocabulary = pl.select(pl.concat_str(pieces.gather(pick) for pick in picks)).to_series().str.to_titlecase()
+        chances = 1 / (np.arange(count) + 10) ** skew
+        return self.choice(vocabulary, chances / chances.sum())
+
+    def digits(self, length):
+        return pl.Series(self.random.integers(10 ** (length - 1), 10**length, self.size)).cast(pl.String)
+
+    def dates(self):
+        return pl.Series(self.random.integers(-12_000, 13_000, self.size), dtype=pl.Int32).cast(pl.Date).cast(pl.String)
+
+    def place(self):
+        number = pl.Series(self.random.geometric(0.02, self.size)).cast(pl.String)
+        street = number + " " + self.words(20_000, 2, skew=0.7) + self.choice([" Street", " Road", " Avenue", " Lane"])
+        city = self.words(1000, 3)
+        postcode = (city.rank("dense") * 9 + 1000 + self.random.integers(9, size=self.size)).cast(pl.String)
+        return {"street": ("address", street), "postcode": ("postcode", postcode), "city": ("text", city)}
+
+    def labelled(self, **fields):
+        things = max(1, round(self.size * (1 - self.duplicates)))
+        thing = np.concatenate([np.arange(things), self.random.integers(things, size=self.size - things)])
+        is_copy = np.arange(self.size) >= things
+        moved = is_copy & (self.random.random(self.size) < 0.1)
+        columns = {"key": pl.Series(self.random.permutation(self.size)), "cluster": pl.Series(thing)}
+        for name, (kind, values) in fields.items():
+            renewed = is_copy & (self.random.random(self.size) < (0.15 if kind in ("email", "phone") else 0.02))
+            if name in ("street", "postcode", "city"):
+                renewed = moved
+            values = values.gather(np.where(renewed, np.arange(self.size), thing))
+            if kind not in ("category", "date"):
+                values = self._mistyped(values, is_copy & (self.random.random(self.size) < 0.15), kind)
+            columns[name] = values.scatter(np.flatnonzero(self.random.random(self.size) < self.missing), None)
+        records = pl.DataFrame(columns).cast(pl.String).sample(fraction=1, shuffle=True, seed=0)
+        return Labelled(records, {name: kind for name, (kind, _) in fields.items()})
+
+    def _mistyped(self, values, where, kind):
+        is_number = kind in ("phone", "postcode", "identifier")
+        first = 5 if kind == "phone" else 0
+        span = (values.str.find("@") if kind == "email" else values.str.len_chars()).to_numpy() - first
+        at = pl.Series(first + (self.random.random(self.size) * span).astype(int))
+        letter = self.choice(list("123456789") if is_number else [*"aeinrst", ""])
+        mistyped = values.str.head(at) + letter + values.str.slice(at + 1)
+        return mistyped.zip_with(pl.Series(where), values)

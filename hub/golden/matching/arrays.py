@@ -1,0 +1,78 @@
+"""Small tools for sorted arrays, hashes and graphs."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+Array = NDArray[Any]
+
+
+def runs(ordered: Array) -> tuple[Array, Array]:
+    """Where each run of equal values starts, and its length."""
+    first = np.ones(len(ordered), bool)
+    first[1:] = ordered[1:] != ordered[:-1]
+    starts = np.flatnonzero(first)
+    return starts, np.diff(starts, append=len(ordered))
+
+
+def places(lengths: Array) -> Array:
+    """0, 1, 2 ... within each of these runs."""
+    return np.arange(lengths.sum()) - np.repeat(np.cumsum(lengths) - lengths, lengths)
+
+
+def distinct(values: Array) -> Array:
+    ordered = np.sort(values)
+    return ordered[runs(ordered)[0]]
+
+
+def steps(length: int, step: int) -> Iterator[slice]:
+    """At least one slice, so that callers need no case for nothing."""
+    return (slice(start, start + step) for start in range(0, max(length, 1), step))
+
+
+def mix(hashes: Array) -> Array:
+    """Spreads each bit over all 64. Zero, which stands for no value, stays zero."""
+    hashes = (hashes ^ (hashes >> np.uint64(31))) * np.uint64(0x9E3779B97F4A7C15)
+    return (hashes ^ (hashes >> np.uint64(29))) * np.uint64(0xBF58476D1CE4E5B9)
+
+
+def hashed(values: pl.Series, seed: int = 0) -> Array:
+    """Zero for null. Polars may change its hash, so the index's signature holds a sample of it."""
+    return np.where(values.is_null().to_numpy(), np.uint64(0), values.hash(seed).to_numpy())
+
+
+def together(*hashes: Array) -> Array:
+    """One hash of several, in any order; zero where one is missing."""
+    return np.where(np.all(hashes, axis=0), mix(np.sum(hashes, axis=0)), np.uint64(0))
+
+
+def sketch(values: pl.Series, positional: bool = False) -> Array:
+    """64 bits for a text's pairs of letters, or for its letters in their places. Like texts share most bits."""
+
+    def of(chunk: pl.Series) -> Array:
+        padded = " " + chunk.fill_null("") + " "
+        lengths = padded.str.len_chars().to_numpy().astype(np.int64)
+        letters = np.frombuffer(padded.str.join("").item().encode("utf-32-le"), np.uint32)
+        beside = places(lengths).astype(np.uint32) if positional else np.roll(letters, 1)
+        spread = (letters * np.uint32(0x9E3779B1) ^ beside * np.uint32(0x85EBCA6B)) * np.uint32(0xC2B2AE35)
+        bits = np.uint64(1) << (spread >> np.uint32(26)).astype(np.uint64)
+        starts = np.cumsum(lengths) - lengths
+        bits[starts] = 0
+        return np.where(chunk.is_null().to_numpy(), np.uint64(0), np.bitwise_or.reduceat(bits, starts))
+
+    return np.concatenate([of(values[part]) for part in steps(len(values), 20_000)])
+
+
+def components(size: int, left: Array, right: Array) -> Array:
+    """For each node, the lowest node that these edges connect it to."""
+    label = np.arange(size)
+    while len(left):
+        np.minimum.at(label, np.maximum(left, right), np.minimum(left, right))
+        while not np.array_equal(above := label[label], label):
+            label = above
+        left, right = label[left], label[right]
+        left, right = left[left != right], right[left != right]
+    return label

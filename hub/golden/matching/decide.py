@@ -1,0 +1,200 @@
+"""From compared pairs to a decision for each unlinked record: link it, create a golden record, or ask a steward.
+
+A node is an unlinked record, or a golden record, for which its first row stands.
+"""
+
+from collections.abc import Collection, Sequence
+
+import numpy as np
+import polars as pl
+
+from hub.golden.matching.arrays import Array, components
+from hub.golden.matching.joining import LEAST_SUPPORT, Joining
+from hub.golden.matching.judge import LINK, REVIEW
+
+CAUSES = (None, "uncertain_match", "several_matches", "multiple_links")
+_NONE, _UNCERTAIN, _SEVERAL, _SECOND_LINK = range(len(CAUSES))
+_MOST_CANDIDATES = 5
+
+_IS_LINK = pl.col("probability") >= LINK
+_SUPPORT = pl.when("conflict").then(-1.0).otherwise("probability")
+
+
+class Decision:
+    def __init__(
+        self,
+        records: pl.DataFrame,
+        asked: Array,
+        single_link: Collection[str],
+        linked_publishers: Sequence[tuple[int, str]],
+        splits: Sequence[tuple[int, int, int | None]],
+    ) -> None:
+        self.asked = asked
+        self.linked = records["golden_id"].is_not_null().to_numpy()
+        node = pl.when(pl.col("golden_id").is_null()).then("row").otherwise(pl.col("row").min().over("golden_id"))
+        self.records = records.select("id", "publisher", "golden_id").with_row_index("row").with_columns(node=node)
+        self.node = self.records["node"].to_numpy()
+        self.cause = np.zeros(len(records), np.int8)
+        self.home = self.node.copy()
+        """For each row, the node that stands for its cluster."""
+        self.passed_over = 0
+        """Records that were linked by one rule, while a later rule matched another golden record."""
+
+        golden = self.records.drop_nulls("golden_id").select("golden_id", "node").unique()
+        stored = pl.DataFrame(linked_publishers, {"golden_id": pl.Int64, "publisher": pl.String}, orient="row")
+        new = self.records.filter(pl.Series(asked) & pl.col("publisher").is_in(list(single_link)))
+        self.single = pl.concat(part.select("node", "publisher") for part in (stored.join(golden, "golden_id"), new))
+
+        split = pl.DataFrame(splits, dict.fromkeys(("id", "other", "golden_id"), pl.Int64), orient="row")
+        self.apart = (
+            split.join(self.records.select("id", one="node"), "id")
+            .join(self.records.select(other="id", own="node"), "other", "left")
+            .join(golden, "golden_id", "left")
+            .select("one", other=pl.coalesce("node", "own"))
+            .drop_nulls()
+        )
+
+    def decide(self, edges: pl.DataFrame, reason: list[pl.Expr]) -> pl.DataFrame:
+        left, right = edges["left"].to_numpy(), edges["right"].to_numpy()
+        edges = edges.with_columns(
+            one=self.node[left], other=self.node[right], to_golden=self.linked[left] | self.linked[right]
+        )
+        for sides in (["one", "other"], ["other", "one"]):
+            edges = edges.join(self.apart, left_on=sides, right_on=["one", "other"], how="anti")
+        edges = edges.sort(
+            "rank", "strength", "to_golden", "left", "right", descending=[False, True, True, False, False]
+        )
+        direct = self._seen_from_records(edges.filter(_IS_LINK & pl.col("to_golden")))
+        self._find_several(direct)
+        self._join(self._among_free(edges), direct)
+        self._find_uncertain(self._among_free(edges))
+        return self._explained(edges.filter(pl.col("probability") >= REVIEW), reason)
+
+    def _seen_from_records(self, edges: pl.DataFrame) -> pl.DataFrame:
+        """Each edge as `row` and `with`, once for each end that was asked about, and still strongest first."""
+        edges = edges.with_row_index("order")
+        ends = (("left", "right"), ("right", "left"))
+        return pl.concat(
+            edges.filter(self.asked[edges[own].to_numpy()])
+            .rename({own: "row", far: "with"})
+            .select("row", "with", pl.exclude("row", "with"))
+            for own, far in ends
+        ).sort("order")
+
+    def _find_several(self, direct: pl.DataFrame) -> None:
+        direct = direct.select("row", "rank", golden=self.node[direct["with"].to_numpy()])
+        best = pl.col("golden").filter(pl.col("rank") == pl.col("rank").min())
+        counts = direct.group_by("row").agg(best=best.n_unique(), all=pl.col("golden").n_unique())
+        self.cause[counts.filter(pl.col("best") > 1)["row"].to_numpy()] = _SEVERAL
+        self.passed_over = len(counts.filter(pl.col("best") == 1, pl.col("all") > 1))
+
+    def _among_free(self, edges: pl.DataFrame) -> pl.DataFrame:
+        free = self.cause == _NONE
+        return edges.filter(free[edges["left"].to_numpy()] & free[edges["right"].to_numpy()])
+
+    def _join(self, edges: pl.DataFrame, direct: pl.DataFrame) -> None:
+        """Linked nodes form one cluster, unless something among them speaks against it."""
+        size = len(self.node)
+        edges = edges.select("one", "other", link=_IS_LINK, support=_SUPPORT)
+        one, other, link, support = (column.to_numpy() for column in edges)
+        part = components(size, one[link], other[link])
+        golden = np.flatnonzero(self.linked & (self.node == np.arange(size)))
+        inside = part[one] == part[other]
+
+        contested = np.bincount(part[golden], minlength=size) > 1
+        contested[part[one[inside & (support < LEAST_SUPPORT)]]] = True
+        ours, theirs = (part[column.to_numpy()] for column in self.apart)
+        contested[ours[ours == theirs]] = True
+        single = self.single.select("publisher", part=part[self.single["node"].to_numpy()])
+        contested[single.filter(single.is_duplicated())["part"].to_numpy()] = True
+
+        leader = np.arange(size)
+        leader[part[golden]] = golden
+        home = np.where(contested[part], np.arange(size), leader[part])
+        publishers = (
+            self.single.filter(contested[part[self.single["node"].to_numpy()]]).group_by("node").agg("publisher")
+        )
+        joining = Joining(set(golden[contested[part[golden]]].tolist()), dict(publishers.rows()), self.apart.rows())
+        edges = edges.filter(inside & contested[part[one]])
+        for left, right, _, weight in edges.iter_rows():
+            joining.weigh(left, right, weight)
+        for left, right, _, _ in edges.filter("link").iter_rows():
+            joining.offer(left, right)
+        home[list(joining.clusters)] = [cluster.node for cluster in joining.clusters.values()]
+        self.home = home[self.node]
+
+        # A record that came to its golden record only by way of others, and also matches another, has two.
+        rows, far = direct["row"].to_numpy(), direct["with"].to_numpy()
+        between = np.setdiff1d(np.array(joining.between_golden, int), rows[self.home[rows] == self.home[far]])
+        self.cause[between[self.asked[between]]] = _SEVERAL
+        self.cause[list(joining.second_links)] = _SECOND_LINK
+
+    def _find_uncertain(self, edges: pl.DataFrame) -> None:
+        """Of two clusters that may be one, the lesser waits, and the other is or becomes a golden record."""
+        size = len(self.node)
+        members = np.bincount(self.home, minlength=size)
+        order = np.lexsort((-members, ~self.linked))
+        standing = np.empty(size, np.int64)
+        standing[order] = np.arange(size)
+
+        def sides(frame: pl.DataFrame) -> dict[str, Array]:
+            one, other = (standing[self.home[frame[end].to_numpy()]] for end in ("one", "other"))
+            return {"lesser": np.maximum(one, other), "greater": np.minimum(one, other)}
+
+        across = (
+            edges.select("probability", **sides(edges))
+            .filter(pl.col("lesser") != pl.col("greater"))
+            .group_by("lesser", "greater")
+            .agg(best=pl.col("probability").max(), mean=pl.col("probability").mean())
+            .filter(pl.col("best") >= REVIEW, pl.col("mean") >= LEAST_SUPPORT)
+            .join(pl.DataFrame(sides(self.apart)), ["lesser", "greater"], "anti")
+            .sort("lesser")
+        )
+        waits = np.zeros(size, bool)
+        for lesser, greater in order[across.select("lesser", "greater").to_numpy()].tolist():
+            waits[lesser] |= not (waits[greater] or self.linked[lesser])
+        self.cause[waits[self.home] & (self.cause == _NONE)] = _UNCERTAIN
+
+    def _explained(self, edges: pl.DataFrame, reason: list[pl.Expr]) -> pl.DataFrame:
+        ids, placed = self.records["id"], self.cause == _NONE
+        edges = self._seen_from_records(edges)
+        rows, far = edges["row"].to_numpy(), edges["with"].to_numpy()
+        # Those who wait as one cluster share their candidates.
+        group = np.where(self.cause == _UNCERTAIN, self.home, len(ids) + np.arange(len(ids)))
+        edges = edges.with_columns(pl.Series("with", ids.gather(far)), group=group[rows], target=self.home[far])
+        as_json = pl.struct("with", *reason).struct.json_encode()
+
+        reasons = (
+            edges.filter(placed[rows] & placed[far] & (self.home[rows] == self.home[far]))
+            .unique("row", keep="first")
+            .select("row", reason=as_json)
+        )
+        candidates = (
+            edges.filter(~placed[rows] & placed[far])
+            .unique(["group", "target"], keep="first", maintain_order=True)
+            .select("group", candidates=as_json)
+            .group_by("group")
+            .agg(candidates="[" + pl.col("candidates").head(_MOST_CANDIDATES).str.join(",") + "]")
+        )
+        decisions = self.records.select(
+            "id",
+            "row",
+            golden_id=self.records["golden_id"].gather(self.home),
+            cause=pl.Series(CAUSES).gather(self.cause),
+            home=self.home,
+            group=group,
+        ).filter(self.asked)
+        is_placed = pl.col("cause").is_null()
+        is_new = is_placed & pl.col("golden_id").is_null()
+        return (
+            decisions.join(reasons, "row", "left", maintain_order="left")
+            .join(candidates, "group", "left", maintain_order="left")
+            .select(
+                "id",
+                golden_id=pl.when(is_placed).then("golden_id"),
+                cluster=pl.when(is_new).then("home").rank("dense").cast(pl.Int64) - 1,
+                cause="cause",
+                reason="reason",
+                candidates=pl.when(~is_placed).then(pl.col("candidates").fill_null("[]")),
+            )
+        )

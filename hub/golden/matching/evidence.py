@@ -1,0 +1,71 @@
+"""Reads a domain's contributions for matching."""
+
+from collections.abc import Callable, Collection, Sequence
+from dataclasses import dataclass
+from itertools import islice
+from typing import Any
+
+import numpy as np
+import polars as pl
+from psycopg.sql import SQL, Composable, Literal
+
+from hub.golden.matching.arrays import Array
+from hub.sql import Statements, commas, database, execute
+
+STATEMENTS = Statements(__file__)
+_CHUNK = 50_000
+
+
+@dataclass(frozen=True)
+class Evidence:
+    contributions: Composable
+    apart: Composable | None
+    fields: Sequence[str]
+    prepare: Callable[[pl.DataFrame], pl.DataFrame]
+    """From a column for each field to what is compared."""
+
+    def read(self, ids: Array | None = None) -> pl.DataFrame:
+        """These contributions or all, by publisher and key: an order that no file's row order changes."""
+        statement = STATEMENTS.compose(
+            "read_evidence",
+            contributions=self.contributions,
+            fields=commas(SQL("evidence ->> {}").format(name) for name in self.fields),
+            condition=SQL("true") if ids is None else SQL("id = ANY({})").format(_array(ids)),
+        )
+        own = {"id": pl.Int64, "publisher": pl.String, "key": pl.String, "golden_id": pl.Int64}
+        values = {f"value {place}": pl.String for place in range(len(self.fields))}
+        header = ",".join(own | values).encode() + b"\n"
+
+        def parse(lines: bytes) -> pl.DataFrame:
+            chunk = pl.read_csv(header + lines, schema=own | values)
+            named = chunk.select(*values).rename(dict(zip(values, self.fields, strict=True)))
+            return chunk.select(*own).hstack(self.prepare(named))
+
+        with database().cursor().copy(statement.as_string(database())) as copy:
+            rows = iter(copy)
+            chunks = [parse(lines) for lines in iter(lambda: b"".join(islice(rows, _CHUNK)), b"")]
+        return in_order(chunks or [parse(b"")])
+
+    def publishers(self, golden_ids: Array, among: Collection[str]) -> list[tuple[int, str]]:
+        if not (among and len(golden_ids)):
+            return []
+        return self._rows("read_publishers", golden_ids=_array(golden_ids), publishers=Literal(sorted(among)))
+
+    def splits(self, ids: Array) -> list[tuple[int, int, int | None]]:
+        return self._rows("read_splits", apart=self.apart, ids=_array(ids)) if self.apart else []
+
+    def _rows(self, statement: str, **parts: Composable) -> list[Any]:
+        return list(STATEMENTS.run(statement, contributions=self.contributions, **parts))
+
+
+def in_order(parts: Sequence[pl.DataFrame]) -> pl.DataFrame:
+    return pl.concat(parts).sort("publisher", "key", "id")
+
+
+def read_ids(select: Composable) -> Array:
+    (packed,) = execute(SQL("SELECT string_agg(int8send(id), '') FROM ({}) AS ids").format(select)).fetchone()
+    return np.frombuffer(packed or b"", ">i8").astype(np.int64)
+
+
+def _array(ids: Array) -> Composable:
+    return SQL("{}::bigint[]").format("{" + pl.Series(ids).cast(pl.String).str.join(",").item() + "}")

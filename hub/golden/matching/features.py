@@ -1,0 +1,68 @@
+"""What the learned model compares: a domain's fields, each in the family that its kind belongs to."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Literal
+
+import polars as pl
+
+from hub.fields import Kind
+from hub.golden.matching.normalise import loosely
+
+Family = Literal[
+    "name", "organisation", "address", "postcode", "email", "phone", "identifier", "date", "text", "category"
+]
+
+_FAMILIES: dict[Kind, Family] = {
+    "person_name": "name",
+    "organisation": "organisation",
+    "address": "address",
+    "postcode": "postcode",
+    "email": "email",
+    "phone": "phone",
+    "identifier": "identifier",
+    "date": "date",
+    "datetime": "date",
+    "text": "text",
+}
+
+CROSSED: tuple[Family, ...] = ("name", "address", "phone", "email")
+"""Two fields of such a family are often filled in the other way round."""
+CODES: tuple[Family, ...] = ("postcode", "phone", "identifier", "date", "category")
+
+
+@dataclass(frozen=True)
+class Feature:
+    column: str
+    field: str
+    family: Family
+    seed: int
+    """Of its hashes. Features that may be crossed share it, and so their keys."""
+
+
+def features_of(kinds: Mapping[str, Kind]) -> list[Feature]:
+    """One for each field, and two for a lone person name: its first and its last word."""
+    fields = [field for field in sorted(kinds) for _ in range(2 if field == _lone_name(kinds) else 1)]
+    families: list[Family] = [_FAMILIES.get(kinds[field], "category") for field in fields]
+    return [
+        Feature(f"feature {place}", field, family, families.index(family) if family in CROSSED else place)
+        for place, (field, family) in enumerate(zip(fields, families, strict=True))
+    ]
+
+
+def extract(values: pl.DataFrame, kinds: Mapping[str, Kind]) -> pl.DataFrame:
+    loose = values.select(
+        loosely(pl.nth(place), kinds[field]).alias(field) for place, field in enumerate(values.columns)
+    )
+    columns = []
+    for field in sorted(kinds):
+        if field == _lone_name(kinds):
+            columns += [loose[field].str.extract(r"^(\S+) "), loose[field].str.extract(r"(\S+)$")]
+        else:
+            columns.append(loose[field])
+    return pl.DataFrame({feature.column: column for feature, column in zip(features_of(kinds), columns, strict=True)})
+
+
+def _lone_name(kinds: Mapping[str, Kind]) -> str | None:
+    names = [field for field, kind in kinds.items() if kind == "person_name"]
+    return names[0] if len(names) == 1 else None

@@ -1,0 +1,151 @@
+"""Matching by a model that is learned from the domain's own records, without labels."""
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import asdict
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from hub.fields import Kind
+from hub.golden.matching import keys, levels
+from hub.golden.matching.arrays import Array, sketch, steps
+from hub.golden.matching.blocks import Blocks, Reach, to_keys
+from hub.golden.matching.doubts import CONFLICT, DOUBTS, NONE, doubts, unopposed
+from hub.golden.matching.features import CODES, Family, extract, features_of
+from hub.golden.matching.judge import LINK, REVIEW
+from hub.golden.matching.model import Compared, Model, probability
+
+_SAMPLE, _RANDOM_PAIRS, _LEARNING_PAIRS = 20_000, 50_000, 100_000
+
+
+class Learned:
+    def __init__(self, kinds: Mapping[str, Kind], stored: Mapping[str, Any] | None) -> None:
+        self.kinds = kinds
+        self.fields: Sequence[str] = list(kinds)
+        self.features = features_of(kinds)
+        self.notes: list[tuple[str, str]] = []
+        self._tested: tuple[pl.DataFrame, Callable[[Array, Array], Array]] | None = None
+        if stored:
+            self.common_words: list[int] = stored["common_words"]
+            self.model = Model(**stored["model"])
+
+    def prepare(self, values: pl.DataFrame) -> pl.DataFrame:
+        return extract(values, self.kinds)
+
+    def keys(self, records: pl.DataFrame) -> Iterator[tuple[Array, Array]]:
+        whole = keys.record_hashes(self.features, records)
+        yield to_keys(whole, Reach.ANCHORED), np.arange(len(records))
+        # Copies of one record would crowd its keys and make its values look common. In thousands, they are.
+        copy = pl.DataFrame({"whole": whole}).select(pl.int_range(pl.len()).over("whole")).to_series().to_numpy()
+        rows = np.flatnonzero((copy < 3) | (copy >= 1000))
+        for part in steps(len(rows), 100_000):
+            for column in keys.keys(self.features, records[rows[part]], self.common_words):
+                yield column, rows[part]
+
+    def survey(self, records: pl.DataFrame) -> None:
+        self.common_words = keys.common_words(self.features, _sample(records))
+
+    def learn(self, records: pl.DataFrame, blocks: Blocks) -> dict[str, Any]:
+        size, random = len(records), np.random.default_rng(0)
+        one, other = random.integers(size, size=(2, min(size * size, _RANDOM_PAIRS)))
+        whole = keys.record_hashes(self.features, records)
+        unlike = whole[one] != whole[other]
+        strangers = levels.compare(self.features, records[one[unlike]], records[other[unlike]])
+
+        share = min(1, _SAMPLE / size)
+        sampled = random.random(size) < share
+        left, right = blocks.pairs(sampled, np.zeros(size, bool), self.plausible(records))
+        left, right = left[sampled[left]], right[sampled[left]]
+        thinned = min(1, _LEARNING_PAIRS / max(len(left), 1))
+        kept = random.random(len(left)) < thinned
+        pairs = self._compared(records[left[kept]], records[right[kept]], blocks)
+
+        filled = [records[feature.column].count() for feature in self.features]
+        self.model = Model.learn(self._families(_sample(records)), filled, size, strangers, pairs, share * thinned)
+        return {"common_words": self.common_words, "model": asdict(self.model)}
+
+    def plausible(self, records: pl.DataFrame) -> Callable[[Array, Array], Array]:
+        if self._tested is None or self._tested[0] is not records:
+            self._tested = records, self._plausible(records)
+        return self._tested[1]
+
+    def _plausible(self, records: pl.DataFrame) -> Callable[[Array, Array], Array]:
+        pooled: dict[int, Array] = {}
+        worth: dict[int, float] = {}
+        for feature in self.features:
+            if feature.family != "category":
+                own = sketch(records[feature.column], positional=feature.family in CODES)
+                pooled[feature.seed] = pooled.get(feature.seed, np.uint64(0)) | own
+                worth[feature.seed] = worth.get(feature.seed, 0) + 1
+        if not pooled:
+            return lambda left, right: np.ones(len(left), bool)
+        sketches, worths = np.column_stack(list(pooled.values())), np.array(list(worth.values()), np.float32)
+
+        def test(left: Array, right: Array) -> Array:
+            ours, theirs = sketches.take(left, axis=0), sketches.take(right, axis=0)
+            shared, either = np.bitwise_count(ours & theirs), np.bitwise_count(ours | theirs)
+            alike = _ALIKE.take(shared.astype(np.uint16) * 65 + either) @ worths
+            present = ((ours != 0) & (theirs != 0)) @ worths
+            return np.asarray((alike >= np.minimum(_K[0], _K[1] * present)) & (present > 0))
+
+        return test
+
+    def compare(self, records: pl.DataFrame, blocks: Blocks, left: Array, right: Array) -> pl.DataFrame:
+        ours, theirs = records[left], records[right]
+        pairs = self._compared(ours, theirs, blocks)
+        weights = self.model.weights(pairs)
+        strength = self.model.log_odds(weights)
+        chance = probability(strength)
+        likely = unopposed(self.model, pairs.levels) & (probability(self.model.log_odds_on_strangers(weights)) >= LINK)
+        chance = np.where(likely, np.maximum(chance, REVIEW), chance)
+        doubt = doubts(self.features, self.model, pairs.levels)
+        chance = np.where(doubt == NONE, chance, np.minimum(chance, REVIEW))
+        # "Depot 1" and "Depot 2" are two things, though all else about them may differ by one digit too.
+        at = np.flatnonzero(chance >= REVIEW)
+        for feature, family in zip(self.features, self.model.families, strict=True):
+            if family in ("name", "organisation"):
+                chance[at[levels.other_number(ours[feature.column].gather(at), theirs[feature.column].gather(at))]] = 0
+
+        edges = {"left": left, "right": right, "probability": chance, "strength": strength, "doubt": doubt.astype("i1")}
+        for field in self.fields:
+            own = [feature.field == field for feature in self.features]
+            missing = (pairs.levels[own] == levels.MISSING).all(axis=0)
+            edges[f"weight {field}"] = np.where(missing, np.nan, weights[own].sum(axis=0) / np.log(2)).astype("f4")
+        return pl.DataFrame(edges).with_columns(rank=pl.lit(0, pl.Int8), conflict=pl.col("doubt") == CONFLICT)
+
+    def reason(self) -> list[pl.Expr]:
+        weights = (
+            pl.col(f"weight {field}").fill_nan(None).cast(pl.Float64).round(1).alias(field) for field in self.fields
+        )
+        doubt = pl.lit(pl.Series(DOUBTS)).gather(pl.col("doubt"))
+        return [pl.col("probability").round(4), pl.struct(weights).alias("weights"), doubt.alias("doubt")]
+
+    def _compared(self, ours: pl.DataFrame, theirs: pl.DataFrame, blocks: Blocks) -> Compared:
+        found = levels.compare(self.features, ours, theirs)
+        holders = np.zeros(found.shape, np.uint32)
+        for place, feature in enumerate(self.features):
+            at = np.flatnonzero(found[place] == levels.EQUAL)
+            holders[place, at] = blocks.holders(keys.value_keys(feature, ours[feature.column].gather(at)))
+        return Compared(found, holders)
+
+    def _families(self, sample: pl.DataFrame) -> list[Family]:
+        families = [feature.family for feature in self.features]
+        columns = [sample[feature.column].drop_nulls() for feature in self.features]
+        for place, values in enumerate(columns):
+            # A house number or a branch code identifies nothing on its own.
+            if families[place] == "identifier" and len(values) and values.str.len_chars().to_numpy().mean() < 4:
+                families[place] = "text"
+        texts = [place for place, feature in enumerate(self.features) if feature.family == "text"]
+        if texts and not {"name", "organisation"} & set(families):
+            # Something names the thing, or a neighbour would explain every field.
+            families[max(texts, key=lambda place: columns[place].n_unique())] = "organisation"
+        return families
+
+
+_K = [1.2, 0.3]
+_ALIKE = np.clip((np.arange(65)[:, None] / np.arange(65).clip(1) - 0.3) / 0.6, 0, 1).astype(np.float32).ravel()
+
+
+def _sample(records: pl.DataFrame) -> pl.DataFrame:
+    return records.gather_every(len(records) // _SAMPLE + 1)
