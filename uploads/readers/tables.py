@@ -5,6 +5,8 @@ from dataclasses import dataclass, field
 
 import polars as pl
 
+from hub.errors import Refused
+
 FAULT_SCHEMA = pl.Schema({"row": pl.UInt32, "column": pl.String, "code": pl.String, "message": pl.String})
 
 Fault = tuple[int, str | None, str, str]
@@ -13,6 +15,10 @@ Fault = tuple[int, str | None, str, str]
 
 def fault_frame(faults: Iterable[Fault] = ()) -> pl.DataFrame:
     return pl.DataFrame(list(faults), FAULT_SCHEMA, orient="row")
+
+
+def empty_file() -> Refused:
+    return Refused("empty_file", "The file is empty. Check the export that made it.")
 
 
 @dataclass(frozen=True)

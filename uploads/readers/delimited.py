@@ -1,0 +1,167 @@
+"""CSV and its kin. A row that is not surely what its author meant gets a fault, and never shifts another."""
+
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import chain
+
+import polars as pl
+
+from uploads.readers.dialect import Dialect, stated_separator
+from uploads.readers.header import (
+    SEARCHED_ROWS,
+    Row,
+    check_header,
+    data_rows,
+    find_header,
+    missing_header,
+    stated_header_line,
+)
+from uploads.readers.limits import MAX_ROW_BYTES, check_columns
+from uploads.readers.tables import FAULT_SCHEMA, Chunk, ReadOptions, Table, empty_file
+from uploads.readers.text import Text, whole_lines
+
+SEPARATORS = ",;\t|"
+SAMPLE_BYTES = 1 << 18
+
+
+@dataclass(frozen=True)
+class Layout:
+    dialect: Dialect
+    rows: list[Row]
+    """The first few."""
+    header: Row
+    first_data_line: int
+
+
+def read_delimited(blocks: Iterator[bytes], text: Text, options: ReadOptions) -> Table:
+    blocks = whole_lines(blocks)
+    first, first_line, separators = next(blocks, b"\n"), 1, SEPARATORS
+    if stated := stated_separator(first):
+        first, first_line, separators = first[stated.end() :] or next(blocks, b"\n"), 2, stated[1].decode()
+    layout = _choose_layout(first, first_line, separators, options)
+    text.notes.extend(check_header(layout.header, layout.rows))
+    headers = _headers(layout)
+    body = b"".join(_split_lines(first, layout.first_data_line - first_line)[1:])
+    parsed = _parse(chain([body], blocks), layout.dialect, layout.first_data_line, len(headers))
+    chunks = (data_rows(Chunk(cells, headers, text.share, faults=faults)) for cells, faults in parsed)
+    filled = (chunk for chunk in chunks if chunk.cells.height)
+    return Table(None, headers, layout.header.line, filled, text.notes, layout.dialect.separator)
+
+
+def _choose_layout(block: bytes, first_line: int, separators: str, options: ReadOptions) -> Layout:
+    """The separator under which the header is best known, and most rows are as wide as it is."""
+    stated_line = stated_header_line(options, None)
+    sample = _split_lines(block, (stated_line or 0) + 10 * SEARCHED_ROWS)[0]
+    layouts = []
+    for separator in [mark for mark in separators if mark.encode() in sample] or separators[0]:
+        dialect = Dialect(separator)
+        records = dialect.records(sample, first_line, final=True)[0]
+        rows = _first_rows(dialect, records.head((stated_line or 0) + SEARCHED_ROWS))
+        if header := find_header(rows, options.known_headers, stated_line):
+            lines = records.filter(line=header.line)["lines"].item()
+            layouts.append(Layout(dialect, rows, header, header.line + lines))
+    if not layouts:
+        raise empty_file() if stated_line is None else missing_header(stated_line)
+
+    def fit(layout: Layout) -> tuple[bool, int, int, int]:
+        width = len(layout.header.cells)
+        agreeing = sum(len(row.cells) == width for row in layout.rows)
+        return width > 1, layout.header.known(options.known_headers), agreeing, width
+
+    best = max(layouts, key=fit)
+    if len(best.header.cells) == 1 and best.dialect.separator != separators[0]:
+        return Layout(Dialect(separators[0]), best.rows, best.header, best.first_data_line)
+    return best
+
+
+def _first_rows(dialect: Dialect, records: pl.DataFrame) -> list[Row]:
+    # Counting first spares the splitting of a line of a million separators.
+    widths = pl.col("text").str.replace_all('"[^"]*"', "").str.count_matches(dialect.separator, literal=True) + 1
+    check_columns(records.select(widths.min()).item())
+    rows = records.select("line", dialect.cells(pl.col("text").str.head(SAMPLE_BYTES)))
+    return [Row(line, cells) for line, cells in rows.iter_rows()]
+
+
+def _headers(layout: Layout) -> list[str]:
+    """Some programs end each row with a separator but not the header, or the other way round."""
+    headers = list(layout.header.cells)
+    rows = [row.cells for row in layout.rows if row.line > layout.header.line and row.filled]
+    if not rows:
+        return headers
+    width, count = Counter(map(len, rows)).most_common(1)[0]
+    if width < len(headers) and not any(header.strip() for header in headers[width:]):
+        return headers[:width]
+    if count == len(rows) > 1 and not any(cell.strip() for cells in rows for cell in cells[len(headers) :]):
+        check_columns(width)
+        return headers + [""] * (width - len(headers))
+    return headers
+
+
+def _split_lines(block: bytes, count: int) -> tuple[bytes, bytes]:
+    """The first lines, and the others."""
+    end = sum(map(len, block.splitlines(keepends=True)[:count]))
+    return block[:end], block[end:]
+
+
+def _parse(
+    blocks: Iterator[bytes], dialect: Dialect, line: int, width: int
+) -> Iterator[tuple[pl.DataFrame, pl.DataFrame]]:
+    rest = b""
+    for block in chain(filter(None, blocks), [b""]):
+        # A quote that stays open for longer than any row may be is a stray one.
+        final = not block or len(rest) > MAX_ROW_BYTES
+        block, rest = rest + block, b""
+        if not block:
+            return
+        if width > 1 and dialect.is_regular(block, width):
+            cells = dialect.parse_regular(block, width)
+            numbered = cells.select(pl.int_range(line, line + cells.height).alias("line"), pl.all())
+            yield numbered, FAULT_SCHEMA.to_frame()
+            line += cells.height
+        else:
+            records, rest = dialect.records(block, line, final)
+            yield _parse_records(records, dialect, width)
+            line += int(records["lines"].sum())
+
+
+def _parse_records(records: pl.DataFrame, dialect: Dialect, width: int) -> tuple[pl.DataFrame, pl.DataFrame]:
+    """Polars' parser takes the regular records, and slower patterns only the others."""
+    text = pl.col("text")
+    records = records.filter(~text.str.contains(rf"^[\s\x00\x1a\x{ord(dialect.separator):02x}]*$"))
+    is_regular = dialect.regular(text, width)
+    if (records["lines"] > 1).any():
+        is_regular &= ~dialect.swallows_rows(text, width)
+    records = records.with_columns(is_regular=is_regular).with_row_index("row")
+    regular = records.filter("is_regular")
+    block = regular.select((text + "\n").str.join("").cast(pl.Binary)).item()
+    cells = dialect.parse_regular(block, width).insert_column(0, regular["line"])
+    if regular.height == records.height:
+        return cells, FAULT_SCHEMA.to_frame()
+    others = records.filter(~pl.col("is_regular")).with_columns(cells=dialect.cells(text))
+    columns = [pl.col("cells").list.get(at, null_on_oob=True).fill_null("").alias(str(at)) for at in range(width)]
+    return pl.concat([cells, others.select("line", *columns)]).sort("line"), _faults(others, dialect, width)
+
+
+def _faults(records: pl.DataFrame, dialect: Dialect, width: int) -> pl.DataFrame:
+    text, found = pl.col("text"), pl.col("cells").list.len()
+    last_line = pl.col("line") + pl.col("lines") - 1
+    counted = pl.format("The row has {} cells where the header has {}.", found, width)
+
+    def fault(code: str, *message: pl.Expr | str) -> pl.Expr:
+        parts = [pl.lit(part) if isinstance(part, str) else part for part in message]
+        return pl.struct(code=pl.lit(code), message=pl.concat_str(parts))
+
+    quote_remedy = 'Put a cell that holds a quote between quotes, and double the one inside: "5"" pipe".'
+    cause = (
+        pl.when(~dialect.well_quoted(text))
+        .then(fault("stray_quote", f"A quote in this row is not closed, or text follows it. {quote_remedy}"))
+        .when(dialect.swallows_rows(text, width))
+        .then(fault("stray_quote", "A stray quote joins the rows from here to line ", last_line, f". {quote_remedy}"))
+        .when(found < width)
+        .then(fault("short_row", counted, " Add the missing ones, and check that the file was not cut off."))
+        .when(found > width)
+        .then(fault("long_row", counted, f" Put quotes round a value that holds {dialect.separator!r}."))
+    )
+    faults = records.select("row", pl.lit(None, pl.String).alias("column"), cause=cause)
+    return faults.drop_nulls("cause").unnest("cause")

@@ -1,0 +1,118 @@
+"""Finds a table's header below any titles, and drops the rows that hold no data."""
+
+import re
+from collections import Counter
+from collections.abc import Sequence, Set
+from dataclasses import dataclass, replace
+
+import polars as pl
+
+from hub.errors import Refused
+from hub.fields import fold
+from uploads.readers.limits import check_columns
+from uploads.readers.tables import Chunk, Note, ReadOptions
+
+SEARCHED_ROWS = 100
+
+_BLANK = r"^[\s\x00\x1a]*$"
+_NUMBER_OR_DATE = re.compile(r"\s*[-+]?\d[\d\s.,:/T-]*")
+
+
+@dataclass(frozen=True)
+class Row:
+    line: int
+    cells: Sequence[str]
+
+    @property
+    def filled(self) -> int:
+        return sum(bool(cell.strip()) for cell in self.cells)
+
+    @property
+    def has_numbers(self) -> bool:
+        return any(_NUMBER_OR_DATE.fullmatch(cell) for cell in self.cells)
+
+    def known(self, names: Set[str]) -> int:
+        return len({fold(cell) for cell in self.cells} & names)
+
+
+def stated_header_line(options: ReadOptions, sheet: str | None) -> int | None:
+    lines = {name and fold(name): line for name, line in options.header_rows.items()}
+    return lines.get(sheet and fold(sheet), lines.get(None))
+
+
+def find_header(rows: Sequence[Row], known: Set[str], stated_line: int | None) -> Row | None:
+    """Among a table's first rows. None if they are all blank."""
+    rows = [row for row in rows if row.filled]
+    if stated_line is not None:
+        return next((row for row in rows if row.line == stated_line), None)
+    if not rows:
+        return None
+    at = _first_full_row(rows)
+    recognised = rows[at].known(known)
+    for position, row in enumerate(rows):
+        count = row.known(known)
+        mostly_known = count >= 2 and 2 * count >= row.filled and not row.has_numbers
+        if position < at:
+            is_header = count > recognised and (count >= 2 or row.line + 1 == rows[at].line)
+        elif position == at + 1:
+            # A row of the sender's own names, or of groups, may stand above the row of field names.
+            is_header = mostly_known and count >= recognised and row.cells != rows[at].cells
+        else:
+            is_header = mostly_known and recognised < 2 and position != at
+        if is_header:
+            return row
+    return rows[at]
+
+
+def _first_full_row(rows: Sequence[Row]) -> int:
+    """Titles and notes fill fewer cells than the table below them."""
+    cells_by_width = Counter[int]()
+    for row in rows:
+        cells_by_width[len(row.cells)] += len(row.cells)
+    usual_width = cells_by_width.most_common(1)[0][0]
+    fullest = max(row.filled for row in rows if len(row.cells) == usual_width)
+    at = next(position for position, row in enumerate(rows) if 4 * row.filled >= 3 * fullest)
+    # A header that leaves some columns unnamed is outdone by its own first row.
+    while at and rows[at].has_numbers and rows[at - 1].line + 1 == rows[at].line and 2 * rows[at - 1].filled >= fullest:
+        at -= 1
+    return at
+
+
+def check_header(header: Row, rows: Sequence[Row]) -> list[Note]:
+    """Refuse an impossible header, and tell what was left out above it."""
+    check_columns(len(header.cells))
+    if any("\0" in cell for cell in header.cells):
+        raise Refused("not_a_table", f"The header on line {header.line} holds NUL bytes, so this is no table of text.")
+    if not any(row.filled and row.line < header.line for row in rows):
+        return []
+    message = f"Line {header.line} is the header, and what stands above it was skipped. A mapping can set `header_row`."
+    return [Note("info", "title_rows", message, header.line)]
+
+
+def missing_header(line: int) -> Refused:
+    return Refused(
+        "no_header", f"`header_row` is {line}, but no row of names starts on that line. Correct the mapping."
+    )
+
+
+def data_rows(chunk: Chunk) -> Chunk:
+    """Without blank rows, and without the header again, as in files that were joined."""
+    names = chunk.cells.columns[1:]
+    if not names:
+        return chunk
+    blank = [pl.col(name).str.contains(_BLANK) for name in names]
+    # In a narrow table a row could hold its header's words in earnest.
+    again = [pl.col(name) == header for name, header in zip(names, chunk.headers, strict=True)]
+    if len(names) < 2:
+        again = [pl.lit(False)]
+    if not chunk.cells.select((blank[0] | again[0]).any()).item():
+        return chunk
+    keep = chunk.cells.select(~(pl.all_horizontal(blank) | pl.all_horizontal(again))).to_series()
+    keep = keep.scatter(chunk.faults["row"].unique().sort(), True)
+    new_position = keep.cum_sum() - 1
+    return replace(
+        chunk,
+        cells=chunk.cells.filter(keep),
+        typed={name: marks.filter(keep) for name, marks in chunk.typed.items()},
+        faults=chunk.faults.with_columns(row=new_position.gather(chunk.faults["row"]).cast(pl.UInt32)),
+    )
