@@ -56,12 +56,11 @@ def run(names, scale):
 
 
 def describe_machine():
-    from hub.sql import database
+    from portal.database import server_major
 
-    postgresql = database().info.server_version // 10000
     return (
         f"{platform.system()} {platform.machine()}, {os.cpu_count()} cores, "
-        f"Python {platform.python_version()}, PostgreSQL {postgresql}"
+        f"Python {platform.python_version()}, PostgreSQL {server_major()}"
     )
 
 

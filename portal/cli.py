@@ -5,38 +5,77 @@ import sys
 from importlib import import_module
 from pathlib import Path
 
+import django
+from django.conf import settings
+from django.core.exceptions import ImproperlyConfigured
+from django.core.management import BaseCommand, execute_from_command_line, get_commands
+
+from hub.errors import Refused
+
 ASSAY = [sys.executable, "-P", "-m", "portal"]
 """Runs `assay` as a child process. -P keeps the user's folder off the import path."""
 
-WEB_COMMANDS = {"demo", "migrate", "serve", "web", "worker"}
+COMMANDS = sorted(
+    path.stem.replace("_", "-") for path in (Path(__file__).parent / "management" / "commands").glob("[a-z]*.py")
+)
+SERVERS = {"serve", "web", "worker"}
+WEB_COMMANDS = {"migrate", *SERVERS}
 """Assay's other commands start without the web's apps, which take a second to import."""
 
 DJANGO_COMMANDS_WITH_DATA = {"changepassword", "createsuperuser", "dbshell", "shell", "showmigrations"}
 
 
 def main() -> None:
-    name = sys.argv[1] if sys.argv[1:] else "help"
-    module = name.replace("-", "_")
-    own = module in _commands()
     os.environ["DJANGO_SETTINGS_MODULE"] = "portal.settings"
-    import django
-    from django.conf import settings
-    from django.core.management import execute_from_command_line
+    try:
+        match sys.argv[1:]:
+            case [] | ["help" | "--help" | "-h"]:
+                print(_overview())
+            case ["version" | "--version"]:
+                print(version())
+            case ["help", name]:
+                _run(name, ["--help"])
+            case [name, *arguments]:
+                _run(name, arguments)
+    except (Refused, ImproperlyConfigured) as refusal:
+        sys.exit(str(refusal))
+    except KeyboardInterrupt:
+        sys.exit(130)
 
-    if own:
-        if module not in WEB_COMMANDS:
-            settings.INSTALLED_APPS = settings.DATA_APPS
-        django.setup()
-        import_module(f"portal.management.commands.{module}").Command().run_from_argv(["assay", *sys.argv[1:]])
-        return
+
+def version() -> str:
+    from importlib import metadata
+
+    return metadata.version("assay-hub")
+
+
+def _run(name: str, arguments: list[str]) -> None:
+    own = name.replace("_", "-") in COMMANDS
+    if name in SERVERS:
+        os.environ.setdefault("ASSAY_LOG_LEVEL", "INFO")
+    if own and name not in WEB_COMMANDS:
+        settings.INSTALLED_APPS = settings.DATA_APPS
     if name == "makemigrations":
         settings.DATABASES = {}
-    elif name in DJANGO_COMMANDS_WITH_DATA:
-        from portal import database
+    django.setup()
+    if own:
+        _command(name).run_from_argv(["assay", name, *arguments])
+    elif name in get_commands():
+        if name in DJANGO_COMMANDS_WITH_DATA:
+            from portal import database
 
-        database.prepare()
-    execute_from_command_line(["assay", *sys.argv[1:]])
+            database.prepare()
+        execute_from_command_line(["assay", name, *arguments])
+    else:
+        print(f"There is no command '{name}'. Choose from: {', '.join(COMMANDS)}.", file=sys.stderr)
+        sys.exit(2)
 
 
-def _commands() -> list[str]:
-    return sorted(path.stem for path in (Path(__file__).parent / "management" / "commands").glob("[a-z]*.py"))
+def _command(name: str) -> BaseCommand:
+    return import_module(f"portal.management.commands.{name.replace('-', '_')}").Command()
+
+
+def _overview() -> str:
+    django.setup()
+    lines = [f"  {name:<14}{_command(name).help.split('. ')[0].rstrip('.')}" for name in COMMANDS]
+    return "\n".join(["usage: assay COMMAND [options]", "", *lines, "", "`assay COMMAND --help` gives the options."])

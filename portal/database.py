@@ -8,6 +8,7 @@ from django.conf import settings
 from django.db import OperationalError, connection
 
 from hub.errors import Refused, Unavailable, WrongState
+from hub.sql import database
 from portal.cli import ASSAY
 from portal.embedded import EmbeddedServer
 from portal.programs import OLDEST_MAJOR
@@ -42,8 +43,14 @@ def connect() -> None:
             connection.ensure_connection()
     except OperationalError as error:
         raise Unavailable("database", f"The database does not answer: {error}") from None
-    if (major := connection.connection.info.server_version // 10000) < OLDEST_MAJOR:
-        raise Refused("old_postgresql", f"This is PostgreSQL {major}. Assay needs {OLDEST_MAJOR} or later.")
+    if server_major() < OLDEST_MAJOR:
+        raise Refused("old_postgresql", f"This is PostgreSQL {server_major()}. Assay needs {OLDEST_MAJOR} or later.")
+    if (encoding := database().info.parameter_status("server_encoding")) != "UTF8":
+        raise Refused("database_encoding", f"The database's encoding is {encoding}. Create it with ENCODING 'UTF8'.")
+
+
+def server_major() -> int:
+    return database().info.server_version // 10000
 
 
 def migrate() -> None:

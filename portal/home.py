@@ -6,6 +6,8 @@ from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 
+from hub.errors import Refused
+
 
 def find_home() -> Path:
     named = os.environ.get("ASSAY_HOME")
@@ -18,11 +20,16 @@ def find_home() -> Path:
 
 def remembered(path: Path, generate: Callable[[], str]) -> str:
     """The text of a file that only its owner can read. Commands that start at once all get the same."""
-    if not path.exists():
-        path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-        with tempfile.NamedTemporaryFile("w", dir=path.parent) as draft, suppress(FileExistsError):
-            draft.write(generate())
-            draft.flush()
-            os.fsync(draft.fileno())
-            os.link(draft.name, path)
-    return path.read_text().strip()
+    try:
+        if not path.exists():
+            path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+            with tempfile.NamedTemporaryFile("w", dir=path.parent) as draft, suppress(FileExistsError):
+                draft.write(generate())
+                draft.flush()
+                os.fsync(draft.fileno())
+                os.link(draft.name, path)
+        return path.read_text().strip()
+    except OSError as error:
+        raise Refused(
+            "bad_home", f"Assay cannot use {path.parent}: {error.strerror}. Set ASSAY_HOME to a folder of your own."
+        ) from None

@@ -1,9 +1,10 @@
 """Finds PostgreSQL's programs, and installs conda-forge's where the machine has none."""
 
+import os
 import re
 import shutil
 import subprocess
-from collections.abc import Iterator
+import sys
 from functools import cache
 from pathlib import Path
 from typing import NamedTuple
@@ -11,25 +12,77 @@ from typing import NamedTuple
 from hub.errors import Unavailable
 
 OLDEST_MAJOR = 15
+INSTALLED_MAJOR = 18
+"""What a machine with no PostgreSQL gets."""
+
+SYSTEM_FOLDERS = ("usr/lib/postgresql/*/bin", "usr/pgsql-*/bin", "opt/homebrew/opt/postgresql@*/bin")
 
 
-class Programs(NamedTuple):
+class Program(NamedTuple):
     major: int
-    folder: Path
+    path: Path
+
+
+def newest_major() -> int:
+    """The version for a new embedded database."""
+    return max((found.major for found in _installed("pg_ctl") if found.major >= OLDEST_MAJOR), default=INSTALLED_MAJOR)
+
+
+def find_program(name: str, major: int, or_newer: bool = False) -> Program:
+    for found in _installed(name):
+        if found.major == major or (or_newer and found.major > major):
+            return found
+    return Program(major, _install(major) / "bin" / name)
+
+
+def is_root() -> bool:
+    return hasattr(os, "geteuid") and os.geteuid() == 0
 
 
 @cache
-def find_programs(major: int | None = None) -> Programs:
-    """Those of one major version, or else the newest."""
-    found = [programs for programs in _installed() if programs.major == (major or max(programs.major, OLDEST_MAJOR))]
-    if not found:
-        raise Unavailable("no_postgresql", "Install PostgreSQL, or set DATABASE_URL.")
-    return max(found)
+def _installed(name: str) -> list[Program]:
+    """Oldest first."""
+    paths = {path for folder in SYSTEM_FOLDERS for path in Path("/").glob(f"{folder}/{name}")}
+    paths |= {marker.parent / "bin" / name for marker in _downloads().glob("*/.complete")}
+    # Debian's links on the PATH all lead to one wrapper, for the folders above.
+    if (on_path := shutil.which(name)) and (target := Path(on_path).resolve()).stem == name:
+        paths.add(target)
+    versions = {path: subprocess.run([path, "--version"], capture_output=True, text=True).stdout for path in paths}
+    return sorted(Program(int(major[0]), path) for path, text in versions.items() if (major := re.search(r"\d+", text)))
 
 
-def _installed() -> Iterator[Programs]:
-    on_path = shutil.which("pg_ctl")
-    for pg_ctl in [*([Path(on_path).resolve()] if on_path else []), *Path("/usr/lib/postgresql").glob("*/bin/pg_ctl")]:
-        version = subprocess.run([pg_ctl, "--version"], capture_output=True, text=True).stdout
-        if number := re.search(r"\d+", version):
-            yield Programs(int(number[0]), pg_ctl.parent)
+def _downloads() -> Path:
+    import platformdirs
+
+    # Root's server runs as `nobody`, who cannot read root's home.
+    return Path("/opt/assay-postgresql") if is_root() else platformdirs.user_data_path("assay-postgresql", False)
+
+
+def _install(major: int) -> Path:
+    import asyncio
+
+    import rattler
+    from filelock import FileLock
+
+    prefix = _downloads() / str(major)
+
+    async def download() -> None:
+        virtual = rattler.VirtualPackage.detect()
+        records = await rattler.solve(["conda-forge"], [f"postgresql {major}.*"], virtual_packages=virtual)
+        await rattler.install(records, prefix, show_progress=sys.stderr.isatty())
+
+    try:
+        prefix.mkdir(parents=True, exist_ok=True)
+        with FileLock(prefix / ".lock"):
+            if not (prefix / ".complete").exists():
+                print(f"Installing PostgreSQL {major} from conda-forge into {prefix}", file=sys.stderr)
+                asyncio.run(download())
+                (prefix / ".complete").touch()
+    except Exception as error:  # rattler's errors have no common base
+        raise Unavailable(
+            "no_postgresql",
+            f"PostgreSQL {major} is not installed, and could not be downloaded ({str(error).strip()}). "
+            "Install it with your package manager, or name a running server in DATABASE_URL.",
+        ) from None
+    _installed.cache_clear()
+    return prefix

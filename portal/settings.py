@@ -6,6 +6,7 @@ from typing import Any
 from urllib.parse import urlsplit
 
 import environ
+from django.core.exceptions import ImproperlyConfigured
 
 from portal.embedded import EmbeddedServer
 from portal.home import find_home, remembered
@@ -69,6 +70,8 @@ ASSAY_EMBEDDED = not env.str("DATABASE_URL", "")
 DATABASES = {
     "default": env.db_url_config(EmbeddedServer(ASSAY_HOME).url if ASSAY_EMBEDDED else env.str("DATABASE_URL"))
 }
+if DATABASES["default"].get("ENGINE") != "django.db.backends.postgresql" or not DATABASES["default"]["NAME"]:
+    raise ImproperlyConfigured("Write DATABASE_URL as postgresql://USER:PASSWORD@HOST:PORT/DATABASE.")
 DATABASES["default"] |= {
     "CONN_MAX_AGE": 600,
     "CONN_HEALTH_CHECKS": True,
@@ -99,6 +102,17 @@ STORAGES: dict[str, dict[str, Any]] = {
     "default": {"BACKEND": "django.core.files.storage.FileSystemStorage"},
     "staticfiles": {"BACKEND": "django.contrib.staticfiles.storage.StaticFilesStorage"},
 }
+if _bucket := env.str("ASSAY_S3_BUCKET", ""):
+    STORAGES["default"] = {
+        "BACKEND": "storages.backends.s3.S3Storage",
+        "OPTIONS": {
+            "bucket_name": _bucket,
+            "location": env.str("ASSAY_S3_PREFIX", ""),
+            "endpoint_url": env.str("ASSAY_S3_ENDPOINT_URL", "") or None,
+            "file_overwrite": False,
+            "max_memory_size": 2**20,  # A larger download goes to a temporary file.
+        },
+    }
 
 # The web
 
@@ -172,10 +186,17 @@ AUTH_PASSWORD_VALIDATORS = [
 
 # Logs
 
+ASSAY_LOG_VALUES = env.bool("ASSAY_LOG_VALUES", False)
 LOGGING = {
     "version": 1,
     "disable_existing_loggers": False,
-    "formatters": {"plain": {"format": "%(asctime)s %(levelname)s %(name)s %(message)s"}},
-    "handlers": {"stderr": {"class": "logging.StreamHandler", "formatter": "plain"}},
-    "root": {"handlers": ["stderr"], "level": env.str("ASSAY_LOG_LEVEL", "WARNING")},
+    "formatters": {"discreet": {"()": "portal.logs.DiscreetFormatter"}},
+    "handlers": {"stderr": {"class": "logging.StreamHandler", "formatter": "discreet"}},
+    # Libraries stay at WARNING: below it they log statements and credentials.
+    "root": {"handlers": ["stderr"], "level": "WARNING"},
+    "loggers": {
+        "django": {"handlers": [], "level": "WARNING"},
+        "django.request": {"level": "ERROR"},
+        **{name: {"level": env.str("ASSAY_LOG_LEVEL", "WARNING").upper()} for name in ("hub", "uploads", "portal")},
+    },
 }

@@ -14,7 +14,7 @@ atexit.register(EmbeddedServer(_home).stop)
 
 for _name in [name for name in os.environ if name.startswith(("ASSAY_", "AWS_", "DATABASE_URL"))]:
     del os.environ[_name]
-os.environ |= {"ASSAY_HOME": str(_home), "AWS_EC2_METADATA_DISABLED": "true"}
+os.environ |= {"ASSAY_HOME": str(_home), "ASSAY_LOG_VALUES": "true", "AWS_EC2_METADATA_DISABLED": "true"}
 
 from portal.settings import *  # noqa: E402, F403
 

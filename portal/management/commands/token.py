@@ -1,0 +1,28 @@
+from argparse import ArgumentParser
+from typing import Any
+
+from portal import accounts
+from portal.management.base import ACTOR, LocationCommand
+from portal.models import Role
+
+
+class Command(LocationCommand):
+    help = "Manage a location's API tokens. A new token is printed once, and cannot be had again."
+
+    def add_arguments(self, parser: ArgumentParser) -> None:
+        parser.add_argument("action", choices=["create", "revoke", "list"])
+        parser.add_argument("--role", choices=Role.values)
+        parser.add_argument("--name", default="", help="what history calls it; default: its role and a number")
+        parser.add_argument("--publisher", default="", help="the only publisher that it may act as")
+
+    def handle(self, *args: Any, action: str, role: str | None, name: str, publisher: str, **options: Any) -> None:
+        if action == "create":
+            role = self.required(role, "--role")
+            token, secret = accounts.create_token(self.location, role, actor=ACTOR, name=name, publisher=publisher)
+            self.print_result(secret, {"token": secret, "name": token.name, "role": role})
+        elif action == "revoke":
+            accounts.revoke_token(self.location, self.required(name, "--name"), actor=ACTOR)
+            self.print_result(f"Revoked {name}.", {"revoked": name})
+        else:
+            tokens = accounts.live_tokens(self.location).values("name", "role", "publisher", "last_used_at")
+            self.print_rows([dict(token) for token in tokens])
