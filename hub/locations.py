@@ -4,8 +4,10 @@ import re
 
 from django.db import transaction
 
+from hub.configuration import get_configuration
 from hub.errors import NotFound, Refused, WrongState
-from hub.models import Location, Queue, QueueGate, Tenant
+from hub.models import Location, Tenant
+from hub.queue import sync_queues
 
 DEFAULT_LOCATION = "default/main"
 
@@ -39,7 +41,7 @@ def ensure_location(name: str) -> tuple[Location, bool]:
     tenant, _ = Tenant.objects.get_or_create(slug=tenant_slug)
     location, created = Location.objects.get_or_create(tenant=tenant, slug=slug)
     if created:
-        QueueGate.objects.create(queue=Queue.unscoped.create(location=location, name="default"))
+        sync_queues(location, None, get_configuration(location))
     return location, created
 
 
