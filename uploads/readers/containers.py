@@ -7,6 +7,7 @@ from pathlib import Path
 
 from hub.errors import Refused
 from uploads.readers.delimited import read_delimited
+from uploads.readers.json_tables import is_json, read_json
 from uploads.readers.tables import ReadOptions, Table, empty_file
 from uploads.readers.text import Text
 
@@ -22,7 +23,7 @@ OTHER_FORMATS = {
     rb"\{\\rtf": "an RTF document",
 }
 MARKUP = {
-    rb"(?is)\s*(<\?xml[^>]*>\s*)?(<!--.*?-->\s*)?<(!doctype html|html|head|body|table|meta|div|style)\b": "an HTML page",
+    rb"(?is)\s*(<[?!][^>]*>\s*)*<(html|head|body|table|meta|div|style)\b": "an HTML page",
     rb"\s*<\?xml": "an XML document",
     rb"\s*```": "text in a Markdown code fence (```)",
 }
@@ -34,13 +35,21 @@ def read_tables(path: Path, name: str, options: ReadOptions = ReadOptions()) -> 
         start = file.read(16)
         file.seek(0)
         _refuse(OTHER_FORMATS, start, name)
+        if start.startswith((ZIP, COMPOUND_DOCUMENT)):
+            from uploads.readers.workbook import read_workbook
+
+            yield from read_workbook(file, name, options)
+            return
         text = Text(file, path.stat().st_size, options.encoding)
         blocks = text.blocks()
         first = next(blocks, None)
         if first is None:
             raise empty_file()
         _refuse(MARKUP, first[:4096], name)
-        yield read_delimited(chain([first], blocks), text, options)
+        if is_json(first, name):
+            yield from read_json(first, blocks, text, name)
+        else:
+            yield read_delimited(chain([first], blocks), text, options)
 
 
 def _refuse(formats: dict[bytes, str], start: bytes, name: str) -> None:

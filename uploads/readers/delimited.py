@@ -44,7 +44,7 @@ def read_delimited(blocks: Iterator[bytes], text: Text, options: ReadOptions) ->
     headers = _headers(layout)
     body = b"".join(_split_lines(first, layout.first_data_line - first_line)[1:])
     parsed = _parse(chain([body], blocks), layout.dialect, layout.first_data_line, len(headers))
-    chunks = (data_rows(Chunk(cells, headers, text.share, faults=faults)) for cells, faults in parsed)
+    chunks = (data_rows(Chunk(cells, headers, text.share, faults=faults), text.notes) for cells, faults in parsed)
     filled = (chunk for chunk in chunks if chunk.cells.height)
     return Table(None, headers, layout.header.line, filled, text.notes, layout.dialect.separator)
 

@@ -75,6 +75,10 @@ def _first_full_row(rows: Sequence[Row]) -> int:
     # A header that leaves some columns unnamed is outdone by its own first row.
     while at and rows[at].has_numbers and rows[at - 1].line + 1 == rows[at].line and 2 * rows[at - 1].filled >= fullest:
         at -= 1
+    # Notes may be nearly as full as the header, which is then the last row of words before rows with numbers.
+    below = next((position for position in range(at, len(rows) - 1) if rows[position].has_numbers), at)
+    if below > at + 1 and rows[below - 1].filled == fullest > rows[at].filled and rows[below + 1].has_numbers:
+        return below - 1
     return at
 
 
@@ -95,19 +99,22 @@ def missing_header(line: int) -> Refused:
     )
 
 
-def data_rows(chunk: Chunk) -> Chunk:
+def data_rows(chunk: Chunk, notes: list[Note]) -> Chunk:
     """Without blank rows, and without the header again, as in files that were joined."""
     names = chunk.cells.columns[1:]
-    if not names:
-        return chunk
     blank = [pl.col(name).str.contains(_BLANK) for name in names]
-    # In a narrow table a row could hold its header's words in earnest.
     again = [pl.col(name) == header for name, header in zip(names, chunk.headers, strict=True)]
-    if len(names) < 2:
-        again = [pl.lit(False)]
+    # In a table of one column, the header's word could be a value.
+    again.append(pl.lit(len(names) > 1))
     if not chunk.cells.select((blank[0] | again[0]).any()).item():
         return chunk
-    keep = chunk.cells.select(~(pl.all_horizontal(blank) | pl.all_horizontal(again))).to_series()
+    found = chunk.cells.select("line", blank=pl.all_horizontal(blank), again=pl.all_horizontal(again))
+    if found["again"].any() and not any(note.code == "header_again" for note in notes):
+        line = found.filter("again")["line"][0]
+        notes.append(
+            Note("info", "header_again", f"Rows that repeat the header, as on line {line}, were skipped.", line)
+        )
+    keep = ~(found["blank"].fill_null(True) | found["again"].fill_null(False))
     keep = keep.scatter(chunk.faults["row"].unique().sort(), True)
     new_position = keep.cum_sum() - 1
     return replace(

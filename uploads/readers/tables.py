@@ -67,3 +67,6 @@ class Table:
     notes: list[Note] = field(default_factory=list)
     """May grow while the chunks are read."""
     separator: str | None = None
+    hidden: bool = False
+    nested: bool = False
+    """Its rows stood inside those of the table before it, as sources may in their site's JSON."""

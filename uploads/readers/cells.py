@@ -1,0 +1,90 @@
+"""Turns the typed values of a workbook or a JSON file into a chunk of text."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from types import NoneType
+from typing import Any
+
+import polars as pl
+
+from uploads.readers.tables import Chunk, Fault, fault_frame
+
+EXACT_DIGITS = 15
+"""Of a number in a spreadsheet, or in any program that holds numbers as floats."""
+
+
+@dataclass(frozen=True)
+class BadCell:
+    """Stands in for a value that cannot be loaded. It must not pass for an empty cell, which would clear."""
+
+    text: str
+    code: str
+    message: str
+
+
+def lost_digits(text: str) -> BadCell:
+    message = (
+        f"{text} was stored as a number, which keeps only {EXACT_DIGITS} digits, so its last ones are lost. "
+        "Format the column as text and enter the value again."
+    )
+    return BadCell(text, "lost_digits", message)
+
+
+Writer = Callable[[Any], str | BadCell | None]
+
+
+@dataclass(frozen=True)
+class Format:
+    writers: Mapping[type, Writer]
+    """For each type other than str and BadCell. None is absent unless it has one too."""
+    typed: frozenset[type]
+    """The types of numbers and dates."""
+
+    def chunk(
+        self,
+        lines: Sequence[int],
+        columns: Sequence[Sequence[Any]],
+        headers: list[str],
+        share: float | None,
+        row_faults: Sequence[Fault] = (),
+    ) -> Chunk:
+        cells, typed, faults = [pl.Series("line", lines, pl.Int64)], {}, list(row_faults)
+        for position, values in enumerate(columns):
+            name, kinds = str(position), set(map(type, values))
+            if kinds & self.typed:
+                typed[name] = pl.Series(name, list(map(self.typed.__contains__, map(type, values))), pl.Boolean)
+            if kinds - {str, NoneType}:
+                values = self._write(values, kinds, name, faults)
+            cells.append(_text_series(name, values, faults))
+        return Chunk(pl.DataFrame(cells), headers, share, typed, fault_frame(faults))
+
+    def text(self, value: Any) -> str:
+        written = self.writers[type(value)](value) if type(value) in self.writers else value
+        return written.text if isinstance(written, BadCell) else written or ""
+
+    def _write(self, values: Sequence[Any], kinds: set[type], column: str, faults: list[Fault]) -> list[Any]:
+        writers = self.writers
+        if len(kinds) == 1 and kinds <= writers.keys():
+            texts: list[Any] = list(map(writers[kinds.pop()], values))
+        else:
+            texts = [writers[type(value)](value) if type(value) in writers else value for value in values]
+        if BadCell in set(map(type, texts)):
+            for row, text in enumerate(texts):
+                if isinstance(text, BadCell):
+                    faults.append((row, column, text.code, text.message))
+                    texts[row] = text.text
+        return texts
+
+
+def _text_series(name: str, texts: Sequence[str | None], faults: list[Fault]) -> pl.Series:
+    try:
+        return pl.Series(name, texts, pl.String)
+    except (UnicodeError, TypeError):
+        whole = [text and text.encode(errors="replace").decode() for text in texts]
+        message = "The text holds half of a character, such as \\ud83d alone. Check the program that cut it."
+        faults.extend((row, name, "broken_text", message) for row, text in enumerate(texts) if text != whole[row])
+        return pl.Series(name, whole, pl.String)
+
+
+def write_boolean(value: bool) -> str:
+    return "true" if value else "false"

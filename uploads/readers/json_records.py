@@ -1,0 +1,108 @@
+"""Turns JSON records into chunks. A name that a record leaves out is absent, and null is empty."""
+
+import re
+from collections.abc import Iterator, Sequence
+from decimal import Decimal
+from itertools import chain, repeat
+from types import NoneType
+from typing import Any
+
+from django.conf import settings
+
+from hub.values.lists import join_list
+from uploads.readers.cells import EXACT_DIGITS, BadCell, Format, lost_digits, write_boolean
+from uploads.readers.json_scanner import Number, too_deep
+from uploads.readers.limits import check_columns
+from uploads.readers.tables import Chunk, Fault
+
+CELLS_PER_CHUNK = 1_000_000
+MAX_EXPONENT = 400
+
+
+def _write_number(number: Number) -> str | BadCell:
+    text = number.decode()
+    if "e" not in text and "E" not in text and not text.endswith(".0"):
+        return text
+    # These forms come from a float, which has dropped the last digits of a long number.
+    exponent = re.split("[eE]", text)[1:] or ["0"]
+    if abs(float(exponent[0])) > MAX_EXPONENT:
+        return BadCell(text, "not_a_number", f"{text} is out of any number's range. Write it as text.")
+    exact = Decimal(text)
+    return lost_digits(text) if exact.adjusted() >= EXACT_DIGITS else format(exact, "f").removesuffix(".0")
+
+
+def _write_list(items: list[Any]) -> str | BadCell:
+    if any(isinstance(item, (dict, list)) for item in items):
+        return BadCell("[…]", "nested_value", "A list can hold only texts and numbers. Flatten it, or ignore it.")
+    texts = [JSON.writers[type(item)](item) if type(item) in JSON.writers else item for item in items]
+    return next((text for text in texts if isinstance(text, BadCell)), None) or join_list(filter(None, texts))  # type: ignore[arg-type]
+
+
+JSON = Format({Number: _write_number, bool: write_boolean, list: _write_list}, typed=frozenset({Number}))
+
+
+class Records:
+    """The chunks of one list. Each name keeps the position that it got when it was first met."""
+
+    def __init__(self) -> None:
+        self.headers: list[str] = []
+
+    def chunks(self, lines: Sequence[int], items: list[Any], share: float | None) -> Iterator[Chunk]:
+        # With many names that few records have, the table is far larger than its text.
+        size = CELLS_PER_CHUNK // max(len(self.headers), 10) if self.headers else 1000
+        for start in range(0, len(items), size):
+            yield self._chunk(lines[start : start + size], items[start : start + size], share)
+
+    def _chunk(self, lines: Sequence[int], records: list[Any], share: float | None) -> Chunk:
+        faults: list[Fault] = []
+        if set(map(type, records)) != {dict}:
+            faults = [(row, None, *_fault(item)) for row, item in enumerate(records) if type(item) is not dict]
+            records = [item if type(item) is dict else {} for item in records]
+        columns: dict[str, list[Any]] = {}
+        _spread(records, "", 1, columns)
+        self.headers = list(dict.fromkeys([*self.headers, *columns]))
+        check_columns(len(self.headers))
+        absent = [None] * len(records)
+        return JSON.chunk(lines, [columns.get(name, absent) for name in self.headers], self.headers, share, faults)
+
+
+def _fault(item: Any) -> tuple[str, str]:
+    if isinstance(item, BadCell):
+        return item.code, item.message
+    return "not_a_record", 'A record must be an object, such as {"key": "BRU-01"}.'
+
+
+def _spread(records: list[dict[str, Any]], prefix: str, depth: int, columns: dict[str, list[Any]]) -> None:
+    """Add a column for each name. An object's own names get its name in front: `attributes.floor`."""
+    if depth > settings.ASSAY_MAX_JSON_DEPTH:
+        raise too_deep()
+    names = dict.fromkeys(chain.from_iterable(records))
+    check_columns(len(columns) + len(names))
+    for name in names:
+        header = (prefix + name).replace("\0", "\ufffd").encode(errors="replace").decode()
+        values = list(map(dict.get, records, repeat(name)))
+        kinds = set(map(type, values))
+        if list in kinds:
+            _check_depth(values, depth)
+        if NoneType in kinds:
+            values = [
+                "" if value is None and name in record else value for value, record in zip(values, records, strict=True)
+            ]
+        if dict in kinds or header == "attributes":
+            _spread([value if type(value) is dict else {} for value in values], f"{header}.", depth + 1, columns)
+            if kinds <= {dict, NoneType}:
+                continue
+            values = [None if type(value) is dict else value for value in values]
+        if header in columns:
+            values = [
+                earlier if value is None else value for earlier, value in zip(columns[header], values, strict=True)
+            ]
+        columns[header] = values
+
+
+def _check_depth(values: list[Any], depth: int) -> None:
+    while containers := [value for value in values if type(value) in (list, dict)]:
+        depth += 1
+        if depth > settings.ASSAY_MAX_JSON_DEPTH:
+            raise too_deep()
+        values = list(chain.from_iterable(item.values() if type(item) is dict else item for item in containers))

@@ -1,0 +1,150 @@
+"""JSON and JSON Lines, streamed: a list of records, an object of such lists, or a record on each line."""
+
+import json
+import pickle
+import re
+import tempfile
+from collections import deque
+from collections.abc import Iterator, Sequence
+from itertools import chain
+from typing import IO, Any
+
+from hub.fields import fold
+from uploads.readers.cells import BadCell
+from uploads.readers.json_records import Records
+from uploads.readers.json_scanner import DECODER, Scanner, too_deep
+from uploads.readers.tables import Note, Table
+from uploads.readers.text import Text, whole_lines
+
+Items = tuple[Sequence[int], list[Any]]
+"""Some of a list's items, after their lines."""
+
+SOURCES = "sources"
+
+
+def is_json(start: bytes, name: str) -> bool:
+    if re.search(r"\.(jsonl?|ndjson)(\.gz)?$", name, re.IGNORECASE):
+        return bool(re.match(rb"\s*[\[{/#]", start))
+    return bool(re.match(rb'\s*(\[\s*)?\{\s*"', start))
+
+
+def read_json(first: bytes, blocks: Iterator[bytes], text: Text, name: str) -> Iterator[Table]:
+    blocks = chain([first], blocks)
+    # Indented JSON has no brace in the first column but the outer two.
+    lines_follow = re.match(rb"\s*\{[^\r\n]*\}[ \t]*[\r\n]\s*\{", first)
+    named_lines = re.search(r"\.(jsonl|ndjson)(\.gz)?$", name, re.IGNORECASE) and re.match(rb'\s*\{ *"', first)
+    if lines_follow or named_lines:
+        yield from _tables(None, _lines(blocks), text)
+        return
+    scanner = Scanner(blocks)
+    if scanner.peek() == "[":
+        yield from _tables(None, _numbered(scanner.items()), text)
+    else:
+        yield from _members(scanner, text)
+    if scanner.peek():
+        raise scanner.invalid("More follows the end of the document")
+
+
+def _members(scanner: Scanner, text: Text) -> Iterator[Table]:
+    others: dict[str, Any] = {}
+    has_tables = False
+    for name in scanner.names():
+        name = name.replace("\0", "").encode(errors="replace").decode()
+        # An object that begins with a key is one record, whose lists are its values.
+        if scanner.peek() != "[" or (not has_tables and "key" in others):
+            others[name] = scanner.value()
+            continue
+        has_tables = True
+        yield from _tables(name, _numbered(scanner.items()), text)
+    if not has_tables and not any(isinstance(value, dict) for name, value in others.items() if name != "attributes"):
+        yield from _tables(None, _numbered(iter([[others] if others else []])), text)
+        return
+    for name in others:
+        note = Note("warning", "not_a_list", f"'{name}' was skipped: records must stand in a list, between [ and ].")
+        yield Table(name, [], None, iter(()), [note])
+
+
+def _numbered(batches: Iterator[list[Any]]) -> Iterator[Items]:
+    position = 1
+    for items in batches:
+        yield range(position, position + len(items)), items
+        position += len(items)
+
+
+def _lines(blocks: Iterator[bytes]) -> Iterator[Items]:
+    first_line = 1
+    for block in whole_lines(blocks):
+        lines = block.splitlines()
+        filled = [number for number, line in enumerate(lines, first_line) if line.strip(b" \t\x1a")]
+        yield filled, [_parse_line(lines[number - first_line].decode()) for number in filled]
+        first_line += len(lines)
+
+
+def _parse_line(line: str) -> Any:
+    try:
+        return DECODER.decode(line)
+    except RecursionError:
+        raise too_deep() from None
+    except json.JSONDecodeError as error:
+        message = f"The line is not valid JSON at character {error.colno}: {error.msg}. Write one whole record a line."
+        return BadCell("", "invalid_json", message)
+
+
+def _tables(sheet: str | None, batches: Iterator[Items], text: Text) -> Iterator[Table]:
+    """A list's table, and then that of the sources inside its sites, which wait on disk."""
+    with tempfile.TemporaryFile() as nested:
+        if sheet is None or fold(sheet) in ("site", "sites"):
+            batches = _set_sources_aside(batches, nested, surely_sites=sheet is not None)
+        yield _table(sheet, batches, text)
+        deque(batches, 0)
+        if nested.tell():
+            yield _table(SOURCES, _numbered(_read_back(nested)), text, nested=True)
+
+
+def _table(sheet: str | None, batches: Iterator[Items], text: Text, nested: bool = False) -> Table:
+    records = Records()
+    chunks = (chunk for lines, items in batches for chunk in records.chunks(lines, items, text.share))
+    first = next(chunks, None)
+    return Table(sheet, records.headers, None, chain([first] if first else [], chunks), text.notes, nested=nested)
+
+
+def _set_sources_aside(batches: Iterator[Items], file: IO[bytes], surely_sites: bool) -> Iterator[Items]:
+    for lines, items in batches:
+        sites = [item for item in items if type(item) is dict]
+        sources = []
+        for name in [name for name in set(chain.from_iterable(sites)) if fold(name) == SOURCES]:
+            for site in sites:
+                inner = site.get(name)
+                # A user's or an event's sources are a list of keys, which stays.
+                if type(inner) is list and any(type(source) is dict for source in inner):
+                    key = _site_key(site)
+                    sources += [_at_site(source, key) for source in site.pop(name)]
+                elif surely_sites and not inner:
+                    site.pop(name, None)
+        if sources:
+            try:
+                pickle.dump(sources, file)
+            except RecursionError:
+                raise too_deep() from None
+        yield lines, items
+
+
+def _site_key(site: dict[str, Any]) -> Any:
+    folded = {fold(name): value for name, value in site.items()}
+    return folded.get("newkey") or folded.get("key") or folded.get("opsite.key")
+
+
+def _at_site(source: Any, key: Any) -> Any:
+    if type(source) is not dict:
+        return source
+    own = next((source.pop(name) for name in source if fold(name) == "site"), None)
+    if own and key and own != key:
+        return source | {"site": BadCell("", "two_sites", "The source stands in one site and names another. Keep one.")}
+    return source | {"site": own or key}
+
+
+def _read_back(file: IO[bytes]) -> Iterator[list[Any]]:
+    end = file.tell()
+    file.seek(0)
+    while file.tell() < end:
+        yield pickle.load(file)

@@ -1,0 +1,50 @@
+"""Searches an OpenDocument spreadsheet for its sheets' extents, merged cells, errors and missing results."""
+
+from xml.parsers import expat
+from zipfile import ZipFile
+
+from uploads.readers.sheet_facts import NO_RESULT, SheetFacts, check_extent, error_cell
+
+
+def scan_ods(archive: ZipFile) -> dict[str, SheetFacts]:
+    scan = _Scan()
+    parser = expat.ParserCreate()
+    parser.StartElementHandler = scan.start
+    with archive.open("content.xml") as content:
+        parser.ParseFile(content)
+    return scan.sheets
+
+
+class _Scan:
+    def __init__(self) -> None:
+        self.sheets: dict[str, SheetFacts] = {}
+        self._name = ""
+        self._rows = self._columns = range(0)
+        self._widest = 0
+
+    def start(self, tag: str, attributes: dict[str, str]) -> None:
+        if tag == "table:table":
+            self._name, self._rows, self._widest = attributes.get("table:name", ""), range(0), 0
+            self.sheets[self._name] = SheetFacts(knows_merges=True)
+        elif tag == "table:table-row":
+            self._rows, self._columns = _after(self._rows, attributes.get("table:number-rows-repeated")), range(0)
+        elif tag in ("table:table-cell", "table:covered-table-cell"):
+            self._columns = _after(self._columns, attributes.get("table:number-columns-repeated"))
+            if "office:value-type" in attributes or "table:formula" in attributes:
+                self._filled_cell(attributes)
+
+    def _filled_cell(self, attributes: dict[str, str]) -> None:
+        facts, rows, columns = self.sheets[self._name], self._rows, self._columns
+        self._widest = max(self._widest, columns[-1])
+        check_extent(self._name, rows[-1], self._widest)
+        down, across = (int(attributes.get(f"table:number-{what}-spanned", 1)) - 1 for what in ("rows", "columns"))
+        if down or across:
+            facts.merges += [((rows[0], column), (rows[0] + down, column + across)) for column in columns]
+        is_error = attributes.get("calcext:value-type") == "error"
+        if is_error or "office:value-type" not in attributes:
+            for row in rows:
+                facts.bad[row] |= dict.fromkeys(columns, error_cell("#…") if is_error else NO_RESULT)
+
+
+def _after(previous: range, repeats: str | None) -> range:
+    return range(previous.stop, previous.stop + int(repeats or 1))
