@@ -45,6 +45,11 @@ def read_json(first: bytes, blocks: Iterator[bytes], text: Text, name: str) -> I
         raise scanner.invalid("More follows the end of the document")
 
 
+def read_records(name: str, records: list[Any]) -> Iterator[Table]:
+    """Records that `DECODER` has parsed already, such as those of a REST call."""
+    return _tables(name, _numbered(iter([records])), None)
+
+
 def _members(scanner: Scanner, text: Text) -> Iterator[Table]:
     others: dict[str, Any] = {}
     has_tables = False
@@ -90,7 +95,7 @@ def _parse_line(line: str) -> Any:
         return BadCell("", "invalid_json", message)
 
 
-def _tables(sheet: str | None, batches: Iterator[Items], text: Text) -> Iterator[Table]:
+def _tables(sheet: str | None, batches: Iterator[Items], text: Text | None) -> Iterator[Table]:
     """A list's table, and then that of the sources inside its sites, which wait on disk."""
     with tempfile.TemporaryFile() as nested:
         if sheet is None or fold(sheet) in ("site", "sites"):
@@ -101,11 +106,13 @@ def _tables(sheet: str | None, batches: Iterator[Items], text: Text) -> Iterator
             yield _table(SOURCES, _numbered(_read_back(nested)), text, nested=True)
 
 
-def _table(sheet: str | None, batches: Iterator[Items], text: Text, nested: bool = False) -> Table:
+def _table(sheet: str | None, batches: Iterator[Items], text: Text | None, nested: bool = False) -> Table:
     records = Records()
-    chunks = (chunk for lines, items in batches for chunk in records.chunks(lines, items, text.share))
+    chunks = (chunk for lines, items in batches for chunk in records.chunks(lines, items, text.share if text else None))
     first = next(chunks, None)
-    return Table(sheet, records.headers, None, chain([first] if first else [], chunks), text.notes, nested=nested)
+    return Table(
+        sheet, records.headers, None, chain([first] if first else [], chunks), text.notes if text else [], nested=nested
+    )
 
 
 def _set_sources_aside(batches: Iterator[Items], file: IO[bytes], surely_sites: bool) -> Iterator[Items]:
