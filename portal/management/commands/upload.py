@@ -1,0 +1,51 @@
+from argparse import ArgumentParser, ArgumentTypeError
+from pathlib import Path
+from typing import Any
+
+from django.core.files import File
+
+from hub.errors import Refused
+from portal.management.base import ACTOR, LocationCommand
+from portal.terminal import run_and_report
+from uploads.upload import submit_upload
+
+
+def field_and_column(text: str) -> tuple[str, str]:
+    field, _, column = text.partition("=")
+    if not field or not column:
+        raise ArgumentTypeError(f"write '{text}' as FIELD=COLUMN, such as key=uid")
+    return field, column
+
+
+class Command(LocationCommand):
+    help = "Load a workbook, or a CSV or JSON file, as one batch."
+
+    def add_arguments(self, parser: ArgumentParser) -> None:
+        parser.add_argument("file", type=Path, metavar="FILE")
+        parser.add_argument("--entity", help="what a file with one table holds; default: from its name")
+        parser.add_argument("--publisher", default="", help="the code of the system that the file comes from")
+        parser.add_argument("--job", help="default: the job that takes the file's entities")
+        parser.add_argument("--mapping", metavar="NAME", help="a mapping of the location's configuration")
+        parser.add_argument(
+            "--map",
+            action="append",
+            default=[],
+            type=field_and_column,
+            metavar="FIELD=COLUMN",
+            help="read a column as a field; can be repeated",
+        )
+        parser.add_argument("--strict", action="store_true", help="apply nothing if any row is rejected")
+        parser.add_argument("--preview", action="store_true", help="show what would change, and apply nothing")
+
+    def handle(self, file: Path, **options: Any) -> int:
+        columns = dict(options["map"])
+        if len(columns) < len(set(options["map"])):
+            raise Refused("bad_mapping", "--map names a field twice. To join columns into one field, use a mapping.")
+        chosen = {name: options[name] for name in ("entity", "publisher", "job", "mapping", "strict", "preview")}
+        try:
+            content = file.open("rb")
+        except OSError as error:
+            raise Refused("unreadable_file", f"'{file}' cannot be read: {error.strerror}.") from None
+        with content:
+            batch = submit_upload(self.location, File(content, file.name), actor=ACTOR, map=columns, **chosen)
+        return run_and_report(batch, self.as_json)

@@ -1,0 +1,125 @@
+"""Which header means which field. A target is a field's name, a control such as `operation`, or `attributes.NAME`."""
+
+import re
+import unicodedata
+from collections.abc import Collection, Iterable
+from functools import lru_cache
+
+from hub.entities import NEW_KEY, OPERATION, PUBLISHER, Entity
+from hub.errors import Refused
+from hub.fields import ATTRIBUTE, Field, fold
+from hub.values.lists import SPACES
+
+REQUIRED_MARK = " *"
+"""Follows the header of a required field in a template."""
+
+_NEARLY = 82
+_SYNONYMS = {
+    "key": "id uid uuid code ref reference identifier number no nr externalid",
+    "name": "title label nom naam bezeichnung propertyname buildingname facilityname metername",
+    "street": "address address1 addressline1 streetaddress adresse adres rue straat strasse",
+    "postal_code": "zip zipcode postcode plz codepostal cp",
+    "city": "town municipality locality ville commune stad gemeente ort stadt",
+    "country": "countrycode countryname pays land",
+    "time_zone": "tz fuseauhoraire tijdzone zeitzone",
+    "latitude": "lat breedtegraad breitengrad",
+    "longitude": "lon lng long lengtegraad längengrad",
+    "site": "siteid sitecode building buildingid property propertyid facility bâtiment gebouw",
+    "sites": "siteid siteids",
+    "sources": "meter meters meterid sourceid sourceids",
+    "energy_type": "energy commodity fuel fueltype utility medium fluide énergie",
+    "unit": "uom unitofmeasure unité eenheid einheit",
+    "serial_number": "serial serialno serialnr sn",
+    "ean": "eancode eannumber ean18",
+    "meter_number": "meterno meternr",
+    "description": "desc",
+    "tags": "tag labels",
+    "start": "startdate starttime begin from début",
+    "end": "enddate endtime until to fin",
+    "email": "mail emailaddress courriel",
+    "first_name": "givenname forename prénom voornaam vorname",
+    "last_name": "surname familyname achternaam nachname",
+    "language": "lang locale langue taal sprache",
+    "phone": "tel telephone phonenumber mobile téléphone telefoon telefon",
+    "operation": "action",
+}
+
+
+def tidy_header(header: str) -> str:
+    return unicodedata.normalize("NFC", header.strip(SPACES))
+
+
+def fold_header(header: str) -> str:
+    return fold(tidy_header(header))
+
+
+def targets_of(entity: Entity) -> dict[str, Field]:
+    controls = (OPERATION, NEW_KEY, PUBLISHER) if entity.is_domain else (OPERATION, NEW_KEY)
+    return entity.field | {control.name: control for control in controls}
+
+
+@lru_cache(maxsize=256)
+def spellings_of(entity: Entity) -> dict[str, str]:
+    """Each folded header that surely means a field, such as `name`, `Site name` and `_opSite.Name`."""
+    spellings = {}
+    for name, field in targets_of(entity).items():
+        spellings |= dict.fromkeys(_qualified(entity.name, name), name)
+        if field.target and field.column:
+            spellings |= dict.fromkeys([*_qualified(field.target, "key"), *_qualified(field.target, "keys")], name)
+    spellings |= {fold(name + REQUIRED_MARK): name for name in entity.field}
+    return spellings | {fold(name): name for name in targets_of(entity)}
+
+
+def _qualified(entity: str, field: str) -> list[str]:
+    return [fold(f"{prefix}{entity}{dot}{field}") for prefix in ("", "_op") for dot in ("", ".")]
+
+
+def target_of(entity: Entity, header: str) -> str | None:
+    """What a header names by itself: a field, or with `attributes.` an attribute."""
+    header = tidy_header(header)
+    if (name := header.removeprefix(ATTRIBUTE)) != header and name:
+        return name if any(field.name == name for field in entity.declared) else header
+    return spellings_of(entity).get(fold(header))
+
+
+def target_named(entity: Entity, name: str) -> str:
+    """The target that a mapping or `--map` names."""
+    if target := target_of(entity, name):
+        return target
+    nearest = likely_field(name, targets_of(entity))
+    remedy = f"Did you mean '{nearest}'?" if nearest else f"Choose from: {', '.join(entity.field)}."
+    raise Refused(
+        "unknown_field", f"A {entity.name} has no field '{name}'. {remedy} For an attribute, write '{ATTRIBUTE}{name}'."
+    )
+
+
+def header_of_attribute(entity: Entity, name: str) -> str:
+    """The header under which an undeclared attribute is read back as itself."""
+    is_plain = name == tidy_header(name) and not target_of(entity, name) and not batch_corrected([name])
+    return name if is_plain and fold(name) not in ("attributes", "goldenid", "links") else ATTRIBUTE + name
+
+
+def likely_field(header: str, fields: Collection[str]) -> str | None:
+    """The one of these fields that a header is nearly, or is a well-known synonym of. Only ever a suggestion."""
+    folded = re.sub(r"\(.*\)|\[.*\]|\W", "", fold_header(header))
+    if synonym := next((name for name in fields if folded in _SYNONYMS.get(name, "").split()), None):
+        return synonym
+    from rapidfuzz import fuzz, process
+    from rapidfuzz.distance import OSA
+
+    names = {name: fold(name) for name in fields}
+    if nearest := process.extractOne(folded, names, scorer=fuzz.ratio, score_cutoff=_NEARLY):
+        return str(nearest[2])
+    swapped = (name for name, other in names.items() if sorted(other) == sorted(folded))
+    return next((name for name in swapped if OSA.distance(folded, names[name]) == 1), None)
+
+
+def message_header(batch_id: int) -> str:
+    """Of the last column of an error workbook. It leads back to how the original file was read."""
+    return f"Error (Assay batch {batch_id})"
+
+
+def batch_corrected(headers: Iterable[str]) -> int | None:
+    """The batch whose error workbook has these headers."""
+    matches = (re.fullmatch(r"error\(assaybatch([0-9]{1,18})\)", fold_header(header)) for header in headers)
+    return next((int(match[1]) for match in matches if match), None)

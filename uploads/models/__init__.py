@@ -1,0 +1,3 @@
+from uploads.models.files import StoredFile
+
+__all__ = ["StoredFile"]

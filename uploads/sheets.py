@@ -1,0 +1,241 @@
+"""Decides which table of a file is which entity."""
+
+import re
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Any
+
+from hub.entities import Entity
+from hub.errors import Refused
+from hub.models import Batch, Location
+from uploads.configuration import Configuration, EntityMapping, Mapping
+from uploads.formulas import unescaped, unescaped_header
+from uploads.headers import batch_corrected, fold_header, spellings_of, target_named, target_of
+from uploads.planning import Reading, listed, plan_table, positions_of
+from uploads.readers import ReadOptions, Table, read_tables
+
+LEFT_ALONE = "(leave as it is)"
+"""In an error workbook, a field that the original row left out: an empty cell would clear it."""
+
+
+@dataclass(frozen=True)
+class Instructions:
+    """What the sender said about a file."""
+
+    entity: str | None = None
+    mapping: Mapping = field(default_factory=dict)
+    map: dict[str, str] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Assigned:
+    table: Table
+    readings: list[Reading]
+    """In processing order. A table with none is skipped."""
+    corrects: Batch | None = None
+    """For an error workbook, the batch that rejected these rows."""
+    earlier_parts: dict[str, dict[str, Any]] = field(default_factory=dict)
+    """And how that batch read this table, by entity."""
+
+
+def entity_named(configuration: Configuration, name: str) -> Entity | None:
+    with suppress(Refused):
+        return configuration.entity(fold_header(name))
+    return None
+
+
+def entity_of_file(configuration: Configuration, file_name: str) -> Entity | None:
+    """`sites.csv`, also with a date or a copy's number. Any other word could change its meaning."""
+    stem = re.sub(r"(\.[A-Za-z]{2,6})?(\.gz)?$", "", file_name, count=1, flags=re.IGNORECASE)
+    words = [word for word in re.findall(r"[^\W\d_]+", stem) if word.lower() not in ("copy", "of", "export", "v", "t")]
+    return entity_named(configuration, stem) or entity_named(configuration, "".join(words))
+
+
+class Sheets:
+    """The tables of one file, each with the entities that it holds."""
+
+    def __init__(
+        self, location: Location, configuration: Configuration, path: Path, name: str, instructions: Instructions
+    ) -> None:
+        self.location, self.configuration, self.path, self.name = location, configuration, path, name
+        self.entity = configuration.entity(instructions.entity) if instructions.entity else None
+        self.mapping, self.map = instructions.mapping, instructions.map
+        self.wanted = [self.entity] if self.entity else list(configuration.all_entities.values())
+        self.skipped: list[Table] = []
+        self._found: dict[str, str | None] = {}
+        """Each entity found so far, with its sheet."""
+        self._guessed: set[str] = set()
+        self._used_maps: set[str] = set()
+
+    def __iter__(self) -> Iterator[Assigned]:
+        """The tables to load. Read each one's chunks before asking for the next."""
+        for table in self.tables():
+            if (assigned := self._assign(table)).readings:
+                yield assigned
+            else:
+                self.skipped.append(table)
+        # Only now is it known that this was the one filled sheet, whose name then does not matter.
+        if not self._found and len(self.skipped) == 1 and (entities := self._of_single_table()):
+            sheet = self.skipped.pop().sheet
+            yield from (self._take(table, entities) for table in self.tables() if table.sheet == sheet)
+
+    def check(self) -> None:
+        """After the last table: refuse a file that lacks what the instructions name."""
+        for entity in self.wanted:
+            if entity.name in self.mapping and entity.name not in self._found and self._found != {}:
+                if sheet := self.mapping[entity.name].sheet:
+                    raise Refused(
+                        "missing_sheet",
+                        f"The mapping reads {entity.plural} from the sheet '{sheet}', which this file lacks.",
+                    )
+        if not self._found:
+            raise self._nothing_recognised()
+        for name in self.map.keys() - self._used_maps:
+            entities = [self.configuration.entity(found) for found in self._found]
+            if not any(target_of(entity, name) for entity in entities):
+                target_named(entities[0], name)
+            raise Refused("missing_column", f"There is no column '{self.map[name]}' to read as {name}. Correct --map.")
+
+    def tables(self) -> Iterator[Table]:
+        for table in read_tables(self.path, self.name, self._read_options()):
+            if table.separator:
+                headers = list(map(unescaped_header, table.headers))
+                table = replace(table, headers=headers, chunks=map(unescaped, table.chunks))
+            yield table
+
+    def _read_options(self) -> ReadOptions:
+        mappings = [self.mapping[entity.name] for entity in self.wanted if entity.name in self.mapping]
+        mapped = [header for mapping in mappings for rule in mapping.rules.values() for header in rule.headers]
+        known = {spelling for entity in self.configuration.all_entities.values() for spelling in spellings_of(entity)}
+        options = ReadOptions(
+            encoding=next((mapping.encoding for mapping in mappings if mapping.encoding), None),
+            known_headers=known | {fold_header(header) for header in (*mapped, *self.map.values())},
+        )
+        stated = {mapping.sheet: mapping.header_row for mapping in mappings if mapping.header_row}
+        if not stated or self._is_error_workbook(options):
+            return options
+        return replace(options, header_rows=stated)
+
+    def _is_error_workbook(self, options: ReadOptions) -> bool:
+        with suppress(Refused):
+            for table in read_tables(self.path, self.name, options):
+                return batch_corrected(table.headers) is not None
+        return False
+
+    def _assign(self, table: Table) -> Assigned:
+        if correction := self._as_correction(table):
+            return correction
+        if table.sheet is None:
+            return self._take(table, self._of_single_table(table))
+        stated = [e for e in self.wanted if fold_header(self._mapping_of(e).sheet or "") == fold_header(table.sheet)]
+        named = entity_named(self.configuration, table.sheet)
+        if stated or named:
+            is_free = named in self.wanted or None in self._found.values()
+            own = [named] if named and is_free and not self._mapping_of(named).sheet else []
+            if self._guessed & {entity.name for entity in stated or own}:
+                raise self._several_sheets(table, stated or own)
+            return self._take(table, self._with_companions(table, stated or own))
+        return self._take(table, self._guess(table))
+
+    def _of_single_table(self, table: Table | None = None) -> list[Entity]:
+        """With no sheet's name to go by."""
+        mapped = [entity for entity in self.wanted if entity.name in self.mapping]
+        if table and len({self._mapping_of(entity).sheet for entity in mapped}) > 1:
+            return [entity for entity in mapped if self._fits(table, entity)]
+        single = self.entity or entity_of_file(self.configuration, self.name)
+        return mapped or ([single] if single else [])
+
+    def _with_companions(self, table: Table, entities: list[Entity]) -> list[Entity]:
+        """A sheet named Sources may, by its mapping, also hold their sites."""
+        companions = [
+            entity
+            for entity in self.wanted
+            if entities and self._mapping_of(entity).fields and not self._mapping_of(entity).sheet
+            if entity.name not in self._found and entity not in entities and self._fits(table, entity)
+        ]
+        return entities + companions if all(entity.name in self.mapping for entity in entities) else entities
+
+    def _guess(self, table: Table) -> list[Entity]:
+        """A sheet of any name is the entity that was asked for, if it alone has that entity's columns."""
+        asked = [entity for entity in self.wanted if self.entity or entity.name in self.mapping]
+        fitting = [entity for entity in asked if not self._mapping_of(entity).sheet and self._fits(table, entity)]
+        if again := [entity for entity in fitting if entity.name in self._guessed]:
+            raise self._several_sheets(table, again)
+        fitting = [entity for entity in fitting if entity.name not in self._found]
+        self._guessed.update(entity.name for entity in fitting)
+        return fitting
+
+    def _fits(self, table: Table, entity: Entity) -> bool:
+        plan = plan_table(table.headers, [(entity, self._with_map(table, entity, self._mapping_of(entity)))])[0]
+        return not any(problem.code.startswith("missing") for problem in plan.problems)
+
+    def _as_correction(self, table: Table) -> Assigned | None:
+        """An error workbook is read as its original was, unless a mapping is given."""
+        batch_id = batch_corrected(table.headers)
+        batch = Batch.objects.of(self.location).filter(pk=batch_id).first() if batch_id else None
+        if batch is None:
+            return None
+        read = [part for part in batch.parts if "mapping" in part["details"]]
+        # Saved as CSV it has no sheet's name, and a sheet may have been renamed.
+        parts = [part for part in read if part["details"]["error_sheet"] == table.sheet] or [
+            part for part in read if part["details"]["headers"] == table.headers[: len(part["details"]["headers"])]
+        ]
+        if not parts:
+            parts = read if len({part["details"]["error_sheet"] for part in read}) == 1 else []
+        earlier = {part["entity"]: part for part in parts}
+        mappings = {name: EntityMapping.model_validate(part["details"]["mapping"]) for name, part in earlier.items()}
+        mappings |= {name: self.mapping[name] for name in earlier.keys() & self.mapping.keys()}
+        taken = self._take(table, [self.configuration.entity(name) for name in earlier], mappings)
+        return replace(taken, corrects=batch, earlier_parts=earlier) if earlier else None
+
+    def _take(self, table: Table, entities: list[Entity], mappings: Mapping | None = None) -> Assigned:
+        readings = []
+        for entity in self.configuration.all_entities.values():
+            if entity in entities:
+                self._found[entity.name] = table.sheet
+                self._used_maps.update(self._maps_for(table, entity))
+                mapping = self._with_map(table, entity, mappings[entity.name] if mappings else self._mapping_of(entity))
+                if batch_corrected(table.headers):
+                    mapping = mapping.model_copy(update={"missing": sorted({*mapping.missing, LEFT_ALONE})})
+                readings.append((entity, mapping))
+        return Assigned(table, readings)
+
+    def _mapping_of(self, entity: Entity) -> EntityMapping:
+        return self.mapping.get(entity.name) or EntityMapping.model_construct()
+
+    def _maps_for(self, table: Table, entity: Entity) -> dict[str, str]:
+        """In a file of several tables, `--map` holds for those that have its column."""
+        return {
+            name: header
+            for name, header in self.map.items()
+            if target_of(entity, name) and (table.sheet is None or positions_of(header, table.headers))
+        }
+
+    def _with_map(self, table: Table, entity: Entity, mapping: EntityMapping) -> EntityMapping:
+        maps = {target_named(entity, name): header for name, header in self._maps_for(table, entity).items()}
+        fields = {target_named(entity, name): rule for name, rule in mapping.fields.items()}
+        return mapping.model_copy(update={"fields": fields | maps})
+
+    def _several_sheets(self, table: Table, entities: list[Entity]) -> Refused:
+        entity = entities[0]
+        return Refused(
+            "several_sheets",
+            f"The sheets '{self._found[entity.name]}' and '{table.sheet}' could both hold the {entity.plural}. "
+            "Remove one, or name the right one as a mapping's `sheet`.",
+        )
+
+    def _nothing_recognised(self) -> Refused:
+        found = "; ".join(
+            f"{f'the sheet {table.sheet!r}' if table.sheet else 'a table'} with {listed(table.headers)}"
+            for table in self.skipped[:10]
+        )
+        expected = listed([self._mapping_of(entity).sheet or entity.plural.title() for entity in self.wanted])
+        remedy = (
+            "Give one of them that name, or say which column is its key with --map key=COLUMN."
+            if self.entity
+            else "Rename it, or say what it holds with --entity or --mapping."
+        )
+        message = f"Nothing in '{self.name}' was recognised. Found: {found or 'no table'}. Expected a sheet or file named {expected}."
+        return Refused("nothing_recognised", f"{message} {remedy}")

@@ -1,0 +1,173 @@
+"""Hands a file's tables to a running batch, and tells in its report how they were read."""
+
+import re
+from functools import partial
+from pathlib import Path
+
+import polars as pl
+
+from hub.engine.context import Run
+from hub.engine.stage import Part
+from hub.errors import Refused
+from hub.values import Conventions, clean_text
+from uploads.attributes import stored_attribute_names
+from uploads.configuration import with_mappings
+from uploads.mapping import map_chunk
+from uploads.planning import Plan, listed, map_option, plan_table
+from uploads.readers import Chunk, Table
+from uploads.sheets import Assigned, Instructions, Sheets
+
+
+def stage_file(run: Run, path: Path, name: str, instructions: Instructions, only_publisher: bool = False) -> None:
+    """With `only_publisher`, a row that names another publisher than the load's is rejected."""
+    sheets = Sheets(run.location, with_mappings(run.configuration), path, name, instructions)
+    for assigned in sheets:
+        staged = StagedTable(run, assigned, only_publisher)
+        for chunk in assigned.table.chunks:
+            staged.add(chunk)
+        staged.finish()
+    sheets.check()
+    for table in sheets.skipped:
+        _note_skipped(run, sheets, table)
+
+
+class StagedTable:
+    """One table on its way into a batch, with a part for each entity that it holds."""
+
+    def __init__(self, run: Run, assigned: Assigned, only_publisher: bool = False) -> None:
+        self.run, self.assigned, self.table, self.only_publisher = run, assigned, assigned.table, only_publisher
+        self.number = len(run.parts)
+        self.headers = self.table.headers
+        self.plans = self._plan()
+        self.parts = [self._open(plan) for plan in self.plans]
+        self.unnamed: dict[int, int] = {}
+        """The columns that hold values but have no header, with the first such line."""
+
+    def add(self, chunk: Chunk) -> None:
+        if chunk.headers != self.headers:
+            self.headers = chunk.headers
+            self.plans = self._plan()
+            for plan, part in zip(self.plans, self.parts, strict=True):
+                part.columns, part.details["headers"] = plan.columns, plan.headers
+        self._find_unnamed(chunk)
+        for plan, part in zip(self.plans, self.parts, strict=True):
+            mapped = map_chunk(plan, chunk)
+            cells, faults = self._with_publisher(plan, mapped.cells, mapped.faults)
+            part.add(cells, mapped.typed, faults)
+        self.run.progress("reading", sum(part.rows for part in self.run.parts), chunk.share)
+
+    def finish(self) -> None:
+        self.run.flush()
+        note = partial(self.run.note, sheet=self.table.sheet)
+        for said in self.table.notes:
+            note(said.level, said.code, said.message, line=said.line)
+        for position, line in self.unnamed.items():
+            message = f"Column {position + 1} holds values but has no header, so it was not loaded. Give it a header."
+            note("warning", "unnamed_column", message, line=line)
+        for plan in self.plans:
+            about = partial(note, entity=plan.entity.name, line=self.table.header_line)
+            # Whoever corrects an error workbook has been told already.
+            for position, name in ({} if self.assigned.corrects else plan.suggestions()).items():
+                header = plan.headers[position]
+                message = (
+                    f"'{header}' is no field, and is kept as an attribute. If it is the {plan.entity.name}'s {name}, "
+                    f"rename the column or add {map_option(name, header)}."
+                )
+                about("warning", "similar_header", message, column=header)
+            if plan.others:
+                kept = [plan.headers[position] for position in plan.others]
+                respelled = "".join(
+                    f" '{plan.headers[position]}' goes into the stored attribute '{name}'."
+                    for position, name in plan.others.items()
+                    if name != plan.headers[position]
+                )
+                about("info", "attributes", f"Kept as text attributes: {listed(kept)}.{respelled}")
+
+    def _plan(self) -> list[Plan]:
+        self.run.flush()
+        plans = plan_table(self.headers, self.assigned.readings, partial(stored_attribute_names, self.run.location))
+        problems = [problem for plan in plans for problem in plan.problems]
+        # An empty JSON list has no headers to find fault with.
+        if problems and self.headers:
+            where = f"In '{self.table.sheet}': " if self.table.sheet else ""
+            raise Refused(problems[0].code, where + problems[0].message)
+        return plans
+
+    def _open(self, plan: Plan) -> Part:
+        location, mapping = self.run.configuration.location, plan.mapping
+        earlier = self.assigned.earlier_parts.get(plan.entity.name)
+        dots_may_group = earlier["details"]["dots_may_group"] if earlier else self.table.separator == ";"
+        conventions = Conventions(
+            mapping.date_order or location.date_order,
+            mapping.decimal_mark or location.decimal_mark,
+            location.country,
+            dots_may_group,
+        )
+        return self.run.open_part(
+            plan.entity.name,
+            sheet=self.table.sheet,
+            columns=plan.columns,
+            conventions=conventions,
+            # The rejected rows alone could show what the whole file did not.
+            infer=not earlier,
+            settled=earlier["settled"] if earlier else {},
+            repeats=mapping.repeats,
+            only=mapping.only,
+            details={
+                "mapping": mapping.as_json(),
+                "headers": plan.headers,
+                "dots_may_group": dots_may_group,
+                "publisher": self._publisher(plan),
+                "error_sheet": self._error_sheet(),
+            },
+        )
+
+    def _error_sheet(self) -> str:
+        """This table's name in an error workbook: its own, if a workbook allows that."""
+        name = self.table.sheet or self.plans[-1].entity.plural.title()
+        name = re.sub(r"[][\\/*?:\x00-\x1f]|^'|'$", "_", name)[:31]
+        taken = {part.details.get("error_sheet", "").casefold() for part in self.run.parts[: self.number]}
+        return f"{name[:25]} ({self.number})" if name.casefold() in taken else name
+
+    def _publisher(self, plan: Plan) -> str:
+        earlier = self.assigned.earlier_parts.get(plan.entity.name)
+        return self.run.load.publisher or (earlier["details"]["publisher"] if earlier else "")
+
+    def _with_publisher(
+        self, plan: Plan, cells: pl.DataFrame, faults: pl.DataFrame
+    ) -> tuple[pl.DataFrame, pl.DataFrame]:
+        publisher = self._publisher(plan)
+        if "publisher" not in cells.columns:
+            if publisher == self.run.load.publisher:
+                return cells, faults
+            return cells.with_columns(publisher=pl.lit(publisher)), faults
+        named = clean_text(cells["publisher"]).values.replace("", None).fill_null(publisher)
+        if self.only_publisher:
+            message = f"This token publishes only as '{publisher}'. Remove the row, or use that publisher's token."
+            others = (named != publisher).arg_true().to_frame("row")
+            refused = others.with_columns(
+                column=pl.lit("publisher"), code=pl.lit("wrong_publisher"), message=pl.lit(message)
+            )
+            faults = pl.concat([faults, refused])
+        return cells.with_columns(publisher=named), faults
+
+    def _find_unnamed(self, chunk: Chunk) -> None:
+        plan = self.plans[-1]
+        if plan.mapping.other_columns == "ignore":
+            return
+        for position, header in enumerate(plan.headers):
+            if not header and position not in self.unnamed:
+                lines = chunk.cells["line"].filter(clean_text(chunk.cells[str(position)]).values != "")
+                if len(lines):
+                    self.unnamed[position] = lines[0]
+
+
+def _note_skipped(run: Run, sheets: Sheets, table: Table) -> None:
+    if not table.headers:
+        return
+    # A sheet of notes is nothing to worry about. One with keys probably has a mistyped name.
+    has_keys = any(header.strip().casefold().endswith("key") for header in table.headers)
+    expected = listed([entity.plural.title() for entity in sheets.wanted])
+    message = f"'{table.sheet}' was skipped. To load it, name it {expected}, or name it as a mapping's `sheet`."
+    level = "warning" if has_keys and not sheets.entity and not sheets.mapping else "info"
+    run.note(level, "skipped_sheet", message, sheet=table.sheet)
