@@ -42,7 +42,7 @@ INSTALLED_APPS = ALL_APPS = [*WEB_APPS, *DATA_APPS]
 
 # Where the packages plug into the hub.
 
-ASSAY_CONFIGURATION = "hub.configuration.Configuration"
+ASSAY_CONFIGURATION = "uploads.configuration.Configuration"
 ASSAY_INPUTS: dict[str, str] = {
     "file": "uploads.upload",
 }

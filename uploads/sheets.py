@@ -68,30 +68,37 @@ class Sheets:
         """Each entity found so far, with its sheet."""
         self._guessed: set[str] = set()
         self._used_maps: set[str] = set()
+        self._is_partial = False
+        """An error workbook has only the sheets with rejected rows."""
 
     def __iter__(self) -> Iterator[Assigned]:
         """The tables to load. Read each one's chunks before asking for the next."""
+        return (assigned for assigned in self.all() if assigned.readings)
+
+    def all(self) -> Iterator[Assigned]:
+        """Also those that are skipped, one of which may come again at the end to be loaded after all."""
         for table in self.tables():
-            if (assigned := self._assign(table)).readings:
-                yield assigned
-            else:
+            assigned = self._assign(table)
+            if not assigned.readings:
                 self.skipped.append(table)
+            yield assigned
         # Only now is it known that this was the one filled sheet, whose name then does not matter.
-        if not self._found and len(self.skipped) == 1 and (entities := self._of_single_table()):
-            sheet = self.skipped.pop().sheet
-            yield from (self._take(table, entities) for table in self.tables() if table.sheet == sheet)
+        filled = [table for table in self.skipped if table.headers and not table.hidden]
+        if not self._found and len(filled) == 1 and (entities := self._of_single_table()):
+            self.skipped.remove(filled[0])
+            yield from (self._take(table, entities) for table in self.tables() if table.sheet == filled[0].sheet)
 
     def check(self) -> None:
         """After the last table: refuse a file that lacks what the instructions name."""
-        for entity in self.wanted:
-            if entity.name in self.mapping and entity.name not in self._found and self._found != {}:
-                if sheet := self.mapping[entity.name].sheet:
-                    raise Refused(
-                        "missing_sheet",
-                        f"The mapping reads {entity.plural} from the sheet '{sheet}', which this file lacks.",
-                    )
         if not self._found:
             raise self._nothing_recognised()
+        if self._is_partial:
+            return
+        for entity in self.wanted:
+            if entity.name not in self._found and (sheet := self._mapping_of(entity).sheet):
+                raise Refused(
+                    "missing_sheet", f"The mapping reads {entity.plural} from '{sheet}', a sheet that is missing."
+                )
         for name in self.map.keys() - self._used_maps:
             entities = [self.configuration.entity(found) for found in self._found]
             if not any(target_of(entity, name) for entity in entities):
@@ -126,18 +133,19 @@ class Sheets:
 
     def _assign(self, table: Table) -> Assigned:
         if correction := self._as_correction(table):
+            self._is_partial = True
             return correction
         if table.sheet is None:
             return self._take(table, self._of_single_table(table))
         stated = [e for e in self.wanted if fold_header(self._mapping_of(e).sheet or "") == fold_header(table.sheet)]
         named = entity_named(self.configuration, table.sheet)
         if stated or named:
-            is_free = named in self.wanted or None in self._found.values()
+            is_free = named in self.wanted or table.nested
             own = [named] if named and is_free and not self._mapping_of(named).sheet else []
             if self._guessed & {entity.name for entity in stated or own}:
                 raise self._several_sheets(table, stated or own)
             return self._take(table, self._with_companions(table, stated or own))
-        return self._take(table, self._guess(table))
+        return self._take(table, [] if table.hidden else self._guess(table))
 
     def _of_single_table(self, table: Table | None = None) -> list[Entity]:
         """With no sheet's name to go by."""
@@ -230,6 +238,7 @@ class Sheets:
         found = "; ".join(
             f"{f'the sheet {table.sheet!r}' if table.sheet else 'a table'} with {listed(table.headers)}"
             for table in self.skipped[:10]
+            if table.headers
         )
         expected = listed([self._mapping_of(entity).sheet or entity.plural.title() for entity in self.wanted])
         remedy = (
@@ -237,5 +246,5 @@ class Sheets:
             if self.entity
             else "Rename it, or say what it holds with --entity or --mapping."
         )
-        message = f"Nothing in '{self.name}' was recognised. Found: {found or 'no table'}. Expected a sheet or file named {expected}."
-        return Refused("nothing_recognised", f"{message} {remedy}")
+        message = f"Nothing in '{self.name}' was recognised. Found: {found or 'no table'}."
+        return Refused("nothing_recognised", f"{message} Expected a sheet or file named {expected}. {remedy}")

@@ -5,9 +5,9 @@ from functools import partial
 from pathlib import Path
 
 import polars as pl
-
 from hub.engine.context import Run
 from hub.engine.stage import Part
+
 from hub.errors import Refused
 from hub.values import Conventions, clean_text
 from uploads.attributes import stored_attribute_names
@@ -131,7 +131,8 @@ class StagedTable:
 
     def _publisher(self, plan: Plan) -> str:
         earlier = self.assigned.earlier_parts.get(plan.entity.name)
-        return self.run.load.publisher or (earlier["details"]["publisher"] if earlier else "")
+        publisher: str = self.run.load.publisher or (earlier["details"]["publisher"] if earlier else "")
+        return publisher
 
     def _with_publisher(
         self, plan: Plan, cells: pl.DataFrame, faults: pl.DataFrame
