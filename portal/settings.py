@@ -99,7 +99,7 @@ MEDIA_ROOT = ASSAY_HOME / "files"
 FILE_UPLOAD_PERMISSIONS = 0o600
 FILE_UPLOAD_DIRECTORY_PERMISSIONS = 0o700
 STORAGES: dict[str, dict[str, Any]] = {
-    "default": {"BACKEND": "django.core.files.storage.FileSystemStorage"},
+    "default": {"BACKEND": "portal.storage.DurableStorage"},
     "staticfiles": {"BACKEND": "django.contrib.staticfiles.storage.StaticFilesStorage"},
 }
 if _bucket := env.str("ASSAY_S3_BUCKET", ""):
@@ -116,7 +116,7 @@ if _bucket := env.str("ASSAY_S3_BUCKET", ""):
 
 # The web
 
-# The wheel has templates/ and static/ inside this package; a checkout has them beside it.
+# The wheel has templates/, static/ and examples/ inside this package; a checkout has them beside it.
 _PACKAGE = Path(__file__).parent
 ASSETS = _PACKAGE if (_PACKAGE / "templates").is_dir() else _PACKAGE.parent
 
