@@ -3,9 +3,9 @@ from typing import Any
 
 from django.apps import AppConfig
 from django.db import transaction
-from django.db.models.signals import post_migrate
+from django.db.models.signals import post_migrate, pre_migrate
 
-INSTALLED = ("references", "life_cycle")
+INSTALLED = ("references", "life_cycle", "landing")
 """The files of `hub/sql/` that are run as they stand after each `migrate`, and so must be idempotent."""
 
 
@@ -14,13 +14,23 @@ class HubConfig(AppConfig):
     default_auto_field = "django.db.models.BigAutoField"
 
     def ready(self) -> None:
+        pre_migrate.connect(make_way, sender=self)
         post_migrate.connect(install_sql, sender=self)
 
 
+def make_way(plan: list[Any], **_: Any) -> None:
+    from hub.landing.schema import drop_views
+
+    if plan:
+        drop_views()
+
+
 def install_sql(**_: Any) -> None:
+    from hub.landing.schema import refresh_all
     from hub.sql import execute
 
     with transaction.atomic():
         for path in (Path(__file__).parent / "sql" / f"{name}.sql" for name in INSTALLED):
             if path.exists():
                 execute(path.read_text(encoding="utf-8"))
+        refresh_all()

@@ -1,6 +1,7 @@
 """The life cycle of a load. Its rules are the functions of `sql/life_cycle.sql`, which SQL clients call too."""
 
 import json
+import re
 from collections.abc import Mapping
 from datetime import timedelta
 from typing import Any, TypeVar
@@ -113,6 +114,12 @@ def forgotten_loads(location: Location) -> QuerySet[Load]:
     return Load.objects.of(location).filter(left_open | failed & ~Exists(taken_up))
 
 
+def require_storable(*texts: str) -> None:
+    for text in texts:
+        if re.search("[\0\ud800-\udfff]", text):
+            raise Refused("bad_text", f"{text[:100]!r} holds a NUL or half a character, which cannot be stored.")
+
+
 def _queue_in_its_place(batch: Batch) -> Batch:
     Message.unscoped.filter(batch=batch).delete()
     PreviewedChange.unscoped.filter(batch=batch).delete()
@@ -128,9 +135,7 @@ def _queue_in_its_place(batch: Batch) -> Batch:
 
 
 def _call(model: type[Row], function: str, *arguments: object) -> Row:
-    for text in arguments:
-        if isinstance(text, str) and "\0" in text:
-            raise Refused("bad_text", f"{text[:100]!r} holds a NUL character, which cannot be stored. Remove it.")
+    require_storable(*(text for text in arguments if isinstance(text, str)))
     with refusing():
         placeholders = ", ".join(["%s"] * len(arguments))
         return model._default_manager.raw(f"SELECT * FROM {function}({placeholders})", arguments)[0]

@@ -1,5 +1,6 @@
 """Turns what the database refuses into the exceptions of `hub.errors`."""
 
+import errno
 from collections.abc import Iterator
 from contextlib import contextmanager
 
@@ -23,8 +24,8 @@ def refusal_of(error: BaseException) -> Refused | None:
         return Unavailable(
             "busy", "Another transaction, such as that of a SQL client, is in the way. Try again once it has committed."
         )
-    if isinstance(cause, errors.DiskFull):
-        return Unavailable("disk_full", "The database's disk is full. Nothing is lost; free some space on it.")
+    if isinstance(cause, errors.DiskFull) or (isinstance(cause, OSError) and cause.errno == errno.ENOSPC):
+        return Unavailable("disk_full", "The hub's disk is full. What it has accepted is safe. Free some space.")
     if isinstance(cause, psycopg.Error) and (kind := _RAISED_BY_FUNCTIONS.get(cause.sqlstate or "")):
         return kind(cause.diag.message_detail or "", cause.diag.message_primary or "")
     return None

@@ -5,6 +5,7 @@ that is `running` while its queue's lock is free has crashed, and the next turn 
 """
 
 import logging
+import time
 from collections.abc import Callable
 from contextlib import suppress
 from contextvars import ContextVar
@@ -28,8 +29,8 @@ statements = Statements(__file__)
 
 MAX_ATTEMPTS = 3
 
-current_batch: ContextVar[Batch | None] = ContextVar("current_batch", default=None)
-"""The batch that is being run, for log lines."""
+current_batch: ContextVar[str] = ContextVar("current_batch", default="")
+"""Names the batch that is being run, for log lines."""
 
 Watcher = Callable[[dict[str, Any]], None]
 
@@ -46,7 +47,7 @@ def take_turn(queue_id: int, up_to: int | None = None, watch: Watcher | None = N
             if batch is None:
                 return False
             attempt = Attempt(batch, watch)
-            current_batch.set(batch)
+            current_batch.set(f"location={batch.location} batch={batch.pk}")
             attempt.run()
     except BaseException as fault:
         close_side_connection()
@@ -54,7 +55,7 @@ def take_turn(queue_id: int, up_to: int | None = None, watch: Watcher | None = N
             raise
         attempt.break_off(fault)
     finally:
-        current_batch.set(None)
+        current_batch.set("")
     return True
 
 
@@ -73,7 +74,7 @@ class Attempt:
     def run(self) -> None:
         from hub.engine.run import run_batch
 
-        batch = self.batch
+        batch, since = self.batch, time.monotonic()
         turn_began, database_started = vars(batch)["turn_began"], vars(batch)["database_started"]
         if batch.status == Batch.Status.RUNNING and batch.started_at and batch.started_at < database_started:
             batch.attempts -= 1  # It was the database that went down, not the worker.
@@ -85,7 +86,8 @@ class Attempt:
             run_batch(batch, self._report_progress)
         else:
             return
-        batch.refresh_from_db()
+        batch.refresh_from_db(fields=["status"])
+        logger.info("Ended as %s after %.3f s", batch.status, time.monotonic() - since)
         if batch.status == Batch.Status.CANCELLED:
             release_load(batch)
         elif batch.status == Batch.Status.FAILED and not batch.preview:
@@ -96,7 +98,7 @@ class Attempt:
         refusal = refusal_of(fault)
         disk_full = refusal is not None and refusal.code == "disk_full"
         stopped = not isinstance(fault, Exception)
-        cause = refusal.message if refusal else str(fault).partition("\n")[0] or type(fault).__name__
+        cause = refusal.message if refusal else type(fault.__cause__ or fault).__name__
         with suppress(psycopg.OperationalError):
             # A clean stop is no attempt, and neither is a full disk: no batch should fail for either.
             self._note(
@@ -109,7 +111,7 @@ class Attempt:
         if stopped or connection.connection is None or not connection.is_usable():
             raise fault
         if not Batch.unscoped.filter(pk=self.batch.pk, cancel_requested=True).exists():
-            logger.error("%s broke off and will run again", self.batch, exc_info=fault)
+            logger.error("The batch broke off and will run again", exc_info=fault)
 
     def _begin(self, began: datetime) -> bool:
         batch = self.batch

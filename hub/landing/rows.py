@@ -1,0 +1,69 @@
+"""Puts rows into the landing tables, counts them and erases them."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+from contextlib import closing
+from typing import TYPE_CHECKING, NamedTuple
+
+from psycopg.sql import SQL, Identifier
+
+from hub.engine.copier import Copier
+from hub.entities import Entity
+from hub.landing.schema import landed_entities, landing_columns, landing_table, provide
+from hub.models import Load, Location
+from hub.refusals import refusing
+from hub.sql import Statements, execute
+from hub.values.lists import SPACES
+
+if TYPE_CHECKING:
+    import polars as pl
+
+statements = Statements(__file__)
+
+
+class Landed(NamedTuple):
+    entity: str
+    publisher: str | None
+    rows: int
+
+
+def land(load: Load, frames: Iterable[tuple[Entity, pl.DataFrame]]) -> int:
+    """Add rows to an open load, all or none. Each frame's columns are those of its entity's landing table."""
+    import polars as pl
+
+    rows = 0
+    with refusing(), closing(Copier()) as copier:
+        # The tables' trigger is what guards this. Asking first also answers a call that brings no rows.
+        execute(
+            "SELECT assay_refuse_closed(load) FROM hub_load AS load WHERE id = %(load)s AND status <> 'open'",
+            {"load": load.pk},
+        )
+        provide(load.location)
+        for entity, frame in frames:
+            copier.copy(landing_table(load.location_id, entity.name), frame.with_columns(load_id=pl.lit(load.pk)))
+            rows += frame.height
+        copier.wait()
+    return rows
+
+
+def landed(load: Load) -> list[Landed]:
+    """The rows of a load that wait to be applied."""
+    count = SQL("SELECT publisher, count(*) FROM {} WHERE load_id = %(load)s GROUP BY publisher ORDER BY publisher")
+    return [
+        Landed(entity, *row)
+        for entity in landed_entities(load)
+        for row in execute(count.format(landing_table(load.location_id, entity)), {"load": load.pk})
+    ]
+
+
+def erase(location: Location, entity: Entity, keys: Sequence[str], publisher: str | None = None) -> None:
+    """Remove the rows of an erased record from every load that still has some."""
+    if entity.name in landing_columns(location.pk):
+        computed = entity.field["key"].computed_from
+        statements.run(
+            "erase",
+            {"keys": list(keys), "publisher": publisher if entity.is_domain else None, "spaces": SPACES},
+            table=landing_table(location.pk, entity.name),
+            computed=SQL("lower(landed.{})").format(Identifier(computed)) if computed else SQL("NULL"),
+        )

@@ -1,0 +1,26 @@
+-- What a location's SQL login may call. These run with their owner's rights, on that location alone.
+CREATE OR REPLACE FUNCTION {schema}.new_load(program text DEFAULT '', description text DEFAULT '') RETURNS bigint
+LANGUAGE sql SECURITY DEFINER SET search_path = pg_catalog, {home}, pg_temp AS $$
+    SELECT id FROM assay_open_load({location}, 'rows', 'SQL login', program, description, '', '{{}}', false)
+$$;
+
+CREATE OR REPLACE FUNCTION {schema}.submit_load(
+    load_id bigint, job text DEFAULT 'default', preview boolean DEFAULT false, "strict" boolean DEFAULT false
+) RETURNS bigint
+LANGUAGE sql SECURITY DEFINER SET search_path = pg_catalog, {home}, pg_temp AS $$
+    -- Until this transaction ends, nobody else can submit to its queue.
+    SELECT set_config('idle_in_transaction_session_timeout', '60s', true);
+    SELECT id FROM assay_submit_load({location}, load_id, job, 'SQL login', preview, "strict")
+$$;
+
+CREATE OR REPLACE FUNCTION {schema}.cancel_load(load_id bigint) RETURNS void
+LANGUAGE sql SECURITY DEFINER SET search_path = pg_catalog, {home}, pg_temp AS $$
+    SELECT assay_cancel_load({location}, load_id)
+$$;
+
+CREATE OR REPLACE FUNCTION {schema}.continuous_load(name text) RETURNS bigint
+LANGUAGE sql SECURITY DEFINER SET search_path = pg_catalog, {home}, pg_temp AS $$
+    SELECT assay_continuous_load({location}, name)
+$$;
+
+REVOKE ALL ON ALL FUNCTIONS IN SCHEMA {schema} FROM PUBLIC;
