@@ -45,9 +45,11 @@ INSTALLED_APPS = ALL_APPS = [*WEB_APPS, *DATA_APPS]
 ASSAY_CONFIGURATION = "uploads.configuration.Configuration"
 ASSAY_INPUTS: dict[str, str] = {
     "file": "uploads.upload",
+    "rows": "hub.landing.input",
 }
 ASSAY_ERASERS: list[str] = [
     # Each is called with (location, entity, keys).
+    "hub.landing.rows.erase",
 ]
 ASSAY_TICKS: list[str] = [
     # The supervisor calls each about once a second.
@@ -80,18 +82,20 @@ DATABASES["default"] |= {
 DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
 TIME_ZONE = "UTC"
 
-Q_CLUSTER = {
+# Processes. portal.supervisor runs django-q2's workers with no time limit, and hands out each task once,
+# so `timeout` and `retry` only keep django-q2 from warning about them.
+
+Q_CLUSTER: dict[str, Any] = {
     "name": "assay",
     "orm": "default",
-    "workers": env.int("ASSAY_WORKERS", 2),
-    "poll": 0.2,
-    "timeout": 86400,
-    "retry": 86460,
-    "queue_limit": 1,
-    "save_limit": -1,
-    "ack_failures": True,
-    "catch_up": False,
+    "workers": max(1, env.int("ASSAY_WORKERS", 4)),
+    "recycle": 0,
+    "timeout": 1,
+    "retry": 2,
+    "log_level": "WARNING",
 }
+ASSAY_WEB_PROCESSES = env.int("ASSAY_WEB_PROCESSES", 1)
+ASSAY_WEB_CONNECTIONS = max(2, env.int("ASSAY_WEB_CONNECTIONS", 20))
 
 # Stored files
 

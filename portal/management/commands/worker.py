@@ -1,0 +1,11 @@
+from typing import Any
+
+from portal.management.base import AssayCommand
+from portal.supervisor import work
+
+
+class Command(AssayCommand):
+    help = "Run the workers alone."
+
+    def handle(self, *args: Any, **options: Any) -> None:
+        work()

@@ -1,0 +1,94 @@
+"""The web server. Its processes import this module before Django is set up."""
+
+import multiprocessing
+import os
+import socket
+import threading
+from collections.abc import Callable
+from typing import Any
+
+from django.conf import settings
+
+from hub.errors import Refused
+
+THREADS = 160
+"""In each process. A client that waits for a batch holds a thread but no connection, so there are many."""
+
+STOP_SECONDS = 5
+
+
+def serve_web(host: str, port: int, starting: Callable[[], None]) -> None:
+    """Serve until SIGTERM or SIGINT. `starting` is called once the address is known to be free."""
+    from granian import Granian
+    from granian.constants import Interfaces
+    from granian.log import LogLevels
+
+    address = _free_address(host, port)
+    _allow_host(host)
+    server = Granian(
+        "portal.wsgi:application",
+        address=address,
+        port=port,
+        interface=Interfaces.WSGI,
+        workers=settings.ASSAY_WEB_PROCESSES,
+        blocking_threads=THREADS,
+        websockets=False,
+        respawn_failed_workers=True,
+        respawn_interval=0,
+        workers_kill_timeout=STOP_SECONDS,
+        log_level=LogLevels.error,
+        log_dictconfig={"handlers": {}, "loggers": {"_granian": {"propagate": True}}},
+    )
+    server.on_startup(starting)
+    server.serve(target_loader=load_application, wrap_loader=False)
+
+
+def load_application() -> Any:
+    # A pool, or every thread would keep a connection of its own.
+    database = settings.DATABASES["default"]
+    database["CONN_MAX_AGE"] = 0
+    database["OPTIONS"]["pool"] = {
+        "min_size": 2,
+        "max_size": settings.ASSAY_WEB_CONNECTIONS,
+        "timeout": 20,
+        "reconnect_timeout": 2,
+    }
+    from portal.wsgi import application
+
+    threading.Thread(target=_keep_watch, daemon=True).start()
+    return application
+
+
+def _keep_watch() -> None:
+    from django.db import connection
+
+    parent = multiprocessing.parent_process()
+    assert parent
+    while parent.is_alive():
+        # After a restart of the database, a request would find the dead connections one by one, ever more slowly.
+        connection.pool.check()  # type: ignore[attr-defined]
+        parent.join(1)
+    # An orphan would go on sharing the port with its successor.
+    os._exit(1)
+
+
+def _free_address(host: str, port: int) -> str:
+    """granian shares a port with another granian instead of failing, so the port is tried first."""
+    try:
+        family, *_, address = min(socket.getaddrinfo(host, port, type=socket.SOCK_STREAM))
+        socket.create_server(address, family=family).close()
+    except (OSError, OverflowError) as error:
+        raise Refused(
+            "bad_address", f"Cannot listen on {host}, port {port}: {error}. Choose another --host or --port."
+        ) from None
+    return str(address[0])
+
+
+def _allow_host(host: str) -> None:
+    if host not in ("0.0.0.0", "::"):
+        allowed = f"[{host}]" if ":" in host else host
+    elif settings.ASSAY_URL or os.environ.get("ASSAY_ALLOWED_HOSTS"):
+        return
+    else:
+        allowed = "*"
+    os.environ["ASSAY_ALLOWED_HOSTS"] = ",".join(filter(None, [os.environ.get("ASSAY_ALLOWED_HOSTS"), allowed]))

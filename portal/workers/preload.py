@@ -1,0 +1,13 @@
+"""Imported by the fork server, so that each worker starts with Django set up and the engine loaded.
+
+No Polars query and no database connection may come of this: neither survives a fork.
+"""
+
+from importlib import import_module
+
+import django
+from django.conf import settings
+
+django.setup()
+for module in ("portal.workers.process", "hub.engine.run", *settings.ASSAY_INPUTS.values()):
+    import_module(module)
