@@ -21,7 +21,18 @@ from hub.models import ConfigurationVersion, Location
 DEFAULT = "default"
 """The name of the job and of the queue that always exist."""
 
-RESERVED_FIELDS = ("key", "new_key", "operation", "publisher", "attributes", "load_id", "golden_id", "links")
+RESERVED_FIELDS = (
+    "key",
+    "new_key",
+    "operation",
+    "publisher",
+    "attributes",
+    "golden_id",
+    "links",
+    "load_id",
+    "load_row",
+    "load_marks",
+)
 MAX_COLUMN_NAME_BYTES = 63
 
 Share = Annotated[float, pydantic.Field(ge=0, le=1)]

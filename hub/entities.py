@@ -48,6 +48,19 @@ class Entity:
         """The references that are stored as ids. A domain's are resolved by certification."""
         return tuple(field for field in self.columns if field.target)
 
+    def named(self, column: str) -> str:
+        """The field that a column stores. History goes by columns, and users by fields."""
+        return next((field.name for field in self.columns if field.column == column), column)
+
+    @property
+    def scope(self) -> dict[str, str]:
+        """The values that mark its rows in a table that several entities share."""
+        return {"domain": self.name} if self.is_domain else {}
+
+    @property
+    def identity(self) -> tuple[str, ...]:
+        return ("publisher", "key") if self.is_domain else ("key",)
+
     @property
     def table(self) -> str:
         return self.model._meta.db_table

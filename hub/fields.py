@@ -59,3 +59,9 @@ class Field:
 def fold(name: str) -> str:
     """Sheet names and headers match without regard to case, spaces, `_` and `-`."""
     return re.sub(r"[\s_-]+", "", name).casefold()
+
+
+def shown_name(name: str, fields: Mapping[str, Field]) -> str:
+    """An attribute goes by its own name, unless a typed field has that too."""
+    plain = name.removeprefix(ATTRIBUTE)
+    return name if plain in fields and fields[plain].column else plain

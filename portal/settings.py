@@ -50,6 +50,12 @@ ASSAY_INPUTS: dict[str, str] = {
 ASSAY_ERASERS: list[str] = [
     # Each is called with (location, entity, keys).
     "hub.landing.rows.erase",
+    "edit": "hub.edits",
+    "undo": "hub.undo",
+}
+ASSAY_ERASERS: list[str] = [
+    # Each is called with (location, entity, keys, publisher or None).
+    "hub.edits.erase",
 ]
 ASSAY_TICKS: list[str] = [
     # The supervisor calls each about once a second.

@@ -6,11 +6,18 @@ import subprocess
 from pathlib import Path
 
 import pytest
+from django.core.files.base import ContentFile
 
+import hub.configure
+from hub.configuration import get_configuration
 from hub.locations import create_location
+from hub.queue import work_until
+from hub.records import record_json
+from hub.report import report
 from portal.cli import ASSAY
 from portal.database import prepare
 from tests.processes import serving
+from uploads.upload import submit_upload
 
 
 def pytest_collection_modifyitems(items):
@@ -66,3 +73,39 @@ def server(database):
     """The real `assay serve` on the tests' database: its `url`, `process` and `log`."""
     with serving() as started:
         yield started
+
+
+@pytest.fixture
+def upload(location):
+    """Uploads text or bytes, works the queue and gives the report."""
+
+    def run(name, content, location=location, **options):
+        file = ContentFile(content.encode() if isinstance(content, str) else content, name)
+        return report(work_until(submit_upload(location, file, actor="test", **options)))
+
+    return run
+
+
+@pytest.fixture
+def configure(location):
+    """Applies TOML, and works the batches that this causes."""
+
+    def run(text, location=location, **options):
+        configured = hub.configure.configure(location, text, "test", **options)
+        for batch in configured.batches:
+            work_until(batch)
+        return configured
+
+    return run
+
+
+@pytest.fixture
+def records(location):
+    """An entity's records by key, as an export has them."""
+
+    def read(name, location=location):
+        entity = get_configuration(location).entity(name)
+        ids = entity.model.objects.of(location).filter(**entity.scope).order_by("key").values_list("pk", flat=True)
+        return {record["key"]: record for record in record_json(location, entity, list(ids))}
+
+    return read

@@ -5,9 +5,9 @@ from functools import partial
 from pathlib import Path
 
 import polars as pl
+
 from hub.engine.context import Run
 from hub.engine.stage import Part
-
 from hub.errors import Refused
 from hub.values import Conventions, clean_text
 from uploads.attributes import stored_attribute_names

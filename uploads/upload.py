@@ -23,7 +23,6 @@ from uploads.models import StoredFile
 
 if TYPE_CHECKING:
     from hub.engine.context import Run
-
     from uploads.sheets import Instructions
 
 KIND = "file"

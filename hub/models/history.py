@@ -9,8 +9,8 @@ from hub.models.locations import Scoped, bookkeeping_key
 class Change(Scoped):
     """What one batch did to one record. A create has no row: the record names its batch.
 
-    `before` and `after` are flat objects of the changed fields, with references as ids and attributes
-    under their prefix. A delete keeps the whole record in `before`; a restore has neither.
+    `before` and `after` are flat objects of the changed columns, with each attribute under its prefixed
+    name. A delete keeps the whole record in `before`; a restore has neither.
     """
 
     class Operation(models.TextChoices):

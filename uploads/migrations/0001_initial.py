@@ -2,8 +2,9 @@
 
 import django.db.models.deletion
 import django.db.models.manager
-import uploads.models.files
 from django.db import migrations, models
+
+import uploads.models.files
 
 
 class Migration(migrations.Migration):

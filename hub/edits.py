@@ -1,0 +1,62 @@
+"""A person's edit of a few records, which takes the same road as any load."""
+
+from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING, Any
+
+from django.db import transaction
+
+from hub.configuration import get_configuration
+from hub.entities import Entity
+from hub.errors import Refused
+from hub.loads import open_load, submit_load
+from hub.models import Batch, Load, Location
+from hub.values.lists import join_list
+
+if TYPE_CHECKING:
+    from hub.engine.context import Run
+
+
+def submit_edit(
+    location: Location, entity_name: str, rows: Sequence[Mapping[str, Any]], actor: str, preview: bool = False
+) -> Batch:
+    """Each row has the key and only what changes: fields, `attributes.NAME`, `new_key` or `operation`."""
+    configuration = get_configuration(location)
+    entity = configuration.entity(entity_name)
+    cells = [{name: as_cell(value) for name, value in row.items()} for row in rows]
+    if any("\0" in name + cell for row in cells for name, cell in row.items()):
+        raise Refused("bad_text", "A value holds a NUL character, which cannot be stored. Remove it.")
+    with transaction.atomic():
+        details = {"entity": entity.name, "rows": cells}
+        load = open_load(
+            location, "edit", actor=actor, description=f"Edit of {entity.plural}", details=details, repair=True
+        )
+        return submit_load(load, configuration.job_for(entity.name), actor=actor, preview=preview, repair=True)
+
+
+def as_cell(value: object) -> str:
+    """A Python value as a file would have it."""
+    if isinstance(value, list | tuple | set):
+        return join_list(sorted(map(str, value)))
+    return "" if value is None else str(value)
+
+
+def stage(run: "Run") -> None:
+    import polars as pl
+
+    rows = run.load.details["rows"]
+    cells = pl.DataFrame(rows, schema={name: pl.String for row in rows for name in row})
+    part = run.open_part(run.load.details["entity"])
+    if rows:
+        part.add(cells.with_columns(line=pl.int_range(1, len(rows) + 1)))
+
+
+def applied(run: "Run") -> None:
+    Load.unscoped.filter(pk=run.load.pk).update(details={**run.load.details, "rows": []})
+
+
+def erase(location: Location, entity: Entity, keys: list[str], publisher: str | None) -> None:
+    for load in Load.objects.of(location).filter(kind="edit", details__entity=entity.name).exclude(details__rows=[]):
+        load.details["rows"] = [
+            row for row in load.details["rows"] if {row.get("key"), row.get("email")}.isdisjoint(keys)
+        ]
+        load.save(update_fields=["details"])

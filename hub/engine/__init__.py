@@ -1,0 +1,1 @@
+"""Runs one batch: stage, check, plan, apply, report."""

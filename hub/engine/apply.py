@@ -1,0 +1,162 @@
+"""Writes a plan to the records, with its history."""
+
+from collections.abc import Sequence
+
+from psycopg.sql import SQL, Composable, Identifier, Literal
+
+from hub.engine.context import FieldChanges, Run, hashed_joins, statements
+from hub.engine.input_table import PROBED_ROWS
+from hub.engine.plan import Plan
+from hub.entities import Entity, referring_to
+from hub.fields import Field
+from hub.records import owned
+from hub.sql import commas, execute
+
+
+def _planned(plan: Plan, operation: str) -> Composable:
+    return SQL("SELECT * FROM {} WHERE operation = {}").format(plan.name, Literal(operation))
+
+
+def _insertion(plan: Plan) -> dict[str, Composable]:
+    names = [*(str(field.column) for field in plan.entity.columns), "attributes"]
+    scope = plan.entity.scope
+    return {
+        "plan": plan.name,
+        "table": Identifier(plan.entity.table),
+        "columns": commas(map(Identifier, [*names, *scope])),
+        "values": commas([*map(Identifier, names), *map(Literal, scope.values())]),
+    }
+
+
+def create_records(run: Run, plan: Plan) -> None:
+    entity = plan.entity
+    sequence = {"sequence": f"{entity.table}_id_seq"}
+    (first,) = execute("SELECT nextval(%(sequence)s)", sequence).fetchone()
+    if created := run.sql("create_records", **_insertion(plan)).rowcount:
+        run.created_ids[entity.name] = (first, execute("SELECT currval(%(sequence)s)", sequence).fetchone()[0])
+        run.counts[entity.name].created += created
+        run.written.add(entity.name)
+
+
+def restore_records(run: Run, plan: Plan) -> None:
+    """Bring deleted records back under their ids. The plan names the batch that first created each."""
+    restored = run.sql("restore_records", {"entity": plan.entity.name}, **_insertion(plan)).rowcount
+    run.counts[plan.entity.name].created += restored
+    if restored:
+        run.written.add(plan.entity.name)
+
+
+def update_records(run: Run, plan: Plan) -> dict[str, FieldChanges]:
+    with hashed_joins(plan.rows > PROBED_ROWS):
+        updated, changes = _update(run, plan.entity, _planned(plan, "update"), plan.fields, True, SQL(""))
+    counts = run.counts[plan.entity.name]
+    counts.updated += updated
+    if plan.entity.name == "source" and "site" in changes:
+        counts.moved += changes["site"].changed
+    return changes
+
+
+def update_fields(run: Run, entity: Entity, rows: Composable, fields: Sequence[Field]) -> int:
+    """Set typed fields as a side effect of the batch, and add that to what it has already changed.
+
+    `rows` selects `id` and the fields' columns. Gives the number of records that differed.
+    """
+    rows = SQL("SELECT *, NULL AS publisher FROM ({}) AS side_effect").format(rows)
+    return _update(run, entity, rows, fields, False, statements.compose("merge_change"))[0]
+
+
+def _update(
+    run: Run, entity: Entity, rows: Composable, fields: Sequence[Field], attributes: bool, on_conflict: Composable
+) -> tuple[int, dict[str, FieldChanges]]:
+    columns = [*(str(field.column) for field in fields), *(["attributes"] if attributes else [])]
+
+    def changed_values(side: str) -> Composable:
+        pieces = [
+            SQL("CASE WHEN {} IS DISTINCT FROM {} THEN jsonb_build_object({}, {}) ELSE '{{}}' END").format(
+                *(Identifier(alias, str(field.column)) for alias in ("stored", "planned")),
+                Literal(field.column),
+                Identifier(side, str(field.column)),
+            )
+            for field in fields
+        ]
+        if attributes:
+            pieces.append(statements.compose("changed_attributes", side=Identifier(side)))
+        return SQL(" || ").join(pieces)
+
+    summary = run.sql(
+        "update_records",
+        {"entity": entity.name},
+        table=Identifier(entity.table),
+        rows=rows,
+        before=changed_values("stored"),
+        after=changed_values("planned"),
+        stored=commas(Identifier("stored", column) for column in columns),
+        planned=commas(Identifier("planned", column) for column in columns),
+        assignments=commas(SQL("{0} = differing.{0}").format(Identifier(column)) for column in columns),
+        on_conflict=on_conflict,
+    ).fetchall()
+    changes = {entity.named(name): FieldChanges(changed, cleared) for name, changed, cleared, _ in summary}
+    for name, change in changes.items():
+        total = run.field_changes[entity.name][name]
+        total.changed += change.changed
+        total.cleared += change.cleared
+        run.written.add(entity.name)
+    return (summary[0][3] if summary else 0), changes
+
+
+def keep_referred(run: Run, plan: Plan, level: str, code: str, lists_too: bool = False) -> int:
+    """Take out of the plan the deletes of records that others still need, with a message for each."""
+    kept = 0
+    for referrer, field in referring_to(plan.entity, run.configuration.all_entities.values()):
+        if lists_too or not field.many:
+            column = Identifier("referrer", str(field.column))
+            with hashed_joins(field.many or plan.rows > PROBED_ROWS):
+                kept += run.sql(
+                    "keep_referred",
+                    {
+                        "entity": plan.entity.name,
+                        "level": level,
+                        "code": code,
+                        "one": referrer.name,
+                        "many": referrer.plural,
+                    },
+                    plan=plan.name,
+                    table=Identifier(referrer.table),
+                    target=SQL("unnest({})").format(column) if field.many else column,
+                    owned=owned(run.location, referrer, "referrer"),
+                ).rowcount
+    return kept
+
+
+def delete_records(run: Run, plan: Plan) -> None:
+    entity = plan.entity
+    values = commas(
+        SQL("{}, {}").format(Literal(field.column), Identifier("gone", str(field.column))) for field in entity.columns
+    )
+    for referrer, field in referring_to(entity, run.configuration.all_entities.values()):
+        if field.many:
+            _remove_from_lists(run, plan, referrer, field)
+    with hashed_joins(plan.rows > PROBED_ROWS):
+        deleted = run.sql(
+            "delete_records", {"entity": entity.name}, table=Identifier(entity.table), plan=plan.name, values=values
+        ).rowcount
+    run.counts[entity.name].deleted += deleted
+    if deleted:
+        run.written.add(entity.name)
+
+
+def _remove_from_lists(run: Run, plan: Plan, referrer: Entity, field: Field) -> None:
+    shortened = statements.compose(
+        "shortened_lists",
+        plan=plan.name,
+        table=Identifier(referrer.table),
+        column=Identifier(str(field.column)),
+        owned=owned(run.location, referrer, "referrer"),
+    )
+    with hashed_joins():
+        execute(SQL("CREATE TEMP TABLE batch_shortened ON COMMIT DROP AS {}").format(shortened))
+    if count := update_fields(run, referrer, SQL("TABLE batch_shortened"), [field]):
+        noun = referrer.name if count == 1 else referrer.plural
+        message = f"Deleted {plan.entity.plural} were taken off the list of {count:,} {noun}."
+        run.note("info", "removed_from_lists", message, entity=referrer.name, column=field.name)
+    execute("DROP TABLE batch_shortened")

@@ -1,0 +1,161 @@
+"""Checks that compare an input table's rows with each other and with the records they refer to."""
+
+import json
+
+from psycopg.sql import SQL, Composable, Identifier, Literal
+
+from hub.engine.context import Run, hashed_joins
+from hub.engine.input_table import PART_SHIFT, InputTable
+from hub.entities import Entity
+from hub.fields import Field
+from hub.records import owned
+from hub.sql import commas, execute
+
+
+def find_stored(run: Run, table: InputTable, entity: Entity, alias: str, key: Composable) -> Composable:
+    """A LEFT JOIN to the record with this key. Run it under `hashed_joins(table.is_large)`."""
+    condition = SQL("{} AND {}.key = {}").format(owned(run.location, entity, alias), Identifier(alias), key)
+    if entity.is_domain:
+        condition += SQL(" AND {}.publisher = incoming.publisher").format(Identifier(alias))
+    join = "LEFT JOIN {table} AS {alias} ON {condition}"
+    if not table.is_large:
+        join = "LEFT JOIN LATERAL (SELECT * FROM {table} AS {alias} WHERE {condition} LIMIT 1) AS {alias} ON true"
+    return SQL(join).format(table=Identifier(entity.table), alias=Identifier(alias), condition=condition)
+
+
+def reject(
+    run: Run, table: InputTable, statement: str, values: dict[str, object] | None = None, /, **parts: Composable
+) -> None:
+    """Run a statement that adds errors to the batch's faults."""
+    added = run.sql(statement, {"entity": table.entity.name, **(values or {})}, input=table.name, **parts)
+    table.has_errors |= added.rowcount > 0
+
+
+def resolve_references(run: Run, table: InputTable) -> None:
+    for field in table.sent_fields:
+        if field.target:
+            _resolve(run, table, field, run.configuration.all_entities[field.target])
+
+
+def _resolve(run: Run, table: InputTable, field: Field, target: Entity) -> None:
+    targets = run.inputs.get(target.name)
+    renames: Composable = SQL("(SELECT NULL::text AS key, NULL::text AS new_key WHERE false)")
+    if targets and "new_key" in targets.sent:
+        renames = targets.beside("renames")
+    resolved = table.beside(field.name)
+    with hashed_joins():
+        run.sql(
+            "resolve_references",
+            {"target": target.name},
+            input=table.name,
+            resolved=resolved,
+            field=Identifier(field.name),
+            renames=renames,
+            find_target=find_stored(run, table, target, "target", SQL("coalesce(renamed.new_key, item.key)")),
+            time_zone=SQL("target.time_zone" if "time_zone" in target.field else "NULL::text"),
+        )
+        reject(
+            run,
+            table,
+            "reject_references",
+            {"field": field.name, "target": target.name},
+            resolved=resolved,
+            column=Identifier(field.name),
+        )
+
+
+def settle_repeats(run: Run, table: InputTable) -> None:
+    """Leave one row for each key, or reject all its rows."""
+    if table.repeats == "combine" and "new_key" in table.sent:
+        _follow_renames(run, table)
+    elif table.rows < 2 or _hashes_differ(table):
+        return
+    repeated = table.beside("repeated")
+    parts = {"input": table.name, "repeated": repeated, "identity": table.identity("incoming")}
+    with hashed_joins():
+        if not run.sql("find_repeats", {"entity": table.entity.name}, **parts).rowcount:
+            return
+        if table.repeats == "combine":
+            removed = run.sql("combine_repeats", **parts, **_combination(table))
+        elif table.repeats == "last":
+            removed = run.sql("keep_last_repeat", {"entity": table.entity.name}, **parts)
+        else:
+            _reject_conflicts(run, table, repeated)
+            removed = run.sql("drop_identical_repeats", {"entity": table.entity.name}, **parts)
+    run.counts[table.entity.name].repeats += removed.fetchone()[0]
+
+
+def _hashes_differ(table: InputTable) -> bool:
+    import polars as pl
+
+    hashes, table.key_hashes = table.key_hashes, None
+    return bool(hashes) and (together := pl.concat(hashes or [])).n_unique() == together.len()
+
+
+def _reject_conflicts(run: Run, table: InputTable, repeated: Composable) -> None:
+    compared = [*(field.name for field in table.sent_fields), "attributes", "operation", "new_key"]
+    sheets = [part.sheet for part in run.parts if part.table is table]
+    reject(
+        run,
+        table,
+        "reject_conflicting_repeats",
+        {"sheets": json.dumps([part.sheet for part in run.parts] if len(sheets) > 1 else []), "shift": PART_SHIFT},
+        repeated=repeated,
+        identity=table.identity("incoming"),
+        using=commas(map(Identifier, table.entity.identity)),
+        values=commas(Identifier("incoming", name) for name in compared),
+    )
+
+
+def _combination(table: InputTable) -> dict[str, Composable]:
+    if "operation" in table.sent:
+        # A record that is deleted and sent again keeps none of its stored values.
+        table.sent.update(["attributes"], (field.name for field in table.fields))
+    last = '(array_agg({0} ORDER BY "row" DESC) FILTER (WHERE {0} IS NOT NULL AND counts))[1]'
+    names = [field.name for field in table.sent_fields]
+    values = [
+        *(SQL(last).format(Identifier(name)) for name in ("key", "publisher", "new_key")),
+        *(SQL(f"coalesce({last}, CASE WHEN bool_or(deleted) THEN '' END)").format(Identifier(name)) for name in names),
+    ]
+    return {"columns": commas(map(Identifier, ["key", "publisher", "new_key", *names])), "values": commas(values)}
+
+
+def _follow_renames(run: Run, table: InputTable) -> None:
+    """Rows that arrive after a rename use the new key, and combine with those before it."""
+    same_publisher = SQL("renaming.publisher = incoming.publisher" if table.entity.is_domain else "true")
+    with hashed_joins(table.is_large):
+        reject(run, table, "reject_rows_after_rename", same_publisher=same_publisher)
+        run.sql(
+            "follow_renames",
+            input=table.name,
+            same_publisher=same_publisher,
+            find_holder=find_stored(run, table, table.entity, "holder", SQL("incoming.new_key")),
+        )
+
+
+def check_renames(run: Run, table: InputTable) -> None:
+    if "new_key" not in table.sent:
+        return
+    same_publisher = SQL("other.publisher = incoming.publisher" if table.entity.is_domain else "true")
+    with hashed_joins():
+        reject(run, table, "reject_clashing_renames", same_publisher=same_publisher)
+    with hashed_joins(table.is_large):
+        run.sql(
+            "note_renames",
+            {"entity": table.entity.name},
+            input=table.name,
+            renames=table.beside("renames"),
+            find_stored=find_stored(run, table, table.entity, "stored", SQL("incoming.key")),
+            find_holder=find_stored(run, table, table.entity, "holder", SQL("incoming.new_key")),
+        )
+
+
+def drop_rejected(run: Run, table: InputTable, *tables: Composable) -> None:
+    if table.has_errors:
+        with hashed_joins():
+            for name in tables:
+                execute(
+                    SQL(
+                        """DELETE FROM {} WHERE "row" IN (SELECT "row" FROM {} WHERE entity = {} AND level = 'error')"""
+                    ).format(name, run.faults, Literal(table.entity.name))
+                )

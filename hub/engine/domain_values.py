@@ -1,0 +1,65 @@
+"""How a domain's input differs: each row has a publisher, and a malformed value is kept as it was sent."""
+
+from dataclasses import replace
+from typing import TYPE_CHECKING
+
+import polars as pl
+
+from hub.entities import PUBLISHER, Entity
+from hub.errors import Refused
+from hub.fields import Field
+from hub.values import Cleaned
+
+if TYPE_CHECKING:
+    from hub.engine.context import Run
+
+DAMAGED = ["nul_character", "too_long", "lost_digits", "error_cell", "ambiguous_number"]
+"""These cells no longer hold what the publisher meant, so they reject their row here too."""
+
+LEVEL = pl.when(pl.col("code").is_in(DAMAGED)).then(pl.lit("error")).otherwise(pl.lit("warning"))
+
+
+def with_publisher(run: "Run", entity: Entity, cells: pl.DataFrame) -> pl.DataFrame:
+    domain = run.configuration.domains[entity.name]
+    of_load = run.load.publisher or domain.implied_publisher or ""
+    if "publisher" not in cells.columns:
+        domain.publisher(of_load)
+        return cells.with_columns(publisher=pl.lit(of_load))
+    sent = pl.col("publisher")
+    return cells.with_columns(publisher=pl.when(sent != "").then(sent).otherwise(pl.lit(of_load)))
+
+
+def conformed(run: "Run", entity: Entity, field: Field, cleaned: Cleaned) -> Cleaned:
+    if field is PUBLISHER:
+        return _of_known_publishers(run, entity, cleaned)
+    if field.kind == "datetime":
+        return _in_utc(cleaned, run.configuration.location.time_zone)
+    return cleaned
+
+
+def _of_known_publishers(run: "Run", entity: Entity, cleaned: Cleaned) -> Cleaned:
+    for code in cleaned.values.unique().drop_nulls():
+        try:
+            run.configuration.domains[entity.name].publisher(code)
+        except Refused as refusal:
+            cleaned = _with_faults(cleaned, cleaned.values == code, refusal.code, pl.lit(refusal.message))
+    return cleaned
+
+
+def _in_utc(cleaned: Cleaned, zone: str) -> Cleaned:
+    """A domain has no site, so its local times are the location's."""
+    sound = cleaned.values.clone().scatter(cleaned.faults["row"], None)
+    local = sound.str.to_datetime("%Y-%m-%dT%H:%M:%S%.f", time_unit="us", strict=False)
+    instant = local.dt.replace_time_zone(zone, ambiguous="null", non_existent="null").dt.convert_time_zone("UTC")
+    text = instant.dt.to_string("%Y-%m-%dT%H:%M:%S%.6fZ").str.replace(".000000", "", literal=True)
+    message = pl.format(
+        "'{}' is skipped or doubled when the clocks change in {}. Add its offset.", "value", pl.lit(zone)
+    )
+    unclear = local.is_not_null() & instant.is_null()
+    return _with_faults(replace(cleaned, values=text.fill_null(cleaned.values)), unclear, "unclear_local_time", message)
+
+
+def _with_faults(cleaned: Cleaned, faulty: pl.Series, code: str, message: pl.Expr) -> Cleaned:
+    cells = cleaned.values.to_frame("value").with_row_index("row").filter(faulty)
+    faults = pl.concat([cleaned.faults, cells.select("row", code=pl.lit(code), message=message)])
+    return replace(cleaned, faults=faults.unique("row", keep="first", maintain_order=True))

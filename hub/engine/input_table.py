@@ -1,0 +1,72 @@
+"""The temporary table that holds an entity's cleaned input, and what is known of its rows."""
+
+from dataclasses import dataclass, field
+from typing import Any, Literal, Self
+
+from psycopg.sql import SQL, Composable, Identifier
+
+from hub.entities import Entity
+from hub.fields import Field
+from hub.sql import Statements, commas
+
+Repeats = Literal["reject", "last", "combine"]
+
+PART_SHIFT = 40
+"""A row's number is its part, shifted by this many bits, plus its position in the part."""
+
+PROBED_ROWS = 50_000
+"""Up to here, an index probe for each row is quicker than hashing the location's records."""
+
+statements = Statements(__file__)
+
+
+@dataclass
+class InputTable:
+    """A text column for each typed field, where NULL is absent and '' clears.
+
+    `attributes` has the attributes that a row sets, and null for those that it clears.
+    """
+
+    entity: Entity
+    label: str
+    rows: int = 0
+    sent: set[str] = field(default_factory=set)
+    """The columns that some row has a value for. No statement spends time on the others."""
+    local_times: set[str] = field(default_factory=set)
+    """The fields that have a time without an offset."""
+    key_hashes: list[Any] | None = field(default_factory=list)
+    """Series that show cheaply that no key repeats; None once there are too many to keep."""
+    repeats: Repeats = "reject"
+    has_errors: bool = False
+
+    @classmethod
+    def create(cls, entity: Entity, label: str) -> Self:
+        table = cls(entity, label)
+        columns = SQL(" ").join(SQL("{} text,").format(Identifier(field.name)) for field in table.fields)
+        statements.run("create_input", input=table.name, columns=columns)
+        return table
+
+    @property
+    def name(self) -> Identifier:
+        return Identifier(self.label)
+
+    def beside(self, purpose: str) -> Identifier:
+        """The name of another temporary table that belongs to this one."""
+        return Identifier(f"{self.label}_{purpose}")
+
+    @property
+    def fields(self) -> list[Field]:
+        """The typed fields, without the key."""
+        return list(self.entity.columns[1:])
+
+    @property
+    def sent_fields(self) -> list[Field]:
+        return [field for field in self.fields if field.name in self.sent]
+
+    @property
+    def is_large(self) -> bool:
+        return self.rows > PROBED_ROWS
+
+    def identity(self, alias: str) -> Composable:
+        """The columns by which a row finds its record."""
+        return commas(Identifier(alias, name) for name in self.entity.identity)

@@ -1,0 +1,6 @@
+-- One side's values of the attributes that differ.
+CASE WHEN stored.attributes = planned.attributes THEN '{{}}' ELSE (
+    SELECT jsonb_object_agg('attributes.' || name, {side}.attributes -> name)
+    FROM jsonb_object_keys(stored.attributes || planned.attributes) AS name
+    WHERE stored.attributes -> name IS DISTINCT FROM planned.attributes -> name
+) END

@@ -1,0 +1,15 @@
+-- Delete records, and keep each whole in the history.
+WITH gone AS (
+    DELETE FROM {table} AS stored
+    USING {plan} AS planned
+    WHERE stored.id = planned.id AND planned.operation = 'delete'
+    RETURNING stored.*, planned.publisher AS deleted_by
+)
+INSERT INTO hub_change (location_id, batch_id, entity, record_id, key, operation, publisher, before)
+SELECT %(location)s, %(batch)s, %(entity)s, id, key, 'delete', coalesce(deleted_by, %(publisher)s),
+       CASE WHEN attributes = '{{}}' THEN typed ELSE
+           typed || (SELECT jsonb_object_agg('attributes.' || each.key, each.value) FROM jsonb_each(attributes) AS each)
+       END
+FROM gone, LATERAL (
+    SELECT jsonb_build_object('created_batch_id', created_batch_id, 'publisher', publisher, {values}) AS typed
+) AS whole

@@ -1,0 +1,11 @@
+-- The faults as messages: errors first, in the order of the input, under the user's own sheets and headers.
+WITH parts AS (
+    SELECT position - 1 AS number, part ->> 'sheet' AS sheet, part -> 'columns' AS headers
+    FROM jsonb_array_elements({parts}::jsonb) WITH ORDINALITY AS parts (part, position)
+)
+SELECT {location}::bigint, {batch}::bigint,
+       row_number() OVER (ORDER BY array_position(ARRAY['error', 'warning', 'info'], level), "row", fault.ctid),
+       level, entity, key, coalesce(fault.sheet, parts.sheet), line,
+       coalesce(parts.headers ->> field, regexp_replace(field, '^attributes\.', '')), value, code, message
+FROM {faults} AS fault
+LEFT JOIN parts ON parts.number = "row" >> {shift}

@@ -1,0 +1,15 @@
+-- List the renames, for references that use the old key. One that history shows as done finds its record
+-- by the new key, so that the same file again changes nothing.
+CREATE TEMP TABLE {renames} ON COMMIT DROP AS
+SELECT DISTINCT ON (key) key, new_key FROM {input} WHERE new_key IS NOT NULL;
+
+UPDATE {input} AS renaming
+SET key = new_key, new_key = NULL
+WHERE "row" IN (
+    SELECT incoming."row" FROM {input} AS incoming {find_stored} {find_holder}
+    WHERE incoming.new_key IS NOT NULL AND stored.id IS NULL AND (
+        SELECT true FROM hub_change
+        WHERE record_id = holder.id AND entity = %(entity)s AND key = incoming.key AND before ? 'key'
+        LIMIT 1
+    )
+)

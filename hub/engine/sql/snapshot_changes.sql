@@ -1,0 +1,2 @@
+-- List this batch's changes.
+CREATE TEMP TABLE batch_shown ON COMMIT DROP AS {changes}

@@ -1,0 +1,2 @@
+-- Lay what the hooks changed over the input.
+UPDATE {input} AS incoming SET {assignments} FROM {edits} AS edits WHERE edits."row" = incoming."row"

@@ -1,0 +1,295 @@
+"""Cleans and checks one table of the input, a chunk at a time, and copies it into its input table."""
+
+import tempfile
+from collections import defaultdict
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Literal
+
+import polars as pl
+
+from hub.engine import domain_values
+from hub.engine.input_table import PART_SHIFT, InputTable, Repeats
+from hub.entities import NEW_KEY, OPERATION, PUBLISHER
+from hub.fields import ATTRIBUTE, Field
+from hub.values import AMBIGUOUS, Cleaned, Conventions, clean, clean_text
+
+if TYPE_CHECKING:
+    from hub.engine.context import Run
+
+CONTROLS = {control.name: control for control in (OPERATION, NEW_KEY, PUBLISHER)}
+MAX_KEY_HASHES = 2_000_000
+MAX_SHOWN_VALUE = 200
+TYPED = "typed:"
+FAULT_COLUMNS = {"row": pl.Int64, "field": pl.String, "value": pl.String, "code": pl.String, "message": pl.String}
+CONVENTION_OF = {"date": "date_order", "datetime": "date_order", "decimal": "decimal_mark", "integer": "decimal_mark"}
+CHOICES = {"date_order": {"dmy", "mdy"}, "decimal_mark": {".", ","}}
+
+
+@dataclass(eq=False)
+class Part:
+    run: "Run"
+    table: InputTable
+    number: int
+    sheet: str | None = None
+    columns: dict[str, str] = field(default_factory=dict)
+    """Each column of the chunks, with its header as the user wrote it."""
+    conventions: Conventions | None = None
+    infer: bool = False
+    """Whether the file itself may settle its ambiguous cells."""
+    repeats: Repeats = "reject"
+    only: Literal["create", "update"] | None = None
+    details: dict[str, Any] = field(default_factory=dict)
+    settled: dict[str, dict[str, str]] = field(default_factory=dict)
+    """For a column, the date order and decimal mark that its file decided."""
+
+    def __post_init__(self) -> None:
+        self.entity = self.table.entity
+        self.rows = 0
+        self.evidence: dict[str, set[str]] = defaultdict(set)
+        self._waiting: tempfile.TemporaryDirectory[str] | None = None
+        location = self.run.configuration.location
+        self._given = self.conventions or Conventions(location.date_order, location.decimal_mark, location.country)
+        self.table.repeats = self.repeats
+
+    def as_json(self) -> dict[str, Any]:
+        kept = {name: getattr(self, name) for name in ("sheet", "columns", "details", "settled", "rows")}
+        return {"entity": self.entity.name, **kept}
+
+    def add(
+        self, cells: pl.DataFrame, typed: Mapping[str, pl.Series] | None = None, faults: pl.DataFrame | None = None
+    ) -> None:
+        """Take a chunk: `line`, and text columns named for fields, attributes and controls.
+
+        `typed` marks the cells that came as numbers or dates. `faults` (row, column, code, message) reject rows.
+        """
+        first = (self.number << PART_SHIFT) + self.rows
+        self.rows += cells.height
+        self.table.rows += cells.height
+        self.run.counts[self.entity.name].rows += cells.height
+        cells = cells.with_columns(
+            *(marks.alias(TYPED + name) for name, marks in (typed or {}).items()),
+            row=pl.int_range(first, first + cells.height, dtype=pl.Int64),
+        )
+        self.copy(cells, _placed(cells, faults), may_wait=self.infer)
+
+    def finish(self) -> None:
+        """Clean the rows that waited, now that the whole file has shown how it writes dates and numbers."""
+        self._settle()
+        if self._waiting:
+            with self._waiting as folder:
+                for path in sorted(Path(folder).glob("*.cells")):
+                    self.copy(pl.read_ipc(path.read_bytes()), pl.read_ipc(path.with_suffix(".faults").read_bytes()))
+
+    def copy(self, cells: pl.DataFrame, given: pl.DataFrame | None = None, may_wait: bool = False) -> None:
+        """Clean rows that have their `row` number, and copy them and their faults."""
+        cells, given = self._without_values_of_deletes(self._with_computed(cells), given)
+        values, faults = self._clean(cells, given, may_wait)
+        if may_wait and (ambiguous := faults.filter(pl.col("code").is_in(AMBIGUOUS))["row"]).len():
+            waits = pl.col("row").is_in(ambiguous.implode())
+            self._keep_waiting(cells.filter(waits), None if given is None else given.filter(waits))
+            values, faults = values.filter(~waits), faults.filter(~waits)
+        self._copy_faults(values, faults)
+        self._copy_values(values)
+
+    def _field(self, name: str) -> Field | None:
+        return CONTROLS.get(name) or self.entity.field.get(name)
+
+    def _kind(self, name: str) -> str:
+        described = self._field(name)
+        return described.kind if described else "text"
+
+    def _with_computed(self, cells: pl.DataFrame) -> pl.DataFrame:
+        for computed in self.entity.fields:
+            if computed.computed_from in cells.columns:
+                sent = pl.col(computed.name) if computed.name in cells.columns else pl.lit(None, pl.String)
+                value = pl.col(str(computed.computed_from)).str.to_lowercase()
+                cells = cells.with_columns(
+                    pl.when(sent.str.strip_chars() != "").then(sent).otherwise(value).alias(computed.name)
+                )
+        if "key" not in cells.columns:
+            cells = cells.with_columns(key=pl.lit(None, pl.String))
+        if self.entity.is_domain:
+            cells = domain_values.with_publisher(self.run, self.entity, cells)
+        return cells
+
+    def _without_values_of_deletes(
+        self, cells: pl.DataFrame, given: pl.DataFrame | None
+    ) -> tuple[pl.DataFrame, pl.DataFrame | None]:
+        """A delete needs only its key, so nothing else in its row can stop it."""
+        if "operation" not in cells.columns:
+            return cells, given
+        deletes = clean(OPERATION, cells["operation"], self._given).values.eq_missing("delete")
+        if not deletes.any():
+            return cells, given
+        needed = ["key", "operation", "publisher"]
+        if given is not None:
+            is_delete = pl.col("row").is_in(cells["row"].filter(deletes).implode())
+            given = given.filter(~is_delete | pl.col("field").is_in(needed).fill_null(True))
+        others = [name for name in _value_columns(cells) if name not in needed]
+        return cells.with_columns(pl.when(~deletes).then(pl.col(name)).alias(name) for name in others), given
+
+    def _conventions_of(self, name: str, may_wait: bool) -> Conventions:
+        # What the file shows comes before what the location assumes, so at first assume nothing.
+        conventions = replace(self._given, date_order=None, decimal_mark=None) if may_wait else self._given
+        return replace(conventions, **self.settled.get(name, {}))  # type: ignore[arg-type]
+
+    def _clean(
+        self, cells: pl.DataFrame, given: pl.DataFrame | None, may_wait: bool
+    ) -> tuple[pl.DataFrame, pl.DataFrame]:
+        """The cleaned values, null where faulty, and the faults."""
+        columns = [cells["row"], cells["line"]]
+        found = [] if given is None else [given.with_columns(level=pl.lit("error"))]
+        for name in _value_columns(cells):
+            sent = cells[name]
+            if given is not None:
+                unreadable = given.filter(pl.col("field") == name)["row"]
+                sent = sent.set(cells["row"].is_in(unreadable.implode()), None) if unreadable.len() else sent
+            if sent.null_count() == sent.len():
+                columns.append(sent)
+                continue
+            cleaned = self._clean_column(name, sent, cells.get_column(TYPED + name, default=None), may_wait)
+            values = cleaned.values.alias(name)
+            if cleaned.faults.height:
+                faults = cleaned.faults.with_columns(field=pl.lit(name), value=values.gather(cleaned.faults["row"]))
+                is_lenient = self.entity.is_domain and name in self.entity.field and name != "key"
+                faults = faults.with_columns(level=domain_values.LEVEL if is_lenient else pl.lit("error"))
+                values = values.clone().scatter(faults.filter(level="error")["row"], None)
+                found.append(faults.with_columns(row=cells["row"].gather(faults["row"])))
+            columns.append(values)
+        frame = pl.DataFrame(columns)
+        all_faults = pl.concat([pl.DataFrame(schema={**FAULT_COLUMNS, "level": pl.String}), *found], how="diagonal")
+        return frame, self._with_missing_keys(frame, all_faults)
+
+    def _clean_column(self, name: str, sent: pl.Series, typed: pl.Series | None, may_wait: bool) -> Cleaned:
+        described = self._field(name)
+        if described is None:
+            return clean_text(sent)
+        cleaned = clean(described, sent, self._conventions_of(name, may_wait), typed)
+        self.evidence[name] |= cleaned.evidence
+        if self.entity.is_domain:
+            return domain_values.conformed(self.run, self.entity, described, cleaned)
+        return cleaned
+
+    def _with_missing_keys(self, values: pl.DataFrame, faults: pl.DataFrame) -> pl.DataFrame:
+        keyless = values["key"].fill_null("") == ""
+        if not keyless.any():
+            return faults
+        explained = faults.filter(pl.col("field").eq("key").fill_null(True))
+        source = self.entity.field["key"].computed_from
+        missing = values.filter(keyless).select(
+            "row",
+            field=pl.lit("key"),
+            code=pl.lit("missing_key"),
+            level=pl.lit("error"),
+            message=pl.lit(f"The row has no key{f' and no {source}' if source else ''}. Give each record its own."),
+        )
+        return pl.concat([faults, missing.join(explained, on="row", how="anti")], how="diagonal")
+
+    def _keep_waiting(self, cells: pl.DataFrame, given: pl.DataFrame | None) -> None:
+        self._waiting = self._waiting or tempfile.TemporaryDirectory(prefix="assay-")
+        path = Path(self._waiting.name) / f"{cells['row'][0]:020d}.cells"
+        cells.write_ipc(path, compression="lz4")
+        (pl.DataFrame(schema=FAULT_COLUMNS) if given is None else given).write_ipc(path.with_suffix(".faults"))
+
+    def _settle(self) -> None:
+        """A column decides for itself, then the file's other columns do, then the location.
+
+        Evidence both ways settles nothing.
+        """
+        of_file = {seen for part in self.run.parts for evidence in part.evidence.values() for seen in evidence}
+        for name, of_column in self.evidence.items():
+            if convention := CONVENTION_OF.get(self._kind(name)):
+                seen = of_column & CHOICES[convention] or of_file & CHOICES[convention]
+                if choice := seen.pop() if self.infer and len(seen) == 1 else getattr(self._given, convention):
+                    self.settled[name] = {convention: choice} | self.settled.get(name, {})
+
+    def _copy_faults(self, values: pl.DataFrame, faults: pl.DataFrame) -> None:
+        if faults.is_empty():
+            return
+        self.table.has_errors |= bool((faults["level"] == "error").any())
+        rows = values.select("row", "line", pl.col("^(key|publisher)$").replace("", None))
+        self.run.copier.copy(
+            self.run.faults,
+            faults.join(rows, on="row", maintain_order="left").with_columns(
+                pl.col("value").str.slice(0, MAX_SHOWN_VALUE).str.replace_all("\x00", "", literal=True),
+                pl.col("message").str.replace_all("\x00", "", literal=True),
+                entity=pl.lit(self.entity.name),
+            ),
+        )
+
+    def _copy_values(self, values: pl.DataFrame) -> None:
+        values = self._with_plain_controls(values)
+        names = [name for name in _value_columns(values) if values[name].null_count() < values.height]
+        typed = [name for name in names if name in CONTROLS or getattr(self._field(name), "column", None)]
+        attributes = [name for name in names if name not in typed]
+        self.table.local_times.update(
+            name
+            for name in names
+            if self._kind(name) == "datetime" and ((values[name] != "") & ~values[name].str.ends_with("Z")).any()
+        )
+        rows = values.select("row", "line", *typed, *([_as_json(values, attributes)] if attributes else []))
+        self.table.sent.update(rows.columns, (name for name in attributes if name in self.entity.field))
+        if self.table.rows > MAX_KEY_HASHES:
+            self.table.key_hashes = None
+        if self.table.key_hashes is not None:
+            self.table.key_hashes.append(values["key"].drop_nulls().hash())
+        self.run.copier.copy(self.table.name, rows)
+
+    @staticmethod
+    def _with_plain_controls(values: pl.DataFrame) -> pl.DataFrame:
+        """A control that says nothing new is NULL."""
+        says_nothing = {
+            "operation": pl.lit("upsert"),
+            "new_key": pl.col("key"),
+            "key": pl.lit(""),
+            "publisher": pl.lit(""),
+        }
+        return values.with_columns(
+            pl.when(pl.col(name) != "", pl.col(name).ne_missing(plain)).then(pl.col(name)).alias(name)
+            for name, plain in says_nothing.items()
+            if name in values.columns
+        )
+
+
+def _value_columns(frame: pl.DataFrame) -> list[str]:
+    return [name for name in frame.columns if name not in ("row", "line") and not name.startswith(TYPED)]
+
+
+def _placed(cells: pl.DataFrame, faults: pl.DataFrame | None) -> pl.DataFrame | None:
+    """A reader's faults, with each cell's value and the row's number in place of its position."""
+    if faults is None or faults.is_empty():
+        return None
+    placed = [
+        of_column.select(
+            row=cells["row"].gather(of_column["row"]),
+            field=pl.lit(name, pl.String),
+            value=cells[name].gather(of_column["row"]) if name in cells.columns else pl.lit(None, pl.String),
+            code="code",
+            message="message",
+        )
+        for (name,), of_column in faults.group_by("column", maintain_order=True)
+    ]
+    return pl.concat(placed)
+
+
+def _as_json(values: pl.DataFrame, names: list[str]) -> pl.Expr:
+    """One JSON object for each row: what is absent is left out, and what is cleared is null."""
+
+    def members(group: list[str]) -> pl.Expr:
+        cells = [
+            pl.when(column != "").then(column).alias(name.removeprefix(ATTRIBUTE))
+            for name in group
+            for column in [pl.nth(values.get_column_index(name))]
+        ]
+        return pl.struct(cells).struct.json_encode().str.strip_prefix("{").str.strip_suffix("}")
+
+    dense = [name for name in names if not values[name].has_nulls()]
+    sparse = [
+        pl.when(pl.nth(values.get_column_index(name)).is_not_null()).then(members([name]))
+        for name in names
+        if values[name].has_nulls()
+    ]
+    inside = pl.concat_str([*([members(dense)] if dense else []), *sparse], separator=",", ignore_nulls=True)
+    return pl.concat_str(pl.lit("{"), inside, pl.lit("}")).alias("attributes")

@@ -1,0 +1,84 @@
+"""The keyed upsert that serves every entity: the order of its steps."""
+
+from psycopg.sql import SQL
+
+from hub.engine import apply, check
+from hub.engine.context import FieldChanges, Run
+from hub.engine.hooks import HookCalls
+from hub.engine.input_table import InputTable
+from hub.engine.plan import Plan, make_plan
+from hub.fields import shown_name
+from hub.sql import execute
+
+FEW_CLEARED = 10
+"""Clearing a field in this many records or fewer never holds a batch."""
+
+
+def upsert_inputs(run: Run) -> None:
+    """Each entity after those that it refers to; then the deletes, the other way round."""
+    tables = [run.inputs[name] for name in run.entities if name in run.inputs and run.inputs[name].rows]
+    plans = [_upsert(run, table) for table in tables]
+    for table, plan in reversed(list(zip(tables, plans, strict=True))):
+        if "operation" in table.sent:
+            _delete(run, table, plan)
+        if plan.only_creates:
+            execute(SQL("DROP VIEW {}").format(plan.name))
+
+
+def _upsert(run: Run, table: InputTable) -> Plan:
+    entity = table.entity
+    hooks = HookCalls(run, entity, ("create", "update", "move"))
+    run.progress(f"checking {entity.plural}")
+    check.resolve_references(run, table)
+    check.settle_repeats(run, table)
+    check.check_renames(run, table)
+    plan = make_plan(run, table, keep_as_table=hooks.exist)
+    if hooks.exist:
+        plan = _after_before_hooks(run, table, plan, hooks)
+    if plan.rows:
+        run.progress(f"applying {entity.plural}")
+        with hooks.around(plan):
+            apply.create_records(run, plan)
+            if not plan.only_creates:
+                _hold_if_wiped(run, table, apply.update_records(run, plan))
+    return plan
+
+
+def _after_before_hooks(run: Run, table: InputTable, plan: Plan, hooks: HookCalls) -> Plan:
+    """The plan without the rows that hooks rejected, and with their edits checked like any input."""
+    edited = hooks.before(plan, table)
+    table.has_errors |= hooks.rejected
+    check.drop_rejected(run, table, plan.name, table.name)
+    if not edited:
+        return plan
+    execute(SQL("DROP TABLE {}").format(plan.name))
+    check.resolve_references(run, table)
+    return make_plan(run, table, keep_as_table=True)
+
+
+def _delete(run: Run, table: InputTable, plan: Plan) -> None:
+    entity = table.entity
+    if not run.sql("note_absent_deletes", {"entity": entity.name}, plan=plan.name).fetchone()[0]:
+        return
+    run.progress(f"deleting {entity.plural}")
+    table.has_errors |= apply.keep_referred(run, plan, "error", "still_referred_to") > 0
+    hooks = HookCalls(run, entity, ("delete",))
+    hooks.before(plan)
+    table.has_errors |= hooks.rejected
+    check.drop_rejected(run, table, plan.name)
+    with hooks.around(plan):
+        apply.delete_records(run, plan)
+
+
+def _hold_if_wiped(run: Run, table: InputTable, changes: dict[str, FieldChanges]) -> None:
+    if "continuous" in run.load.details:
+        return  # Its batches are cut by the clock, so their shares mean nothing.
+    entity = table.entity
+    rows = run.whole_rows.get(entity.name, table.rows - run.counts[entity.name].repeats)
+    for name, change in changes.items():
+        if change.cleared > max(FEW_CLEARED, run.job.max_cleared * rows):
+            run.hold(
+                "too_many_cleared",
+                f"This would clear the stored {shown_name(name, entity.field)} of {change.cleared:,} of {rows:,} "
+                f"{entity.plural}. If that is meant, approve it; if not, fill that column or leave it out.",
+            )

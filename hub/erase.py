@@ -1,0 +1,79 @@
+"""Removes a record and its past for good."""
+
+from dataclasses import dataclass
+
+from django.conf import settings
+from django.db import transaction
+from django.db.models import Q
+from django.utils.module_loading import import_string
+
+from hub.configuration import Configuration, get_configuration
+from hub.entities import Entity, referring_to
+from hub.errors import NotFound, WrongState
+from hub.history import normal_key, records_named
+from hub.models import Batch, Change, Location, Message, PreviewedChange, Queue
+
+ERASED = "The record that this message was about has been erased."
+
+
+@dataclass(frozen=True)
+class Erased:
+    entity: str
+    keys: list[str]
+    """Every key that the record had."""
+    loads: list[int]
+    """Those that created, changed, previewed or rejected it."""
+
+
+def erase_record(location: Location, entity_name: str, key: str, actor: str, publisher: str | None = None) -> Erased:
+    """Leaves no batch, as a batch would have to keep what it removed."""
+    configuration = get_configuration(location)
+    entity = configuration.entity(entity_name)
+    with transaction.atomic():
+        # Takes the queue's turn, so that no batch writes the record or its history meanwhile.
+        Queue.objects.of(location).select_for_update(no_key=True).get(name=configuration.queue_of[entity.name])
+        created = records_named(location, entity, key, publisher)
+        _refuse_if_referred(location, configuration, entity, list(created))
+        stored = entity.model.objects.of(location).filter(pk__in=created)
+        changes = Change.objects.of(location).filter(entity=entity.name, record_id__in=created)
+        keys = sorted({normal_key(key), *stored.values_list("key", flat=True), *changes.values_list("key", flat=True)})
+        batches = {*created.values(), *changes.values_list("batch_id", flat=True)}
+        batches |= _erase_messages(location, entity, keys) | _erase_previews(location, entity, keys)
+        for eraser in settings.ASSAY_ERASERS:
+            import_string(eraser)(location, entity, keys, publisher)
+        changes.delete()
+        stored.delete()
+    if not batches:
+        raise NotFound("unknown_key", f"There is no {entity.name} '{key}', and never was. Keys keep their letter case.")
+    loads = Batch.objects.of(location).filter(pk__in=batches).values_list("load_id", flat=True)
+    return Erased(entity.name, keys, sorted(set(loads)))
+
+
+def _refuse_if_referred(location: Location, configuration: Configuration, entity: Entity, ids: list[int]) -> None:
+    for referrer, field in referring_to(entity, configuration.all_entities.values()):
+        lookup = f"{field.column}__overlap" if field.many else f"{field.column}__in"
+        if example := referrer.model.objects.of(location).filter(**{lookup: ids}).first():
+            raise WrongState(
+                "still_referred_to",
+                f"The {referrer.name} '{example.key}' refers to this {entity.name}. Delete the {entity.name} first.",
+            )
+
+
+def _erase_messages(location: Location, entity: Entity, keys: list[str]) -> set[int]:
+    """The messages stay, without their text, so that each report still adds up."""
+    about = Q(entity=entity.name, key__in=keys)
+    for key in keys:
+        about |= Q(value__iexact=key, entity=entity.name) | Q(value=key, code__endswith="_reference")
+    messages = Message.objects.of(location).filter(about)
+    batches = set(messages.values_list("batch_id", flat=True))
+    messages.update(key=None, value=None, message=ERASED)
+    return batches
+
+
+def _erase_previews(location: Location, entity: Entity, keys: list[str]) -> set[int]:
+    previewed = PreviewedChange.objects.of(location).filter(entity=entity.name, key__in=keys)
+    batches = set(previewed.values_list("batch_id", flat=True))
+    previewed.delete()
+    # What these showed is gone, so approving one gives a fresh preview.
+    Batch.objects.of(location).filter(pk__in=batches).update(digest="erased")
+    return batches

@@ -1,0 +1,62 @@
+-- Functions that history needs, and the guards of references to sites.
+
+-- Later objects overwrite earlier ones, member by member.
+CREATE OR REPLACE AGGREGATE hub_merged(jsonb) (SFUNC = jsonb_concat, STYPE = jsonb);
+
+-- Attributes with those of a change laid over them.
+CREATE OR REPLACE FUNCTION hub_attributes(attributes jsonb, change jsonb) RETURNS jsonb
+LANGUAGE plpgsql IMMUTABLE PARALLEL SAFE AS $$
+BEGIN
+    IF change IS NULL OR position('"attributes.' IN change::text) = 0 THEN
+        RETURN coalesce(attributes, '{}');
+    END IF;
+    RETURN jsonb_strip_nulls(coalesce(attributes, '{}') || (
+        SELECT coalesce(jsonb_object_agg(substr(key, 12), value), '{}')
+        FROM jsonb_each(change) WHERE starts_with(key, 'attributes.')
+    ));
+END $$;
+
+-- A record's value, by the name that a change has for it.
+CREATE OR REPLACE FUNCTION hub_value(record jsonb, name text) RETURNS jsonb
+LANGUAGE sql IMMUTABLE PARALLEL SAFE
+RETURN coalesce(
+    CASE WHEN starts_with(name, 'attributes.') THEN record -> 'attributes' -> substr(name, 12) ELSE record -> name END,
+    'null'
+);
+
+-- A foreign key checks row by row, which takes seconds for a million. These triggers check once a statement.
+-- They take no locks: an entity and all that it refers to are written by one queue, a batch at a time.
+CREATE OR REPLACE FUNCTION hub_require_site() RETURNS trigger LANGUAGE plpgsql AS $$
+BEGIN
+    IF EXISTS (
+        SELECT FROM (SELECT DISTINCT location_id, site_id FROM written) AS referring
+        WHERE location_id IS DISTINCT FROM (SELECT location_id FROM hub_site WHERE id = site_id)
+    ) THEN
+        RAISE foreign_key_violation USING MESSAGE = TG_TABLE_NAME || ' refers to no site of its location';
+    END IF;
+    RETURN NULL;
+END $$;
+
+CREATE OR REPLACE FUNCTION hub_keep_referred_site() RETURNS trigger LANGUAGE plpgsql AS $$
+DECLARE
+    is_referred boolean;
+BEGIN
+    -- EXECUTE plans for the number of rows at hand.
+    EXECUTE 'SELECT count(*) > 0 FROM (SELECT site_id FROM hub_source UNION ALL SELECT site_id FROM hub_event) AS referring
+             WHERE site_id IN (SELECT id FROM gone)' INTO is_referred;
+    IF is_referred THEN
+        RAISE foreign_key_violation USING MESSAGE = 'a deleted site still has sources or events';
+    END IF;
+    RETURN NULL;
+END $$;
+
+CREATE OR REPLACE TRIGGER inserted_with_site AFTER INSERT ON hub_source
+    REFERENCING NEW TABLE AS written FOR EACH STATEMENT EXECUTE FUNCTION hub_require_site();
+CREATE OR REPLACE TRIGGER updated_with_site AFTER UPDATE ON hub_source
+    REFERENCING NEW TABLE AS written FOR EACH STATEMENT EXECUTE FUNCTION hub_require_site();
+CREATE OR REPLACE TRIGGER inserted_with_site AFTER INSERT ON hub_event
+    REFERENCING NEW TABLE AS written FOR EACH STATEMENT EXECUTE FUNCTION hub_require_site();
+CREATE OR REPLACE TRIGGER updated_with_site AFTER UPDATE ON hub_event
+    REFERENCING NEW TABLE AS written FOR EACH STATEMENT EXECUTE FUNCTION hub_require_site();
+CREATE OR REPLACE TRIGGER deleted_unreferred AFTER DELETE ON hub_site
+    REFERENCING OLD TABLE AS gone FOR EACH STATEMENT EXECUTE FUNCTION hub_keep_referred_site();

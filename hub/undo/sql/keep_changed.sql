@@ -1,0 +1,16 @@
+-- Call off the deletes of created records that differ from what the batch wrote.
+WITH later AS (
+    SELECT record_id AS id, hub_merged(before ORDER BY batch_id DESC) AS as_written
+    FROM hub_change
+    WHERE record_id IN (SELECT id FROM {plan}) AND entity = %(entity)s AND batch_id > %(undone)s
+    GROUP BY record_id
+), differing AS (
+    SELECT id FROM later JOIN {table} AS stored USING (id)
+    WHERE EXISTS (SELECT FROM jsonb_each(as_written) AS written WHERE value <> hub_value(to_jsonb(stored), written.key))
+), kept AS (
+    DELETE FROM {plan} WHERE id IN (TABLE differing) RETURNING *
+)
+INSERT INTO {faults} (entity, "row", key, publisher, level, value, code, message)
+SELECT %(entity)s, id, sent_key, publisher, 'warning', sent_key, %(conflict)s,
+       format('The %%s ''%%s'' stays, because it has been changed since.', %(entity)s, sent_key)
+FROM kept

@@ -1,0 +1,36 @@
+import json
+from argparse import ArgumentParser
+from pathlib import Path
+from typing import Any
+
+from hub.history import all_changes
+from hub.loads import get_batch
+from portal.management.base import LocationCommand
+from portal.terminal import print_report
+
+
+class Command(LocationCommand):
+    help = "Print a batch's report again."
+
+    def add_arguments(self, parser: ArgumentParser) -> None:
+        parser.add_argument("batch", type=int)
+        parser.add_argument(
+            "--errors", type=Path, metavar="OUT.xlsx", help="write the rejected rows, to fix and upload"
+        )
+        parser.add_argument("--changes", action="store_true", help="print each change instead, as JSON Lines")
+
+    def handle(self, *args: Any, **options: Any) -> int:
+        batch = get_batch(self.location, options["batch"])
+        if options["errors"]:
+            from uploads.workbooks import write_errors
+
+            write_errors(batch, options["errors"])
+            self.stderr.write(f"Wrote {options['errors']}.", style_func=str)
+        if not options["changes"]:
+            return print_report(batch, self.as_json)
+        if self.as_json:
+            self.print_result("", list(all_changes(batch)))
+        else:
+            for change in all_changes(batch):
+                self.stdout.write(json.dumps(change, ensure_ascii=False))
+        return 0
