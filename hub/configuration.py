@@ -14,7 +14,7 @@ from pydantic import AfterValidator, PrivateAttr, model_validator
 from hub.declarations import Codes, FieldDeclaration, FieldName, Name, Section, SqlName, labelled
 from hub.entities import BUILT_IN, Entity
 from hub.errors import unknown
-from hub.fields import fold
+from hub.fields import ATTRIBUTE, fold
 from hub.golden.configuration import Domain, describe_domains
 from hub.models import ConfigurationVersion, Location
 
@@ -179,6 +179,8 @@ def _check_field_names(entity: Entity) -> None:
     for field in entity.declared:
         if fold(field.name) in taken:
             raise ValueError(f"{entity.name} already has a column that '{field.name}' would match; choose another name")
+        if field.name in ("line", "row") or field.name.startswith((ATTRIBUTE, "typed:", "^", "*")):
+            raise ValueError(f"'{field.name}' has a meaning of its own here; choose another name")
         if len(field.name.encode()) > MAX_COLUMN_NAME_BYTES:
             raise ValueError(f"'{field.name}' is longer than a column name's {MAX_COLUMN_NAME_BYTES} bytes")
         taken.add(fold(field.name))

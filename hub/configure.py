@@ -8,8 +8,10 @@ import pydantic
 import tomli_w
 from django.db import transaction
 
+from hub import continuous
 from hub.configuration import Configuration, configuration_class, get_configuration
 from hub.errors import Refused
+from hub.landing.schema import refresh
 from hub.models import Batch, ConfigurationVersion, Location, Queue
 from hub.queue import sync_queues
 
@@ -72,6 +74,8 @@ def configure(location: Location, text: str, actor: str, replace: bool = False) 
         ConfigurationVersion.unscoped.create(location=location, version=old.version + 1, text=whole, actor=actor)
         new = get_configuration(location)
         sync_queues(location, old, new)
+        continuous.sync(location, new)
+        refresh(location)
         batches: list[Batch] = []
     return Configured(new.version, changed=True, batches=batches)
 

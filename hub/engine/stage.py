@@ -229,7 +229,7 @@ class Part:
             for name in names
             if self._kind(name) == "datetime" and ((values[name] != "") & ~values[name].str.ends_with("Z")).any()
         )
-        rows = values.select("row", "line", *typed, *([_as_json(values, attributes)] if attributes else []))
+        rows = values.select("row", "line", *typed, *([attributes_as_json(values, attributes)] if attributes else []))
         self.table.sent.update(rows.columns, (name for name in attributes if name in self.entity.field))
         if self.table.rows > MAX_KEY_HASHES:
             self.table.key_hashes = None
@@ -274,7 +274,7 @@ def _placed(cells: pl.DataFrame, faults: pl.DataFrame | None) -> pl.DataFrame | 
     return pl.concat(placed)
 
 
-def _as_json(values: pl.DataFrame, names: list[str]) -> pl.Expr:
+def attributes_as_json(values: pl.DataFrame, names: list[str]) -> pl.Expr:
     """One JSON object for each row: what is absent is left out, and what is cleared is null."""
 
     def members(group: list[str]) -> pl.Expr:
