@@ -2,19 +2,26 @@
 
 from dataclasses import replace
 
+import polars as pl
+
 from uploads.readers import Chunk
 
-NEEDS_APOSTROPHE = "^'*[-=+@]"
-"""A value that already looks escaped gets one more, so that reading back is exact. Also valid in PostgreSQL."""
-
-_ESCAPED = "^'('*[-=+@])"
+# A value that already looks escaped gets one more apostrophe, so that reading it back is exact.
+_FORMULA = "'*[-=+@]"
 
 
-def unescaped_header(header: str) -> str:
-    return header[1:] if header.startswith("'") and header.lstrip("'")[:1] in tuple("-=+@") else header
+def escaped(cells: pl.Series) -> pl.Series:
+    return cells.str.replace(f"^{_FORMULA}", "'$0") if cells.str.contains(f"^{_FORMULA}").any() else cells
 
 
-def unescaped(chunk: Chunk) -> Chunk:
-    marked = [cells for cells in chunk.cells.drop("line") if cells.str.starts_with("'").any()]
-    cells = chunk.cells.with_columns(cells.str.replace(_ESCAPED, "$1") for cells in marked)
-    return replace(chunk, cells=cells, headers=list(map(unescaped_header, chunk.headers)))
+def unescaped(cells: pl.Series) -> pl.Series:
+    return cells.str.replace(f"^'({_FORMULA})", "$1") if cells.str.starts_with("'").any() else cells
+
+
+def unescaped_headers(headers: list[str]) -> list[str]:
+    return unescaped(pl.Series(headers, dtype=pl.String)).to_list()
+
+
+def unescaped_chunk(chunk: Chunk) -> Chunk:
+    cells = pl.DataFrame([chunk.cells["line"], *map(unescaped, chunk.cells.drop("line"))])
+    return replace(chunk, cells=cells, headers=unescaped_headers(chunk.headers))

@@ -10,8 +10,9 @@ from hub.errors import Refused
 from hub.fields import ATTRIBUTE, Field, fold
 from hub.values.lists import SPACES
 
+MAX_SHEET_NAME_LENGTH = 31
 REQUIRED_MARK = " *"
-"""Follows the header of a required field in a template."""
+"""Shown after the header of a required field in a template, and part of it once that is saved as CSV."""
 
 _NEARLY = 82
 _SYNONYMS = {
@@ -51,6 +52,10 @@ def tidy_header(header: str) -> str:
 
 def fold_header(header: str) -> str:
     return fold(tidy_header(header))
+
+
+def sheet_name(entity: Entity) -> str:
+    return entity.plural.capitalize()[:MAX_SHEET_NAME_LENGTH]
 
 
 def targets_of(entity: Entity) -> dict[str, Field]:

@@ -11,8 +11,8 @@ from hub.entities import Entity
 from hub.errors import Refused
 from hub.models import Batch, Location
 from uploads.configuration import Configuration, EntityMapping, Mapping
-from uploads.formulas import unescaped, unescaped_header
-from uploads.headers import batch_corrected, fold_header, spellings_of, target_named, target_of
+from uploads.formulas import unescaped_chunk, unescaped_headers
+from uploads.headers import batch_corrected, fold_header, sheet_name, spellings_of, target_named, target_of
 from uploads.planning import Reading, listed, plan_table, positions_of
 from uploads.readers import ReadOptions, Table, read_tables
 
@@ -41,8 +41,9 @@ class Assigned:
 
 
 def entity_named(configuration: Configuration, name: str) -> Entity | None:
-    with suppress(Refused):
-        return configuration.entity(fold_header(name))
+    for entity in configuration.all_entities.values():
+        if fold_header(name) in map(fold_header, (entity.name, entity.plural, sheet_name(entity))):
+            return entity
     return None
 
 
@@ -108,8 +109,8 @@ class Sheets:
     def tables(self) -> Iterator[Table]:
         for table in read_tables(self.path, self.name, self._read_options()):
             if table.separator:
-                headers = list(map(unescaped_header, table.headers))
-                table = replace(table, headers=headers, chunks=map(unescaped, table.chunks))
+                headers = unescaped_headers(table.headers)
+                table = replace(table, headers=headers, chunks=map(unescaped_chunk, table.chunks))
             yield table
 
     def _read_options(self) -> ReadOptions:
@@ -188,7 +189,7 @@ class Sheets:
         read = [part for part in batch.parts if "mapping" in part["details"]]
         # Saved as CSV it has no sheet's name, and a sheet may have been renamed.
         parts = [part for part in read if part["details"]["error_sheet"] == table.sheet] or [
-            part for part in read if part["details"]["headers"] == table.headers[: len(part["details"]["headers"])]
+            part for part in read if set(part["details"]["headers"]) - {""} <= set(table.headers)
         ]
         if not parts:
             parts = read if len({part["details"]["error_sheet"] for part in read}) == 1 else []
@@ -240,7 +241,7 @@ class Sheets:
             for table in self.skipped[:10]
             if table.headers
         )
-        expected = listed([self._mapping_of(entity).sheet or entity.plural.title() for entity in self.wanted])
+        expected = listed([self._mapping_of(entity).sheet or sheet_name(entity) for entity in self.wanted])
         remedy = (
             "Give one of them that name, or say which column is its key with --map key=COLUMN."
             if self.entity

@@ -12,6 +12,7 @@ from hub.errors import Refused
 from hub.values import Conventions, clean_text
 from uploads.attributes import stored_attribute_names
 from uploads.configuration import with_mappings
+from uploads.headers import MAX_SHEET_NAME_LENGTH, sheet_name
 from uploads.mapping import map_chunk
 from uploads.planning import Plan, listed, map_option, plan_table
 from uploads.readers import Chunk, Table
@@ -116,6 +117,7 @@ class StagedTable:
             details={
                 "mapping": mapping.as_json(),
                 "headers": plan.headers,
+                "nested": self.table.nested,
                 "dots_may_group": dots_may_group,
                 "publisher": self._publisher(plan),
                 "error_sheet": self._error_sheet(),
@@ -124,8 +126,8 @@ class StagedTable:
 
     def _error_sheet(self) -> str:
         """This table's name in an error workbook: its own, if a workbook allows that."""
-        name = self.table.sheet or self.plans[-1].entity.plural.title()
-        name = re.sub(r"[][\\/*?:\x00-\x1f]|^'|'$", "_", name)[:31]
+        name = self.table.sheet or sheet_name(self.plans[-1].entity)
+        name = re.sub(r"[][\\/*?:\x00-\x1f]|^'|'$", "_", name[:MAX_SHEET_NAME_LENGTH])
         taken = {part.details.get("error_sheet", "").casefold() for part in self.run.parts[: self.number]}
         return f"{name[:25]} ({self.number})" if name.casefold() in taken else name
 
@@ -168,7 +170,7 @@ def _note_skipped(run: Run, sheets: Sheets, table: Table) -> None:
         return
     # A sheet of notes is nothing to worry about. One with keys probably has a mistyped name.
     has_keys = any(header.strip().casefold().endswith("key") for header in table.headers)
-    expected = listed([entity.plural.title() for entity in sheets.wanted])
+    expected = listed([sheet_name(entity) for entity in sheets.wanted])
     message = f"'{table.sheet}' was skipped. To load it, name it {expected}, or name it as a mapping's `sheet`."
     level = "warning" if has_keys and not sheets.entity and not sheets.mapping else "info"
     run.note(level, "skipped_sheet", message, sheet=table.sheet)

@@ -2,14 +2,12 @@
 
 from __future__ import annotations
 
-import os
 from collections.abc import Mapping as AnyMapping
 from contextlib import suppress
-from pathlib import Path, PureWindowsPath
+from pathlib import PureWindowsPath
 from typing import TYPE_CHECKING, Any
 
 from django.core.files import File
-from django.core.files.storage import FileSystemStorage
 from django.db import transaction
 
 from hub.configuration import DEFAULT, get_configuration
@@ -110,21 +108,9 @@ def _store(location: Location, file: File[Any]) -> StoredFile:
     try:
         stored.content.save("upload", file, save=False)
         stored.size = stored.content.size
-        if isinstance(stored.content.storage, FileSystemStorage):
-            _make_durable(Path(stored.content.path))
     except OSError as error:
         raise Unavailable("storage", f"The file could not be stored: {error.strerror}. Try again later.") from error
     return stored
-
-
-def _make_durable(path: Path) -> None:
-    """An upload is acknowledged once it is on disk, and Django's storage leaves it in the page cache."""
-    for entry in (path, *path.parents[:2]) if os.name == "posix" else ():
-        descriptor = os.open(entry, os.O_RDONLY)
-        try:
-            os.fsync(descriptor)
-        finally:
-            os.close(descriptor)
 
 
 @transaction.atomic

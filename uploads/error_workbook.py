@@ -1,0 +1,113 @@
+"""A batch's rejected rows, in the columns of their file, to be fixed and uploaded again."""
+
+from collections.abc import Iterator
+from typing import IO, Any
+
+import polars as pl
+from django.contrib.postgres.aggregates import ArrayAgg, StringAgg
+from django.db.models import QuerySet
+
+from hub.configuration import get_configuration
+from hub.errors import WrongState
+from hub.models import Batch, Message
+from hub.values import MAX_CELL_LENGTH
+from uploads.configuration import EntityMapping, with_mappings
+from uploads.headers import batch_corrected, message_header
+from uploads.models import StoredFile
+from uploads.readers import Chunk, Table
+from uploads.sheets import LEFT_ALONE, Instructions, Sheets
+from uploads.xlsx import Book
+
+UNREADABLE = "#N/A"
+"""Stands for what a workbook cannot show as it was. Left as it is, it is rejected again."""
+
+_MESSAGE_WIDTH = 100
+_LISTED = ("entity", "key", "line", "column", "value", "message")
+
+Part = dict[str, Any]
+
+
+def write_errors(batch: Batch, out: IO[bytes]) -> None:
+    """Where the rows came in no file, or that is gone, the workbook only lists the errors."""
+    if batch.status in Batch.UNFINISHED:
+        raise WrongState("not_finished", f"Batch {batch.pk} is {batch.status}. Ask again when it has ended.")
+    errors = Message.objects.of(batch.location).filter(batch=batch, level=Message.Level.ERROR)
+    parts = [part for part in batch.parts if "mapping" in part["details"]]
+    stored = StoredFile.objects.of(batch.location).filter(load=batch.load_id).exclude(content="").first()
+    book = Book()
+    if not (stored and parts and errors.filter(line__isnull=False).exists()):
+        rows = list(errors.order_by("position").values_list(*_LISTED))
+        book.add_sheet("Errors", _LISTED, [pl.DataFrame(rows, dict.fromkeys(_LISTED, pl.String), orient="row")])
+        book.save(out)
+        return
+    configuration = with_mappings(get_configuration(batch.location, batch.configuration_version))
+    mapping = {part["entity"]: EntityMapping.model_validate(part["details"]["mapping"]) for part in parts}
+    with stored.on_disk() as path:
+        tables = Sheets(batch.location, configuration, path, stored.name, Instructions(mapping=mapping)).tables()
+        for name in dict.fromkeys(part["details"]["error_sheet"] for part in parts):
+            _add_sheet(book, batch, errors, [part for part in parts if part["details"]["error_sheet"] == name], tables)
+        book.save(out)
+
+
+def _add_sheet(book: Book, batch: Batch, errors: QuerySet[Message], parts: list[Part], tables: Iterator[Table]) -> None:
+    errors = errors.filter(sheet=parts[0]["sheet"], entity__in=[part["entity"] for part in parts], line__isnull=False)
+    if not errors.exists():
+        return
+    headers: list[str] = parts[0]["details"]["headers"]
+    shown = [position for position, header in enumerate(headers) if header and not batch_corrected([header])]
+    labels = {label for part in parts for label in part["columns"].values()}
+    # A message names a field that was joined from several columns as "A + B".
+    labels_of = [[label for label in labels if f" + {headers[at]} + " in f" + {label} + "] for at in shown]
+    styles = {
+        number: pl.when(pl.col("columns").list.eval(pl.element().is_in(of_column)).list.any())
+        .then(book.faulty)
+        .when(pl.nth(number) == UNREADABLE, bool(of_column))
+        .then(book.faulty)
+        .otherwise(book.text)
+        for number, of_column in enumerate(labels_of)
+    }
+    read = [position for position, of_column in zip(shown, labels_of, strict=True) if of_column]
+    book.add_sheet(
+        parts[0]["details"]["error_sheet"],
+        [*(headers[position] for position in shown), message_header(batch.pk)],
+        _rejected_rows(tables, parts[0], errors, shown, read),
+        styles,
+        widths={len(shown): _MESSAGE_WIDTH},
+    )
+
+
+def _rejected_rows(
+    tables: Iterator[Table], part: Part, errors: QuerySet[Message], shown: list[int], read: list[int]
+) -> Iterator[pl.DataFrame]:
+    by_line = errors.values_list("line").annotate(
+        StringAgg("message", " ", order_by="position"), ArrayAgg("column", distinct=True)
+    )
+    schema = {"line": pl.Int64, "message": pl.String, "columns": pl.List(pl.String)}
+    messages = pl.DataFrame(list(by_line), schema, orient="row")
+    for table in tables:
+        if table.sheet == part["sheet"] and table.nested == part["details"]["nested"]:
+            for chunk in table.chunks:
+                rejected = _faithful(chunk, shown, read).join(messages, on="line", maintain_order="left")
+                message = pl.concat_str("message", "remark", ignore_nulls=True).str.head(MAX_CELL_LENGTH)
+                yield rejected.select(*map(str, shown), message, "columns")
+            return
+
+
+def _faithful(chunk: Chunk, shown: list[int], read: list[int]) -> pl.DataFrame:
+    """Cells that mean in a workbook what they meant in their file, so that no row passes by being written again."""
+    missing = (pl.lit(None, pl.String).alias(str(at)) for at in shown if str(at) not in chunk.cells.columns)
+    cells = chunk.cells.with_columns(missing).with_row_index("row")
+
+    def faulty(column: str | None) -> pl.Expr:
+        return pl.col("row").is_in(chunk.faults.filter(pl.col("column").eq_missing(column))["row"].implode())
+
+    broken, last = faulty(None), str(max(read, default=shown[-1]))
+    columns = []
+    for name in map(str, shown):
+        cell = pl.col(name)
+        unreadable = (faulty(name) & ~cell.str.starts_with("#")) | (cell.str.len_chars() > MAX_CELL_LENGTH)
+        if name == last:
+            unreadable |= broken
+        columns.append(pl.when(unreadable).then(pl.lit(UNREADABLE)).otherwise(cell.fill_null(LEFT_ALONE)).alias(name))
+    remark = pl.format(f" Check each cell, and replace the {UNREADABLE}, which was read as '{{}}'.", pl.col(last))
+    return cells.select("line", *columns, remark=pl.when(broken).then(remark))

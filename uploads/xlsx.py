@@ -1,0 +1,128 @@
+"""Writes large workbooks. openpyxl makes the file and its styles; the rows, where it is slow, are set by Polars."""
+
+import io
+import re
+import zipfile
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from typing import IO
+
+import polars as pl
+from openpyxl import Workbook
+from openpyxl.cell import Cell
+from openpyxl.styles import Font, PatternFill
+from openpyxl.utils import get_column_letter
+from openpyxl.worksheet.worksheet import Worksheet
+
+from hub.errors import TooLarge
+
+MAX_ROWS = 1_048_576
+MAX_COLUMNS = 16_384
+TEXT_FORMAT = "@"
+
+_MAX_SHEET_BYTES = zipfile.ZIP64_LIMIT
+_CELLS_AT_ONCE = 200_000
+_ESCAPES = {
+    **{chr(code): f"_x{code:04X}_" for code in (*range(0x20), 0xFFFE, 0xFFFF) if chr(code) not in "\t\n"},
+    **{"&": "&amp;", "<": "&lt;", ">": "&gt;", "\r": "&#13;"},
+}
+
+Styles = Mapping[int, pl.Expr]
+"""By a column's position, what gives the style of each of its cells."""
+
+
+def column_width(header: str) -> int:
+    return min(max(len(header) + 4, 16), 50)
+
+
+class Book:
+    """Add sheets, then `save`. A cell is text unless its style is `number`, so none is ever run as a formula."""
+
+    def __init__(self) -> None:
+        self._workbook = Workbook(write_only=True)
+        self._rows: list[Iterator[bytes]] = []
+        self.number = 0
+        self.text = self._style()
+        self.header = self._style(font=Font(bold=True), fill=PatternFill("solid", fgColor="FFE5E7EB"))
+        self.faulty = self._style(font=Font(color="FF9C0006"), fill=PatternFill("solid", fgColor="FFFFC7CE"))
+
+    def add_sheet(
+        self,
+        name: str,
+        headers: Sequence[str],
+        frames: Iterable[pl.DataFrame],
+        styles: Styles | None = None,
+        widths: Mapping[int, int] | None = None,
+    ) -> None:
+        """Each frame starts with one text column for each header. They are read when the book is saved."""
+        if len(headers) > MAX_COLUMNS:
+            raise _too_large(f"{MAX_COLUMNS:,} columns")
+        sheet = self._workbook.create_sheet(name)
+        sheet.freeze_panes = "A2"
+        for position, header in enumerate(headers):
+            column = sheet.column_dimensions[get_column_letter(position + 1)]
+            column.width = (widths or {}).get(position, column_width(header))
+        self._rows.append(self._sheet_rows(headers, frames, styles or {}))
+
+    def save(self, out: IO[bytes]) -> None:
+        empty = io.BytesIO()
+        self._workbook.save(empty)
+        rows = {f"xl/worksheets/sheet{number}.xml": rows for number, rows in enumerate(self._rows, 1)}
+        with zipfile.ZipFile(empty) as parts, zipfile.ZipFile(out, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as book:
+            for name in parts.namelist():
+                with book.open(name, "w") as part:
+                    if name not in rows:
+                        part.write(parts.read(name))
+                        continue
+                    before, after = re.split(rb"<sheetData ?/>|<sheetData></sheetData>", parts.read(name))
+                    part.write(before + b"<sheetData>")
+                    part.writelines(rows[name])
+                    part.write(b"</sheetData>" + after)
+
+    def _style(self, **style: Font | PatternFill) -> int:
+        cell = Cell(Worksheet(self._workbook))
+        cell.number_format = TEXT_FORMAT
+        for name, value in style.items():
+            setattr(cell, name, value)
+        return cell.style_id
+
+    def _sheet_rows(self, headers: Sequence[str], frames: Iterable[pl.DataFrame], styles: Styles) -> Iterator[bytes]:
+        width, line, size = len(headers), 2, 0
+        names = pl.DataFrame({str(position): [header] for position, header in enumerate(headers)})
+        yield self._render(names, 1, width, dict.fromkeys(range(width), pl.lit(self.header)))
+        for frame in frames:
+            for rows in frame.iter_slices(max(_CELLS_AT_ONCE // width, 1)):
+                xml = self._render(rows, line, width, styles)
+                line, size = line + rows.height, size + len(xml)
+                if line - 1 > MAX_ROWS or size >= _MAX_SHEET_BYTES - 2**20:
+                    raise _too_large(f"{MAX_ROWS:,} rows or 2 GiB")
+                yield xml
+
+    def _render(self, rows: pl.DataFrame, first_line: int, width: int, styles: Styles) -> bytes:
+        line = pl.col("_line")
+        cells = [self._cell(position, line, styles.get(position)) for position in range(width)]
+        xml: bytes = (
+            rows.with_columns(_line=pl.int_range(first_line, first_line + rows.height).cast(pl.String))
+            .select(pl.concat_str(pl.lit('<row r="'), line, pl.lit('">'), *cells, pl.lit("</row>")).str.join())
+            .cast(pl.Binary)
+            .item()
+        )
+        return xml
+
+    def _cell(self, position: int, line: pl.Expr, style: pl.Expr | None) -> pl.Expr:
+        value = pl.nth(position).fill_null("")
+        # Text that looks like an escape has its underscore escaped.
+        escaped = value.str.replace_all("_(x[0-9A-Fa-f]{4})", "_x005F_$1").str.replace_many(_ESCAPES)
+        content = pl.when(value == "").then(pl.lit('"/>'))
+        if style is not None:
+            content = content.when(style == self.number).then('"><v>' + value + "</v></c>")  # type: ignore[assignment]
+        return pl.concat_str(
+            pl.lit(f'<c r="{get_column_letter(position + 1)}'),
+            line,
+            pl.lit('" s="'),
+            pl.lit(str(self.text)) if style is None else style.cast(pl.String),
+            content.otherwise('" t="inlineStr"><is><t xml:space="preserve">' + escaped + "</t></is></c>"),
+        )
+
+
+def _too_large(limit: str) -> TooLarge:
+    return TooLarge("too_large_for_workbook", f"A workbook's sheet cannot hold more than {limit}. Ask for CSV instead.")
