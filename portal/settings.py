@@ -45,6 +45,7 @@ INSTALLED_APPS = ALL_APPS = [*WEB_APPS, *DATA_APPS]
 ASSAY_CONFIGURATION = "uploads.configuration.Configuration"
 ASSAY_INPUTS: dict[str, str] = {
     "file": "uploads.upload",
+    "feed": "uploads.feeds.input",
     "rows": "hub.landing.input",
 }
 ASSAY_ERASERS: list[str] = [
@@ -59,6 +60,7 @@ ASSAY_ERASERS: list[str] = [
 ]
 ASSAY_TICKS: list[str] = [
     # The supervisor calls each about once a second.
+    "uploads.feeds.schedule.tick",
 ]
 ASSAY_HOOKS: list[str] = env.list("ASSAY_HOOKS", default=[])
 
@@ -71,6 +73,7 @@ ASSAY_MAX_JSON_DEPTH = env.int("ASSAY_MAX_JSON_DEPTH", 32)
 ASSAY_MAX_GZIP_BYTES = env.int("ASSAY_MAX_GZIP_BYTES", 20 * 2**30)
 ASSAY_MAX_WORKBOOK_BYTES = env.int("ASSAY_MAX_WORKBOOK_BYTES", 2**30)
 ASSAY_MAX_SHEET_CELLS = env.int("ASSAY_MAX_SHEET_CELLS", 16_000_000)
+ASSAY_FEED_QUIET_SECONDS = env.float("ASSAY_FEED_QUIET_SECONDS", 10)
 
 # The database
 

@@ -12,6 +12,7 @@ import hub.configuration
 from hub.declarations import Name, Section
 from hub.errors import Refused, unknown
 from hub.fields import ATTRIBUTE
+from uploads.feeds.configuration import Feed, check_feeds
 from uploads.headers import target_named
 
 
@@ -94,6 +95,7 @@ Mapping = dict[str, EntityMapping]
 
 class Configuration(hub.configuration.Configuration):
     mappings: dict[Name, Mapping] = {}
+    feeds: dict[Name, Feed] = {}
 
     def mapping(self, name: str) -> Mapping:
         if name not in self.mappings:
@@ -117,6 +119,7 @@ class Configuration(hub.configuration.Configuration):
                 self.check_mapping(mapping)
             except Refused as refusal:
                 raise ValueError(f"mapping '{name}': {refusal.message}") from None
+        check_feeds(self)
         return self
 
 
