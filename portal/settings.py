@@ -47,16 +47,13 @@ ASSAY_INPUTS: dict[str, str] = {
     "file": "uploads.upload",
     "feed": "uploads.feeds.input",
     "rows": "hub.landing.input",
-}
-ASSAY_ERASERS: list[str] = [
-    # Each is called with (location, entity, keys).
-    "hub.landing.rows.erase",
     "edit": "hub.edits",
     "undo": "hub.undo",
 }
 ASSAY_ERASERS: list[str] = [
     # Each is called with (location, entity, keys, publisher or None).
     "hub.edits.erase",
+    "hub.landing.rows.erase",
 ]
 ASSAY_TICKS: list[str] = [
     # The supervisor calls each about once a second.
