@@ -80,7 +80,7 @@ def _rejected_rows(
     tables: Iterator[Table], part: Part, errors: QuerySet[Message], shown: list[int], read: list[int]
 ) -> Iterator[pl.DataFrame]:
     by_line = errors.values_list("line").annotate(
-        StringAgg("message", " ", order_by="position"), ArrayAgg("column", distinct=True)
+        said=StringAgg("message", " ", order_by="position"), columns=ArrayAgg("column", distinct=True)
     )
     schema = {"line": pl.Int64, "message": pl.String, "columns": pl.List(pl.String)}
     messages = pl.DataFrame(list(by_line), schema, orient="row")
