@@ -52,7 +52,7 @@ _WRITTEN = (
     r" ?(?<zone>z|utc|gmt|(?:utc|gmt)?[+-][0-9]{1,2}(?::?[0-5][0-9]){0,2})?)?$"
 )
 _RESPELLINGS = (
-    (r"\s+", " "),
+    (r"\s{2,}|[^\S ]", " "),
     (_WEEKDAY, ""),
     (r"([0-9])(?:st|nd|rd|th|er)\b", "$1"),
     (" (?:of|de) ", " "),
@@ -90,9 +90,10 @@ def _parse_iso(column: Column, with_time: bool) -> bool:
 
 
 def _parse(cells: pl.DataFrame, with_time: bool, conventions: Conventions) -> pl.DataFrame:
-    spelled = pl.col("text").str.to_lowercase()
+    spelled = cells["text"].str.to_lowercase()
     for pattern, replacement in _RESPELLINGS:
-        spelled = spelled.str.replace_all(pattern, replacement)
+        if spelled.str.contains(pattern).any():
+            spelled = spelled.str.replace_all(pattern, replacement)
     parts = cells.with_columns(parts=spelled.str.extract_groups(_WRITTEN)).unnest("parts").lazy()
     read = _with_time(_with_date(parts, conventions))
 

@@ -42,18 +42,18 @@ def join_lists(items: pl.Expr) -> pl.Expr:
     return items.list.eval(pl.when(item.str.contains(_NEEDS_QUOTES)).then(quoted).otherwise(item)).list.join(";")
 
 
-def split_lists(cells: pl.Expr) -> pl.Expr:
+def split_lists(cells: pl.Series) -> pl.Series:
     """`split_list` for a column of cells."""
     import polars as pl
 
     item = pl.element()
-    unquoted = item.str.slice(1, item.str.len_chars().clip(2) - 2).str.replace_all('""', '"', literal=True)
-    return (
-        cells.str.extract_all(_ITEM)
-        .list.eval(item.str.strip_chars(SPACES + ";"))
-        .list.eval(pl.when(item.str.contains(f"^{_QUOTED}$")).then(unquoted.str.strip_chars(SPACES)).otherwise(item))
-        .list.filter(item != "")
-    )
+    if cells.str.contains('"', literal=True).any():
+        unquoted = item.str.slice(1, item.str.len_chars().clip(2) - 2).str.replace_all('""', '"', literal=True)
+        lists = cells.str.extract_all(_ITEM).list.eval(item.str.strip_chars(SPACES + ";"))
+        lists = lists.list.eval(pl.when(item.str.contains(f"^{_QUOTED}$")).then(unquoted).otherwise(item))
+    else:
+        lists = cells.str.split(";")
+    return lists.list.eval(item.str.strip_chars(SPACES)).list.filter(item != "")
 
 
 def as_cells(canonical: pl.Expr) -> pl.Expr:

@@ -71,13 +71,25 @@ def check_email(column: Column) -> None:
 
 def parse_list(column: Column) -> None:
     cells = column.values
-    if not cells.str.join().str.contains(f'[;"]|{_CONTROL}').item():
+    block = cells.str.join()
+    has_controls = block.str.contains(_CONTROL).item()
+    if not has_controls and not block.str.contains(";", literal=True).item() and not cells.str.starts_with('"').any():
         check_length(column, MAX_KEY_LENGTH, "list's item")
         return
-    items = cells.to_frame("cell").select(split_lists(pl.col("cell"))).to_series()
-    column.values = items.list.unique().list.sort().list.join(ITEM_SEPARATOR)
-    why = "holds a line break, a tab or another control character. Separate the items with ';'."
-    column.reject(items.list.join("").str.contains(_CONTROL), "control_character", why)
+    lists = split_lists(cells)
+    column.values = _sorted_and_joined(lists)
+    if has_controls:
+        why = "holds a line break, a tab or another control character. Separate the items with ';'."
+        column.reject(lists.list.join("").str.contains(_CONTROL), "control_character", why)
     if (cells.str.len_bytes() > MAX_KEY_LENGTH).any():
         why = f"has an item of more than {MAX_KEY_LENGTH} characters. Separate the items with ';'."
-        column.reject(items.list.eval(pl.element().str.len_chars()).list.max() > MAX_KEY_LENGTH, "too_long", why)
+        column.reject(lists.list.eval(pl.element().str.len_chars()).list.max() > MAX_KEY_LENGTH, "too_long", why)
+
+
+def _sorted_and_joined(lists: pl.Series) -> pl.Series:
+    """Without duplicates. One sort of all the items is many times as fast as `list.sort`."""
+    row, item = pl.col("row"), pl.col("item")
+    items = lists.to_frame("item").with_row_index("row").explode("item", empty_as_null=True).sort("row", "item")
+    distinct = items.filter(row.ne_missing(row.shift()) | item.ne_missing(item.shift())).set_sorted("row")
+    joined = distinct.group_by("row", maintain_order=True).agg("item")["item"].list.join(ITEM_SEPARATOR)
+    return joined.set(lists.is_null(), None)
