@@ -52,6 +52,7 @@ ASSAY_INPUTS: dict[str, str] = {
 }
 ASSAY_ERASERS: list[str] = [
     # Each is called with (location, entity, keys, publisher or None).
+    "hub.landing.rows.erase",
     "hub.edits.erase",
     "hub.landing.rows.erase",
 ]
