@@ -17,11 +17,11 @@ Moment = Literal["before", "after"]
 
 @dataclass
 class Row:
-    """One record. `old` is None for a create and `new` for a delete. A before-hook may change `new`."""
+    """One record. `old` is empty for a create and `new` for a delete. A before-hook may change `new`."""
 
     key: str
-    old: dict[str, Any] | None
-    new: dict[str, Any] | None
+    old: dict[str, Any]
+    new: dict[str, Any]
     rejections: list[tuple[str | None, str]] = field(default_factory=list)
 
     def reject(self, message: str, field: str | None = None) -> None:

@@ -106,9 +106,9 @@ class HookCalls:
         execute(SQL("DROP TABLE {}").format(HOOKED))
 
     def _planned(self, number: int, line: int | None, publisher: str | None, key: str, *texts: str | None) -> _Planned:
-        old, new = (None if text is None else shown_record(self.entity, json.loads(text)) for text in texts)
-        if old is None or new is None:
-            operations = {"create" if old is None else "delete"}
+        old, new = ({} if text is None else shown_record(self.entity, json.loads(text)) for text in texts)
+        if not (old and new):
+            operations = {"delete" if old else "create"}
         else:
             moves = {"site"} if self.entity.name == "source" else set()
             operations = {"move" if name in moves else "update" for name in new if new[name] != old[name]}
@@ -127,7 +127,7 @@ class HookCalls:
     def _copy_rejections(self, chunk: list[_Planned], level: str) -> None:
         faults = [
             {"row": p.number, "line": p.line, "publisher": p.publisher, "key": p.row.key, "field": name}
-            | {"message": message, "value": (p.row.new or p.row.old or {}).get(name or "")}
+            | {"message": message, "value": (p.row.new or p.row.old).get(name or "")}
             for p in chunk
             for name, message in p.row.rejections
         ]
@@ -136,11 +136,11 @@ class HookCalls:
             values = {"entity": self.entity.name, "level": level, "rejections": json.dumps(faults, default=str)}
             self.run.sql("reject_by_hook", values)
 
-    def _edits(self, chunk: list[_Planned], sent: list[dict[str, Any] | None]) -> list[dict[str, Any]]:
+    def _edits(self, chunk: list[_Planned], sent: list[dict[str, Any]]) -> list[dict[str, Any]]:
         edits = []
         for planned, before in zip(chunk, sent, strict=True):
             if before and planned.row.new != before and not planned.row.rejections:
-                old, new = _flat(self.entity, before), _flat(self.entity, planned.row.new or before)
+                old, new = _flat(self.entity, before), _flat(self.entity, planned.row.new)
                 changed = {name: as_cell(new.get(name)) for name in old | new if new.get(name) != old.get(name)}
                 if strangers := [
                     n for n in changed if n == "key" or not (n in self.entity.field or n.startswith(ATTRIBUTE))
