@@ -6,6 +6,7 @@ from django.db.models.functions import Now
 
 from hub.models import Location, Tenant
 from hub.models.locations import Scoped
+from portal.admin import models as _page_models  # noqa: F401 - they belong to this app
 
 
 class Role(models.TextChoices):

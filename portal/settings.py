@@ -22,9 +22,7 @@ DEBUG = env.bool("ASSAY_DEBUG", False)
 DATA_APPS = ["django.contrib.contenttypes", "django.contrib.auth", "django_q", "hub", "uploads", "portal"]
 WEB_APPS = [
     "unfold.apps.BasicAppConfig",
-    "unfold.contrib.filters",
     "django.contrib.admin.apps.SimpleAdminConfig",
-    "django.contrib.humanize",
     "django.contrib.messages",
     "django.contrib.sessions",
     "django.contrib.staticfiles",
@@ -152,6 +150,7 @@ CACHES = {
 }
 MIDDLEWARE = [
     "django.middleware.security.SecurityMiddleware",
+    "portal.admin.security.content_security_policy",
     "whitenoise.middleware.WhiteNoiseMiddleware",
     "django.contrib.sessions.middleware.SessionMiddleware",
     "django.middleware.common.CommonMiddleware",
@@ -171,7 +170,8 @@ TEMPLATES = [
                 "django.template.context_processors.request",
                 "django.contrib.auth.context_processors.auth",
                 "django.contrib.messages.context_processors.messages",
-            ]
+            ],
+            "builtins": ["portal.admin.tags"],
         },
     }
 ]
@@ -192,6 +192,27 @@ AUTH_PASSWORD_VALIDATORS = [
     {"NAME": f"django.contrib.auth.password_validation.{name}Validator"}
     for name in ("MinimumLength", "CommonPassword", "NumericPassword")
 ]
+AUTHENTICATION_BACKENDS = ["allauth.account.auth_backends.AuthenticationBackend"]
+LOGIN_URL = ACCOUNT_LOGOUT_REDIRECT_URL = "account_login"
+LOGIN_REDIRECT_URL = "admin:index"
+ACCOUNT_ADAPTER = "portal.admin.sign_in.AccountAdapter"
+ACCOUNT_LOGIN_METHODS = {"username", "email"}
+ACCOUNT_EMAIL_VERIFICATION = "none"
+ACCOUNT_EMAIL_UNKNOWN_ACCOUNTS = False
+ACCOUNT_EMAIL_SUBJECT_PREFIX = "[Assay] "
+ALLAUTH_TRUSTED_PROXY_COUNT = env.int("ASSAY_PROXIES", 0)
+MFA_TOTP_ISSUER = "Assay"
+MFA_ALLOW_UNVERIFIED_EMAIL = True  # Nobody can give an account an address that is not theirs.
+SOCIALACCOUNT_ADAPTER = "portal.admin.sign_in.ProviderAdapter"
+if env.str("ASSAY_OIDC_URL", ""):
+    _provider = {
+        "provider_id": "sso",
+        "name": env.str("ASSAY_OIDC_NAME", "single sign-on"),
+        "client_id": env.str("ASSAY_OIDC_CLIENT_ID"),
+        "secret": env.str("ASSAY_OIDC_SECRET"),
+        "settings": {"server_url": env.str("ASSAY_OIDC_URL"), "oauth_pkce_enabled": True},
+    }
+    SOCIALACCOUNT_PROVIDERS = {"openid_connect": {"APPS": [_provider]}}
 
 # REST
 

@@ -1,0 +1,84 @@
+"""Invitations: the only way to an account, apart from the operator's command."""
+
+import hashlib
+import secrets
+from datetime import timedelta
+
+from django.conf import settings
+from django.contrib.auth.models import User as Account
+from django.core.mail import send_mail
+from django.db import transaction
+from django.db.models import QuerySet
+from django.db.models.functions import Now
+from django.template.loader import render_to_string
+from django.urls import reverse
+from django.utils import timezone
+
+from hub.errors import NotFound, Unavailable
+from hub.models import Tenant
+from portal.accounts import audit, role_of, set_role
+from portal.admin.models import Invitation
+
+VALID_FOR = timedelta(days=7)
+
+
+def open_invitations(tenant: Tenant) -> QuerySet[Invitation]:
+    return Invitation.objects.filter(tenant=tenant, expires_at__gt=Now()).order_by("email")
+
+
+@transaction.atomic
+def invite(tenant: Tenant, email: str, role: str, *, actor: str, origin: str) -> str | None:
+    """Mails the link or, where no mail is configured, returns it to be passed on."""
+    secret = secrets.token_urlsafe(32)
+    Invitation.objects.filter(tenant=tenant, email__iexact=email).delete()
+    invitation = Invitation.objects.create(
+        tenant=tenant,
+        email=email,
+        role=role,
+        mailed=settings.ASSAY_SENDS_MAIL,
+        digest=_digest(secret),
+        created_by=actor,
+        expires_at=timezone.now() + VALID_FOR,
+    )
+    audit(tenant, actor, f"Invited {email} as {role}")
+    link = origin + reverse("invitation", args=[secret])
+    if not invitation.mailed:
+        return link
+    text = render_to_string("portal/mail/invitation.txt", {"invitation": invitation, "link": link})
+    try:
+        send_mail(f"You are invited to {tenant} on Assay", text, None, [email])
+    except OSError as error:
+        raise Unavailable(
+            "mail_failed",
+            f"The mail to {email} could not be sent, so nobody was invited. Ask the operator to check EMAIL_URL.",
+        ) from error
+    return None
+
+
+@transaction.atomic
+def withdraw(tenant: Tenant, email: str, *, actor: str) -> None:
+    if open_invitations(tenant).filter(email=email).delete()[0]:
+        audit(tenant, actor, f"Withdrew the invitation of {email}")
+
+
+def find_invitation(secret: str) -> Invitation | None:
+    return Invitation.objects.select_related("tenant").filter(digest=_digest(secret), expires_at__gt=Now()).first()
+
+
+@transaction.atomic
+def accept(invitation: Invitation, account: Account) -> None:
+    # Of two who open one link at once, only one deletes the row.
+    if not Invitation.objects.filter(pk=invitation.pk).delete()[0]:
+        raise NotFound("invitation_used", "This invitation has just been used or withdrawn.")
+    # Password resets and single sign-on trust an account's address, so it is taken only where the link proves it.
+    if invitation.mailed and not account.email and not Account.objects.filter(email__iexact=invitation.email).exists():
+        account.email = invitation.email
+        account.save(update_fields=["email"])
+    audit(invitation.tenant, account.username, f"Accepted the invitation of {invitation.email}")
+    held = role_of(account, invitation.tenant)
+    if not (held and held.includes(invitation.role)):
+        set_role(invitation.tenant, account, invitation.role, actor=invitation.created_by)
+
+
+def _digest(secret: str) -> str:
+    return hashlib.sha256(secret.encode()).hexdigest()

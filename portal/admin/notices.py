@@ -1,0 +1,56 @@
+"""Tells stewards by mail, once each, of a held or failed batch and of a late feed."""
+
+import time
+from collections import defaultdict
+from datetime import timedelta
+
+from django.conf import settings
+from django.core.mail import send_mass_mail
+from django.db import transaction
+from django.db.models.functions import Now
+from django_q.tasks import async_task
+
+from hub.models import Batch, Location
+from portal.admin.models import Notice
+from portal.admin.overview import Concern, batch_concern, late_concern, undecided
+from portal.models import Role
+from uploads.models import FeedState
+
+EVERY_SECONDS = 60
+RECENT = timedelta(days=2)
+"""Older matters are not mailed, so that configuring mail does not send the whole past."""
+
+_next_look = 0.0
+
+
+def tick() -> None:
+    global _next_look
+    if settings.ASSAY_SENDS_MAIL and time.monotonic() >= _next_look:
+        _next_look = time.monotonic() + EVERY_SECONDS
+        async_task("portal.admin.notices.send_notices")
+
+
+def send_notices() -> None:
+    news: dict[int, dict[str, Concern]] = defaultdict(dict)
+    for batch in undecided(Batch.unscoped.filter(finished_at__gt=Now() - RECENT)).order_by("pk"):
+        news[batch.location_id][f"batch {batch.pk} {batch.finished_at}"] = batch_concern(batch)
+    for feed in FeedState.unscoped.filter(late_since__gt=Now() - RECENT):
+        news[feed.location_id][f"feed {feed.pk} {feed.late_since}"] = late_concern(feed.name)
+    for location in Location.objects.filter(pk__in=news).select_related("tenant"):
+        _tell(location, news[location.pk])
+    Notice.objects.filter(sent_at__lt=Now() - 2 * RECENT).delete()
+
+
+@transaction.atomic
+def _tell(location: Location, news: dict[str, Concern]) -> None:
+    """A notice commits only once its mail has gone, and makes a second worker wait until then."""
+    fresh = [concern for subject, concern in news.items() if Notice.objects.get_or_create(subject=subject)[1]]
+    if not fresh:
+        return
+    stewards = location.tenant.memberships.filter(role__in=(Role.STEWARD, Role.ADMIN), account__is_active=True)
+    addresses = stewards.exclude(account__email="").values_list("account__email", flat=True)
+    subject = f"[Assay] {location}: {fresh[0].title}" + (f", and {len(fresh) - 1} more" if fresh[1:] else "")
+    text = "\n".join(f"{concern.title}\n{concern.detail}.\n" for concern in fresh)
+    if settings.ASSAY_URL:
+        text += f"\n{settings.ASSAY_URL}/admin/{location}/\n"
+    send_mass_mail([(subject, text, None, [address]) for address in addresses])

@@ -1,0 +1,94 @@
+"""What waits for a person in a location, and how its queues stand."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+from django.db.models import Count, Exists, OuterRef, Q, QuerySet, Subquery
+from hub.golden.initial_load import publisher_states
+from hub.golden.quarantine import quarantined
+
+from hub.configuration import Configuration
+from hub.loads import forgotten_loads
+from hub.models import Batch, Load, Location, Queue, Route
+from portal.admin.wording import about, counted, effect
+from uploads.feeds.schedule import feed_states
+
+BATCHES_SHOWN = 6
+
+
+@dataclass(frozen=True)
+class Concern:
+    tone: str
+    icon: str
+    title: str
+    detail: str
+    page: str
+    arguments: tuple[object, ...] = ()
+    query: str = ""
+
+
+def undecided(batches: QuerySet[Batch]) -> QuerySet[Batch]:
+    """Those that are held or have failed, and that nobody has run again or discarded."""
+    later = Batch.unscoped.filter(load=OuterRef("load"), pk__gt=OuterRef("pk")).exclude(status=Batch.Status.CANCELLED)
+    waits = Q(status=Batch.Status.FAILED, preview=False) | Q(status__in=Batch.APPROVABLE, needs_steward=True)
+    return batches.filter(waits, ~Exists(later), load__status=Load.Status.SUBMITTED).select_related("load")
+
+
+def batch_concern(batch: Batch) -> Concern:
+    if batch.status == Batch.Status.FAILED:
+        return Concern(
+            "danger", "error", f"{batch} failed", f"{about(batch.load)}, by {batch.actor}", "batch", (batch.pk,)
+        )
+    detail = f"{about(batch.load)} would {effect(batch)}"
+    return Concern("warning", "front_hand", f"{batch} waits for approval", detail, "batch", (batch.pk,))
+
+
+def late_concern(feed: str) -> Concern:
+    return Concern(
+        "warning", "schedule", f"The feed {feed} is late", "A file was due and has not come", "feed", (feed,)
+    )
+
+
+def concerns(location: Location, configuration: Configuration) -> Iterator[Concern]:
+    # With no LIMIT, so that the planner does not walk every batch in search of the few that wait.
+    waiting = sorted(undecided(Batch.objects.of(location)).values_list("pk", flat=True), reverse=True)
+    shown = Batch.objects.of(location).filter(pk__in=waiting[:BATCHES_SHOWN]).select_related("load").order_by("-pk")
+    yield from map(batch_concern, shown)
+    if more := len(waiting[BATCHES_SHOWN:]):
+        yield Concern(
+            "neutral",
+            "stacks",
+            f"{counted(more, 'older batch')}",
+            "Held or failed",
+            "batches",
+            query="?status=undecided",
+        )
+    yield from (late_concern(state.name) for state in feed_states(location) if state.late_since)
+    if configuration.domains:
+        yield from _domain_concerns(location)
+    if left_open := forgotten_loads(location).filter(status=Load.Status.OPEN).count():
+        title = f"{counted(left_open, 'load')} left open"
+        yield Concern(
+            "neutral", "move_to_inbox", title, "Never submitted or cancelled", "loads", query="?status=forgotten"
+        )
+
+
+def _domain_concerns(location: Location) -> Iterator[Concern]:
+    for domain, cases in quarantined(location).order_by("domain").values_list("domain").annotate(Count("pk")):
+        title = f"{counted(cases, 'contribution')} in quarantine"
+        yield Concern("warning", "rule", title, f"A steward decides which {domain} each is", "cases", (domain,))
+    for state in publisher_states(location):
+        channel = f"On the {state['domain']} channel of {state['publisher']}"
+        if state["parked"]:
+            yield Concern("danger", "sync_problem", counted(state["parked"], "parked request"), channel, "publishers")
+        if state["backlog"]:
+            yield Concern("info", "outbox", counted(state["backlog"], "unanswered request"), channel, "publishers")
+
+
+def queues_of(location: Location) -> QuerySet[Queue, Any]:
+    """Those in use, each with the number of its batches that are `waiting`."""
+    unfinished = Batch.unscoped.filter(queue=OuterRef("pk"), status__in=Batch.UNFINISHED)
+    waiting = Subquery(unfinished.values("queue").annotate(count=Count("pk")).values("count"))
+    used = Queue.objects.of(location).filter(pk__in=Route.objects.of(location).values("queue"))
+    return used.select_related("gate").annotate(waiting=waiting).order_by("name")

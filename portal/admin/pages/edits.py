@@ -1,0 +1,115 @@
+"""Adding, editing, deleting and erasing records. All but erasing are batches."""
+
+from typing import Any
+
+from django.contrib.messages import WARNING
+from django.http import HttpResponse
+
+from hub.edits import submit_edit
+from hub.entities import Entity
+from hub.erase import erase_record
+from hub.errors import NotFound, Refused
+from hub.maintenance import require_open
+from hub.models import Batch, Message
+from hub.records import record_json
+from hub.search import as_stored
+from portal.accounts import audit
+from portal.admin.pages.batches import show
+from portal.admin.paging import number
+from portal.admin.record_form import RecordForm
+from portal.admin.site import Visit, page
+from portal.admin.wording import counted
+from portal.api.waiting import wait_for
+from portal.models import Role
+from uploads.models import StoredFile
+
+SAVING_SECONDS = 10
+
+
+@page("records/<slug:name>/add/", get=Role.PUBLISHER, post=Role.PUBLISHER)
+def add_record(visit: Visit, name: str) -> HttpResponse:
+    form = RecordForm(visit.posted, visit.entity(name, domain=False), None)
+    if form.is_valid() and form.entity.model.objects.of(visit.location).filter(key=_key_of(form)).exists():
+        form.add_error("key", f"There already is a {name} '{_key_of(form)}'. Edit that one, or choose another key.")
+    form.initial["site"] = visit.query("site")
+    return _save(visit, form, f"Add {name}")
+
+
+@page("records/<slug:name>/edit/", get=Role.PUBLISHER, post=Role.PUBLISHER)
+def edit_record(visit: Visit, name: str) -> HttpResponse:
+    entity, key = visit.entity(name, domain=False), visit.query("key")
+    ids = list(entity.model.objects.of(visit.location).filter(key=key).values_list("pk", flat=True))
+    if not ids:
+        raise NotFound("unknown_record", f"There is no {name} '{key}'. It may have been renamed or deleted.")
+    form = RecordForm(visit.posted, entity, record_json(visit.location, entity, ids)[0])
+    if form.is_valid() and not form.has_changed():
+        visit.say("Nothing was changed.", WARNING)
+        return visit.redirect("record", name, key=key)
+    return _save(visit, form, f"Edit {key}")
+
+
+@page("records/<slug:name>/delete/", post=Role.PUBLISHER)
+def delete_records(visit: Visit, name: str) -> HttpResponse:
+    keys = visit.posted.getlist("key") or visit.request.GET.getlist("key")
+    if not keys:
+        raise Refused("nothing_chosen", "Tick the records to delete first.")
+    return show(
+        visit, _submit(visit, visit.entity(name, domain=False), [{"key": key, "operation": "delete"} for key in keys])
+    )
+
+
+@page("records/<slug:name>/erase/", get=Role.ADMIN, post=Role.ADMIN)
+def erase(visit: Visit, name: str) -> HttpResponse:
+    entity, key, publisher = visit.entity(name), visit.query("key"), visit.query("publisher") or None
+    if visit.posted is None:
+        return visit.render("records/erase", f"Erase {key}", entity=entity, key=key, publisher=publisher)
+    if visit.posted.get("key", "").strip() != key:
+        raise Refused("not_confirmed", f"Type '{key}' to confirm. Nothing was erased.")
+    erased = erase_record(visit.location, name, key, visit.actor, publisher)
+    audit(visit.location.tenant, visit.actor, f"Erased a {name} of {visit.location}")
+    return visit.render(
+        "records/erased",
+        "Erased",
+        entity=entity,
+        files=StoredFile.objects.of(visit.location).filter(load__in=erased.loads).exclude(content=""),
+    )
+
+
+@page("files/delete/", post=Role.ADMIN)
+def delete_files(visit: Visit) -> HttpResponse:
+    files = list(
+        StoredFile.objects.of(visit.location).filter(load__in=[number(id) for id in visit.posted.getlist("load")])
+    )
+    for file in files:
+        file.content.delete()
+    audit(visit.location.tenant, visit.actor, f"Deleted {counted(len(files), 'stored file')} of {visit.location}")
+    visit.say(f"Deleted {counted(len(files), 'stored file')}.")
+    return visit.redirect("home")
+
+
+def _submit(visit: Visit, entity: Entity, rows: list[dict[str, Any]]) -> Batch:
+    if not visit.may["admin"]:
+        require_open(visit.location)
+    return submit_edit(visit.location, entity.name, rows, visit.actor)
+
+
+def _key_of(form: RecordForm) -> str:
+    computed_from = form.entity.field["key"].computed_from
+    return as_stored(form.cleaned_data["key"] or form.cleaned_data.get(computed_from or "", "").lower())
+
+
+def _save(visit: Visit, form: RecordForm, title: str) -> HttpResponse:
+    if form.is_valid():
+        key = _key_of(form)
+        try:
+            batch = wait_for(_submit(visit, form.entity, [form.row()]), SAVING_SECONDS)
+        except Refused as refused:
+            form.add_error(None, refused.message)
+        else:
+            form.show_faults(batch.messages.filter(level=Message.Level.ERROR))
+            if not form.errors and batch.status != Batch.Status.DONE:
+                return visit.redirect("batch", batch.pk)
+            if not form.errors:
+                visit.say(f"Saved as batch {batch.pk}, which can be undone.")
+                return visit.redirect("record", form.entity.name, key=key)
+    return visit.render("records/form", title, form=form)

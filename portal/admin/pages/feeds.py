@@ -1,0 +1,66 @@
+"""Feeds: when each is due, what its runs changed, and running one now."""
+
+from django.conf import settings
+from django.db.models import Prefetch
+from django.http import HttpResponse, HttpResponseBase
+from uploads.feeds.delta import write_delta_workbook
+
+from hub.errors import NotFound
+from portal.admin.charts import BARS, stacked
+from portal.admin.pages.batches import show
+from portal.admin.pages.uploading import posted_file
+from portal.admin.paging import page_of
+from portal.admin.site import Visit, page
+from portal.downloads import download_written
+from portal.models import Role
+from uploads.configuration import with_mappings
+from uploads.feeds.runs import deliver, feed_log, get_feed, run_feed
+from uploads.feeds.schedule import feed_states
+
+SERIES = {"added": "success", "updated": "info", "deleted": "danger"}
+
+
+@page("feeds/", get=Role.VIEWER)
+def feeds(visit: Visit) -> HttpResponse:
+    states = feed_states(visit.location).prefetch_related(
+        Prefetch("runs", feed_log(visit.location)[:1], to_attr="latest")
+    )
+    configured = with_mappings(visit.configuration).feeds
+    return visit.render("feeds/list", "Feeds", feeds=[(state, configured[state.name]) for state in states])
+
+
+@page("feeds/<slug:name>/", get=Role.VIEWER)
+def feed(visit: Visit, name: str) -> HttpResponse:
+    configured, runs = get_feed(visit.location, name), feed_log(visit.location, name)
+    columns = [
+        (f"{run.batch} ({run.batch.status})", visit.url("batch", run.batch_id), run.counts or {})
+        for run in runs[:BARS]
+        if run.batch
+    ]
+    return visit.render(
+        "feeds/feed",
+        f"Feed {name}",
+        feed=configured,
+        state=feed_states(visit.location).get(name=name),
+        page=page_of(visit.request, runs, "-id"),
+        chart=stacked(SERIES, columns),
+        limit=settings.ASSAY_MAX_UPLOAD_BYTES,
+    )
+
+
+@page("feeds/<slug:name>/run/", post=Role.PUBLISHER)
+def run_now(visit: Visit, name: str) -> HttpResponse:
+    return show(visit, run_feed(visit.location, name, actor=visit.actor)[-1])
+
+
+@page("feeds/<slug:name>/deliver/", post=Role.PUBLISHER)
+def deliver_file(visit: Visit, name: str) -> HttpResponse:
+    return show(visit, deliver(visit.location, name, posted_file(visit), actor=visit.actor))
+
+
+@page("feeds/<slug:name>/<int:id>/delta.xlsx", get=Role.VIEWER)
+def delta(visit: Visit, name: str, id: int) -> HttpResponseBase:
+    run = feed_log(visit.location, name).filter(pk=id).first()
+    if run is None:
+        raise NotFound("unknown_run", f"The feed '{name}' has no run {id}.")
+    return download_written(lambda out: write_delta_workbook(run, out), f"{name}-{run.created_at:%Y-%m-%d}-delta.xlsx")

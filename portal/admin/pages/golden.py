@@ -1,0 +1,99 @@
+"""Golden records: where each value came from, and a steward's overrides, merges and splits."""
+
+from django.http import HttpResponse
+from hub.golden.explain import explain, golden_history
+from hub.golden.records import find_golden
+
+from hub.entities import Entity
+from hub.errors import NotFound, Refused
+from hub.golden import steward
+from hub.history import record_history
+from hub.models import Link
+from portal.admin.pages.batches import carry_on, show
+from portal.admin.paging import number, page_of
+from portal.admin.site import Visit, page
+from portal.admin.tags import label
+from portal.models import Role
+
+COLUMNS = 6
+
+
+@page("golden/<slug:domain>/", get=Role.VIEWER)
+def golden_records(visit: Visit, domain: str) -> HttpResponse:
+    entity = visit.entity(domain, domain=True)
+    search, publisher = visit.query("q"), visit.query("publisher") or None
+    matching = find_golden(visit.location, domain, search=search, publisher=publisher) if search or publisher else None
+    listed = page_of(visit.request, find_golden(visit.location, domain), "id", matching)
+    links = Link.objects.of(visit.location).filter(golden__in=listed.rows, state=Link.State.LIVE)
+    known = set(links.values_list("golden", "publisher").distinct())
+    return visit.render(
+        "golden/list",
+        label(entity.plural),
+        entity=entity,
+        page=listed,
+        columns=entity.declared[:COLUMNS],
+        publishers={record.pk: sorted(code for id, code in known if id == record.pk) for record in listed.rows},
+        choices={"publisher": codes} if (codes := visit.configuration.domains[domain].publishers) else {},
+    )
+
+
+@page("golden/<slug:domain>/<int:id>/", get=Role.VIEWER)
+def golden_record(visit: Visit, domain: str, id: int) -> HttpResponse:
+    entity = visit.entity(domain, domain=True)
+    record = explain(visit.location, domain, id)
+    if str(record["golden_id"]) != str(id):
+        return visit.redirect("golden_record", domain, record["golden_id"])
+    return visit.render(
+        "golden/record",
+        title_of(entity, {field["name"]: field["value"] for field in record["fields"]}) or f"Golden record {id}",
+        entity=entity,
+        record=record,
+        history=golden_history(visit.location, domain, id)[::-1],
+    )
+
+
+@page("golden/<slug:domain>/contribution/", get=Role.VIEWER)
+def contribution(visit: Visit, domain: str) -> HttpResponse:
+    entity, key, publisher = visit.entity(domain, domain=True), visit.query("key"), visit.query("publisher")
+    links = Link.objects.of(visit.location).filter(domain=domain, key=key, publisher=publisher, state=Link.State.LIVE)
+    link = links.select_related("contribution").first()
+    history = record_history(visit.location, domain, key, publisher)[::-1]
+    if link is None and not history:
+        raise NotFound("unknown_record", f"'{publisher}' has no {domain} '{key}', and none in the history.")
+    return visit.render(
+        "golden/contribution", key, entity=entity, key=key, publisher=publisher, link=link, history=history
+    )
+
+
+@page("golden/<slug:domain>/<int:id>/override/", post=Role.STEWARD)
+def override(visit: Visit, domain: str, id: int) -> HttpResponse:
+    field, value = visit.posted.get("field", ""), visit.posted.get("value", "").strip() or None
+    batch = steward.override(visit.location, domain, id, {field: value}, actor=visit.actor)
+    return carry_on(visit, batch, f"The {field} is overridden.", visit.url("golden_record", domain, id))
+
+
+@page("golden/<slug:domain>/<int:id>/lift/", post=Role.STEWARD)
+def lift(visit: Visit, domain: str, id: int) -> HttpResponse:
+    batch = steward.lift(visit.location, domain, id, [visit.query("field")], actor=visit.actor)
+    return carry_on(visit, batch, "The override is lifted.", visit.url("golden_record", domain, id))
+
+
+@page("golden/<slug:domain>/<int:id>/split/", post=Role.STEWARD)
+def split(visit: Visit, domain: str, id: int) -> HttpResponse:
+    ticked = Link.objects.of(visit.location).filter(golden=id, pk__in=map(number, visit.posted.getlist("link")))
+    if not (links := list(ticked.values_list("publisher", "key"))):
+        raise Refused("nothing_chosen", "Tick the contributions that describe something else first.")
+    batch = steward.split(visit.location, domain, id, links, actor=visit.actor)
+    return carry_on(visit, batch, "They now have a golden record of their own.", visit.url("golden_record", domain, id))
+
+
+@page("golden/<slug:domain>/merge/", post=Role.STEWARD)
+def merge(visit: Visit, domain: str) -> HttpResponse:
+    """As a preview, which shows the values that would survive and what each publisher would be told."""
+    ids = [number(id.strip()) for id in visit.posted.getlist("golden")]
+    return show(visit, steward.merge(visit.location, domain, ids, actor=visit.actor, preview=True))
+
+
+def title_of(entity: Entity, values: dict[str, object]) -> str:
+    names = [field for field in entity.declared if field.kind in ("organisation", "person_name")] or entity.declared[:1]
+    return " ".join(str(values[field.name]) for field in names if values.get(field.name))

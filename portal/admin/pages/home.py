@@ -1,0 +1,53 @@
+"""A location's home page."""
+
+from typing import Any
+
+from django.db.models import QuerySet
+from django.http import HttpResponse
+from hub.golden.records import find_golden
+
+from hub.entities import Entity
+from hub.models import Batch
+from hub.queue import live_workers
+from portal.admin.charts import BARS, stacked
+from portal.admin.overview import concerns, queues_of
+from portal.admin.site import Visit, page
+from portal.admin.wording import totals
+from portal.models import Role
+
+COUNTED_AT_ONCE = 50_000
+"""The page asks for any larger count once it is shown."""
+LATEST = 6
+SERIES = {"created": "success", "updated": "info", "deleted": "warning", "rejected": "danger"}
+
+
+@page("", get=Role.VIEWER)
+def home(visit: Visit) -> HttpResponse:
+    if visit.request.session.get("location") != str(visit.location):
+        visit.request.session["location"] = str(visit.location)
+    newest = Batch.objects.of(visit.location).order_by("-pk")
+    applied = newest.filter(status__in=Batch.APPLIED).only("counts")[:BARS]
+    entities = visit.configuration.all_entities.values()
+    return visit.render(
+        "home",
+        "Home",
+        attention=[
+            (each, visit.url(each.page, *each.arguments) + each.query)
+            for each in concerns(visit.location, visit.configuration)
+        ],
+        records=[(entity, _records(visit, entity)[: COUNTED_AT_ONCE + 1].count()) for entity in entities],
+        counted_at_once=COUNTED_AT_ONCE,
+        chart=stacked(SERIES, [(str(batch), visit.url("batch", batch.pk), totals(batch)) for batch in applied]),
+        batches=newest.select_related("load")[:LATEST],
+        queues=queues_of(visit.location),
+        workers=live_workers(),
+    )
+
+
+@page("count/<slug:name>/", get=Role.VIEWER)
+def record_count(visit: Visit, name: str) -> HttpResponse:
+    return HttpResponse(f"{_records(visit, visit.entity(name)).count():,}")
+
+
+def _records(visit: Visit, entity: Entity) -> QuerySet[Any]:
+    return find_golden(visit.location, entity.name) if entity.is_domain else entity.model.objects.of(visit.location)

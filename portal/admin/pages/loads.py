@@ -1,0 +1,87 @@
+"""Loads, and the queues in which their batches wait."""
+
+from django.db.models import Prefetch, Q
+from django.http import HttpResponse
+
+from hub.landing.rows import landed
+from hub.loads import cancel_load, forgotten_loads, get_load, submit_load
+from hub.models import Batch, Load
+from hub.queue import get_queue, live_workers, pause_queue, resume_queue
+from portal.accounts import audit
+from portal.admin.overview import queues_of
+from portal.admin.pages.batches import role_to_settle, show
+from portal.admin.paging import PAGE_SIZE, page_of
+from portal.admin.site import Visit, page
+from portal.models import Role
+
+
+@page("loads/", get=Role.VIEWER)
+def loads(visit: Visit) -> HttpResponse:
+    forgotten, status = forgotten_loads(visit.location), visit.query("status")
+    matching = Q(status=status) if status in Load.Status.values else Q()
+    if search := visit.query("q"):
+        matching &= Q(
+            *((f"{name}__icontains", search) for name in ("actor", "description", "program", "publisher")),
+            _connector=Q.OR,
+        )
+    rows = forgotten if status == "forgotten" else Load.objects.of(visit.location)
+    rows = rows.select_related("stream").prefetch_related(
+        Prefetch("batches", Batch.objects.of(visit.location).order_by("-pk"))
+    )
+    listed = page_of(visit.request, rows, "-id", matching)
+    flagged = set(forgotten.filter(pk__in=[load.pk for load in listed.rows]).values_list("pk", flat=True))
+    return visit.render(
+        "loads/list", "Loads", page=listed, flagged=flagged, choices={"status": [*Load.Status.values, "forgotten"]}
+    )
+
+
+@page("loads/<int:id>/", get=Role.VIEWER)
+def load(visit: Visit, id: int) -> HttpResponse:
+    load = get_load(visit.location, id)
+    is_open = load.status == Load.Status.OPEN and not hasattr(load, "stream")
+    return visit.render(
+        "loads/load",
+        str(load),
+        load=load,
+        batches=load.batches.select_related("load").order_by("-pk"),
+        landed=landed(load),
+        may_settle=is_open and visit.role.includes(role_to_settle(visit, load)),
+    )
+
+
+@page("loads/<int:id>/preview/", post=Role.STEWARD)
+def preview_load(visit: Visit, id: int) -> HttpResponse:
+    load = get_load(visit.location, id)
+    return show(visit, submit_load(load, visit.posted.get("job", "default"), actor=visit.actor, preview=True))
+
+
+@page("loads/<int:id>/cancel/", post=Role.PUBLISHER)
+def give_up_load(visit: Visit, id: int) -> HttpResponse:
+    load = get_load(visit.location, id)
+    visit.require(role_to_settle(visit, load))
+    cancel_load(load)
+    visit.say(f"{load} is cancelled. Nothing of it was applied.")
+    return visit.redirect("loads")
+
+
+@page("queues/", get=Role.VIEWER)
+def queues(visit: Visit) -> HttpResponse:
+    first = Batch.objects.of(visit.location).filter(status__in=Batch.UNFINISHED).select_related("load").order_by("pk")
+    listed = queues_of(visit.location).prefetch_related(
+        "routes", Prefetch("batches", first[:PAGE_SIZE], to_attr="first")
+    )
+    return visit.render("loads/queues", "Queues", queues=listed, workers=live_workers())
+
+
+@page("queues/<slug:name>/pause/", post=Role.ADMIN)
+def pause(visit: Visit, name: str) -> HttpResponse:
+    pause_queue(get_queue(visit.location, name))
+    audit(visit.location.tenant, visit.actor, f"Paused the queue {name} of {visit.location}")
+    return visit.redirect("queues")
+
+
+@page("queues/<slug:name>/resume/", post=Role.ADMIN)
+def resume(visit: Visit, name: str) -> HttpResponse:
+    resume_queue(get_queue(visit.location, name))
+    audit(visit.location.tenant, visit.actor, f"Resumed the queue {name} of {visit.location}")
+    return visit.redirect("queues")

@@ -1,0 +1,48 @@
+"""The publishers of each domain: their initial loads and their channels."""
+
+from django.http import HttpResponse
+from hub.golden.channels import drop_request, parked, requests_json, retry_request
+from hub.golden.initial_load import finish_initial_load, publisher_states, start_initial_load
+
+from portal.admin.pages.batches import show
+from portal.admin.paging import PAGE_SIZE
+from portal.admin.site import Visit, page
+from portal.models import Role
+
+
+@page("publishers/", get=Role.VIEWER)
+def publishers(visit: Visit) -> HttpResponse:
+    states = publisher_states(visit.location)
+    troubled = dict.fromkeys(state["domain"] for state in states if state["parked"])
+    requests = [
+        (domain, request)
+        for domain in troubled
+        for request in requests_json(visit.location, domain, parked(visit.location, domain)[:PAGE_SIZE])
+    ]
+    return visit.render("golden/publishers", "Publishers", states=states, parked=requests)
+
+
+@page("publishers/<slug:domain>/<slug:publisher>/start/", post=Role.STEWARD)
+def start_load(visit: Visit, domain: str, publisher: str) -> HttpResponse:
+    start_initial_load(visit.location, domain, publisher)
+    visit.say(f"The initial load of {publisher} has started. Send all its records, then finish it here.")
+    return visit.redirect("publishers")
+
+
+@page("publishers/<slug:domain>/<slug:publisher>/finish/", post=Role.STEWARD)
+def finish_load(visit: Visit, domain: str, publisher: str) -> HttpResponse:
+    return show(visit, finish_initial_load(visit.location, domain, publisher, visit.actor))
+
+
+@page("publishers/<slug:domain>/requests/<int:id>/retry/", post=Role.STEWARD)
+def retry(visit: Visit, domain: str, id: int) -> HttpResponse:
+    retry_request(visit.location, domain, id)
+    visit.say("The request is back on its channel.")
+    return visit.redirect("publishers")
+
+
+@page("publishers/<slug:domain>/requests/<int:id>/drop/", post=Role.STEWARD)
+def drop(visit: Visit, domain: str, id: int) -> HttpResponse:
+    drop_request(visit.location, domain, id)
+    visit.say("The request is dropped.")
+    return visit.redirect("publishers")

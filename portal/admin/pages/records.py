@@ -1,0 +1,167 @@
+"""Sites, sources, events and users: lists, export, and one record with its history."""
+
+from typing import Any
+
+from django.db.models import Func, Q, QuerySet, TextField
+from django.http import HttpResponse, HttpResponseBase
+
+from hub.entities import Entity, referring_to
+from hub.errors import NotFound
+from hub.fields import ATTRIBUTE, Field
+from hub.history import record_history
+from hub.models import Record
+from hub.records import record_json
+from hub.search import as_stored, condition
+from portal.admin.paging import page_of
+from portal.admin.site import Visit, page
+from portal.admin.tags import label
+from portal.admin.wording import flat
+from portal.downloads import download
+from portal.models import Role
+from uploads.export import export
+
+COLUMNS = {
+    "site": ("name", "type", "city", "country"),
+    "source": ("name", "site", "energy_type", "unit", "serial_number"),
+    "event": ("name", "site", "type", "start", "end"),
+    "user": ("first_name", "last_name", "email", "role"),
+}
+FILTERS = {
+    "site": ("type", "city", "country"),
+    "source": ("site", "energy_type", "type"),
+    "event": ("site", "type"),
+    "user": ("role", "sites"),
+}
+ATTRIBUTES_SHOWN = 3
+SAMPLE = 1000
+"""Attribute names and suggested filter values come from this many records."""
+RELATED_SHOWN = 10
+
+
+@page("records/<slug:name>/", get=Role.VIEWER)
+def records(visit: Visit, name: str) -> HttpResponse:
+    entity = visit.entity(name, domain=False)
+    stored, filters = entity.model.objects.of(visit.location), _filters(visit)
+    narrowed, search = condition(visit.location, entity, "", filters), visit.query("q")
+    matching = narrowed & condition(visit.location, entity, search)
+    # The record with exactly that key comes first, wherever in the order the search would reach it.
+    exact = list(stored.filter(narrowed, key=as_stored(search)).only("key")) if search else []
+    # A site's own sources and events have an index, so they need no search.
+    if "site" in filters:
+        stored = stored.filter(condition(visit.location, entity, "", {"site": filters["site"]}))
+    listed = page_of(visit.request, stored.only("key"), "key", matching & ~Q(pk=exact[0].pk) if exact else matching)
+    first = [] if visit.query("after") else exact
+
+    sample = entity.model.objects.of(visit.location).order_by("key")[:SAMPLE]
+    attributes = _attribute_names(entity, sample)
+    offered = [*(field.name for field in entity.columns[1:]), *attributes]
+    columns = [column for column in offered if column in visit.request.GET.getlist("column")]
+    columns = columns or [*COLUMNS[name], *attributes[:ATTRIBUTES_SHOWN]]
+    return visit.render(
+        "records/list",
+        label(entity.plural),
+        entity=entity,
+        page=listed,
+        exact=exact,
+        rows=_rows(visit, entity, [*first, *listed.rows], columns),
+        columns=columns,
+        offered=offered,
+        filters=_suggestions(visit, entity, sample),
+        narrowed=bool(search or filters),
+    )
+
+
+@page("records/<slug:name>/export/<slug:format>", get=Role.VIEWER)
+def export_records(visit: Visit, name: str, format: str) -> HttpResponseBase:
+    entity = visit.entity(name)
+    matching = Q() if entity.is_domain else condition(visit.location, entity, visit.query("q"), _filters(visit))
+    ids = (
+        list(entity.model.objects.of(visit.location).filter(matching).values_list("pk", flat=True))
+        if matching
+        else None
+    )
+    return download(export(visit.location, name, format, ids=ids), f"{entity.plural}.{format}")
+
+
+@page("records/<slug:name>/record/", get=Role.VIEWER)
+def record(visit: Visit, name: str) -> HttpResponse:
+    entity, key = visit.entity(name, domain=False), visit.query("key")
+    stored = entity.model.objects.of(visit.location).filter(key=key).first()
+    history = record_history(visit.location, name, key)
+    if stored is None and not history:
+        raise NotFound("unknown_record", f"There is no {name} '{key}', and none in the history.")
+    values = flat(record_json(visit.location, entity, [stored.pk])[0]) if stored else {}
+    return visit.render(
+        "records/record",
+        values.get("name") or " ".join(filter(None, map(values.get, ("first_name", "last_name")))) or key,
+        entity=entity,
+        key=key,
+        exists=stored is not None,
+        values=[(name, value, entity.field.get(name)) for name, value in values.items()],
+        history=history[::-1],
+        related=[
+            _related(visit, stored, *referrer)
+            for referrer in referring_to(entity, visit.configuration.all_entities.values())
+        ]
+        if stored
+        else [],
+    )
+
+
+def _filters(visit: Visit) -> dict[str, list[str]]:
+    filters = {
+        name.removeprefix("is."): [value]
+        for name, value in visit.request.GET.items()
+        if name.startswith("is.") and value
+    }
+    if field := visit.query("field"):
+        filters[field] = [visit.query("value")]
+    return filters
+
+
+def _attribute_names(entity: Entity, sample: QuerySet[Record]) -> list[str]:
+    names = entity.model.unscoped.filter(pk__in=sample.values("pk")).values_list(
+        Func("attributes", function="jsonb_object_keys", output_field=TextField()), flat=True
+    )
+    return [
+        ATTRIBUTE + name
+        for name in dict.fromkeys([*(field.name for field in entity.declared), *sorted(names.distinct())])
+    ]
+
+
+def _suggestions(visit: Visit, entity: Entity, sample: QuerySet[Record]) -> list[tuple[Field, str, list[str]]]:
+    """Each filter, with its value and what to offer. Only a list of codes is complete."""
+    fields = [entity.field[name] for name in FILTERS[entity.name]]
+    typed = [field.name for field in fields if not field.target and not field.codes]
+    seen = list(sample.values("key", *typed)) if typed else []
+    return [
+        (field, visit.query(f"is.{field.name}"), sorted({row.get(field.name) for row in seen} - {None})[:100])
+        for field in fields
+    ]
+
+
+def _rows(
+    visit: Visit, entity: Entity, found: list[Record], columns: list[str]
+) -> list[tuple[str, list[tuple[Any, Field | None]]]]:
+    values = {each["key"]: flat(each) for each in record_json(visit.location, entity, [each.pk for each in found])}
+    return [
+        (each.key, [(values[each.key].get(column), entity.field.get(column)) for column in columns])
+        for each in found
+        if each.key in values
+    ]
+
+
+def _related(visit: Visit, target: Record, entity: Entity, field: Field) -> dict[str, Any]:
+    refers = {f"{field.column}__contains": [target.pk]} if field.many else {str(field.column): target.pk}
+    # Sorted here: with ORDER BY and LIMIT the planner would walk every key of the location.
+    found = sorted(entity.model.objects.of(visit.location).filter(**refers).only("key")[: RELATED_SHOWN + 1], key=str)
+    columns = [column for column in COLUMNS[entity.name] if column != field.name]
+    return {
+        "entity": entity,
+        "columns": columns,
+        "rows": _rows(visit, entity, found[:RELATED_SHOWN], columns) if found else [],
+        "all": visit.url("records", entity.name, field=field.name, value=target.key)
+        if len(found) > RELATED_SHOWN
+        else None,
+        "add": visit.url("add_record", entity.name, site=target.key) if not field.many else None,
+    }

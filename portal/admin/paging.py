@@ -1,0 +1,59 @@
+"""Lists that cost the same at any size: no counts, no offsets, and searches that read a bounded stretch."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from django.db.models import Q, QuerySet
+from django.http import HttpRequest
+
+from hub.errors import Refused
+
+PAGE_SIZE = 50
+STRETCH = 30_000
+"""A search has no index, which every bulk load would pay for. It reads this many rows a request, and goes on."""
+
+
+@dataclass(frozen=True)
+class Page:
+    rows: list[Any]
+    next: str | None
+    searching: bool = False
+    """The page is not full yet, so `next` is fetched without a click."""
+    nothing: bool = False
+
+
+def number(text: str) -> int:
+    if not (text.isascii() and text.isdigit() and len(text) < 19):
+        raise Refused("invalid_number", f"'{text}' is not a whole number.")
+    return int(text)
+
+
+def with_query(request: HttpRequest, **changes: object) -> str:
+    query = request.GET.copy()
+    for name, value in changes.items():
+        query[name] = str(value)
+    return f"{request.path}?{query.urlencode()}"
+
+
+def page_of(request: HttpRequest, rows: QuerySet[Any], order: str, matching: Q | QuerySet[Any] | None = None) -> Page:
+    """The next rows in `order`, a unique and indexed column, that are `matching`."""
+    column = order.removeprefix("-")
+    beyond, within = (f"{column}__gt", f"{column}__lte") if order == column else (f"{column}__lt", f"{column}__gte")
+    rows = rows.order_by(order)
+    if after := request.GET.get("after"):
+        rows = rows.filter(**{beyond: after if column == "key" else number(after)})
+    edge = None
+    if isinstance(matching, QuerySet) or matching:
+        edge = next(iter(rows.values_list(column, flat=True)[STRETCH : STRETCH + 1]), None)
+        rows = rows.filter(matching) if isinstance(matching, Q) else (rows & matching).order_by(order)
+        rows = rows if edge is None else rows.filter(**{within: edge})
+    shown = number(request.GET.get("shown", "0"))
+    wanted = PAGE_SIZE - shown % PAGE_SIZE
+    found = list(rows[: wanted + 1])
+    if len(found) > wanted:
+        del found[wanted:]
+        edge = getattr(found[-1], column)
+    shown += len(found)
+    if edge is None:
+        return Page(found, None, nothing=not shown)
+    return Page(found, with_query(request, after=edge, shown=shown), searching=len(found) < wanted)

@@ -1,0 +1,86 @@
+"""Signing in, by django-allauth, and joining by an invitation. Nobody signs up unasked."""
+
+from typing import Any
+
+from allauth.account.adapter import DefaultAccountAdapter
+from allauth.socialaccount.adapter import DefaultSocialAccountAdapter
+from allauth.socialaccount.models import SocialLogin
+from django.contrib import messages
+from django.contrib.auth import login
+from django.contrib.auth.forms import UserCreationForm
+from django.contrib.auth.models import User as Account
+from django.db import transaction
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import redirect, render
+from django.views.decorators.cache import never_cache
+
+from hub.errors import NotFound
+from portal.admin.invitations import accept, find_invitation
+
+_INVITATION = "invitation"
+
+
+class AccountAdapter(DefaultAccountAdapter):
+    def is_open_for_signup(self, request: HttpRequest) -> bool:
+        return False
+
+    def add_message(
+        self, request: HttpRequest, level: int, message_template: str | None = None, *args: Any, **kwargs: Any
+    ) -> None:
+        if message_template != "account/messages/logged_in.txt":
+            super().add_message(request, level, message_template, *args, **kwargs)
+
+
+class ProviderAdapter(DefaultSocialAccountAdapter):
+    def pre_social_login(self, request: HttpRequest, sociallogin: SocialLogin) -> None:
+        """On a first visit, an address that the provider has verified finds its account."""
+        if sociallogin.is_existing or request.user.is_authenticated:
+            return
+        for address in sociallogin.email_addresses:
+            accounts = Account.objects.filter(email__iexact=address.email, is_active=True)
+            if address.verified and len(accounts) == 1:
+                sociallogin.connect(request, accounts[0])
+                return
+
+    def is_open_for_signup(self, request: HttpRequest, sociallogin: SocialLogin) -> bool:
+        return find_invitation(request.session.get(_INVITATION, "")) is not None
+
+    @transaction.atomic
+    def save_user(self, request: HttpRequest, sociallogin: SocialLogin, form: Any = None) -> Account:
+        sociallogin.email_addresses = [address for address in sociallogin.email_addresses if address.verified]
+        sociallogin.user.email = next((address.email for address in sociallogin.email_addresses), "")
+        account: Account = super().save_user(request, sociallogin, form)
+        if invited := find_invitation(request.session.pop(_INVITATION, "")):
+            accept(invited, account)
+        return account
+
+
+@never_cache
+def invitation(request: HttpRequest, secret: str) -> HttpResponse:
+    invited = find_invitation(secret)
+    if invited is None:
+        # Someone who joined through the provider comes back to the link that they have just used.
+        joined = request.user.is_authenticated and "joined" in request.GET
+        return redirect("admin:index") if joined else _used_up(request)
+    form: UserCreationForm[Account] = UserCreationForm(request.POST or None)
+    form.fields["password1"].help_text = "At least 8 characters, and not a common password."
+    if request.method == "POST" and (request.user.is_authenticated or form.is_valid()):
+        try:
+            with transaction.atomic():
+                account = request.user if isinstance(request.user, Account) else form.save()
+                accept(invited, account)
+        except NotFound:
+            return _used_up(request)
+        if not request.user.is_authenticated:
+            login(request, account, "allauth.account.auth_backends.AuthenticationBackend")
+        request.session["location"] = str(invited.tenant.locations.order_by("slug").first())
+        messages.success(request, f"Welcome to {invited.tenant}.")
+        return redirect("admin:index")
+    request.session[_INVITATION] = secret
+    return render(
+        request, "portal/invitation.html", {"invitation": invited, "form": form, "next": f"{request.path}?joined"}
+    )
+
+
+def _used_up(request: HttpRequest) -> HttpResponse:
+    return render(request, "portal/invitation.html", status=404)

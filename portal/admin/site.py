@@ -1,0 +1,179 @@
+"""The admin site. Every page belongs to one location, named in its address, and asks for a role there."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property, wraps
+from typing import Any
+from urllib.parse import urlencode
+
+from django.contrib import messages
+from django.contrib.auth.decorators import login_required
+from django.http import HttpRequest, HttpResponse, HttpResponseBase, HttpResponseNotAllowed
+from django.shortcuts import redirect, render
+from django.urls import URLPattern, path, reverse
+from django.utils.cache import add_never_cache_headers
+from django.utils.http import url_has_allowed_host_and_scheme
+from unfold.sites import UnfoldAdminSite
+
+from hub.configuration import Configuration, get_configuration
+from hub.entities import Entity
+from hub.errors import Forbidden, NotFound, Refused
+from hub.models import Location
+from portal.accounts import locations_of, role_of
+from portal.admin.navigation import navigation
+from portal.models import Role
+
+View = Callable[..., HttpResponseBase]
+
+_ABILITIES = {"publish": Role.PUBLISHER, "steward": Role.STEWARD, "admin": Role.ADMIN}
+
+
+@dataclass
+class Visit:
+    """One request by an account that has a role in the location."""
+
+    request: HttpRequest
+    location: Location
+    role: Role
+    locations: list[Location]
+    """All that the account may switch to."""
+
+    @property
+    def actor(self) -> str:
+        return self.request.user.get_username()
+
+    @property
+    def posted(self) -> Any:
+        """The form's data, or None if the page is only asked for."""
+        return self.request.POST if self.request.method == "POST" else None
+
+    @cached_property
+    def configuration(self) -> Configuration:
+        return get_configuration(self.location)
+
+    @cached_property
+    def may(self) -> dict[str, bool]:
+        return {name: self.role.includes(role) for name, role in _ABILITIES.items()}
+
+    def require(self, role: Role) -> None:
+        if not self.role.includes(role):
+            raise Forbidden(
+                "role_too_low", f"This needs the role {role}; yours is {self.role}. An admin can change that."
+            )
+
+    def entity(self, name: str, *, domain: bool | None = None) -> Entity:
+        entity = self.configuration.all_entities.get(name)
+        if entity is None or domain not in (None, entity.is_domain):
+            raise NotFound("unknown_entity", f"This location has no such page for '{name}'.")
+        return entity
+
+    def query(self, name: str) -> str:
+        return self.request.GET.get(name, "").strip()
+
+    def url(self, page: str, /, *arguments: object, **query: object) -> str:
+        address = reverse(f"admin:{page}", args=[self.location.tenant.slug, self.location.slug, *arguments])
+        given = {name: value for name, value in query.items() if value not in (None, "")}
+        return f"{address}?{urlencode(given)}" if given else address
+
+    def render(self, template: str, title: str, /, status: int = 200, **context: Any) -> HttpResponse:
+        frame = {"visit": self, "title": title, "locations": self.locations, "sidebar_navigation": navigation(self)}
+        return render(self.request, f"portal/{template}.html", frame | context, status=status)
+
+    def fragment(self, template: str, /, **context: Any) -> HttpResponse:
+        return render(self.request, f"portal/{template}.html", {"visit": self, **context})
+
+    def redirect(self, page: str, /, *arguments: object, **query: object) -> HttpResponse:
+        return self.go(self.url(page, *arguments, **query))
+
+    def back(self) -> HttpResponse:
+        referrer = self.request.headers.get("Referer", "")
+        return self.go(
+            referrer if url_has_allowed_host_and_scheme(referrer, self.request.get_host()) else self.url("home")
+        )
+
+    def say(self, text: str, level: int = messages.SUCCESS) -> None:
+        messages.add_message(self.request, level, text)
+
+    def go(self, address: str) -> HttpResponse:
+        return (
+            HttpResponse(headers={"HX-Redirect": address})
+            if "HX-Request" in self.request.headers
+            else redirect(address)
+        )
+
+
+class AssaySite(UnfoldAdminSite):
+    """No model is registered with it: a ModelAdmin saves rows itself, and only a batch may do that."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._pages: list[URLPattern] = []
+
+    def get_urls(self) -> list[URLPattern]:
+        return [path("", self.index, name="index"), *self._pages]
+
+    def index(self, request: HttpRequest, extra_context: Any = None) -> HttpResponse:
+        """Leads to the location that the account was in last."""
+        if not request.user.is_authenticated:
+            return redirect("account_login")
+        locations = {str(location): location for location in locations_of(request.user)}
+        location = locations.get(request.session.get("location", "")) or next(iter(locations.values()), None)
+        if location is None:
+            return render(request, "portal/no_location.html", {"title": "No location yet"})
+        return redirect("admin:home", location.tenant.slug, location.slug)
+
+    def page(self, route: str, *, get: Role | None = None, post: Role | None = None) -> Callable[[View], View]:
+        """Serves a view, under its own name, with the least role for each method that it takes."""
+        roles = {method: role for method, role in (("GET", get), ("HEAD", get), ("POST", post)) if role is not None}
+
+        def register(view: View) -> View:
+            @login_required
+            @wraps(view)
+            def serve(request: HttpRequest, tenant: str, slug: str, **arguments: Any) -> HttpResponseBase:
+                if request.method not in roles:
+                    return HttpResponseNotAllowed(roles)
+                visit = _admit(request, f"{tenant}/{slug}")
+                if visit is None:
+                    return render(request, "404.html", status=404)
+                try:
+                    visit.require(roles[request.method])
+                    _refuse_nul(request)
+                    response = view(visit, **arguments)
+                except Refused as refused:
+                    response = _explain(visit, refused)
+                add_never_cache_headers(response)
+                return response
+
+            self._pages.append(path(f"<slug:tenant>/<slug:slug>/{route}", serve, name=view.__name__))
+            return view
+
+        return register
+
+
+def _admit(request: HttpRequest, name: str) -> Visit | None:
+    # Read on every request, so that a role that is taken away is gone at once.
+    locations = list(locations_of(request.user))
+    location = next((location for location in locations if str(location) == name), None)
+    role = location and role_of(request.user, location.tenant)
+    return Visit(request, location, role, locations) if location and role else None
+
+
+def _refuse_nul(request: HttpRequest) -> None:
+    values = (value for sent in (request.GET, request.POST) for _, values in sent.lists() for value in values)
+    if "\0" in request.path or any("\0" in value for value in values):
+        raise Refused("nul_character", "The text holds a NUL character, which cannot be stored. Type it again.")
+
+
+def _explain(visit: Visit, refused: Refused) -> HttpResponse:
+    if isinstance(refused, NotFound):
+        return visit.render("refused", "Not found", status=404, cause=refused.message)
+    if isinstance(refused, Forbidden):
+        return visit.render("refused", "Not allowed", status=403, cause=refused.message)
+    if visit.posted is None:
+        return visit.render("refused", "That cannot be shown", status=400, cause=refused.message)
+    visit.say(refused.message, messages.ERROR)
+    return visit.back()
+
+
+site = AssaySite()
+page = site.page

@@ -1,0 +1,195 @@
+"""Template tags and filters, built into every template."""
+
+import re
+from collections.abc import Mapping
+from datetime import UTC, datetime, timedelta
+from typing import Any
+from zoneinfo import ZoneInfo
+
+from django import template
+from django.template import Context
+from django.utils.html import format_html
+from django.utils.timesince import timesince, timeuntil
+
+from hub.entities import Entity
+from hub.fields import ATTRIBUTE
+from portal.admin import wording
+
+register = template.Library()
+for words in (wording.about, wording.compared, wording.counted, wording.effect, wording.totals):
+    register.filter(words)
+
+_TONES = {
+    "success": ("done", "create", "restore", "finished", "applied", "linked"),
+    "warning": ("warning", "held", "paused", "late", "forgotten", "quarantined", "parked", "overridden"),
+    "danger": ("failed", "error", "delete", "reject", "rejected"),
+    "info": ("running", "previewed", "open", "update", "move", "info", "loading"),
+}
+_LEVEL_ICONS = {"success": "check_circle", "warning": "warning", "error": "error", "danger": "error"}
+_ENTITY_ICONS = {"site": "apartment", "source": "speed", "event": "event", "user": "group"}
+_SURVIVAL = {"recent": "Most recent", "frequent": "Most frequent", "rank": "Highest ranked publisher"}
+_DASH = '<span class="muted">{}</span>'
+
+
+@register.simple_tag(takes_context=True)
+def to(context: Context, page: str, *arguments: object, **query: object) -> str:
+    """The address of a page in this location."""
+    return str(context["visit"].url(page, *arguments, **query))
+
+
+@register.simple_tag(takes_context=True)
+def record_link(context: Context, entity: str, key: str, publisher: str | None = None) -> str:
+    if entity in _ENTITY_ICONS:
+        return to(context, "record", entity, key=key)
+    return to(context, "contribution", entity, publisher=publisher, key=key)
+
+
+@register.simple_tag(takes_context=True)
+def back(context: Context, text: object, page: str, *arguments: object, **query: object) -> str:
+    return format_html(
+        '<a class="back" href="{}">{}{}</a>', to(context, page, *arguments, **query), icon("chevron_left"), text
+    )
+
+
+@register.simple_tag(takes_context=True)
+def tab(context: Context, text: str, page: str, *arguments: object) -> str:
+    address = to(context, page, *arguments)
+    current = " aria-current=page" if context["request"].path == address else ""
+    return format_html('<a href="{}"{}>{}</a>', address, current, text)
+
+
+@register.simple_tag(takes_context=True)
+def action(
+    context: Context,
+    text: str,
+    page: str,
+    *arguments: object,
+    style: str = "",
+    symbol: str = "",
+    ask: str = "",
+    **query: object,
+) -> str:
+    """A button that posts to a page, after the question `ask` if there is one."""
+    return format_html(
+        '<form method="post" action="{}"{}><input type="hidden" name="csrfmiddlewaretoken" value="{}">'
+        '<button class="button {}">{}{}</button></form>',
+        to(context, page, *arguments, **query),
+        format_html(' data-confirm="{}"', ask) if ask else "",
+        context["csrf_token"],
+        style,
+        icon(symbol) if symbol else "",
+        text,
+    )
+
+
+@register.simple_tag(takes_context=True)
+def when(context: Context, moment: datetime | str | None) -> str:
+    """A recent moment as its distance from now, any other as the location's clocks showed it."""
+    if not moment:
+        return format_html(_DASH, "–")
+    moment = datetime.fromisoformat(moment) if isinstance(moment, str) else moment
+    local = moment.astimezone(ZoneInfo(context["visit"].configuration.location.time_zone))
+    age = datetime.now(UTC) - moment
+    if abs(age) < timedelta(minutes=1):
+        text = "just now" if age > timedelta(seconds=-2) else "in a moment"
+    elif abs(age) < timedelta(hours=12):
+        text = f"{timesince(moment, depth=1)} ago" if age > timedelta() else f"in {timeuntil(moment, depth=1)}"
+    else:
+        text = f"{local.day} {local:%b %Y, %H:%M}"
+    return format_html(
+        '<time datetime="{}" title="{}">{}</time>', local.isoformat(), f"{local:%Y-%m-%d %H:%M:%S %Z}", text
+    )
+
+
+@register.simple_tag
+def icon(name: str) -> str:
+    return format_html('<span class="material-symbols-outlined" aria-hidden="true">{}</span>', name)
+
+
+@register.filter
+def tone(state: str) -> str:
+    return next((tone for tone, states in _TONES.items() if state in states), "neutral")
+
+
+@register.filter
+def badge(state: str) -> str:
+    return format_html('<span class="badge {}">{}</span>', tone(state), label(state))
+
+
+@register.filter
+def level_icon(level: str) -> str:
+    return _LEVEL_ICONS.get(level, "info")
+
+
+@register.filter
+def entity_icon(entity: Entity) -> str:
+    return _ENTITY_ICONS.get(entity.name, "workspace_premium")
+
+
+@register.filter
+def label(name: str) -> str:
+    """A field, code or state in words. An attribute keeps the header that it came with."""
+    if name.startswith(ATTRIBUTE):
+        return name.removeprefix(ATTRIBUTE)
+    words = "EAN" if name == "ean" else name.replace("_", " ")
+    return words[:1].upper() + words[1:]
+
+
+@register.filter
+def shown(value: Any) -> str:
+    if value in wording.EMPTY:
+        return format_html(_DASH, "–")
+    if isinstance(value, bool):
+        return "yes" if value else "no"
+    if isinstance(value, dict):
+        return "; ".join(f"{name}: {item}" for name, item in value.items())
+    return "; ".join(map(str, value)) if isinstance(value, list) else str(value)
+
+
+@register.filter
+def marked(value: Any, element: str) -> str:
+    return shown(value) if value in wording.EMPTY else format_html("<{0}>{1}</{0}>", element, shown(value))
+
+
+@register.filter
+def amount(number: int | None) -> str:
+    return grouped(number) if number else shown(None)
+
+
+@register.filter
+def grouped(number: int | None) -> str:
+    return f"{number or 0:,}"
+
+
+@register.filter
+def duration(seconds: float) -> str:
+    if seconds < 1:
+        return f"{seconds * 1000:.0f} ms"
+    return f"{seconds:.1f} s" if seconds < 120 else f"{seconds / 60:.0f} min"
+
+
+@register.filter
+def get(values: Any, key: object) -> Any:
+    return values.get(key)
+
+
+@register.filter
+def past(operation: str) -> str:
+    return label(operation.removesuffix("e") + "ed")
+
+
+@register.filter
+def clock(moment: str) -> str:
+    """An exported time, without its `T` and its zero seconds."""
+    return re.sub(r"T(\d\d:\d\d)(?::00(?!\.))?([^+Z-]*)", r" \1\2 ", str(moment)).strip()
+
+
+@register.filter
+def pairs(values: Mapping[str, Any]) -> list[tuple[str, Any]]:
+    """`values.items` would find a user's field called `items` first."""
+    return list(values.items())
+
+
+@register.filter
+def survival(rule: str) -> str:
+    return _SURVIVAL.get(rule, label(rule))

@@ -1,0 +1,36 @@
+from importlib import import_module
+
+from django.conf import settings
+from django.urls import include, path, re_path
+from django.views.defaults import page_not_found
+from django.views.generic import RedirectView, TemplateView
+
+from portal.admin import sign_in
+from portal.admin.site import site
+
+for subject in (
+    "home",
+    "uploading",
+    "batches",
+    "loads",
+    "records",
+    "edits",
+    "feeds",
+    "golden",
+    "quarantine",
+    "publishers",
+    "configuration",
+    "access",
+):
+    import_module(f"portal.admin.pages.{subject}")
+
+urlpatterns = [
+    path("", RedirectView.as_view(pattern_name="admin:index")),
+    path("admin/", site.urls),
+    path("accounts/invitation/<slug:secret>/", sign_in.invitation, name="invitation"),
+    # An account's address is trusted, so only the operator and a mailed invitation set it.
+    re_path(r"^accounts/(?:confirm-)?email/", page_not_found, {"exception": None}),
+    path("accounts/", include("allauth.urls")),
+]
+if not settings.ASSAY_SENDS_MAIL:
+    urlpatterns.insert(0, path("accounts/password/reset/", TemplateView.as_view(template_name="account/no_reset.html")))

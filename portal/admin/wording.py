@@ -1,0 +1,66 @@
+"""Loads, batches and changes in a user's words."""
+
+from collections import Counter
+from collections.abc import Mapping
+from typing import Any
+
+from hub.models import Batch, Load
+
+EMPTY: tuple[Any, ...] = (None, "", [])
+
+_KINDS = {
+    "file": "Upload",
+    "rows": "Rows by REST or SQL",
+    "edit": "Edit in the portal",
+    "undo": "Undo",
+    "feed": "Feed run",
+}
+_VERBS = {
+    "created": "create",
+    "updated": "update",
+    "deleted": "delete",
+    "rejected": "reject",
+    "quarantined": "quarantine",
+}
+
+
+def counted(number: int, noun: str) -> str:
+    plural = f"{noun}es" if noun.endswith(("ch", "s")) else f"{noun}s"
+    return f"{number:,} {noun if number == 1 else plural}"
+
+
+def about(load: Load) -> str:
+    return load.description or load.program or _KINDS.get(load.kind) or load.kind.replace("_", " ").capitalize()
+
+
+def totals(batch: Batch) -> Counter[str]:
+    return sum((Counter(counts) for counts in batch.counts.values()), Counter())
+
+
+def effect(batch: Batch) -> str:
+    """`created 2 sites and updated 1 source`, or with `create` and `update` if that is yet to happen."""
+    applied = batch.status in Batch.APPLIED
+    deeds = [
+        f"{done if applied else verb} {_listed(things)}"
+        for done, verb in _VERBS.items()
+        if (things := [counted(counts[done], entity) for entity, counts in batch.counts.items() if counts.get(done)])
+    ]
+    return ("; ".join(deeds) if any(" and " in deed for deed in deeds) else _listed(deeds)) or (
+        "changed no record" if applied else "change no record"
+    )
+
+
+def compared(change: Mapping[str, Any]) -> list[tuple[str, Any, Any]]:
+    """Each field of a change, with its old and new value."""
+    before, after = (flat(change[side] or {}) for side in ("before", "after"))
+    fields = [(name, before.get(name), after.get(name)) for name in before | after]
+    return [(name, old, new) for name, old, new in fields if old not in EMPTY or new not in EMPTY]
+
+
+def flat(record: Mapping[str, Any]) -> dict[str, Any]:
+    attributes = {f"attributes.{name}": value for name, value in (record.get("attributes") or {}).items()}
+    return {name: value for name, value in record.items() if name != "attributes"} | attributes
+
+
+def _listed(items: list[str]) -> str:
+    return " and ".join(filter(None, [", ".join(items[:-1]), *items[-1:]]))

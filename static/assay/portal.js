@@ -1,0 +1,83 @@
+// The little that the pages need beyond htmx. No page has inline script, so the content security policy forbids it.
+const systemDark = matchMedia("(prefers-color-scheme: dark)");
+const on = (type, selector, handle) =>
+  document.addEventListener(type, (event) => {
+    const element = event.target.closest?.(selector);
+    if (element) handle(element, event);
+  });
+
+function applyTheme() {
+  const theme = localStorage.getItem("theme") ?? "system";
+  document.documentElement.classList.toggle("dark", theme === "dark" || (theme === "system" && systemDark.matches));
+}
+applyTheme();
+systemDark.addEventListener("change", applyTheme);
+on("click", "[data-theme]", (button) => {
+  localStorage.setItem("theme", button.dataset.theme);
+  applyTheme();
+});
+
+htmx.onLoad((content) => {
+  // Unfold's icons are words, which a screen reader would read out.
+  for (const icon of content.querySelectorAll(".material-symbols-outlined")) icon.ariaHidden = "true";
+  for (const table of content.querySelectorAll(".scroll")) table.tabIndex = 0;
+});
+
+document.addEventListener("click", ({ target }) => {
+  for (const menu of document.querySelectorAll(".menu[open]")) menu.open = menu.contains(target);
+  if (target.closest("[data-menu]")) document.body.classList.toggle("menu-open");
+  else if (!target.closest(".sidebar")) document.body.classList.remove("menu-open");
+});
+on("click", "[data-copy]", async (button) => {
+  const source = document.getElementById(button.dataset.copy);
+  getSelection().selectAllChildren(source);
+  if (!navigator.clipboard) return;
+  await navigator.clipboard.writeText(source.textContent);
+  button.textContent = "Copied";
+});
+on("change", "[data-submit]", (control) => {
+  if (control.files?.[0]?.size > Number(control.dataset.limit)) return uploadFailed(control.form);
+  control.form.requestSubmit(document.getElementById(control.dataset.submit));
+});
+on("change", "[data-select-all]", (all) => {
+  for (const box of all.form.querySelectorAll(`[name=${all.dataset.selectAll}]`)) box.checked = all.checked;
+});
+on("submit", "[data-confirm]", (form, event) => confirm(form.dataset.confirm) || event.preventDefault());
+
+document.addEventListener("keydown", (event) => {
+  if (event.repeat || event.ctrlKey || event.metaKey || event.altKey || event.target.matches("input, select, textarea")) return;
+  const control = document.querySelector(`[aria-keyshortcuts="${CSS.escape(event.key)}"]`);
+  if (!control) return;
+  event.preventDefault();
+  control.focus();
+  control.click();
+});
+
+on("dragenter", ".drop", (zone) => zone.classList.add("over"));
+for (const type of ["dragleave", "drop"]) on(type, ".drop", (zone) => zone.classList.remove("over"));
+on("htmx:xhr:progress", "[data-upload]", (form, { detail }) => {
+  const bar = form.querySelector("progress");
+  bar.hidden = false;
+  if (detail.lengthComputable) bar.value = Math.max(bar.value, detail.loaded / detail.total);
+});
+for (const type of ["htmx:sendError", "htmx:responseError"]) on(type, "[data-upload]", uploadFailed);
+function uploadFailed(form) {
+  form.querySelector("[role=alert]").hidden = false;
+  form.querySelector("[type=file]").value = "";
+}
+
+on("input", ".editor textarea", (editor) => {
+  editor.rows = Math.max(editor.value.split("\n").length + 1, 20);
+  const numbers = Array.from({ length: editor.rows }, (_, index) =>
+    Object.assign(document.createElement("span"), { textContent: index + 1 }),
+  );
+  editor.previousElementSibling.replaceChildren(...numbers);
+});
+on("click", "[data-line]", (button) => {
+  const editor = document.querySelector(".editor textarea");
+  const lines = editor.value.split("\n").slice(0, Number(button.dataset.line));
+  const end = lines.join("\n").length;
+  editor.focus();
+  editor.setSelectionRange(end - lines.at(-1).length, end);
+  editor.previousElementSibling.children[lines.length - 1].scrollIntoView({ block: "center" });
+});
