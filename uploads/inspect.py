@@ -65,18 +65,19 @@ def inspect_upload(load: Load, *, entity: str | None = None, mapping: str | Mapp
         configuration.check_mapping(chosen)
     stored = stored_file(load)
     described: dict[str | None, Sheet] = {}
-    problems = []
+    problems, is_correction = [], False
     with stored.on_disk() as path:
         sheets = Sheets(load.location, configuration, path, stored.name, Instructions(entity, chosen))
         try:
             for assigned in sheets.all():
+                is_correction |= assigned.corrects is not None
                 if assigned.table.headers:
                     described[assigned.table.sheet] = _describe(assigned, configuration)
             sheets.check()
         except Refused as refusal:
             problems.append(refusal.message)
     found = list(described.values())
-    return Inspection(found, problems, _fitting_mappings(configuration, found))
+    return Inspection(found, problems, [] if is_correction else _fitting_mappings(configuration, found))
 
 
 def _describe(assigned: Assigned, configuration: Configuration) -> Sheet:

@@ -58,4 +58,6 @@ def _check_bounds(column: Column, field: Field) -> None:
     for bound, beyond in ((field.min, operator.lt), (field.max, operator.gt)):
         if bound is not None:
             outside = beyond(values, float(bound) if is_number else bound)
-            column.reject(outside, "out_of_range", f"is out of range: {field.name} must be {allowed}.")
+            if outside.any():
+                read_as = ("was read as " + column.values + ", which ").set(column.values == column.text, "")
+                column.reject(outside, "out_of_range", read_as + f"is out of range: {field.name} must be {allowed}.")
