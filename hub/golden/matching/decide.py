@@ -10,11 +10,13 @@ import polars as pl
 
 from hub.golden.matching.arrays import Array, components
 from hub.golden.matching.joining import LEAST_SUPPORT, Joining
-from hub.golden.matching.judge import LINK, REVIEW
+from hub.golden.matching.judge import LIKELY, LINK, REVIEW
 
 CAUSES = (None, "uncertain_match", "several_matches", "multiple_links")
 _NONE, _UNCERTAIN, _SEVERAL, _SECOND_LINK = range(len(CAUSES))
 _MOST_CANDIDATES = 5
+_CLEAR_LEAD = np.log(9)
+"""A golden record that is this much likelier than the next is the only match."""
 
 _IS_LINK = pl.col("probability") >= LINK
 _SUPPORT = pl.when("conflict").then(-1.0).otherwise("probability")
@@ -31,6 +33,7 @@ class Decision:
     ) -> None:
         self.asked = asked
         self.linked = records["golden_id"].is_not_null().to_numpy()
+        self.filled = records["filled"].to_numpy()
         node = pl.when(pl.col("golden_id").is_null()).then("row").otherwise(pl.col("row").min().over("golden_id"))
         self.records = records.select("id", "publisher", "golden_id").with_row_index("row").with_columns(node=node)
         self.node = self.records["node"].to_numpy()
@@ -67,8 +70,9 @@ class Decision:
         direct = self._seen_from_records(edges.filter(_IS_LINK & pl.col("to_golden")))
         self._find_several(direct)
         self._join(self._among_free(edges), direct)
+        edges = edges.filter(pl.col("probability") >= REVIEW)
         self._find_uncertain(self._among_free(edges))
-        return self._explained(edges.filter(pl.col("probability") >= REVIEW), reason)
+        return self._explained(edges, reason)
 
     def _seen_from_records(self, edges: pl.DataFrame) -> pl.DataFrame:
         """Each edge as `row` and `with`, once for each end that was asked about, and still strongest first."""
@@ -82,8 +86,11 @@ class Decision:
         ).sort("order")
 
     def _find_several(self, direct: pl.DataFrame) -> None:
-        direct = direct.select("row", "rank", golden=self.node[direct["with"].to_numpy()])
-        best = pl.col("golden").filter(pl.col("rank") == pl.col("rank").min())
+        direct = direct.select("row", "rank", "strength", "probability", golden=self.node[direct["with"].to_numpy()])
+        rank, strength = pl.col("rank"), pl.col("strength")
+        best = pl.col("golden").filter(
+            rank == rank.first(), (strength >= strength.first() - _CLEAR_LEAD) | (pl.col("probability") >= 0.999)
+        )
         counts = direct.group_by("row").agg(best=best.n_unique(), all=pl.col("golden").n_unique())
         self.cause[counts.filter(pl.col("best") > 1)["row"].to_numpy()] = _SEVERAL
         self.passed_over = len(counts.filter(pl.col("best") == 1, pl.col("all") > 1))
@@ -130,23 +137,25 @@ class Decision:
         self.cause[list(joining.second_links)] = _SECOND_LINK
 
     def _find_uncertain(self, edges: pl.DataFrame) -> None:
-        """Of two clusters that may be one, the lesser waits, and the other is or becomes a golden record."""
+        """A record waits if it may belong to a greater cluster, and a cluster if each of its records likely does."""
         size = len(self.node)
         members = np.bincount(self.home, minlength=size)
-        order = np.lexsort((-members, ~self.linked))
+        order = np.lexsort((-self.filled, -members, ~self.linked))
         standing = np.empty(size, np.int64)
         standing[order] = np.arange(size)
 
         def sides(frame: pl.DataFrame) -> dict[str, Array]:
             one, other = (standing[self.home[frame[end].to_numpy()]] for end in ("one", "other"))
-            return {"lesser": np.maximum(one, other), "greater": np.minimum(one, other)}
+            member = np.where(one > other, frame["one"], frame["other"])
+            return {"lesser": np.maximum(one, other), "greater": np.minimum(one, other), "member": member}
 
+        count = pl.lit(pl.Series(members[order])).gather(pl.col("lesser"))
         across = (
             edges.select("probability", **sides(edges))
             .filter(pl.col("lesser") != pl.col("greater"))
             .group_by("lesser", "greater")
-            .agg(best=pl.col("probability").max(), mean=pl.col("probability").mean())
-            .filter(pl.col("best") >= REVIEW, pl.col("mean") >= LEAST_SUPPORT)
+            .agg(likely=pl.col("member").filter(pl.col("probability") >= LIKELY).n_unique())
+            .filter((count == 1) | (count == pl.col("likely")))
             .join(pl.DataFrame(sides(self.apart)), ["lesser", "greater"], "anti")
             .sort("lesser")
         )

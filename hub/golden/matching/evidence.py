@@ -36,10 +36,12 @@ class Evidence:
         values = {f"value {place}": pl.String for place in range(len(self.fields))}
         header = ",".join(own | values).encode() + b"\n"
 
+        filled = pl.sum_horizontal(pl.col(*values).is_not_null()).cast(pl.Int16)
+
         def parse(lines: bytes) -> pl.DataFrame:
             chunk = pl.read_csv(header + lines, schema=own | values)
             named = chunk.select(*values).rename(dict(zip(values, self.fields, strict=True)))
-            return chunk.select(*own).hstack(self.prepare(named))
+            return chunk.select(*own, filled=filled).hstack(self.prepare(named))
 
         with database().cursor().copy(statement.as_string(database())) as copy:
             rows = iter(copy)

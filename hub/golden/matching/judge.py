@@ -10,8 +10,9 @@ from hub.golden.matching.blocks import Blocks
 
 LINK = 0.9
 """The probability from which a pair is linked."""
-REVIEW = 0.5
-"""The probability from which a steward is asked."""
+LIKELY = 0.5
+REVIEW = 0.2
+"""The probability from which a steward is asked. It is low, since a duplicate golden record is harder to mend."""
 
 
 class Judge(Protocol):

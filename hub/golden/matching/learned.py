@@ -11,9 +11,9 @@ from hub.fields import Kind
 from hub.golden.matching import keys, levels
 from hub.golden.matching.arrays import Array, sketch, steps
 from hub.golden.matching.blocks import Blocks, Reach, to_keys
-from hub.golden.matching.doubts import CONFLICT, DOUBTS, NONE, doubts, unopposed
+from hub.golden.matching.doubts import CONFLICT, DOUBTS, NONE, RELATIVE, doubts, worth_a_look
 from hub.golden.matching.features import CODES, Family, extract, features_of
-from hub.golden.matching.judge import LINK, REVIEW
+from hub.golden.matching.judge import LIKELY, REVIEW
 from hub.golden.matching.model import Compared, Model, probability
 
 _SAMPLE, _RANDOM_PAIRS, _LEARNING_PAIRS = 20_000, 50_000, 100_000
@@ -29,6 +29,7 @@ class Learned:
         if stored:
             self.common_words: list[int] = stored["common_words"]
             self.model = Model(**stored["model"])
+            self.size = self.model.records
 
     def prepare(self, values: pl.DataFrame) -> pl.DataFrame:
         return extract(values, self.kinds)
@@ -44,6 +45,7 @@ class Learned:
                 yield column, rows[part]
 
     def survey(self, records: pl.DataFrame) -> None:
+        self.size = len(records)
         self.common_words = keys.common_words(self.features, _sample(records))
 
     def learn(self, records: pl.DataFrame, blocks: Blocks) -> dict[str, Any]:
@@ -51,7 +53,7 @@ class Learned:
         one, other = random.integers(size, size=(2, min(size * size, _RANDOM_PAIRS)))
         whole = keys.record_hashes(self.features, records)
         unlike = whole[one] != whole[other]
-        strangers = levels.compare(self.features, records[one[unlike]], records[other[unlike]])
+        strangers = self._compared(records[one[unlike]], records[other[unlike]], blocks)
 
         share = min(1, _SAMPLE / size)
         sampled = random.random(size) < share
@@ -82,12 +84,15 @@ class Learned:
             return lambda left, right: np.ones(len(left), bool)
         sketches, worths = np.column_stack(list(pooled.values())), np.array(list(worth.values()), np.float32)
 
+        # The more strangers there are, the more must agree: about half a field in a thousand, two in a million.
+        needed = (np.log10(max(self.size, 1000)) - 2) / 2
+
         def test(left: Array, right: Array) -> Array:
             ours, theirs = sketches.take(left, axis=0), sketches.take(right, axis=0)
             shared, either = np.bitwise_count(ours & theirs), np.bitwise_count(ours | theirs)
             alike = _ALIKE.take(shared.astype(np.uint16) * 65 + either) @ worths
             present = ((ours != 0) & (theirs != 0)) @ worths
-            return np.asarray((alike >= np.minimum(_K[0], _K[1] * present)) & (present > 0))
+            return np.asarray((alike >= np.minimum(1, present / 4) * needed) & (present > 0))
 
         return test
 
@@ -97,22 +102,29 @@ class Learned:
         weights = self.model.weights(pairs)
         strength = self.model.log_odds(weights)
         chance = probability(strength)
-        likely = unopposed(self.model, pairs.levels) & (probability(self.model.log_odds_on_strangers(weights)) >= LINK)
+        likely = worth_a_look(self.model, pairs.levels) & (
+            probability(self.model.log_odds_on_strangers(weights)) >= 0.1
+        )
         chance = np.where(likely, np.maximum(chance, REVIEW), chance)
         doubt = doubts(self.features, self.model, pairs.levels)
-        chance = np.where(doubt == NONE, chance, np.minimum(chance, REVIEW))
+        chance = np.where(doubt == NONE, chance, np.minimum(chance, LIKELY))
+        chance = np.where(doubt == RELATIVE, np.minimum(chance, REVIEW / 2), chance)
         # "Depot 1" and "Depot 2" are two things, though all else about them may differ by one digit too.
         at = np.flatnonzero(chance >= REVIEW)
         for feature, family in zip(self.features, self.model.families, strict=True):
             if family in ("name", "organisation"):
-                chance[at[levels.other_number(ours[feature.column].gather(at), theirs[feature.column].gather(at))]] = 0
+                chance[
+                    at[levels.other_number(ours[feature.column].gather(at), theirs[feature.column].gather(at), family)]
+                ] = 0
 
         edges = {"left": left, "right": right, "probability": chance, "strength": strength, "doubt": doubt.astype("i1")}
         for field in self.fields:
             own = [feature.field == field for feature in self.features]
             missing = (pairs.levels[own] == levels.MISSING).all(axis=0)
             edges[f"weight {field}"] = np.where(missing, np.nan, weights[own].sum(axis=0) / np.log(2)).astype("f4")
-        return pl.DataFrame(edges).with_columns(rank=pl.lit(0, pl.Int8), conflict=pl.col("doubt") == CONFLICT)
+        return pl.DataFrame(edges).with_columns(
+            rank=pl.lit(0, pl.Int8), conflict=pl.col("doubt").is_in([CONFLICT, RELATIVE])
+        )
 
     def reason(self) -> list[pl.Expr]:
         weights = (
@@ -143,7 +155,6 @@ class Learned:
         return families
 
 
-_K = [1.2, 0.3]
 _ALIKE = np.clip((np.arange(65)[:, None] / np.arange(65).clip(1) - 0.3) / 0.6, 0, 1).astype(np.float32).ravel()
 
 

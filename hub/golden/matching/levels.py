@@ -32,10 +32,10 @@ def compare(features: Sequence[Feature], left: pl.DataFrame, right: pl.DataFrame
     return levels
 
 
-def other_number(left: pl.Series, right: pl.Series) -> Array:
-    """Both hold numbers, and neither has the other's first."""
-    ours, theirs = left.str.extract_all(r"\d+"), right.str.extract_all(r"\d+")
-    frame = pl.DataFrame({"ours": ours, "theirs": theirs})
+def other_number(left: pl.Series, right: pl.Series, family: Family = "text") -> Array:
+    """Both hold numbers, and neither has the other's first. In "Building A", the letter is one too."""
+    number = r"\d+|\b[a-z]$" if family == "organisation" else r"\d+"
+    frame = pl.DataFrame({"ours": left.str.extract_all(number), "theirs": right.str.extract_all(number)})
     us, them = pl.col("ours"), pl.col("theirs")
     shared = us.list.contains(them.list.first()) | them.list.contains(us.list.first())
     return frame.select(((us.list.len() > 0) & (them.list.len() > 0) & ~shared).fill_null(False)).to_series().to_numpy()
@@ -70,6 +70,12 @@ def _codes(left: pl.Series, right: pl.Series) -> Array:
     return _first(edits == 1, False, edits == 2)
 
 
+def _dates(left: pl.Series, right: pl.Series) -> Array:
+    levels = _codes(left, right)
+    ours, theirs = (side.str.head(4).cast(pl.Int32, strict=False) for side in (left, right))
+    return np.where((levels == DIFFERENT) & ((ours - theirs).abs() <= 1).fill_null(False).to_numpy(), FAINT, levels)
+
+
 def _identifiers(left: pl.Series, right: pl.Series) -> Array:
     # Numbers are handed out in a row: to twins, or to the branches of a chain.
     return np.where((left.str.head(-1) == right.str.head(-1)).to_numpy(), DIFFERENT, _codes(left, right))
@@ -78,8 +84,9 @@ def _identifiers(left: pl.Series, right: pl.Series) -> Array:
 def _emails(left: pl.Series, right: pl.Series) -> Array:
     edits = scores(OSA.distance, left.to_list(), right.to_list())
     likeness = scores(fuzz.ratio, *(side.str.replace("@.*", "").to_list() for side in (left, right)))
-    numbered = (left.str.replace_all(r"\d+", "0") == right.str.replace_all(r"\d+", "0")).to_numpy()
-    return np.where(numbered, LIKE, _first(edits <= 2, likeness >= 88, likeness >= 70))
+    lengths = np.minimum(left.str.len_chars().to_numpy(), right.str.len_chars().to_numpy())
+    numbered = (left.str.replace_all(r"\d+", "") == right.str.replace_all(r"\d+", "")).to_numpy()
+    return np.where(numbered, LIKE, _first(edits <= 2, (edits <= 4) & (edits * 4 <= lengths), likeness >= 70))
 
 
 def _texts(left: pl.Series, right: pl.Series) -> Array:
@@ -100,6 +107,6 @@ _UNEQUAL: dict[Family, Callable[[pl.Series, pl.Series], Array]] = {
     "email": _emails,
     "postcode": _codes,
     "phone": _codes,
-    "date": _codes,
+    "date": _dates,
     "identifier": _identifiers,
 }

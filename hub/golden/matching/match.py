@@ -85,7 +85,7 @@ def match(
         return Matched()
 
     edges = _edges(judge, records, blocks, asked)
-    records = records.select("id", "publisher", "golden_id")
+    records = records.select("id", "publisher", "golden_id", "filled")
     del blocks
     reached = records["golden_id"].gather(pl.concat([edges["left"], edges["right"]])).drop_nulls().unique().to_numpy()
     splits = evidence.splits(records["id"].filter(asked).to_numpy())

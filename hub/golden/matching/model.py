@@ -13,7 +13,7 @@ import numpy as np
 from hub.golden.matching.arrays import Array
 from hub.golden.matching.features import Family
 from hub.golden.matching.judge import LINK
-from hub.golden.matching.levels import DIFFERENT, EQUAL, MISSING
+from hub.golden.matching.levels import DIFFERENT, EQUAL, LIKE, MISSING
 
 # By level: equal, typo, close, like, faint, different. A level that a family lacks is 0.
 _TEXT_M, _CODE_M = (0.6, 0.15, 0.1, 0.06, 0.04, 0.05), (0.8, 0.1, 0, 0.04, 0, 0.06)
@@ -25,7 +25,7 @@ _DEFAULT_M: dict[Family, Sequence[float]] = {
     "email": (0.7, 0.1, 0.05, 0.05, 0, 0.1),
     "postcode": _CODE_M,
     "phone": (0.75, 0.08, 0, 0.02, 0, 0.15),
-    "date": _CODE_M,
+    "date": (0.8, 0.1, 0, 0.04, 0.01, 0.05),
     "identifier": _CODE_M,
     "category": (0.85, 0, 0, 0, 0, 0.15),
 }
@@ -37,7 +37,7 @@ _DEFAULT_U: dict[Family, Sequence[float]] = {
     "email": (0.0005, 0.0005, 0.005, 0.01, 0, 0.98),
     "postcode": (0.005, 0.02, 0, 0.1, 0, 0.87),
     "phone": (0.0005, 0.001, 0, 0.005, 0, 0.99),
-    "date": (0.001, 0.003, 0, 0.03, 0, 0.96),
+    "date": (0.001, 0.003, 0, 0.03, 0.04, 0.92),
     "identifier": (0.0005, 0.001, 0, 0.005, 0, 0.99),
     "category": (0.3, 0, 0, 0, 0, 0.7),
 }
@@ -53,7 +53,7 @@ _HOUSEHOLD: dict[Family, float] = {
     "text": 0.7,
     "category": 0.7,
     "phone": 0.5,
-    "email": 0.1,
+    "email": 0.05,
     "date": 0.02,
     "identifier": 0.001,
 }
@@ -73,8 +73,9 @@ _SHARED_NAME, _OWN_NAME = 0.8, 0.001
 
 # In pairs for each record. The rivals' rate is never learned: a domain full of them would teach that they match.
 _RIVAL_RATE, _FIRST_RATE, _LEAST_RATE = 0.1, 0.05, 0.01
-_ODDS_ON_RIVALS = (0.5, 100)
-_LEAST_RECORDS = 200
+_ODDS_ON_RIVALS = (1, 100)
+_LEAST_RECORDS = 80
+_SURE = 0.99
 
 
 @dataclass(frozen=True)
@@ -99,20 +100,25 @@ class Model:
 
     @classmethod
     def learn(
-        cls, families: list[Family], filled: list[int], records: int, strangers: Array, pairs: Compared, share: float
+        cls, families: list[Family], filled: list[int], records: int, strangers: Compared, pairs: Compared, share: float
     ) -> Self:
         """From the levels of random pairs, and from this share of the candidate pairs.
 
         One pass only: run to its end, expectation-maximisation drifts to fields that agree together.
         """
-        u = [_blend(levels, _DEFAULT_U[each], _U_DEFAULTS) for levels, each in zip(strangers, families, strict=True)]
-        model = cls(families, filled, records, [list(_DEFAULT_M[each]) for each in families], u)
-        model = model._with_counted_rate(pairs, share)
+
+        def chances(levels: Array) -> list[list[float]]:
+            return [_blend(own, _DEFAULT_U[each], _U_DEFAULTS) for own, each in zip(levels, families, strict=True)]
+
+        model = cls(families, filled, records, [list(_DEFAULT_M[each]) for each in families], chances(strangers.levels))
+        # In a small domain, enough random pairs are matches to make a near miss look like chance.
+        unrelated = probability(model.log_odds(model.weights(strangers))) < LINK
+        model = replace(model, u=chances(strangers.levels[:, unrelated]))._with_counted_rate(pairs, share)
         weights, m = model.weights(pairs), []
         for place, family in enumerate(families):
             without = weights.copy()
             without[place] = 0
-            sure = probability(model.log_odds(without)) >= 0.99
+            sure = probability(model.log_odds(without)) >= _SURE
             m.append(_blend(pairs.levels[place, sure], _DEFAULT_M[family], _M_DEFAULTS))
         return replace(model, m=m)._with_counted_rate(pairs, share)
 
@@ -125,12 +131,17 @@ class Model:
             # A worse level never weighs more, and a difference never speaks for a match.
             factors = np.minimum.accumulate(factors)
             factors[DIFFERENT] = min(factors[DIFFERENT], 1)
-            others = np.maximum(pairs.holders[place].astype(np.float32) - 2, 0)
+            # Holders beyond the pair and its likely further duplicates.
+            others = np.maximum(pairs.holders[place].astype(np.float32) - 2 - 2 * min(self.rate, 3), 0)
             chance = (others + _DEFAULT_U[family][EQUAL] * _FREQUENCY_DEFAULTS) / (
                 self.filled[place] + _FREQUENCY_DEFAULTS
             )
             equal = np.maximum(m[EQUAL] / chance, 1)
             weights[place] = np.log(np.where(levels == EQUAL, equal, np.append(factors, 1)[levels]))
+        # Addresses are made from names, so that those of namesakes look alike too.
+        families = np.array(self.families)
+        named = (pairs.levels[np.isin(families, ("name", "organisation"))] <= LIKE).any(axis=0)
+        weights[(families == "email")[:, None] & (pairs.levels == LIKE) & named] = 0
         return weights
 
     def log_odds(self, weights: Array) -> Array:
@@ -142,7 +153,7 @@ class Model:
     def _totals(self, weights: Array) -> tuple[Array, Array]:
         factors = np.exp(weights)
         rivals = [np.log(share[:, None] * factors + (1 - share[:, None])).sum(axis=0) for share in self._rivals()]
-        return weights.sum(axis=0), np.logaddexp.reduce(rivals, axis=0)
+        return weights.sum(axis=0), np.logaddexp.reduce(rivals, axis=0) - np.log(max(self.families.count("name"), 1))
 
     def _against(self, match: Array, rivals: Array) -> Array:
         odds = np.clip(self.rate / _RIVAL_RATE, *_ODDS_ON_RIVALS)

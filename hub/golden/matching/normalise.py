@@ -25,6 +25,8 @@ _STREET_WORDS = {
     "east": "e",
     "south": "s",
     "west": "w",
+    **{"first": "1st", "second": "2nd", "third": "3rd", "fourth": "4th", "fifth": "5th"},
+    **{"sixth": "6th", "seventh": "7th", "eighth": "8th", "ninth": "9th", "tenth": "10th"},
 }
 # As numbers, so that a father and his son differ as "Depot 1" and "Depot 2" do.
 _GENERATIONS = {"sr|senior": "1", "jr|junior|ii": "2", "iii": "3"}

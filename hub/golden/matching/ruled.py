@@ -76,7 +76,7 @@ class Ruled:
             for name, least in rule.similar.items():
                 values = records[f"similar {name}"]
                 alike = _likeness(values.gather(left[at]), values.gather(right[at]))
-                likeness[at] += alike
+                likeness[at] += alike / len(rule.similar)
                 at = at[alike >= least - 1e-6]
             shared = np.maximum(*(blocks.holders(self._whole(records[side[at]], number)) for side in (left, right)))
             if (shared > rule.max_shared).any():
