@@ -19,7 +19,7 @@ DEBUG = env.bool("ASSAY_DEBUG", False)
 
 # Apps. Commands that only move data load DATA_APPS alone, so nothing they import may need a web app.
 
-DATA_APPS = ["django.contrib.contenttypes", "django.contrib.auth", "django_q", "hub", "uploads", "portal"]
+DATA_APPS = ["django.contrib.contenttypes", "django.contrib.auth", "django_q", "hub", "uploads", "portal", "portal.api"]
 WEB_APPS = [
     "unfold.apps.BasicAppConfig",
     "django.contrib.admin.apps.SimpleAdminConfig",
@@ -151,6 +151,7 @@ CACHES = {
 MIDDLEWARE = [
     "django.middleware.security.SecurityMiddleware",
     "portal.admin.security.content_security_policy",
+    "portal.api.problems.middleware",
     "whitenoise.middleware.WhiteNoiseMiddleware",
     "django.contrib.sessions.middleware.SessionMiddleware",
     "django.middleware.common.CommonMiddleware",
@@ -215,6 +216,28 @@ if env.str("ASSAY_OIDC_URL", ""):
     SOCIALACCOUNT_PROVIDERS = {"openid_connect": {"APPS": [_provider]}}
 
 # REST
+
+ASSAY_API_RATE = env.str("ASSAY_API_RATE", "1000/s")
+ASSAY_MAX_WAITING = env.int("ASSAY_MAX_WAITING", 100)
+REST_FRAMEWORK = {
+    "DEFAULT_AUTHENTICATION_CLASSES": [],
+    "DEFAULT_SCHEMA_CLASS": "drf_spectacular.openapi.AutoSchema",
+    "EXCEPTION_HANDLER": "portal.api.problems.explain",
+    "UNAUTHENTICATED_USER": None,
+    "URL_FORMAT_OVERRIDE": None,
+}
+SPECTACULAR_SETTINGS = {
+    "TITLE": "Assay",
+    "DESCRIPTION": "Every way in is a load, and every load becomes a batch that can be previewed and undone.",
+    "VERSION": "1",
+    "OAS_VERSION": "3.1.0",
+    "COMPONENT_SPLIT_REQUEST": True,
+    "POSTPROCESSING_HOOKS": [],
+    "SORT_OPERATIONS": False,
+    "SWAGGER_UI_DIST": "SIDECAR",
+    "SWAGGER_UI_FAVICON_HREF": "SIDECAR",
+    "SWAGGER_UI_SETTINGS": {"deepLinking": True, "validatorUrl": None},
+}
 
 # Logs
 

@@ -1,0 +1,54 @@
+"""Who is calling, and how often they may."""
+
+from typing import Any
+
+from django.conf import settings
+from django.core.cache.backends.locmem import LocMemCache
+from rest_framework.authentication import BaseAuthentication
+from rest_framework.exceptions import AuthenticationFailed
+from rest_framework.request import Request
+from rest_framework.throttling import SimpleRateThrottle
+
+from hub.errors import Forbidden, NotFound
+from portal.accounts import find_token
+from portal.models import Role, Token
+
+
+class BearerToken(BaseAuthentication):
+    def authenticate(self, request: Request) -> tuple[None, Token]:
+        scheme, _, secret = request.headers.get("Authorization", "").partition(" ")
+        if scheme.lower() != "bearer" or not secret.strip():
+            message = "Send the header 'Authorization: Bearer TOKEN'. `assay token create` makes a token."
+            raise AuthenticationFailed(message, "missing_token")
+        if token := find_token(secret.strip()):
+            return None, token
+        raise AuthenticationFailed("This token is unknown, revoked or expired.", "invalid_token")
+
+    def authenticate_header(self, request: Request) -> str:
+        return "Bearer"
+
+
+def require_location(token: Token, name: str) -> None:
+    # One answer for another's location and for none at all, so that it gives no name away.
+    if name != str(token.location):
+        raise NotFound("unknown_location", f"This token opens {token.location}, and no other location.")
+
+
+def require_role(token: Token, role: Role) -> None:
+    if not Role(token.role).includes(role):
+        raise Forbidden("forbidden", f"This call needs the role {role}, and this token has the role {token.role}.")
+
+
+class TokenRate(SimpleRateThrottle):
+    """Counts in this process's memory: the shared cache would make every call a write."""
+
+    cache = LocMemCache("rate limits", {"OPTIONS": {"MAX_ENTRIES": 10_000}})
+
+    def get_rate(self) -> str | None:
+        return settings.ASSAY_API_RATE or None
+
+    def get_cache_key(self, request: Request, view: Any) -> str:
+        return str(request.auth.pk)
+
+    def wait(self) -> float:
+        return float(self.history[-1] + self.duration - self.now)

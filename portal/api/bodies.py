@@ -1,0 +1,89 @@
+"""Reads a request's body: within its limit, whole, and with every number exactly as it was written."""
+
+import re
+from collections.abc import Mapping
+from typing import IO, Any
+
+from django.conf import settings
+from django.http import HttpRequest, UnreadablePostError
+from rest_framework.parsers import BaseParser
+
+from hub.errors import Refused, TooLarge
+
+MAX_CONTAINERS = 3_000_000
+"""Objects and lists in one body. Each takes twenty times its three bytes once it is parsed."""
+
+_BRACES_AS_BRACKETS = bytes.maketrans(b"{}", b"[]")
+_NO_MARKS = bytes(byte for byte in range(256) if byte not in b'"[]{}')
+_STRING = re.compile(b'"[^"]*"?')
+
+
+def limit_body(request: HttpRequest, limit: int) -> None:
+    declared = request.META.get("CONTENT_LENGTH")
+    if declared:
+        body = _Body(request._stream, limit, int(declared))  # type: ignore[attr-defined]
+    elif "Transfer-Encoding" in request.headers:
+        # Django takes a body of unknown length for an empty one, which would drop its options in silence.
+        body = _Body(request.META["wsgi.input"], limit, None)
+        request.META["CONTENT_LENGTH"] = str(limit)
+    else:
+        return
+    request._stream = body  # type: ignore[attr-defined]
+
+
+class _Body:
+    BLOCK_BYTES = 1024 * 1024
+
+    def __init__(self, stream: IO[bytes], limit: int, declared: int | None) -> None:
+        self.stream, self.limit, self.declared, self.received = stream, limit, declared or 0, 0
+        self._require_within_limit(self.declared)
+
+    def read(self, size: int = -1) -> bytes:
+        if size < 0:
+            return b"".join(iter(lambda: self.read(self.BLOCK_BYTES), b""))
+        block = self.stream.read(size)
+        self.received += len(block)
+        self._require_within_limit(self.received)
+        if size and not block and self.received < self.declared:
+            raise UnreadablePostError
+        return block
+
+    def _require_within_limit(self, size: int) -> None:
+        if size > self.limit:
+            message = f"The body is larger than the limit of {self.limit:,} bytes. Send it in several calls."
+            raise TooLarge("body_too_large", message)
+
+
+class ExactJSONParser(BaseParser):
+    """As a JSON file is read: a number is the bytes of its digits."""
+
+    media_type = "application/json"
+
+    def parse(
+        self, stream: IO[Any], media_type: str | None = None, parser_context: Mapping[str, Any] | None = None
+    ) -> Any:
+        from uploads.readers.json_scanner import DECODER
+
+        body = stream.read()
+        _check_structure(body)
+        try:
+            return DECODER.decode(body.decode("utf-8-sig") or "{}")
+        except ValueError as error:
+            raise Refused("invalid_json", f"The body is not JSON in UTF-8: {error}.") from None
+
+
+def _check_structure(body: bytes) -> None:
+    """Before parsing, which would spend the memory or the stack."""
+    from uploads.readers.json_scanner import too_deep
+
+    marks = body.replace(b"\\\\", b"").replace(b'\\"', b"").translate(_BRACES_AS_BRACKETS, _NO_MARKS)
+    brackets = _STRING.sub(b"", marks.replace(b'""', b""))
+    if brackets.count(b"[") > MAX_CONTAINERS:
+        message = f"The body has more than {MAX_CONTAINERS:,} objects and lists. Send it in several calls."
+        raise TooLarge("body_too_large", message)
+    # Each pass removes the innermost level. What was left open is closed first, as it is depth too.
+    brackets += b"]" * brackets.count(b"[")
+    for _ in range(settings.ASSAY_MAX_JSON_DEPTH):
+        brackets = brackets.replace(b"[]", b"")
+    if b"[" in brackets:
+        raise too_deep()

@@ -1,0 +1,90 @@
+"""One request, once its token, query and body have been checked. Objects are reached through it."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+from django.db.models import QuerySet
+from rest_framework.request import Request
+
+from hub.configuration import Configuration, get_configuration
+from hub.entities import Entity
+from hub.errors import Forbidden, NotFound, Refused, unknown
+from hub.models import Batch, Load, Location
+from portal.models import Token
+
+
+@contextmanager
+def named_in_path() -> Iterator[None]:
+    """An unknown name is bad input in a body, but in the path it is an address that does not exist."""
+    try:
+        yield
+    except Refused as refusal:
+        raise NotFound(refusal.code, refusal.message) from None
+
+
+@dataclass
+class Call:
+    request: Request
+    token: Token
+    query: dict[str, Any]
+    body: dict[str, Any]
+
+    @property
+    def location(self) -> Location:
+        return self.token.location
+
+    @property
+    def actor(self) -> str:
+        return self.token.actor
+
+    @cached_property
+    def configuration(self) -> Configuration:
+        return get_configuration(self.location)
+
+    @property
+    def filters(self) -> dict[str, Any]:
+        """The query, without its paging."""
+        return {name: value for name, value in self.query.items() if name not in ("limit", "cursor")}
+
+    def entity(self, name: str) -> Entity:
+        with named_in_path():
+            return self.configuration.entity(name)
+
+    def domain(self, name: str) -> str:
+        if name not in self.configuration.domains:
+            with named_in_path():
+                raise unknown("domain", name, self.configuration.domains)
+        return name
+
+    def publisher(self, named: str | None = None) -> str:
+        """Whom the call acts as: a bound token's publisher, else the one that it names, else nobody."""
+        bound = self.token.publisher
+        if bound and named and named != bound:
+            raise Forbidden("wrong_publisher", f"This token acts only as the publisher '{bound}', not as '{named}'.")
+        return bound or named or ""
+
+    def require_unbound(self) -> None:
+        if bound := self.token.publisher:
+            message = f"This token acts only as the publisher '{bound}', and this call concerns others."
+            raise Forbidden("wrong_publisher", message)
+
+    def loads(self) -> QuerySet[Load]:
+        loads = Load.objects.of(self.location)
+        return loads.filter(publisher=self.token.publisher) if self.token.publisher else loads
+
+    def batches(self) -> QuerySet[Batch]:
+        batches = Batch.objects.of(self.location)
+        return batches.filter(load__publisher=self.token.publisher) if self.token.publisher else batches
+
+    def load(self, id: int) -> Load:
+        if load := self.loads().filter(pk=id).first():
+            return load
+        raise NotFound("unknown_load", f"There is no load {id} that this token may see.")
+
+    def batch(self, id: int) -> Batch:
+        if batch := self.batches().filter(pk=id).select_related("load", "location__tenant").first():
+            return batch
+        raise NotFound("unknown_batch", f"There is no batch {id} that this token may see.")

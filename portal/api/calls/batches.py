@@ -1,0 +1,132 @@
+"""A batch's report, messages, changes and files, and what can be done to it."""
+
+import json
+from functools import partial
+from typing import Any
+
+from django.core.serializers.json import DjangoJSONEncoder
+from django.http import HttpResponseBase
+from rest_framework.serializers import BooleanField, CharField, ChoiceField, DateTimeField, DictField, IntegerField
+
+from hub import approval, history, loads, models, queue, undo
+from hub.errors import NotFound
+from hub.report import message_json, messages
+from portal.api.call import Call
+from portal.api.inputs import Id, Run, Text
+from portal.api.operation import operation
+from portal.api.paging import Paged, page, page_of, page_through, position
+from portal.api.shapes import Change, Counts, Message, Report, Shape
+from portal.downloads import BYTES, JSON_LINES, WORKBOOK, download, download_stored, download_written
+from portal.models import Role
+from uploads.models import StoredFile
+
+
+class Batch(Shape):
+    batch = IntegerField(source="pk")
+    load = IntegerField(source="load_id")
+    status = ChoiceField(models.Batch.Status.values)
+    job = CharField()
+    actor = CharField()
+    preview = BooleanField()
+    approves = IntegerField(source="approves_id", allow_null=True)
+    undoes = IntegerField(source="undoes_id", allow_null=True)
+    submitted_at = DateTimeField()
+    started_at = DateTimeField(allow_null=True)
+    finished_at = DateTimeField(allow_null=True)
+    progress = DictField(help_text="While it runs: phase, rows, and share (0 to 1) where known.")
+    counts = DictField(child=Counts(), help_text="By entity.")
+    messages_total = IntegerField()
+
+
+class BatchFilter(Paged):
+    status = ChoiceField(models.Batch.Status.values, required=False)
+    job = Text(required=False)
+    load = Id(required=False)
+
+
+class MessageFilter(Paged):
+    level = ChoiceField(models.Message.Level.values, required=False)
+    entity = Text(required=False)
+    code = Text(required=False)
+
+
+class ChangeFilter(Paged):
+    entity = Text(required=False)
+    operation = ChoiceField(["create", "update", "delete"], required=False)
+
+
+@operation(Role.VIEWER, page_of(Batch), query=BatchFilter)
+def list_batches(call: Call) -> dict[str, Any]:
+    """Newest first."""
+    return page_through(call, call.batches().filter(**call.filters), "-id", Batch(many=True).to_representation)
+
+
+@operation(Role.VIEWER, Report)
+def get_report(call: Call, batch: int) -> models.Batch:
+    return call.batch(batch)
+
+
+@operation(Role.VIEWER, page_of(Message), query=MessageFilter)
+def list_messages(call: Call, batch: int) -> dict[str, Any]:
+    """Errors first, then in the order of the input."""
+    return page_through(
+        call, messages(call.batch(batch)).filter(**call.filters), "position", partial(map, message_json)
+    )
+
+
+@operation(Role.VIEWER, page_of(Change), query=ChangeFilter)
+def list_changes(call: Call, batch: int) -> dict[str, Any]:
+    """What the batch changed or, if it was previewed or held, would change."""
+    found = history.batch_changes(call.batch(batch), position(call), call.query["limit"], **call.filters)
+    return page(call, found.results, found.next)
+
+
+@operation(Role.VIEWER, [JSON_LINES])
+def download_changes(call: Call, batch: int) -> HttpResponseBase:
+    """All of the batch's changes, one on each line."""
+    changes = history.all_changes(call.batch(batch))
+    lines = (f"{json.dumps(change, cls=DjangoJSONEncoder, ensure_ascii=False)}\n".encode() for change in changes)
+    return download(lines, f"batch-{batch}-changes.jsonl")
+
+
+@operation(Role.VIEWER, [BYTES])
+def download_original_file(call: Call, batch: int) -> HttpResponseBase:
+    """The file as it was uploaded."""
+    stored = StoredFile.objects.of(call.location).filter(load=call.batch(batch).load).first()
+    if not stored:
+        raise NotFound("no_file", f"Batch {batch} did not come from a file, or its file has been deleted.")
+    return download_stored(stored.content.open("rb"), stored.name)
+
+
+@operation(Role.VIEWER, [WORKBOOK])
+def download_error_workbook(call: Call, batch: int) -> HttpResponseBase:
+    """The rejected rows with their messages. Correct it and upload it."""
+    from uploads.workbooks import write_errors
+
+    return download_written(partial(write_errors, call.batch(batch)), f"batch-{batch}-errors.xlsx")
+
+
+@operation(Role.STEWARD, Report, 202)
+def approve_batch(call: Call, batch: int) -> models.Batch:
+    """Applies exactly what a previewed or held batch showed, as a new batch. Approving twice applies once."""
+    return approval.approve_batch(call.batch(batch), call.actor)
+
+
+@operation(Role.STEWARD, Report, 202, body=Run)
+def undo_batch(call: Call, batch: int) -> models.Batch:
+    """Takes an applied batch back, as a new batch. Later work is kept."""
+    return undo.undo_batch(call.batch(batch), call.actor, **call.body)
+
+
+@operation(Role.ADMIN, Report)
+def cancel_batch(call: Call, batch: int) -> models.Batch:
+    """Cancels a batch that is queued or running. A running one ends a moment later."""
+    found = call.batch(batch)
+    queue.cancel_batch(found)
+    return found
+
+
+@operation(Role.ADMIN, Report, 202)
+def run_batch_again(call: Call, batch: int) -> models.Batch:
+    """Runs the load of a failed batch again."""
+    return loads.run_again(call.batch(batch), actor=call.actor)

@@ -1,0 +1,181 @@
+"""The life cycle of a load, and the two calls that run through it at once."""
+
+from typing import Any
+
+from drf_spectacular.utils import extend_schema_field
+from rest_framework import serializers
+from rest_framework.serializers import CharField, ChoiceField, DateTimeField, IntegerField, ListField
+
+from hub import loads, models
+from hub.configuration import DEFAULT
+from hub.continuous import continuous_load
+from portal.api.access import require_role
+from portal.api.call import Call
+from portal.api.inputs import PREVIEW, STRICT, Input, Run, Text
+from portal.api.operation import operation
+from portal.api.paging import Paged, page_of, page_through
+from portal.api.record_schemas import SENT_RECORD
+from portal.api.shapes import Report, Shape, integers, optional_text
+from portal.models import Role
+from uploads.upload import submit_upload
+
+PUBLISHED_KINDS = ("rows", "file")
+PUBLISHER = "The code of the system that sends the data."
+JOB = "By default, the job that takes the entity."
+
+
+class Load(Shape):
+    id = IntegerField()
+    status = ChoiceField(models.Load.Status.values)
+    kind = CharField(help_text="Such as rows, file, feed or undo.")
+    program = CharField()
+    description = CharField()
+    publisher = CharField()
+    actor = CharField()
+    created_at = DateTimeField()
+    continuous = optional_text(source="stream.name", help_text="The name of a continuous load.")
+    batches = serializers.SerializerMethodField(help_text="Oldest first: an approval or a retry is a new batch.")
+
+    def get_batches(self, load: models.Load) -> list[int]:
+        return sorted(batch.pk for batch in load.batches.all())
+
+
+class LoadFilter(Paged):
+    status = ChoiceField(models.Load.Status.values, required=False)
+    kind = Text(required=False)
+    program = Text(required=False)
+    publisher = Text(required=False)
+
+
+class NewLoad(Input):
+    program = Text(default="", allow_blank=True, help_text="What sends it.")
+    description = Text(default="", allow_blank=True)
+    publisher = Text(default="", allow_blank=True, help_text="For the rows that name none.")
+
+
+@extend_schema_field({"type": "array", "items": SENT_RECORD})
+class RecordList(serializers.Field[Any, Any, Any, Any]):
+    """What is wrong with a record is for its batch to report."""
+
+    def to_internal_value(self, data: Any) -> list[Any]:
+        if type(data) is not list:
+            raise serializers.ValidationError("Give one list of objects.")
+        return data
+
+
+class Records(Input):
+    entity = Text()
+    publisher = Text(default="", allow_blank=True, help_text=PUBLISHER)
+    records = RecordList()
+
+
+class Submission(Run):
+    job = Text(default=DEFAULT)
+
+
+class Publication(NewLoad, Run):
+    records = RecordList()
+    job = Text(required=False, help_text=JOB)
+
+
+class Upload(Input):
+    file = serializers.FileField(allow_empty_file=True)
+    entity = Text(required=False, help_text="For a file with one table. By default, the file's name tells.")
+    publisher = Text(default="", allow_blank=True, help_text=PUBLISHER)
+    job = Text(required=False, help_text=JOB)
+    mapping = Text(required=False, help_text="The name of one of the location's mappings.")
+    map = ListField(child=serializers.RegexField("^[^=]+=.+"), default=[], help_text="Each FIELD=COLUMN.")
+    strict = serializers.BooleanField(default=False, help_text=STRICT)
+    preview = serializers.BooleanField(default=False, help_text=PREVIEW)
+
+    def validate_map(self, pairs: list[str]) -> dict[str, str]:
+        columns = dict(pair.split("=", 1) for pair in pairs)
+        if len(columns) < len(pairs):
+            raise serializers.ValidationError("Give each field one column.")
+        return columns
+
+
+@operation(Role.VIEWER, page_of(Load), query=LoadFilter)
+def list_loads(call: Call) -> dict[str, Any]:
+    """Newest first."""
+    found = call.loads().filter(**call.filters).select_related("stream").prefetch_related("batches")
+    return page_through(call, found, "-id", Load(many=True).to_representation)
+
+
+@operation(Role.PUBLISHER, Load, 201, body=NewLoad)
+def open_load(call: Call) -> dict[str, Any]:
+    """Fill it by REST or SQL, in any number of calls. Then submit or cancel it."""
+    return Load().to_representation(_opened(call))
+
+
+@operation(Role.VIEWER, Load)
+def get_load(call: Call, load: str) -> dict[str, Any]:
+    return Load().to_representation(_named(call, load))
+
+
+@operation(Role.PUBLISHER, integers("Added", "load", "added"), body=Records)
+def add_records(call: Call, load: str) -> dict[str, int]:
+    """The records are stored as they are. They are checked when the load's batch runs."""
+    target = _named(call, load)
+    return {"load": target.pk, "added": _add(call, target, call.body["entity"])}
+
+
+@operation(Role.PUBLISHER, Report, 202, body=Submission)
+def submit_load(call: Call, load: str) -> models.Batch:
+    """Closes the load and queues its batch. Submitting again gives the same batch."""
+    return loads.submit_load(_own(call, load), actor=call.actor, **call.body)
+
+
+@operation(Role.PUBLISHER, Load)
+def cancel_load(call: Call, load: str) -> dict[str, Any]:
+    """Gives up a load that is open, or whose batches applied nothing."""
+    target = _own(call, load)
+    loads.cancel_load(target)
+    return Load().to_representation(target)
+
+
+@operation(Role.PUBLISHER, Report, 202, body=Publication)
+def publish_records(call: Call, entity: str) -> models.Batch:
+    """Opens a load, fills it and submits it."""
+    name = call.entity(entity).name
+    load = _opened(call)
+    _add(call, load, name)
+    job = call.body.get("job") or call.configuration.job_for(name)
+    return loads.submit_load(load, job, actor=call.actor, preview=call.body["preview"], strict=call.body["strict"])
+
+
+@operation(Role.PUBLISHER, Report, 202, body=Upload)
+def upload_file(call: Call) -> models.Batch:
+    """A workbook, CSV, TSV, JSON or JSON Lines file, as for `assay upload`."""
+    options = call.body | {"publisher": call.publisher(call.body["publisher"])}
+    return submit_upload(call.location, actor=call.actor, only_publisher=bool(call.token.publisher), **options)
+
+
+def _named(call: Call, name: str) -> models.Load:
+    is_id = name.isascii() and name.isdigit() and len(name) < 20
+    return call.load(int(name)) if is_id else continuous_load(call.location, name)
+
+
+def _own(call: Call, name: str) -> models.Load:
+    """A publisher may not give up a feed's held delivery, an undo or a steward's decision."""
+    load = _named(call, name)
+    if load.kind not in PUBLISHED_KINDS:
+        require_role(call.token, Role.STEWARD)
+    return load
+
+
+def _opened(call: Call) -> models.Load:
+    body = call.body
+    return loads.open_load(
+        call.location,
+        actor=call.actor,
+        program=body["program"],
+        description=body["description"],
+        publisher=call.publisher(body["publisher"]),
+    )
+
+
+def _add(call: Call, load: models.Load, entity: str) -> int:
+    from uploads.records import add_records
+
+    return add_records(load, entity, call.publisher(call.body["publisher"]), call.body["records"])

@@ -1,0 +1,56 @@
+"""The description of one call, from which come both its checks and its part of the OpenAPI schema."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+from rest_framework import serializers
+
+from portal.api.inputs import Input
+from portal.api.shapes import Report
+from portal.models import Role
+
+MAX_WAIT_SECONDS = 60
+
+
+class Waiting(Input):
+    wait = serializers.FloatField(
+        default=0,
+        min_value=0,
+        max_value=MAX_WAIT_SECONDS,
+        help_text="Hold the answer until the batch has ended, for at most this many seconds.",
+    )
+
+    def validate_wait(self, seconds: float) -> float:
+        if not seconds >= 0:
+            raise serializers.ValidationError("Give a number of seconds.")
+        return seconds
+
+
+@dataclass(frozen=True)
+class Operation:
+    act: Callable[..., Any]
+    """Takes the `Call` and the path's names. Gives JSON, a batch if the answer is a report, or a download."""
+    role: Role
+    answer: type[serializers.Serializer[Any]] | Sequence[str]
+    """A shape of JSON, or the media types of a download."""
+    status: int
+    query: type[Input]
+    body: type[Input] | None
+
+    @cached_property
+    def takes_file(self) -> bool:
+        return self.body is not None and "file" in self.body().fields
+
+
+def operation(
+    role: Role,
+    answer: type[serializers.Serializer[Any]] | Sequence[str],
+    status: int = 200,
+    *,
+    query: type[Input] = Input,
+    body: type[Input] | None = None,
+) -> Callable[[Callable[..., Any]], Operation]:
+    """`role` is the least that may make the call. The function's docstring goes into the schema."""
+    return lambda act: Operation(act, role, answer, status, Waiting if answer is Report else query, body)

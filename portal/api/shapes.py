@@ -1,0 +1,83 @@
+"""The answers that several calls share, as the OpenAPI schema describes them."""
+
+from functools import cache
+from typing import Any
+
+from rest_framework import serializers
+from rest_framework.serializers import CharField, ChoiceField, DictField, IntegerField
+
+from hub import models
+from hub.report import COUNTS
+
+
+class Shape(serializers.Serializer[Any]):
+    pass
+
+
+@cache
+def integers(name: str, *fields: str) -> type[Shape]:
+    return type(name, (Shape,), {field: IntegerField() for field in fields})
+
+
+def optional_text(**options: Any) -> CharField:
+    return CharField(allow_null=True, **options)
+
+
+class Fault(Shape):
+    field = CharField()
+    message = CharField()
+
+
+class Problem(Shape):
+    """RFC 9457."""
+
+    type = CharField()
+    title = CharField()
+    status = IntegerField()
+    code = CharField(help_text="Stable, for scripts.")
+    detail = CharField(help_text="The cause and the way out, for people.")
+    errors = Fault(many=True, required=False)  # type: ignore[assignment]
+
+
+class Message(Shape):
+    level = ChoiceField(models.Message.Level.values)
+    entity = optional_text()
+    sheet = optional_text()
+    line = IntegerField(allow_null=True, help_text="As an editor shows it; for JSON, the position in the list.")
+    column = optional_text()
+    value = optional_text()
+    code = CharField()
+    message = CharField()
+
+
+Counts = integers("Counts", *COUNTS)
+FieldChanges = integers("FieldChanges", "changed", "cleared")
+FeedCounts = integers("FeedCounts", "old", "new", "added", "updated", "deleted")
+
+
+class Report(Shape):
+    """A batch that has not ended has no counts or messages yet."""
+
+    batch = IntegerField()
+    load = IntegerField()
+    location = CharField()
+    status = ChoiceField(models.Batch.Status.values)
+    counts = DictField(child=Counts(), help_text="By entity.")
+    field_changes = DictField(child=DictField(child=FieldChanges()), help_text="By entity and field.")
+    messages = Message(many=True, help_text="The first 100, errors first.")
+    messages_total = IntegerField()
+    feed = FeedCounts(required=False)
+    requests = DictField(
+        child=DictField(child=DictField(child=IntegerField())),
+        required=False,
+        help_text="For the channels: by domain, publisher and operation.",
+    )
+
+
+class Change(Shape):
+    entity = CharField()
+    key = optional_text()
+    operation = CharField(help_text="create, update or delete; in a preview also request, for a channel.")
+    publisher = optional_text()
+    before = DictField(allow_null=True, help_text="The changed fields only.")
+    after = DictField(allow_null=True)
