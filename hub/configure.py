@@ -1,6 +1,7 @@
 """Changing a location's configuration."""
 
 import tomllib
+from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -53,12 +54,17 @@ def check(location: Location, text: str, replace: bool = False) -> Configuration
 def resulting_text(location: Location, text: str, replace: bool = False) -> str:
     """The whole document once `text` is applied. Unless it replaces all, tables that it does not name stay."""
     given = _parsed(text)
-    stored = {} if replace else tomllib.loads(show(location))
+    stored_text = "" if replace else show(location)
+    stored = tomllib.loads(stored_text)
     merged = stored | {
         name: _merged(stored.get(name), section, REPLACED_AT_DEPTH.get(name, 2) - 1) for name, section in given.items()
     }
-    # The user's own text keeps its comments.
-    return text if merged == given else tomli_w.dumps(merged)
+    # Users' own texts keep their comments.
+    for written in (text, f"{stored_text}\n{text}"):
+        with suppress(tomllib.TOMLDecodeError):
+            if tomllib.loads(written) == merged:
+                return written
+    return tomli_w.dumps(merged)
 
 
 def configure(location: Location, text: str, actor: str, replace: bool = False) -> Configured:

@@ -17,20 +17,23 @@ if TYPE_CHECKING:
 
 
 def submit_edit(
-    location: Location, entity_name: str, rows: Sequence[Mapping[str, Any]], actor: str, preview: bool = False
+    location: Location, entity_name: str, rows: Sequence[Mapping[str, Any]], actor: str, only: str | None = None
 ) -> Batch:
-    """Each row has the key and only what changes: fields, `attributes.NAME`, `new_key` or `operation`."""
+    """Each row has the key and only what changes: fields, `attributes.NAME`, `new_key` or `operation`.
+
+    `only` is "create" or "update", for a form that must not meet a record which came or went meanwhile.
+    """
     configuration = get_configuration(location)
     entity = configuration.entity(entity_name)
     cells = [{name: as_cell(value) for name, value in row.items()} for row in rows]
     if any("\0" in name + cell for row in cells for name, cell in row.items()):
         raise Refused("bad_text", "A value holds a NUL character, which cannot be stored. Remove it.")
     with transaction.atomic():
-        details = {"entity": entity.name, "rows": cells}
+        details = {"entity": entity.name, "rows": cells, "only": only}
         load = open_load(
             location, "edit", actor=actor, description=f"Edit of {entity.plural}", details=details, repair=True
         )
-        return submit_load(load, configuration.job_for(entity.name), actor=actor, preview=preview, repair=True)
+        return submit_load(load, configuration.job_for(entity.name), actor=actor, repair=True)
 
 
 def as_cell(value: object) -> str:
@@ -45,7 +48,7 @@ def stage(run: "Run") -> None:
 
     rows = run.load.details["rows"]
     cells = pl.DataFrame(rows, schema={name: pl.String for row in rows for name in row})
-    part = run.open_part(run.load.details["entity"])
+    part = run.open_part(run.load.details["entity"], only=run.load.details["only"])
     if rows:
         part.add(cells.with_columns(line=pl.int_range(1, len(rows) + 1)))
 

@@ -115,7 +115,7 @@ class Reversal:
             ids = "translate(value #>> '{}', '[]', '{}')::bigint[]" if field.many else "(value #>> '{}')::bigint"
             existing = self._existing(field, SQL(ids))
             cases.append(
-                SQL("WHEN name = {} THEN coalesce(to_jsonb({}), 'null')").format(Literal(field.column), existing)
+                SQL("WHEN item = {} THEN coalesce(to_jsonb({}), 'null')").format(Literal(field.column), existing)
             )
         named = {str(field.column): field.name for field in self.entity.columns}
         return {

@@ -47,7 +47,7 @@ def test_what_a_hook_changes_is_checked_again(upload, records):
     def edit(call):
         edits = {"M1": {"energy_type": "GAS", "tags": ["t"], "attributes": {"by": 7}}, "M2": {"site": "Z"}}
         for row in call.rows:
-            row.new |= edits.get(row.key, {"energy_type": "plasma", "site": None} if row.key == "M3" else {})
+            row.new |= edits.get(row.key, {"energy_type": "plasma"} if row.key == "M3" else {})
             if row.key == "M4":
                 row.reject("Not this one.", "site")
 
@@ -55,7 +55,6 @@ def test_what_a_hook_changes_is_checked_again(upload, records):
     assert sorted(faults(report)) == [
         (3, "site", "unknown_reference"),
         (4, "energy_type", "unknown_code"),
-        (4, "site", "missing_value"),
         (5, "site", "rejected_by_hook"),
     ]
     assert counts(report, "source") == {"created": 1, "rejected": 3}

@@ -1,21 +1,21 @@
 -- Each value that the batch changed: what it can go back to, and any conflict. Report the conflicts.
 CREATE TEMP TABLE {values} ON COMMIT DROP AS
-SELECT id, key, publisher, name, possible,
+SELECT id, key, publisher, item, possible,
        CASE WHEN is_gone THEN 'has been deleted since'
             WHEN now <> wrote THEN 'has been changed since, and keeps the later value'
             WHEN is_taken THEN 'keeps its key, because another record now has the earlier one'
             WHEN possible <> value THEN 'referred to a record that has been deleted since'
        END AS conflict,
        NOT is_gone AND now = wrote AND is_taken IS NOT TRUE
-           AND NOT (possible = 'null' AND name = ANY ({required}::text[])) AS goes_back
+           AND NOT (possible = 'null' AND item = ANY ({required}::text[])) AS goes_back
 FROM (
-    SELECT change.record_id AS id, coalesce(stored.key, change.key) AS key, {publisher} AS publisher, name, value,
-           stored.id IS NULL AS is_gone, hub_value(whole.record, name) AS now, change.after -> name AS wrote,
-           CASE WHEN name = 'key' THEN {is_taken} END AS is_taken, {possible} AS possible
+    SELECT change.record_id AS id, coalesce(stored.key, change.key) AS key, {publisher} AS publisher, item, value,
+           stored.id IS NULL AS is_gone, hub_value(whole.record, item) AS now, change.after -> item AS wrote,
+           CASE WHEN item = 'key' THEN {is_taken} END AS is_taken, {possible} AS possible
     FROM hub_change AS change
     LEFT JOIN {table} AS stored ON stored.id = change.record_id
     CROSS JOIN LATERAL (SELECT to_jsonb(stored) AS record OFFSET 0) AS whole
-    CROSS JOIN jsonb_each(change.before) AS earlier (name, value)
+    CROSS JOIN jsonb_each(change.before) AS earlier (item, value)
     WHERE change.batch_id = %(undone)s AND change.entity = %(entity)s AND change.operation = 'update'
     OFFSET 0
 ) AS changed
@@ -25,5 +25,5 @@ INSERT INTO {faults} (entity, "row", key, publisher, level, field, value, code, 
 SELECT %(entity)s, id, key, publisher, 'warning', field, key, %(conflict)s,
        format('Its %%s is not taken back in full: the %%s ''%%s'' %%s.',
               regexp_replace(field, '^attributes\.', ''), %(entity)s, key, conflict)
-FROM {values}, coalesce({fields} ->> name, name) AS field
+FROM {values}, coalesce({fields} ->> item, item) AS field
 WHERE conflict IS NOT NULL
