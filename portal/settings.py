@@ -1,5 +1,6 @@
 """Django's settings. Operators set environment variables, which docs/settings.md lists."""
 
+import os
 import secrets
 from pathlib import Path
 from typing import Any
@@ -11,10 +12,19 @@ from django.core.exceptions import ImproperlyConfigured
 from portal.embedded import EmbeddedServer
 from portal.home import find_home, remembered
 
-env = environ.Env()
+
+class Environment(environ.Env):
+    def get_value(self, var: str, *args: Any, **kwargs: Any) -> Any:
+        try:
+            return super().get_value(var, *args, **kwargs)
+        except ValueError:
+            raise ImproperlyConfigured(f"{var} must be a plain number, and is {os.environ[var]!r}.") from None
+
+
+env = Environment()
 
 ASSAY_HOME = find_home()
-SECRET_KEY = env.str("ASSAY_SECRET_KEY", "") or remembered(ASSAY_HOME / "secret", lambda: secrets.token_urlsafe(48))
+SECRET_KEY = os.environ.get("ASSAY_SECRET_KEY") or remembered(ASSAY_HOME / "secret", lambda: secrets.token_urlsafe(48))
 DEBUG = env.bool("ASSAY_DEBUG", False)
 
 # Apps. Commands that only move data load DATA_APPS alone, so nothing they import may need a web app.

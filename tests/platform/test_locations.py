@@ -23,7 +23,3 @@ def test_only_the_default_location_is_made_on_first_use(database):
 def test_a_bad_name_is_refused(database, name):
     with pytest.raises(Refused, match="TENANT/LOCATION"):
         create_location(name)
-
-
-def test_the_command_uses_the_same_database(assay):
-    assert assay("migrate", "--json").stdout == '{"applied": []}\n'

@@ -1,0 +1,76 @@
+"""Many locations on one hub, by REST."""
+
+import itertools
+import statistics
+import time
+from concurrent.futures import ThreadPoolExecutor
+
+import httpx
+
+from benchmarks.harness import benchmark
+from hub.models import Batch
+from hub.sql import execute
+from portal.accounts import create_token
+from tests.processes import eventually, serving
+
+CLIENTS = 16
+SECONDS = 20
+
+
+class Tenant:
+    def __init__(self, bench):
+        self.location = bench.location()
+        self.headers = {"Authorization": f"Bearer {create_token(self.location, 'publisher', actor='')[1]}"}
+
+    def post(self, client, path, **request):
+        return client.post(f"/api/v1/{self.location}/{path}", headers=self.headers, **request).raise_for_status().json()
+
+    def small_batch(self, client):
+        """The seconds from sending ten changed sites until they are applied."""
+        started = time.perf_counter()
+        records = [{"key": f"S-{row}", "name": str(started)} for row in range(10)]
+        assert self.post(client, "records/site?wait=60", json={"records": records})["status"] == "done"
+        return time.perf_counter() - started
+
+
+@benchmark
+def many_locations(bench):
+    tenants = [Tenant(bench) for _ in range(200)]
+    with serving() as server, httpx.Client(base_url=server.url, timeout=120) as client:
+        idle = statistics.median(tenant.small_batch(client) for tenant in tenants[:20])
+
+        turns, started = itertools.cycle(tenants), time.monotonic()
+
+        def send():
+            waits = []
+            while time.monotonic() < started + SECONDS:
+                waits.append(next(turns).small_batch(client))
+            return waits
+
+        with ThreadPoolExecutor(CLIENTS) as pool:
+            clients, most = [pool.submit(send) for _ in range(CLIENTS)], 0
+            while not all(each.done() for each in clients):
+                most = max(most, connections())
+                time.sleep(0.2)
+        elapsed, waits = time.monotonic() - started, [wait for each in clients for wait in each.result()]
+        work = f"{len(tenants)} locations, {CLIENTS} clients, 10 sites a batch"
+        bench.record(f"{work}: throughput", len(waits) / elapsed, "batches/s")
+        bench.record(f"{work}: median wait", statistics.median(waits) * 1000, "ms")
+        bench.record(f"{work}: 99th percentile", statistics.quantiles(waits, n=100)[-1] * 1000, "ms")
+        bench.record(f"{work}: most at once", most, "connections")
+
+        rows = bench.rows(1_000_000)
+        with bench.sites(rows).open("rb") as file:
+            huge = Batch.unscoped.filter(pk=tenants[0].post(client, "uploads", files={"file": file})["batch"])
+        eventually(huge.exclude(status="queued").exists)
+        beside = [tenants[1].small_batch(client)]
+        while huge.filter(status="running").exists():
+            beside.append(tenants[1].small_batch(client))
+        work, against = f"A small batch beside another tenant's {rows:,} rows", ("on an idle hub", idle * 1000)
+        bench.record(f"{work}: median", statistics.median(beside) * 1000, "ms", against=against)
+        bench.record(f"{work}: worst", max(beside) * 1000, "ms", against=against)
+
+
+def connections():
+    others = "datname = current_database() AND backend_type = 'client backend' AND pid <> pg_backend_pid()"
+    return execute(f"SELECT count(*) FROM pg_stat_activity WHERE {others}").fetchone()[0]
