@@ -50,15 +50,15 @@ def create_account(
     tenant: Tenant, name: str, role: str, password: str | None, *, actor: str, email: str = "", superuser: bool = False
 ) -> Account:
     """With no password, it signs in through the identity provider only."""
-    if Account.objects.filter(username__iexact=name).exists():
+    account = Account(username=name, email=email, is_superuser=superuser, is_staff=superuser)
+    try:
+        account.full_clean(exclude=["password"], validate_unique=False)
+    except ValidationError as error:
+        raise Refused("bad_account", f"The account '{name}' cannot be made. {' '.join(error.messages)}") from None
+    if Account.objects.filter(username__iexact=account.username).exists():
         raise WrongState(
             "account_exists", f"The account '{name}' already exists. Give it a role, or choose another name."
         )
-    account = Account(username=name, email=email, is_superuser=superuser, is_staff=superuser)
-    try:
-        account.full_clean(exclude=["password"])
-    except ValidationError as error:
-        raise Refused("bad_account", f"The account '{name}' cannot be made. {' '.join(error.messages)}") from None
     set_password(account, password)
     audit(tenant, actor, f"Created the {'superuser' if superuser else 'account'} {account}")
     set_role(tenant, account, role, actor=actor)
