@@ -18,7 +18,7 @@ ASSAY = [sys.executable, "-P", "-m", "portal"]
 COMMANDS = sorted(
     path.stem.replace("_", "-") for path in (Path(__file__).parent / "management" / "commands").glob("[a-z]*.py")
 )
-SERVERS = {"serve", "web", "worker"}
+SERVERS = {"demo", "serve", "web", "worker"}
 WEB_COMMANDS = {"migrate", *SERVERS}
 """Assay's other commands start without the web's apps, which take a second to import."""
 
@@ -27,6 +27,7 @@ DJANGO_COMMANDS_WITH_DATA = {"changepassword", "createsuperuser", "dbshell", "sh
 
 def main() -> None:
     os.environ["DJANGO_SETTINGS_MODULE"] = "portal.settings"
+    os.environ["PYTHONSAFEPATH"] = "1"  # Child processes must not import from the user's folder.
     try:
         match sys.argv[1:]:
             case [] | ["help" | "--help" | "-h"]:

@@ -1,0 +1,63 @@
+"""Fills the demo's location from examples/demo/, by the same road as any other data."""
+
+import secrets
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+from django.conf import settings
+from django.core.files import File
+
+from hub.configure import configure
+from hub.errors import WrongState
+from hub.locations import ensure_location
+from hub.models import Location
+from hub.queue import work_until
+from portal import accounts
+from portal.models import Role
+from uploads.feeds.runs import deliver
+from uploads.upload import submit_upload
+
+LOCATION = "demo/main"
+ACCOUNT = "demo"
+
+
+def prepare_demo() -> str:
+    """Load the examples unless that was done before. Gives the account's password, which is new each time."""
+    location, _ = ensure_location(LOCATION)
+    password = secrets.token_urlsafe(12)
+    account = accounts.Account.objects.filter(username__iexact=ACCOUNT).first()
+    if account is None:
+        _load_examples(location)
+        # Last, so that a demo that was interrupted is loaded again.
+        accounts.create_account(location.tenant, ACCOUNT, Role.ADMIN, password, actor=ACCOUNT)
+    elif {each.tenant for each in accounts.locations_of(account)} == {location.tenant}:
+        accounts.set_password(account, password)
+    else:
+        raise WrongState(
+            "account_exists",
+            f"The account '{ACCOUNT}' is not the demo's alone, so its password stays. Use another ASSAY_HOME.",
+        )
+    return password
+
+
+def _load_examples(location: Location) -> None:
+    def upload(name: str, **options: Any) -> None:
+        with _example(name) as file:
+            work_until(submit_upload(location, file, actor=ACCOUNT, **options))
+
+    with _example("configuration.toml") as file:
+        configure(location, file.read().decode(), ACCOUNT)
+    for name in ("sites.csv", "sources.csv", "events.csv", "users.csv", "meter-changes.json"):
+        upload(name)
+    for night in ("monday", "tuesday", "wednesday"):
+        with _example(f"chargers-{night}.csv") as file:
+            work_until(deliver(location, "chargers", file, actor="feed chargers"))
+    upload("site-survey.csv", entity="site")
+    upload("site-names.csv", entity="site", preview=True)
+
+
+@contextmanager
+def _example(name: str) -> Iterator["File[bytes]"]:
+    with (settings.ASSETS / "examples" / "demo" / name).open("rb") as content:
+        yield File(content, name)
