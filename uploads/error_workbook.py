@@ -58,14 +58,7 @@ def _add_sheet(book: Book, batch: Batch, errors: QuerySet[Message], parts: list[
     labels = {label for part in parts for label in part["columns"].values()}
     # A message names a field that was joined from several columns as "A + B".
     labels_of = [[label for label in labels if f" + {headers[at]} + " in f" + {label} + "] for at in shown]
-    styles = {
-        number: pl.when(pl.col("columns").list.eval(pl.element().is_in(of_column)).list.any())
-        .then(book.faulty)
-        .when(pl.nth(number) == UNREADABLE, bool(of_column))
-        .then(book.faulty)
-        .otherwise(book.text)
-        for number, of_column in enumerate(labels_of)
-    }
+    styles = {number: _style(book, number, shown[number], of_column) for number, of_column in enumerate(labels_of)}
     read = [position for position, of_column in zip(shown, labels_of, strict=True) if of_column]
     book.add_sheet(
         parts[0]["details"]["error_sheet"],
@@ -73,6 +66,19 @@ def _add_sheet(book: Book, batch: Batch, errors: QuerySet[Message], parts: list[
         _rejected_rows(tables, parts[0], errors, shown, read),
         styles,
         widths={len(shown): _MESSAGE_WIDTH},
+    )
+
+
+def _style(book: Book, number: int, position: int, labels: list[str]) -> pl.Expr:
+    cell = pl.nth(number)
+    is_faulty = pl.col("columns").list.eval(pl.element().is_in(pl.lit(labels, pl.List(pl.String)))).list.any()
+    is_faulty |= (cell == UNREADABLE) & bool(labels)
+    # As text, this number would be read as a thousand times as much in a file with decimal commas.
+    is_number = pl.col(f"typed {position}") & cell.str.contains(r"^-?[1-9][0-9]{0,2}\.[0-9]{3}$")
+    return (
+        pl.when(is_number)
+        .then(pl.when(is_faulty).then(book.faulty_number).otherwise(book.number))
+        .otherwise(pl.when(is_faulty).then(book.faulty_text).otherwise(book.text))
     )
 
 
@@ -89,7 +95,7 @@ def _rejected_rows(
             for chunk in table.chunks:
                 rejected = _faithful(chunk, shown, read).join(messages, on="line", maintain_order="left")
                 message = pl.concat_str("message", "remark", ignore_nulls=True).str.head(MAX_CELL_LENGTH)
-                yield rejected.select(*map(str, shown), message, "columns")
+                yield rejected.select(*map(str, shown), message, "columns", "^typed .*$")
             return
 
 
@@ -110,4 +116,5 @@ def _faithful(chunk: Chunk, shown: list[int], read: list[int]) -> pl.DataFrame:
             unreadable |= broken
         columns.append(pl.when(unreadable).then(pl.lit(UNREADABLE)).otherwise(cell.fill_null(LEFT_ALONE)).alias(name))
     remark = pl.format(f" Check each cell, and replace the {UNREADABLE}, which was read as '{{}}'.", pl.col(last))
-    return cells.select("line", *columns, remark=pl.when(broken).then(remark))
+    typed = [pl.lit(chunk.typed.get(name, False)).alias(f"typed {name}") for name in map(str, shown)]
+    return cells.select("line", *columns, *typed, remark=pl.when(broken).then(remark))

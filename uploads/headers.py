@@ -11,6 +11,8 @@ from hub.fields import ATTRIBUTE, Field, fold
 from hub.values.lists import SPACES
 
 MAX_SHEET_NAME_LENGTH = 31
+LISTS_SHEET = "Drop-down lists"
+"""A template's hidden sheet."""
 REQUIRED_MARK = " *"
 """Shown after the header of a required field in a template, and part of it once that is saved as CSV."""
 

@@ -106,6 +106,9 @@ class Sheets:
                 target_named(entities[0], name)
             raise Refused("missing_column", f"There is no column '{self.map[name]}' to read as {name}. Correct --map.")
 
+    def sheet_of(self, entity: Entity) -> str:
+        return self._mapping_of(entity).sheet or sheet_name(entity)
+
     def tables(self) -> Iterator[Table]:
         for table in read_tables(self.path, self.name, self._read_options()):
             if table.separator:
@@ -241,7 +244,7 @@ class Sheets:
             for table in self.skipped[:10]
             if table.headers
         )
-        expected = listed([self._mapping_of(entity).sheet or sheet_name(entity) for entity in self.wanted])
+        expected = listed([self.sheet_of(entity) for entity in self.wanted])
         remedy = (
             "Give one of them that name, or say which column is its key with --map key=COLUMN."
             if self.entity

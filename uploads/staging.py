@@ -12,7 +12,7 @@ from hub.errors import Refused
 from hub.values import Conventions, clean_text
 from uploads.attributes import stored_attribute_names
 from uploads.configuration import with_mappings
-from uploads.headers import MAX_SHEET_NAME_LENGTH, sheet_name
+from uploads.headers import LISTS_SHEET, MAX_SHEET_NAME_LENGTH, sheet_name
 from uploads.mapping import map_chunk
 from uploads.planning import Plan, listed, map_option, plan_table
 from uploads.readers import Chunk, Table
@@ -166,11 +166,11 @@ class StagedTable:
 
 
 def _note_skipped(run: Run, sheets: Sheets, table: Table) -> None:
-    if not table.headers:
+    if not table.headers or table.sheet == LISTS_SHEET:
         return
     # A sheet of notes is nothing to worry about. One with keys probably has a mistyped name.
     has_keys = any(header.strip().casefold().endswith("key") for header in table.headers)
-    expected = listed([sheet_name(entity) for entity in sheets.wanted])
-    message = f"'{table.sheet}' was skipped. To load it, name it {expected}, or name it as a mapping's `sheet`."
+    expected = listed([sheets.sheet_of(entity) for entity in sheets.wanted])
+    message = f"The sheet '{table.sheet}' was skipped. Only these are loaded: {expected}."
     level = "warning" if has_keys and not sheets.entity and not sheets.mapping else "info"
     run.note(level, "skipped_sheet", message, sheet=table.sheet)

@@ -15,10 +15,8 @@ from hub.entities import PUBLISHER
 from hub.fields import Field
 from hub.models import Location
 from hub.values.codes import lookup_for
-from uploads.headers import REQUIRED_MARK, sheet_name
+from uploads.headers import LISTS_SHEET, REQUIRED_MARK, sheet_name
 from uploads.xlsx import MAX_ROWS, TEXT_FORMAT, column_width
-
-LISTS_SHEET = "Drop-down lists"
 
 _FORMATS = {"date": "yyyy-mm-dd", "datetime": "yyyy-mm-dd hh:mm", "integer": "0", "decimal": "General"}
 _HINTS = {

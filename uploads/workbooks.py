@@ -7,7 +7,6 @@ from typing import IO, Any
 
 import polars as pl
 
-from hub.fields import ATTRIBUTE
 from hub.history import DOWNLOAD_PAGE, all_changes
 from hub.models import Batch
 from hub.values.lists import join_list
@@ -43,9 +42,7 @@ def _rows_of(change: dict[str, Any]) -> Iterator[tuple[str, ...]]:
 
 
 def _flat(values: dict[str, Any] | None) -> dict[str, str]:
-    fields = dict(values or {})
-    attributes = {ATTRIBUTE + name: value for name, value in (fields.pop("attributes", None) or {}).items()}
-    return {name: _as_text(value) for name, value in (fields | attributes).items()}
+    return {name: _as_text(value) for name, value in (values or {}).items()}
 
 
 def _as_text(value: Any) -> str:

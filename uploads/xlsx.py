@@ -4,7 +4,7 @@ import io
 import re
 import zipfile
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from typing import IO
+from typing import IO, Any
 
 import polars as pl
 from openpyxl import Workbook
@@ -35,15 +35,15 @@ def column_width(header: str) -> int:
 
 
 class Book:
-    """Add sheets, then `save`. A cell is text unless its style is `number`, so none is ever run as a formula."""
+    """Add sheets, then `save`. A cell is text unless its style is a number's, so none is ever run as a formula."""
 
     def __init__(self) -> None:
         self._workbook = Workbook(write_only=True)
         self._rows: list[Iterator[bytes]] = []
-        self.number = 0
-        self.text = self._style()
-        self.header = self._style(font=Font(bold=True), fill=PatternFill("solid", fgColor="FFE5E7EB"))
-        self.faulty = self._style(font=Font(color="FF9C0006"), fill=PatternFill("solid", fgColor="FFFFC7CE"))
+        red: dict[str, Any] = {"font": Font(color="FF9C0006"), "fill": PatternFill("solid", fgColor="FFFFC7CE")}
+        self.number, self.faulty_number = self._style("General"), self._style("General", **red)
+        self.text, self.faulty_text = self._style(TEXT_FORMAT), self._style(TEXT_FORMAT, **red)
+        self.header = self._style(TEXT_FORMAT, font=Font(bold=True), fill=PatternFill("solid", fgColor="FFE5E7EB"))
 
     def add_sheet(
         self,
@@ -78,9 +78,9 @@ class Book:
                     part.writelines(rows[name])
                     part.write(b"</sheetData>" + after)
 
-    def _style(self, **style: Font | PatternFill) -> int:
+    def _style(self, number_format: str, **style: Font | PatternFill) -> int:
         cell = Cell(Worksheet(self._workbook))
-        cell.number_format = TEXT_FORMAT
+        cell.number_format = number_format
         for name, value in style.items():
             setattr(cell, name, value)
         return cell.style_id
@@ -114,7 +114,7 @@ class Book:
         escaped = value.str.replace_all("_(x[0-9A-Fa-f]{4})", "_x005F_$1").str.replace_many(_ESCAPES)
         content = pl.when(value == "").then(pl.lit('"/>'))
         if style is not None:
-            content = content.when(style == self.number).then('"><v>' + value + "</v></c>")  # type: ignore[assignment]
+            content = content.when(style.is_in([self.number, self.faulty_number])).then('"><v>' + value + "</v></c>")  # type: ignore[assignment]
         return pl.concat_str(
             pl.lit(f'<c r="{get_column_letter(position + 1)}'),
             line,

@@ -26,7 +26,9 @@ class Conventions:
     decimal_mark: Literal[".", ","] | None = None
     country: str | None = None
     dots_may_group: bool = False
-    """In a file separated by `;`, 1.234 is as ambiguous as 1,234."""
+    """1.234 is as ambiguous as 1,234: in a file separated by `;`, and in a column that has decimal commas."""
+    tentative: bool = False
+    """The rest of the column is still to come, so 1.234 is ambiguous unless these cells show a decimal point."""
 
 
 @dataclass(frozen=True)

@@ -1,5 +1,6 @@
 """Numbers as people write them. They stay text throughout, so no digit is ever rounded away."""
 
+from dataclasses import replace
 from functools import partial
 
 import polars as pl
@@ -28,14 +29,16 @@ def _written_with(mark: str, group: str) -> str:
 def parse_numbers(column: Column, field: Field, conventions: Conventions) -> None:
     # A typed column is compared as numbers; a declared field is compared as text, so it must be the shortest.
     canonical = _WHOLE if field.kind == "integer" else _PLAIN if field.column else _SHORTEST
-    if column.all_match(canonical) and not (
-        conventions.dots_may_group and column.values.str.contains(_DOT_MAY_GROUP).any()
-    ):
-        if _shows_dot(column.values if column.typed is None else column.values.filter(~column.typed)):
-            column.evidence.add(".")
-    else:
+    is_canonical = column.all_match(canonical)
+    written = column.values if column.typed is None else column.values.filter(~column.typed)
+    shows_dot = is_canonical and _shows_dot(written)
+    if conventions.tentative and not shows_dot:
+        conventions = replace(conventions, dots_may_group=True)
+    if not is_canonical or (conventions.dots_may_group and written.str.contains(_DOT_MAY_GROUP).any()):
         tidy(column, is_number=True)
         column.parse(partial(_parse, whole=field.kind == "integer", conventions=conventions))
+    elif shows_dot:
+        column.evidence.add(".")
 
 
 def _shows_dot(canonical: pl.Series) -> bool:

@@ -18,7 +18,7 @@ _SPREADSHEET_ERRORS = (
     "#VALEUR! #NOM? #NOMBRE! #NUL! #NV #BEZUG! #WERT! #ZAHL! #N/B #VERW! #WAARDE! #DEEL/0! #NAAM? #GETAL! #N/D"
 )
 # A spreadsheet shortens numbers to this form from twelve digits up.
-LOST_DIGITS = r"-?[1-9](?:[.,][0-9]{1,14})?[Ee]\+0?(?:1[1-9]|[2-9][0-9])"
+LOST_DIGITS = r"-?[1-9](?:[.,][0-9]+)?[Ee]\+0?(?:1[1-9]|[2-9][0-9])"
 LOST_DIGITS_WHY = (
     "is a long number whose last digits a spreadsheet has lost. Format the column as text and enter it again."
 )
