@@ -22,10 +22,13 @@ class Erased:
     keys: list[str]
     """Every key that the record had."""
     loads: list[int]
-    """Those that created, changed, previewed or rejected it."""
+    """Those that created, changed, previewed or rejected it; none if the hub never saw it."""
+
+    def not_found(self) -> NotFound:
+        return NotFound("unknown_key", f"There is no {self.entity} '{self.keys[0]}'. Keys keep their letter case.")
 
 
-def erase_record(location: Location, entity_name: str, key: str, actor: str, publisher: str | None = None) -> Erased:
+def erase_record(location: Location, entity_name: str, key: str, publisher: str | None = None) -> Erased:
     """Leaves no batch, as a batch would have to keep what it removed."""
     configuration = get_configuration(location)
     entity = configuration.entity(entity_name)
@@ -43,8 +46,6 @@ def erase_record(location: Location, entity_name: str, key: str, actor: str, pub
             import_string(eraser)(location, entity, keys, publisher)
         changes.delete()
         stored.delete()
-    if not batches:
-        raise NotFound("unknown_key", f"There is no {entity.name} '{key}', and never was. Keys keep their letter case.")
     loads = Batch.objects.of(location).filter(pk__in=batches).values_list("load_id", flat=True)
     return Erased(entity.name, keys, sorted(set(loads)))
 

@@ -232,11 +232,17 @@ class Comparison:
                 in_part = SQL('incoming."row" >> {} = {}').format(Literal(PART_SHIFT), Literal(part.number))
                 if part.only == "update":
                     broken = SQL("({} AND stored.id IS NULL AND incoming.operation IS NULL)").format(in_part)
-                    code, message = "unknown_key", f"There is no {name} '{{}}', and this load only updates. Check the key."
+                    code, message = (
+                        "unknown_key",
+                        f"There is no {name} '{{}}', and this load only updates. Check the key.",
+                    )
                 else:
                     differs = SQL(" OR ").join(self._differences())
                     broken = SQL("({} AND stored.id IS NOT NULL AND ({}))").format(in_part, differs)
-                    code, message = "already_exists", f"The {name} '{{}}' exists, and this load only creates. Choose another key."
+                    code, message = (
+                        "already_exists",
+                        f"The {name} '{{}}' exists, and this load only creates. Choose another key.",
+                    )
                 yield Rule("key", code, broken, message, (key,), key)
 
     def _clock_change_rules(self, field: Field) -> Iterator[Rule]:

@@ -73,7 +73,9 @@ class Hub(RuleBasedStateMachine):
     def stored(self):
         def values(record):
             fields = record | record["attributes"]
-            return {name: value for name, value in fields.items() if value and name not in ("key", "email", "attributes")}
+            return {
+                name: value for name, value in fields.items() if value and name not in ("key", "email", "attributes")
+            }
 
         records = {entity: map(json.loads, text.splitlines()) for entity, text in self.exports.items()}
         return {entity: {record["key"]: values(record) for record in records[entity]} for entity in records}
@@ -91,7 +93,9 @@ class Hub(RuleBasedStateMachine):
 
     def send(self, file, preview_first):
         def submit(preview):
-            return submit_upload(self.location, ContentFile(json.dumps(file).encode(), "x.json"), actor="test", preview=preview)
+            return submit_upload(
+                self.location, ContentFile(json.dumps(file).encode(), "x.json"), actor="test", preview=preview
+            )
 
         earlier = (self.state, self.exports)
         self.undoable.append((self.run(submit, preview_first), *earlier))
@@ -139,4 +143,6 @@ class Hub(RuleBasedStateMachine):
 @pytest.mark.timeout(300)
 def test_uploads_previews_undos_and_past_exports_agree_with_the_model(new_location):
     quick = settings(max_examples=12, stateful_step_count=10, deadline=None, derandomize=True, database=None)
-    run_state_machine_as_test(lambda: Hub(new_location()), settings=settings(quick, suppress_health_check=list(HealthCheck)))
+    run_state_machine_as_test(
+        lambda: Hub(new_location()), settings=settings(quick, suppress_health_check=list(HealthCheck))
+    )

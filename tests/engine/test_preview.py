@@ -13,7 +13,11 @@ def test_a_preview_shows_what_the_real_run_does_and_applies_nothing(upload, reco
     assert (preview["status"], records("site")) == ("previewed", {})
     real = approve(preview)
     assert real["status"] == "done"
-    assert (real["counts"], real["messages"], changes(real)) == (preview["counts"], preview["messages"], changes(preview))
+    assert (real["counts"], real["messages"], changes(real)) == (
+        preview["counts"],
+        preview["messages"],
+        changes(preview),
+    )
     assert changes(preview)[0]["after"] == {
         "key": "E1",
         "site": "A",
@@ -28,7 +32,10 @@ def test_a_preview_has_old_and_new_values_and_the_rejected_rows(upload):
     preview = upload("sources.csv", "key,site,energy_type\nM1,B,\nM2,Z,\n", preview=True)
     assert faults(preview) == [(3, "site", "unknown_reference")]
     [change] = changes(preview)
-    assert (change["before"], change["after"]) == ({"site": "A", "energy_type": "gas"}, {"site": "B", "energy_type": None})
+    assert (change["before"], change["after"]) == (
+        {"site": "A", "energy_type": "gas"},
+        {"site": "B", "energy_type": None},
+    )
     assert preview["field_changes"]["source"]["energy_type"] == {"changed": 1, "cleared": 1}
 
 

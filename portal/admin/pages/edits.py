@@ -65,7 +65,7 @@ def erase(visit: Visit, name: str) -> HttpResponse:
         return visit.render("records/erase", f"Erase {key}", entity=entity, key=key, publisher=publisher)
     if visit.posted.get("key", "").strip() != key:
         raise Refused("not_confirmed", f"Type '{key}' to confirm. Nothing was erased.")
-    erased = erase_record(visit.location, name, key, visit.actor, publisher)
+    erased = erase_record(visit.location, name, key, publisher)
     audit(visit.location.tenant, visit.actor, f"Erased a {name} of {visit.location}")
     return visit.render(
         "records/erased",

@@ -6,6 +6,7 @@ from typing import Any
 from hub.history import all_changes
 from hub.loads import get_batch
 from portal.management.base import LocationCommand
+from portal.management.output import output_file
 from portal.terminal import print_report
 
 
@@ -24,7 +25,8 @@ class Command(LocationCommand):
         if options["errors"]:
             from uploads.workbooks import write_errors
 
-            write_errors(batch, options["errors"])
+            with output_file(options["errors"]) as out:
+                write_errors(batch, out)
             self.stderr.write(f"Wrote {options['errors']}.", style_func=str)
         if not options["changes"]:
             return print_report(batch, self.as_json)

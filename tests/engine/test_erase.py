@@ -1,0 +1,62 @@
+import json
+
+import pytest
+from django.db import connection
+
+from hub.edits import submit_edit
+from hub.erase import erase_record
+from hub.errors import WrongState
+from hub.landing.rows import add_records
+from hub.loads import open_load
+from hub.sql import execute
+from tests.engine.helpers import ESTATE
+from uploads.export import export
+
+
+def tables_holding(text):
+    query = "SELECT format('%%I.%%I', schemaname, tablename) FROM pg_tables WHERE tableowner = current_user"
+    tables = [table for (table,) in execute(query, {}).fetchall() if "pg_temp" not in table]
+    assert len(tables) > len(connection.introspection.table_names())
+    search = "SELECT 1 FROM {} AS whole WHERE whole::text ILIKE %(text)s"
+    return [table for table in tables if execute(search.format(table), {"text": f"%{text}%"}).fetchone()]
+
+
+def test_an_erased_person_is_nowhere_and_never_comes_back(upload, undo, approve, location, records):
+    created = upload("users.csv", "key,email,last_name\nzyx-1,zyx@example.org,Zyxwell\nU2,other@example.org,Other\n")
+    renamed = upload("users.csv", "key,new_key,last_name\nzyx-1,zyx-2,Zyxford\n")
+    upload("users.csv", "key,role\nzyx-2,zyx-boss\n")
+    preview = upload("users.csv", "key,first_name\nzyx-2,Zyxanne\n", preview=True)
+    deleted = upload("users.csv", "key,operation\nzyx-2,delete\n")
+    add_records(open_load(location, actor="test"), "user", "erp", [{"key": "zyx-2", "email": "zyx@example.org"}])
+    submit_edit(location, "user", [{"key": "zyx-2", "phone": "1"}], "test")
+    assert len(tables_holding("zyx")) == 5
+
+    assert len(erase_record(location, "user", "zyx-2").loads) == 5
+    assert tables_holding("zyx") == []
+    undo(deleted), undo(renamed)
+    assert approve(preview)["status"] == "previewed"
+    assert list(records("user")) == ["U2"]
+    assert b"zyx" not in b"".join(export(location, "user", "jsonl", as_of=created["batch"]))
+
+
+def test_a_record_that_others_need_is_not_erased(upload, location, records):
+    upload("estate.json", ESTATE)
+    with pytest.raises(WrongState, match="refers to this site"):
+        erase_record(location, "site", "A")
+    assert "A" in records("site")
+
+
+def test_the_command_lists_every_file_that_holds_the_person_and_can_delete_them(upload, assay, location):
+    upload("users.csv", "email\nann@example.org\n")
+    upload("again.csv", "email\nAnn@example.org\n".lower(), entity="user")
+    upload("others.csv", "email\nbob@example.org\n", entity="user")
+
+    def erase(*options):
+        return assay("erase", "user", "ann@example.org", "--location", location, "--json", *options)
+
+    assert [(f["name"], f["deleted"]) for f in json.loads(erase().stdout)["files"]] == [
+        ("users.csv", False),
+        ("again.csv", False),
+    ]
+    assert [file["deleted"] for file in json.loads(erase("--delete-files").stdout)["files"]] == [True, True]
+    assert json.loads(erase().stdout)["code"] == "unknown_key"
