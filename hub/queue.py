@@ -2,11 +2,12 @@
 
 import time
 from collections.abc import Callable
+from dataclasses import dataclass
 from datetime import timedelta
 from typing import Any
 
 from django.db import transaction
-from django.db.models import Sum
+from django.db.models import QuerySet, Sum
 from django.db.models.functions import Now
 
 from hub.configuration import Configuration
@@ -20,6 +21,14 @@ statements = Statements(__file__)
 
 ALIVE_FOR = timedelta(seconds=15)
 """How long after its last heartbeat a supervisor counts as alive."""
+
+
+@dataclass(frozen=True)
+class QueueState:
+    name: str
+    paused: bool
+    stopped_by: int | None
+    unfinished: int
 
 
 def work_until(batch: Batch, progress: Callable[[dict[str, Any]], None] | None = None) -> Batch:
@@ -64,8 +73,21 @@ def cancel_batch(batch: Batch) -> None:
             raise WrongState("batch_ended", f"Batch {batch.pk} has already ended as '{batch.status}'.")
 
 
+def queues_of(location: Location) -> QuerySet[Queue]:
+    """Those that a job uses. A queue outlives its jobs, since its batches name it."""
+    return Queue.objects.of(location).filter(routes__isnull=False).select_related("gate").order_by("name").distinct()
+
+
+def queue_states(location: Location) -> list[QueueState]:
+    unfinished = Batch.objects.of(location).filter(status__in=Batch.UNFINISHED)
+    return [
+        QueueState(queue.name, queue.gate.paused, queue.gate.stopped_by_id, unfinished.filter(queue=queue).count())
+        for queue in queues_of(location)
+    ]
+
+
 def get_queue(location: Location, name: str) -> Queue:
-    queues = {queue.name: queue for queue in Queue.objects.of(location).filter(routes__isnull=False)}
+    queues = {queue.name: queue for queue in queues_of(location)}
     if name not in queues:
         raise unknown("queue", name, queues)
     return queues[name]

@@ -1,0 +1,18 @@
+from argparse import ArgumentParser
+from typing import Any
+
+from hub.loads import get_batch
+from hub.queue import cancel_batch
+from portal.management.base import LocationCommand
+
+
+class Command(LocationCommand):
+    help = "Cancel a batch that is queued or running."
+
+    def add_arguments(self, parser: ArgumentParser) -> None:
+        parser.add_argument("batch", type=int)
+
+    def handle(self, *args: Any, batch: int, **options: Any) -> None:
+        found = get_batch(self.location, batch)
+        cancel_batch(found)
+        self.print_result(f"{found} is cancelled, and applies nothing.", {"batch": found.pk, "status": found.status})
