@@ -149,6 +149,9 @@ if ASSAY_URL.startswith("https://"):
     SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = True
     SECURE_PROXY_SSL_HEADER = ("HTTP_X_FORWARDED_PROTO", "https")
     SECURE_HSTS_SECONDS = 365 * 86400
+    SECURE_SSL_REDIRECT = SECURE_HSTS_INCLUDE_SUBDOMAINS = True
+    SECURE_REDIRECT_EXEMPT = ["^health$"]
+    SILENCED_SYSTEM_CHECKS = ["security.W021"]  # Browsers' preload list is for a domain's owner to join.
 # In the database, so that rate limits hold across web servers.
 CACHES = {
     "default": {

@@ -3,8 +3,10 @@
 from typing import Any
 
 from allauth.account.adapter import DefaultAccountAdapter
+from allauth.account.views import password_reset
 from allauth.socialaccount.adapter import DefaultSocialAccountAdapter
 from allauth.socialaccount.models import SocialLogin
+from django.conf import settings
 from django.contrib import messages
 from django.contrib.auth import login
 from django.contrib.auth.forms import UserCreationForm
@@ -53,6 +55,10 @@ class ProviderAdapter(DefaultSocialAccountAdapter):
         if invited := find_invitation(request.session.pop(_INVITATION, "")):
             accept(invited, account)
         return account
+
+
+def reset_password(request: HttpRequest) -> HttpResponse:
+    return password_reset(request) if settings.ASSAY_SENDS_MAIL else render(request, "account/no_reset.html")
 
 
 @never_cache

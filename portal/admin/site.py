@@ -144,6 +144,7 @@ class AssaySite(UnfoldAdminSite):
                 add_never_cache_headers(response)
                 return response
 
+            vars(serve)["roles"] = roles  # The permission test wants a row for each method.
             self._pages.append(path(f"<slug:tenant>/<slug:slug>/{route}", serve, name=view.__name__))
             return view
 

@@ -1,9 +1,8 @@
 from importlib import import_module
 
-from django.conf import settings
 from django.urls import include, path, re_path
 from django.views.defaults import page_not_found
-from django.views.generic import RedirectView, TemplateView
+from django.views.generic import RedirectView
 
 from portal.admin import sign_in
 from portal.admin.site import site
@@ -30,7 +29,6 @@ urlpatterns = [
     path("accounts/invitation/<slug:secret>/", sign_in.invitation, name="invitation"),
     # An account's address is trusted, so only the operator and a mailed invitation set it.
     re_path(r"^accounts/(?:confirm-)?email/", page_not_found, {"exception": None}),
+    path("accounts/password/reset/", sign_in.reset_password),
     path("accounts/", include("allauth.urls")),
 ]
-if not settings.ASSAY_SENDS_MAIL:
-    urlpatterns.insert(0, path("accounts/password/reset/", TemplateView.as_view(template_name="account/no_reset.html")))

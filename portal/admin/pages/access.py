@@ -17,7 +17,10 @@ from portal.admin.paging import page_of
 from portal.admin.site import Visit, page
 from portal.models import Membership, Role
 
-ROLE_HELP = "A viewer reads. A publisher also sends data. A steward also approves, undoes and resolves. An admin also changes settings."
+ROLE_HELP = (
+    "A viewer reads. A publisher also sends data. A steward also approves, undoes and resolves."
+    " An admin also changes settings."
+)
 
 
 class InvitationForm(forms.Form):

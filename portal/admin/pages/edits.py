@@ -21,6 +21,7 @@ from portal.admin.site import Visit, page
 from portal.admin.wording import counted
 from portal.api.waiting import wait_for
 from portal.models import Role
+from uploads.erase import delete_files, files_with
 from uploads.models import StoredFile
 
 SAVING_SECONDS = 10
@@ -29,8 +30,6 @@ SAVING_SECONDS = 10
 @page("records/<slug:name>/add/", get=Role.PUBLISHER, post=Role.PUBLISHER)
 def add_record(visit: Visit, name: str) -> HttpResponse:
     form = RecordForm(visit.posted, visit.entity(name, domain=False), None)
-    if form.is_valid() and form.entity.model.objects.of(visit.location).filter(key=_key_of(form)).exists():
-        form.add_error("key", f"There already is a {name} '{_key_of(form)}'. Edit that one, or choose another key.")
     form.initial["site"] = visit.query("site")
     return _save(visit, form, f"Add {name}")
 
@@ -66,31 +65,28 @@ def erase(visit: Visit, name: str) -> HttpResponse:
     if visit.posted.get("key", "").strip() != key:
         raise Refused("not_confirmed", f"Type '{key}' to confirm. Nothing was erased.")
     erased = erase_record(visit.location, name, key, publisher)
-    audit(visit.location.tenant, visit.actor, f"Erased a {name} of {visit.location}")
-    return visit.render(
-        "records/erased",
-        "Erased",
-        entity=entity,
-        files=StoredFile.objects.of(visit.location).filter(load__in=erased.loads).exclude(content=""),
-    )
+    files = files_with(visit.location, erased)
+    if not (erased.loads or files):
+        raise erased.not_found()
+    audit(visit.location.tenant, visit.actor, f"Erased a {name} in {visit.location}")
+    return visit.render("records/erased", "Erased", entity=entity, files=files)
 
 
 @page("files/delete/", post=Role.ADMIN)
-def delete_files(visit: Visit) -> HttpResponse:
+def delete_stored_files(visit: Visit) -> HttpResponse:
     files = list(
         StoredFile.objects.of(visit.location).filter(load__in=[number(id) for id in visit.posted.getlist("load")])
     )
-    for file in files:
-        file.content.delete()
+    delete_files(files)
     audit(visit.location.tenant, visit.actor, f"Deleted {counted(len(files), 'stored file')} of {visit.location}")
     visit.say(f"Deleted {counted(len(files), 'stored file')}.")
     return visit.redirect("home")
 
 
-def _submit(visit: Visit, entity: Entity, rows: list[dict[str, Any]]) -> Batch:
+def _submit(visit: Visit, entity: Entity, rows: list[dict[str, Any]], only: str | None = None) -> Batch:
     if not visit.may["admin"]:
         require_open(visit.location)
-    return submit_edit(visit.location, entity.name, rows, visit.actor)
+    return submit_edit(visit.location, entity.name, rows, visit.actor, only)
 
 
 def _key_of(form: RecordForm) -> str:
@@ -102,7 +98,9 @@ def _save(visit: Visit, form: RecordForm, title: str) -> HttpResponse:
     if form.is_valid():
         key = _key_of(form)
         try:
-            batch = wait_for(_submit(visit, form.entity, [form.row()]), SAVING_SECONDS)
+            batch = wait_for(
+                _submit(visit, form.entity, [form.row()], "update" if form.record else "create"), SAVING_SECONDS
+            )
         except Refused as refused:
             form.add_error(None, refused.message)
         else:
