@@ -61,6 +61,7 @@ ASSAY_ERASERS: list[str] = [
     # Each is called with (location, entity, keys, publisher or None).
     "hub.landing.rows.erase",
     "hub.edits.erase",
+    "uploads.feeds.erase.erase",
     "hub.landing.rows.erase",
 ]
 ASSAY_TICKS: list[str] = [

@@ -3,7 +3,9 @@
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import partial
 from itertools import chain
+from typing import IO
 
 import polars as pl
 
@@ -19,7 +21,7 @@ from uploads.readers.header import (
 )
 from uploads.readers.limits import MAX_ROW_BYTES, check_columns
 from uploads.readers.tables import FAULT_SCHEMA, Chunk, ReadOptions, Table, empty_file
-from uploads.readers.text import Text, whole_lines
+from uploads.readers.text import BLOCK_BYTES, Text, whole_lines
 
 SEPARATORS = ",;\t|"
 SAMPLE_BYTES = 1 << 18
@@ -47,6 +49,16 @@ def read_delimited(blocks: Iterator[bytes], text: Text, options: ReadOptions) ->
     chunks = (data_rows(Chunk(cells, headers, text.share, faults=faults), text.notes) for cells, faults in parsed)
     filled = (chunk for chunk in chunks if chunk.cells.height)
     return Table(None, headers, layout.header.line, filled, text.notes, layout.dialect.separator)
+
+
+def read_own_csv(file: IO[bytes]) -> tuple[list[str], Iterator[pl.DataFrame]]:
+    """The headers and rows of a file that Assay wrote, about which nothing needs to be found out."""
+    dialect, blocks = Dialect(","), whole_lines(iter(partial(file.read, BLOCK_BYTES), b""))
+    first = next(blocks)
+    records = dialect.records(first, 1, final=True)[0].head(1)
+    headers = records.select(dialect.cells(pl.col("text"))).item().to_list()
+    body = _split_lines(first, records["lines"].item())[1]
+    return headers, (cells.drop("line") for cells, _ in _parse(chain([body], blocks), dialect, 1, len(headers)))
 
 
 def _choose_layout(block: bytes, first_line: int, separators: str, options: ReadOptions) -> Layout:

@@ -3,7 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Sequence, Set
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import polars as pl
 
@@ -115,11 +115,4 @@ def data_rows(chunk: Chunk, notes: list[Note]) -> Chunk:
             Note("info", "header_again", f"Rows that repeat the header, as on line {line}, were skipped.", line)
         )
     keep = ~(found["blank"].fill_null(True) | found["again"].fill_null(False))
-    keep = keep.scatter(chunk.faults["row"].unique().sort(), True)
-    new_position = keep.cum_sum() - 1
-    return replace(
-        chunk,
-        cells=chunk.cells.filter(keep),
-        typed={name: marks.filter(keep) for name, marks in chunk.typed.items()},
-        faults=chunk.faults.with_columns(row=new_position.gather(chunk.faults["row"]).cast(pl.UInt32)),
-    )
+    return chunk.only(keep.scatter(chunk.faults["row"].unique().sort(), True))

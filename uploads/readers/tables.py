@@ -1,7 +1,7 @@
 """What every reader gives: tables of text, a chunk at a time. Values are neither trimmed nor normalised."""
 
 from collections.abc import Iterable, Iterator, Mapping, Set
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import polars as pl
 
@@ -52,6 +52,15 @@ class Chunk:
     """Per column, the cells that came as numbers or dates: their text is plain decimal or ISO."""
     faults: pl.DataFrame = field(default_factory=fault_frame)
     """A row with a fault must not be loaded. If the whole row is at fault, even its key may be misplaced."""
+
+    def only(self, keep: pl.Series) -> "Chunk":
+        """The rows that a mask marks."""
+        faults = self.faults
+        if faults.height:
+            faults = faults.filter(keep.gather(faults["row"]))
+            faults = faults.with_columns(row=(keep.cum_sum().gather(faults["row"]) - 1).cast(pl.UInt32))
+        typed = {name: marks.filter(keep) for name, marks in self.typed.items()}
+        return replace(self, cells=self.cells.filter(keep), typed=typed, faults=faults)
 
 
 @dataclass(frozen=True)

@@ -1,0 +1,27 @@
+from argparse import ArgumentParser
+from typing import Any
+
+from hub.queue import work_until
+from hub.report import report
+from portal.management.base import ACTOR, LocationCommand
+from portal.terminal import exit_status, run_and_report
+from uploads.feeds.runs import run_feed
+
+
+class Command(LocationCommand):
+    help = "Pick up a feed's waiting files now, oldest first, and load their differences."
+
+    def add_arguments(self, parser: ArgumentParser) -> None:
+        parser.add_argument("action", choices=["run"])
+        parser.add_argument("name", metavar="NAME")
+        parser.add_argument("--full", action="store_true", help="load every row again; with no file waiting, the last")
+
+    def handle(self, *args: Any, name: str, full: bool, **options: Any) -> int:
+        batches = run_feed(self.location, name, actor=ACTOR, full=full)
+        if self.as_json and len(batches) > 1:
+            *earlier, last = map(report, map(work_until, batches))
+            self.print_result("", {**last, "earlier": earlier})
+            statuses = set(map(exit_status, batches))
+        else:
+            statuses = {run_and_report(batch, self.as_json) for batch in batches}
+        return 1 if 1 in statuses else max(statuses)

@@ -1,0 +1,47 @@
+"""A row's fingerprint: xxh3-128 of its cells, joined. Feeds store it, so this layout must never change."""
+
+import io
+from itertools import repeat
+
+import polars as pl
+from xxhash import xxh3_128_digest
+
+_BETWEEN_CELLS, _BETWEEN_ROWS, _ABSENT, _ESCAPE = "\x1f", "\x1e", "\x1d", "\x1b"
+_ESCAPES = {
+    mark: f"{_ESCAPE}{number}" for number, mark in enumerate(("\0", _ESCAPE, _ABSENT, _BETWEEN_ROWS, _BETWEEN_CELLS))
+}
+
+
+def fingerprints(cells: pl.DataFrame, seed: int = 0) -> pl.DataFrame:
+    """Its two halves, `high` and `low`. An absent cell differs from an empty one."""
+    joined = _joined(cells)
+    marks = cells.height * cells.width + int(cells.null_count().sum_horizontal().item())
+    # Escaping is slow, and changes nothing unless some cell holds one of the marks itself.
+    if len(joined) - len(joined.translate(None, "".join(_ESCAPES).encode())) != marks:
+        joined = _joined(cells.select(pl.all().str.replace_many(_ESCAPES)))
+    rows = joined.split(_BETWEEN_ROWS.encode())[:-1]
+    digests = pl.Series([b"".join(map(xxh3_128_digest, rows, repeat(seed)))])
+    halves = digests.bin.reinterpret(dtype=pl.Array(pl.Int64, 2 * cells.height), endianness="big").item()
+    return pl.DataFrame({"high": halves.gather_every(2), "low": halves.gather_every(2, offset=1)})
+
+
+def joined_key(cells: pl.DataFrame) -> pl.Series:
+    """Several columns as one text that PostgreSQL can hold, and null where all are blank."""
+    parts = pl.all().fill_null("")
+    if any(column.str.contains(r"[\x00\x1b-\x1f]").any() for column in cells):
+        parts = parts.str.replace_many(_ESCAPES)
+    is_filled = pl.any_horizontal(pl.all().str.contains(r"\S"))
+    return cells.select(key=pl.when(is_filled).then(pl.concat_str(parts, separator=_BETWEEN_CELLS))).to_series()
+
+
+def _joined(cells: pl.DataFrame) -> bytes:
+    text = io.BytesIO()
+    cells.write_csv(
+        text,
+        include_header=False,
+        separator=_BETWEEN_CELLS,
+        line_terminator=_BETWEEN_ROWS,
+        null_value=_ABSENT,
+        quote_style="never",
+    )
+    return text.getvalue()

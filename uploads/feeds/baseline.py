@@ -1,0 +1,94 @@
+"""What the hub has taken of a feed's rows. It changes only inside a batch's transaction."""
+
+from collections.abc import Iterator
+from itertools import islice
+from typing import Any
+
+from psycopg.sql import SQL, Composable, Identifier
+
+from hub.engine.context import Run
+from hub.entities import Entity
+from hub.models import Batch
+from hub.records import owned
+from hub.sql import Statements
+from uploads.configuration import with_mappings
+from uploads.diff.comparison import DIFFERENCES
+from uploads.models import DeliveredRow, FeedRun, FeedState
+
+statements = Statements(__file__)
+
+RECENT_RUNS = 3
+
+
+class Baseline:
+    def __init__(self, run: Run, entity: Entity) -> None:
+        self.run, self.entity = run, entity
+        self.feed: FeedState = run.load.feed_run.feed
+        self._rows = DeliveredRow.objects.of(run.location).filter(feed=self.feed)
+        self._applied = self.feed.runs.filter(batch__status__in=Batch.APPLIED).select_related("load").order_by("-batch")
+
+    def catch_up(self) -> None:
+        """With the undos since the feed's last applied batch, and with a change of what the feed delivers."""
+        last = self._applied.first()
+        if last is None:
+            return
+        if last.entity != self.entity.name or (
+            self.entity.is_domain and last.load.publisher != self.run.load.publisher
+        ):
+            self._rows.delete()
+            return
+        undos = Batch.objects.of(self.run.location).filter(undoes__isnull=False, status__in=Batch.APPLIED)
+        for undo in undos.filter(pk__gt=last.batch_id).order_by("pk"):
+            undone = undo
+            while undone.undoes:
+                undone = undone.undoes
+            if self._applied.filter(batch=undone, entity=self.entity.name).exists():
+                self.sql("follow_undo", undo=undo.pk, undone=undone.pk)
+
+    def relation(self) -> Composable:
+        """As `compare` takes it."""
+        query = '(SELECT key, NULL::integer AS "row", high, low FROM {} WHERE feed_id = {} AND high IS NOT NULL)'
+        return SQL(query).format(Identifier(DeliveredRow._meta.db_table), self.feed.pk)
+
+    def size(self) -> int:
+        return self._rows.filter(high__isnull=False).count()
+
+    def recent_runs(self) -> list[FeedRun]:
+        """The last few that were applied and are not undone, newest first."""
+        return list(islice(self._standing_runs(), RECENT_RUNS))
+
+    def disown(self) -> int:
+        """Mark the removed rows whose record is not this feed's to delete, and count them."""
+        configuration = with_mappings(self.run.configuration)
+        others = [
+            name
+            for name, feed in configuration.feeds.items()
+            if configuration.entity(feed.entity) is self.entity and name != self.feed.name
+            if not self.entity.is_domain or feed.publisher == self.run.load.publisher
+        ]
+        states = FeedState.objects.of(self.run.location).filter(name__in=others)
+        return int(self.sql("disown", others=list(states.values_list("pk", flat=True))).rowcount)
+
+    def move(self) -> None:
+        self.sql("move_baseline")
+
+    def sql(self, name: str, **values: Any) -> Any:
+        is_own = owned(self.run.location, self.entity, "record")
+        if self.entity.is_domain:
+            is_own += SQL(" AND record.publisher = %(publisher)s")
+        return statements.run(
+            name,
+            {**self.run.values, "feed": self.feed.pk, "entity": self.entity.name, **values},
+            differences=DIFFERENCES,
+            faults=self.run.faults,
+            records=Identifier(self.entity.table),
+            is_own=is_own,
+        )
+
+    def _standing_runs(self) -> Iterator[FeedRun]:
+        for run in self._applied.filter(entity=self.entity.name)[:100]:
+            batch, stands = run.batch, True
+            while undo := batch.undos.filter(status__in=Batch.APPLIED).first():
+                batch, stands = undo, not stands
+            if stands:
+                yield run

@@ -1,0 +1,72 @@
+"""A run's delta and stat files."""
+
+from contextlib import suppress
+from tempfile import TemporaryFile
+from typing import IO
+
+import polars as pl
+from django.core.files import File
+from django.core.files.base import ContentFile
+from psycopg.sql import SQL
+
+from hub.engine.context import Run
+from hub.errors import Refused
+from uploads.diff.comparison import DIFFERENCES, Counts, fetch, mask
+from uploads.diff.delta import Delta, by_id, column_ids, stat_file
+from uploads.diff.shelf import Shelf
+from uploads.feeds.configuration import Feed
+from uploads.feeds.delivery import Delivery, open_table, plan_for
+from uploads.feeds.removals import REMOVED_KEYS
+from uploads.feeds.runs import open_run_file
+from uploads.mapping import row_keys
+from uploads.models import FeedRun
+from uploads.readers.delimited import read_own_csv
+from uploads.upload import stored_file
+from uploads.workbooks import write_table
+
+
+def store_files(run: Run, feed: Feed, delivery: Delivery, earlier: list[FeedRun], counts: Counts, shelf: Shelf) -> None:
+    """`earlier` are the runs in whose files the removed rows are sought."""
+    headers = dict(zip(column_ids(delivery.headers), delivery.headers, strict=True))
+    delta = Delta(shelf, len(headers))
+    for status in ("new", "updated"):
+        query = SQL("SELECT new_row FROM {} WHERE status = {}").format(DIFFERENCES, status)
+        for chunk in delivery.spool.chunks(mask(delivery.side.rows, query)):
+            delta.add(delivery.keys(chunk), status, by_id(chunk, headers))
+    if counts.deleted:
+        keys = pl.concat(fetch(REMOVED_KEYS), rechunk=True)
+        for earlier_run in earlier:
+            keys = _add_removed(run, feed, earlier_run, keys, delta, headers) if len(keys) else keys
+        # Where the old files have been deleted, the key is all that is known.
+        origin = delivery.plan.origins.get("key") or next(iter(delivery.plan.origins.values()))
+        delta.add(keys, "removed", keys.to_frame(list(headers)[origin.positions[0]]))
+    feed_run = run.load.feed_run
+    with TemporaryFile() as file:
+        delta.write(file, headers)
+        feed_run.delta.save(feed.files.delta, File(file), save=False)
+    feed_run.stat.save(feed.files.stat, ContentFile(stat_file(counts)), save=False)
+
+
+def _add_removed(
+    run: Run, feed: Feed, earlier: FeedRun, sought: pl.Series, delta: Delta, headers: dict[str, str]
+) -> pl.Series:
+    """Add the rows with these sorted keys from an earlier file, and give the keys that it lacks."""
+    entity = run.configuration.entity(feed.entity)
+    lacking = pl.repeat(True, len(sought), eager=True)
+    with suppress(Refused), open_table(run, feed, stored_file(earlier.load)) as assigned:
+        for chunk in assigned.table.chunks:
+            keys = row_keys(plan_for(entity, assigned, chunk.headers), chunk).fill_null("")
+            at = sought.search_sorted(keys).clip(upper_bound=len(sought) - 1)
+            found = (sought.gather(at) == keys) & lacking.gather(at)
+            if found.any():
+                found &= keys.is_first_distinct()
+                delta.add(keys.filter(found), "removed", by_id(chunk.only(found), headers))
+                if not lacking.scatter(at.filter(found).sort(), False).any():
+                    break
+    return sought.filter(lacking)
+
+
+def write_delta_workbook(run: FeedRun, out: IO[bytes]) -> None:
+    with open_run_file(run, "delta")[1] as file:
+        headers, frames = read_own_csv(file)
+        write_table(headers, frames, out, "Delta")

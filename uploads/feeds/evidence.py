@@ -1,0 +1,40 @@
+"""How a whole file writes its dates and numbers. The few rows that differ could show something else, or nothing."""
+
+from collections import defaultdict
+from collections.abc import Iterable
+from dataclasses import dataclass, field, replace
+
+from hub.values import AMBIGUOUS, Conventions, clean
+from uploads.mapping import map_chunk
+from uploads.planning import plan_table
+from uploads.readers import Chunk
+from uploads.sheets import Assigned
+
+KINDS = ("date", "datetime", "decimal", "integer")
+
+
+@dataclass
+class Evidence:
+    shown: dict[str, dict[str, set[str]]] = field(default_factory=lambda: defaultdict(lambda: defaultdict(set)))
+    """By entity and field."""
+    is_needed: bool = False
+    """Whether any cell is ambiguous."""
+
+    def as_json(self) -> dict[str, dict[str, list[str]]] | None:
+        listed = {
+            entity: {name: sorted(seen) for name, seen in fields.items()} for entity, fields in self.shown.items()
+        }
+        return listed if self.is_needed else None
+
+
+def gather_evidence(assigned: Assigned, chunks: Iterable[Chunk]) -> Evidence:
+    evidence, conventions = Evidence(), Conventions(dots_may_group=assigned.table.separator == ";")
+    for chunk in chunks:
+        for plan in plan_table(chunk.headers, assigned.readings):
+            fields = [field for field in plan.entity.fields if field.kind in KINDS and field.name in plan.origins]
+            mapped = map_chunk(replace(plan, origins={field.name: plan.origins[field.name] for field in fields}), chunk)
+            for described in fields:
+                cleaned = clean(described, mapped.cells[described.name], conventions, mapped.typed.get(described.name))
+                evidence.shown[plan.entity.name][described.name] |= cleaned.evidence
+                evidence.is_needed |= bool(cleaned.faults["code"].is_in(AMBIGUOUS).any())
+    return evidence

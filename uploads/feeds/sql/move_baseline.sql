@@ -1,0 +1,20 @@
+-- Note what the hub took. A rejected row keeps its old fingerprint, and so comes back in the next delta.
+WITH rejected AS MATERIALIZED (
+    SELECT DISTINCT key FROM {faults} WHERE level = 'error' AND entity = %(entity)s AND key IS NOT NULL
+), taken AS (
+    SELECT key, CASE WHEN new_row IS NOT NULL THEN high END AS high, CASE WHEN new_row IS NOT NULL THEN low END AS low
+    FROM {differences} AS differing
+    WHERE NOT EXISTS (SELECT FROM rejected WHERE rejected.key = differing.key)
+)
+INSERT INTO uploads_deliveredrow AS delivered (location_id, feed_id, batch_id, key, high, low)
+SELECT %(location)s, %(feed)s, %(batch)s, key, high, low FROM taken
+ON CONFLICT (feed_id, key) DO UPDATE
+SET batch_id = excluded.batch_id, high = excluded.high, low = excluded.low,
+    previous_high = delivered.high, previous_low = delivered.low;
+
+-- So must a row that did not differ, but was loaded again and rejected.
+UPDATE uploads_deliveredrow
+SET high = 0, low = 0
+WHERE feed_id = %(feed)s AND high IS NOT NULL AND key = ANY (ARRAY(
+    SELECT key FROM {faults} WHERE level = 'error' AND entity = %(entity)s EXCEPT SELECT key FROM {differences}
+))
