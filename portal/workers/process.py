@@ -6,7 +6,6 @@ takes with it. With a pipe each, any worker can die alone, and the supervisor kn
 
 import logging
 import multiprocessing
-import os
 import signal
 import sys
 import time
@@ -36,8 +35,6 @@ class Worker(Broker):
         self.work: Work | None = None
         self.since = time.monotonic()
         self.pipe, theirs = _processes.Pipe()
-        # Keeps the user's folder off the fork server's import path.
-        os.environ["PYTHONSAFEPATH"] = "1"
         self.process = _processes.Process(target=_work, args=(theirs,), name="assay-worker")
         self.process.start()
         theirs.close()

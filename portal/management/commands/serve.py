@@ -5,6 +5,10 @@ from portal.management.base import AssayCommand
 from portal.supervisor import serve
 
 
+def address(host: str, port: int) -> str:
+    return f"http://[{host}]:{port}/" if ":" in host else f"http://{host}:{port}/"
+
+
 class Command(AssayCommand):
     help = "Run the web server and the workers."
 
@@ -16,6 +20,6 @@ class Command(AssayCommand):
         serve(host, port, lambda: self.announce(host, port))
 
     def announce(self, host: str, port: int) -> None:
-        url = f"http://[{host}]:{port}/" if ":" in host else f"http://{host}:{port}/"
+        url = address(host, port)
         self.print_result(f"Serving at {url}", {"url": url})
         self.stdout.flush()
