@@ -1,0 +1,3 @@
+"""Who may see each page, and send each form."""
+
+ROWS = []
