@@ -69,6 +69,8 @@ def _filter(location: Location, entity: Entity, name: str, text: str) -> Q:
     value = canonical(configuration, field, text)
     if not field.column:
         return Q(attributes__contains={field.name: value}) if value else ~Q(attributes__has_key=field.name)
+    if not value and lookup in _BOUNDS.values():
+        raise Refused("empty_bound", f"The filter {name} has no value. Give it one, or leave it out.")
     if not value:
         return Q(**{f"{field.column}__isnull": True})
     wanted: list[Any] = value.split(ITEM_SEPARATOR) if field.many else [value]

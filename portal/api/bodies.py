@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Mapping
+from io import IOBase
 from typing import IO, Any
 
 from django.conf import settings
@@ -31,7 +32,7 @@ def limit_body(request: HttpRequest, limit: int) -> None:
     request._stream = body  # type: ignore[attr-defined]
 
 
-class _Body:
+class _Body(IOBase):
     BLOCK_BYTES = 1024 * 1024
 
     def __init__(self, stream: IO[bytes], limit: int, declared: int | None) -> None:
@@ -65,14 +66,14 @@ class ExactJSONParser(BaseParser):
         from uploads.readers.json_scanner import DECODER
 
         body = stream.read()
-        _check_structure(body)
+        check_structure(body)
         try:
             return DECODER.decode(body.decode("utf-8-sig") or "{}")
         except ValueError as error:
             raise Refused("invalid_json", f"The body is not JSON in UTF-8: {error}.") from None
 
 
-def _check_structure(body: bytes) -> None:
+def check_structure(body: bytes) -> None:
     """Before parsing, which would spend the memory or the stack."""
     from uploads.readers.json_scanner import too_deep
 

@@ -8,6 +8,7 @@ from typing import Any
 from django.conf import settings
 from django.db import InterfaceError, OperationalError
 from django.http import HttpResponseBase
+from rest_framework.exceptions import UnsupportedMediaType
 from rest_framework.negotiation import DefaultContentNegotiation
 from rest_framework.parsers import MultiPartParser
 from rest_framework.renderers import JSONRenderer
@@ -89,7 +90,12 @@ def _validated(shape: type[Input], data: Any) -> dict[str, Any]:
 def _body(request: Request, operation: Operation) -> dict[str, Any]:
     limit = settings.ASSAY_MAX_UPLOAD_BYTES if operation.takes_file else settings.DATA_UPLOAD_MAX_MEMORY_SIZE
     limit_body(request._request, limit)
-    return _validated(operation.body or Input, request.data)
+    try:
+        data = request.data
+    except UnsupportedMediaType:
+        message = f"Send this body with 'Content-Type: {request.parsers[0].media_type}'."
+        raise UnsupportedMediaType(request.content_type, message) from None
+    return _validated(operation.body or Input, data)
 
 
 def _waited(call: Call, answer: Answer, batch: Batch) -> Answer:
