@@ -14,7 +14,12 @@ from uploads.readers.tables import FAULT_SCHEMA
 
 KEY_SEPARATOR = "|"
 
-_TOTALS = ("total", "totals", "grand total", "subtotal", "sum", "totaal", "total général", "summe", "gesamt")
+_TOTALS = [
+    case(word) + end
+    for word in ("total", "totals", "grand total", "subtotal", "sum", "totaal", "total général", "summe", "gesamt")
+    for case in (str.lower, str.capitalize, str.title, str.upper)
+    for end in ("", ":")
+]
 
 
 @dataclass(frozen=True)
@@ -41,7 +46,6 @@ def map_chunk(plan: Plan, chunk: Chunk) -> Mapped:
         for target, cells in read.items()
         for of_cells in cells.faults
     ]
-    faults += _totals_rows(plan, chunk)
     return Mapped(
         pl.DataFrame([chunk.cells["line"], *(cells.values.alias(target) for target, cells in read.items())]),
         {target: cells.typed for target, cells in read.items() if cells.typed is not None},
@@ -62,25 +66,20 @@ def row_keys(plan: Plan, chunk: Chunk) -> pl.Series:
     return keys.alias("key")
 
 
-def _totals_rows(plan: Plan, chunk: Chunk) -> list[pl.DataFrame]:
-    """A row with 'Total' for a key, and sums in its other cells, would otherwise become a record."""
-    if "key" not in plan.origins or len(plan.origins["key"].positions) != 1 or "operation" in plan.origins:
-        return []
-    key = str(plan.origins["key"].positions[0])
-    spellings = [
-        case(word) + end
-        for word in _TOTALS
-        for case in (str, str.capitalize, str.title, str.upper)
-        for end in ("", ":")
-    ]
-    labelled = chunk.cells[key].is_in(spellings)
-    if not labelled.any() or len(chunk.headers) < 2:
-        return []
-    others = pl.exclude("line", key).fill_null("")
+def totals_rows(cells: pl.DataFrame) -> pl.DataFrame:
+    """The faults of mapped rows with 'Total' for a key and sums in their other cells, which would become records."""
+    may_be = "key" in cells.columns and "operation" not in cells.columns and cells.width > 2
+    if not may_be or not (labelled := cells["key"].is_in(_TOTALS)).any():
+        return FAULT_SCHEMA.to_frame()
+    others = pl.exclude("line", "key").fill_null("")
     are_sums = pl.all_horizontal(others.str.contains(r"^[-+\d\s.,]*$")) & pl.any_horizontal(others != "")
     message = "The row looks like the table's totals. Remove it. If it is a record, add an empty column 'operation'."
-    rows = (labelled & chunk.cells.select(are_sums).to_series()).arg_true().to_frame("row")
-    return [rows.with_columns(column=pl.lit("key"), code=pl.lit("totals_row"), message=pl.lit(message))]
+    return row_faults(labelled & cells.select(are_sums).to_series(), "key", "totals_row", message)
+
+
+def row_faults(where: pl.Series, column: str, code: str, message: str) -> pl.DataFrame:
+    rows = where.arg_true().to_frame("row")
+    return rows.with_columns(column=pl.lit(column), code=pl.lit(code), message=pl.lit(message))
 
 
 def _read(plan: Plan, target: str, chunk: Chunk) -> _Cells:

@@ -1,6 +1,7 @@
 """Hands a file's tables to a running batch, and tells in its report how they were read."""
 
 import re
+from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
 
@@ -13,7 +14,7 @@ from hub.values import Conventions, clean_text
 from uploads.attributes import stored_attribute_names
 from uploads.configuration import with_mappings
 from uploads.headers import LISTS_SHEET, MAX_SHEET_NAME_LENGTH, sheet_name
-from uploads.mapping import map_chunk
+from uploads.mapping import map_chunk, row_faults, totals_rows
 from uploads.planning import Plan, listed, map_option, plan_table
 from uploads.readers import Chunk, Table
 from uploads.sheets import Assigned, Instructions, Sheets
@@ -53,8 +54,8 @@ class StagedTable:
         self._find_unnamed(chunk)
         for plan, part in zip(self.plans, self.parts, strict=True):
             mapped = map_chunk(plan, chunk)
-            cells, faults = self._with_publisher(plan, mapped.cells, mapped.faults)
-            part.add(cells, mapped.typed, faults)
+            faults = pl.concat([mapped.faults, *self._own_faults(mapped.cells)])
+            part.add(self._with_publisher(plan, mapped.cells), mapped.typed, faults)
         self.run.progress("reading", sum(part.rows for part in self.run.parts), chunk.share)
 
     def finish(self) -> None:
@@ -136,23 +137,22 @@ class StagedTable:
         publisher: str = self.run.load.publisher or (earlier["details"]["publisher"] if earlier else "")
         return publisher
 
-    def _with_publisher(
-        self, plan: Plan, cells: pl.DataFrame, faults: pl.DataFrame
-    ) -> tuple[pl.DataFrame, pl.DataFrame]:
+    def _with_publisher(self, plan: Plan, cells: pl.DataFrame) -> pl.DataFrame:
+        """The rows of an error workbook keep the publisher of their first load."""
         publisher = self._publisher(plan)
-        if "publisher" not in cells.columns:
-            if publisher == self.run.load.publisher:
-                return cells, faults
-            return cells.with_columns(publisher=pl.lit(publisher)), faults
-        named = clean_text(cells["publisher"]).values.replace("", None).fill_null(publisher)
-        if self.only_publisher:
-            message = f"This token publishes only as '{publisher}'. Remove the row, or use that publisher's token."
-            others = (named != publisher).arg_true().to_frame("row")
-            refused = others.with_columns(
-                column=pl.lit("publisher"), code=pl.lit("wrong_publisher"), message=pl.lit(message)
-            )
-            faults = pl.concat([faults, refused])
-        return cells.with_columns(publisher=named), faults
+        if publisher == self.run.load.publisher:
+            return cells
+        named = clean_text(cells["publisher"]).values.replace("", None) if "publisher" in cells.columns else None
+        return cells.with_columns(publisher=pl.lit(named, pl.String).fill_null(publisher))
+
+    def _own_faults(self, cells: pl.DataFrame) -> Iterator[pl.DataFrame]:
+        if self.table.header_line is not None:
+            yield totals_rows(cells)
+        if self.only_publisher and "publisher" in cells.columns:
+            own = self.run.load.publisher
+            message = f"This token publishes only as '{own}'. Remove the row, or use that publisher's token."
+            is_other = ~clean_text(cells["publisher"]).values.is_in(["", own])
+            yield row_faults(is_other, "publisher", "wrong_publisher", message)
 
     def _find_unnamed(self, chunk: Chunk) -> None:
         plan = self.plans[-1]

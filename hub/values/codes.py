@@ -93,13 +93,13 @@ class Lookup:
             return {}
         from rapidfuzz import fuzz, process
 
-        # A zone is as often written by its city alone.
-        choices = [
-            (name, spelling) for folded, spelling, _ in self.known.rows() for name in {folded, folded.split("/")[-1]}
-        ]
-        names = [name for name, _ in choices]
+        spellings = dict(self.known.select("folded", "spelling").rows())
+        # A zone is often written by its city alone. A very short one would be near to anything.
+        cities = {city: spelling for name, spelling in spellings.items() if len(city := name.split("/")[-1]) > 4}
+        spellings = cities | spellings
+        names = list(spellings)
         nearest = {text: process.extractOne(text, names, scorer=fuzz.ratio, score_cutoff=75) for text in unknown}
-        return {text: f"Did you mean '{choices[match[2]][1]}'?" for text, match in nearest.items() if match}
+        return {text: f"Did you mean '{spellings[match[0]]}'?" for text, match in nearest.items() if match}
 
 
 def _fold(spelling: str) -> str:
