@@ -1,19 +1,24 @@
 """Makes the database ready for a command: running, and with this version's schema."""
 
+import os
+import secrets
 import subprocess
+from functools import cache
 from importlib.util import find_spec
 from pathlib import Path
 
 from django.conf import settings
 from django.db import OperationalError, connection
+from django_q.conf import Conf
 
 from hub.errors import Refused, Unavailable, WrongState
 from hub.sql import database
 from portal.cli import ASSAY
 from portal.embedded import EmbeddedServer
+from portal.models import SharedSecret
 from portal.programs import OLDEST_MAJOR
 
-OWN_APPS = ("hub", "uploads", "portal")
+OWN_APPS = ("hub", "uploads", "portal", "api")
 
 Migrations = set[tuple[str, str]]
 
@@ -22,11 +27,19 @@ def prepare() -> None:
     connect()
     applied = applied_migrations()
     refuse_newer(applied)
-    if known_migrations() <= applied:
-        return
-    if applied and not settings.ASSAY_EMBEDDED:
-        raise WrongState("old_database", "The database is older than this Assay. Back it up, then run `assay migrate`.")
-    migrate()
+    if not known_migrations() <= applied:
+        if applied and not settings.ASSAY_EMBEDDED:
+            raise WrongState("old_database", "The database is older than this Assay. Back up, then `assay migrate`.")
+        migrate()
+    if not settings.ASSAY_EMBEDDED and not os.environ.get("ASSAY_SECRET_KEY"):
+        _share_secret()
+
+
+def _share_secret() -> None:
+    """With a secret for each home, a sign-in or a task would hold on one machine only."""
+    secret, _ = SharedSecret.objects.get_or_create(pk=1, defaults={"value": secrets.token_urlsafe(48)})
+    # For child processes, for this one, and for django-q2, which keeps a copy.
+    os.environ["ASSAY_SECRET_KEY"] = settings.SECRET_KEY = Conf.SECRET_KEY = secret.value
 
 
 def connect() -> None:
@@ -68,6 +81,7 @@ def applied_migrations() -> Migrations:
         return set(cursor.fetchall())
 
 
+@cache
 def known_migrations() -> Migrations:
     """By their file names: loading Django's migration graph would cost each command half a second."""
     known = set()

@@ -11,7 +11,7 @@ from django.core.files import File
 from hub.configure import configure
 from hub.errors import WrongState
 from hub.locations import ensure_location
-from hub.models import Location
+from hub.models import Batch, Location
 from hub.queue import work_until
 from portal import accounts
 from portal.models import Role
@@ -28,7 +28,7 @@ def prepare_demo() -> str:
     password = secrets.token_urlsafe(12)
     account = accounts.Account.objects.filter(username__iexact=ACCOUNT).first()
     if account is None:
-        _load_examples(location)
+        load_examples(location)
         # Last, so that a demo that was interrupted is loaded again.
         accounts.create_account(location.tenant, ACCOUNT, Role.ADMIN, password, actor=ACCOUNT)
     elif {each.tenant for each in accounts.locations_of(account)} == {location.tenant}:
@@ -41,10 +41,10 @@ def prepare_demo() -> str:
     return password
 
 
-def _load_examples(location: Location) -> None:
+def load_examples(location: Location) -> None:
     def upload(name: str, **options: Any) -> None:
         with _example(name) as file:
-            work_until(submit_upload(location, file, actor=ACCOUNT, **options))
+            _work(submit_upload(location, file, actor=ACCOUNT, **options))
 
     with _example("configuration.toml") as file:
         configure(location, file.read().decode(), ACCOUNT)
@@ -52,9 +52,14 @@ def _load_examples(location: Location) -> None:
         upload(name)
     for night in ("monday", "tuesday", "wednesday"):
         with _example(f"chargers-{night}.csv") as file:
-            work_until(deliver(location, "chargers", file, actor="feed chargers"))
+            _work(deliver(location, "chargers", file, actor="feed chargers"))
     upload("site-survey.csv", entity="site")
     upload("site-names.csv", entity="site", preview=True)
+
+
+def _work(batch: Batch) -> None:
+    if work_until(batch).status == Batch.Status.FAILED:
+        raise WrongState("demo_failed", f"An example failed. `assay report {batch.pk} --location {LOCATION}` says why.")
 
 
 @contextmanager

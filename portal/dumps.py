@@ -16,8 +16,8 @@ from hub.errors import Refused
 from portal.database import server_major
 from portal.programs import find_program
 
-# Sign-ins, rate limits and the workers' wake-up calls belong to the running hub, and to its secret.
-TRANSIENT_TABLES = ("django_session", "django_q_ormq", "hub_heartbeat", "portal_cache")
+# These belong to the running hub: its sign-ins, wake-up calls, rate limits and secret.
+TRANSIENT_TABLES = ("django_session", "django_q_ormq", "hub_heartbeat", "portal_cache", "portal_sharedsecret")
 
 # The database role that restores may have another name. `migrate` grants the rights again.
 PORTABLE = ("--no-owner", "--no-privileges", "--no-tablespaces", "--no-comments")

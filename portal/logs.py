@@ -23,7 +23,7 @@ def _context(record: logging.LogRecord) -> list[str]:
     from hub.turns import current_batch
 
     if batch := current_batch.get():
-        return [str(batch)]
+        return [batch]
     route = getattr(getattr(record, "request", None), "resolver_match", None)
     if route and {"tenant", "location"} <= route.kwargs.keys():
         return [f"location={route.kwargs['tenant']}/{route.kwargs['location']}".encode("unicode_escape").decode()]
@@ -42,11 +42,11 @@ def _message(record: logging.LogRecord) -> str:
 
 
 def _frames(error: BaseException) -> list[str]:
-    """A traceback without the exceptions' texts, which tend to quote the value that caused them."""
-    cause = error.__cause__
-    state = getattr(error, "sqlstate", None)
+    """A traceback without the texts of the exceptions that may quote the value that caused them."""
+    cause, state = error.__cause__, getattr(error, "sqlstate", None)
+    detail = f": {error}" if isinstance(error, ImportError | NameError | AttributeError) else ""
     return [
         *(_frames(cause) if cause else []),
         *(frame.rstrip() for frame in traceback.format_tb(error.__traceback__)),
-        type(error).__name__ + (f" (SQLSTATE {state})" if state else ""),
+        type(error).__name__ + (f" (SQLSTATE {state})" if state else detail),
     ]

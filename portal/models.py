@@ -60,6 +60,12 @@ class Token(Scoped):
         return f"token {self.name}"
 
 
+class SharedSecret(models.Model):
+    """One row: the generated SECRET_KEY of processes that share an outside database, and perhaps no disk."""
+
+    value = models.TextField()
+
+
 class AuditEntry(models.Model):
     """A change that is no batch: to accounts, tokens, configuration or maintenance."""
 

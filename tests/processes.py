@@ -32,10 +32,12 @@ def eventually(condition, seconds=60):
 
 @contextmanager
 def running(command, env=None):
-    """A process and its log. It gets SIGTERM at the end."""
+    """A process, in a group of its own, and its log. It gets SIGTERM at the end."""
     with tempfile.NamedTemporaryFile(prefix="assay-", suffix=".log") as log:
         environment = os.environ | (env or {})
-        process = subprocess.Popen(command, env=environment, stdin=subprocess.DEVNULL, stdout=log, stderr=log)
+        process = subprocess.Popen(
+            command, env=environment, stdin=subprocess.DEVNULL, stdout=log, stderr=log, process_group=0
+        )
         try:
             yield process, Path(log.name)
         finally:
