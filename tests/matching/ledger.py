@@ -30,12 +30,14 @@ class Ledger:
     def send(self, records, publisher="crm"):
         """One batch: a frame with `key`, or {key: fields}."""
         if isinstance(records, dict):
-            records = pl.DataFrame([{"key": key} | fields for key, fields in records.items()], infer_schema_length=None)
-        fields = pl.struct(pl.exclude("key", "cluster", "publisher")).struct.json_encode()
-        publisher = pl.col("publisher") if "publisher" in records else pl.lit(publisher)
+            rows = [(key, fields.get("publisher", publisher), json.dumps(fields)) for key, fields in records.items()]
+            sent = pl.DataFrame(rows, ["key", "publisher", "evidence"], orient="row")
+        else:
+            fields = pl.struct(pl.exclude("key", "cluster")).struct.json_encode()
+            sent = records.select("key", publisher=pl.lit(publisher), evidence=fields)
         self.batch += 1
         with transaction.atomic():
-            self._copy(records.select("key", publisher=publisher, evidence=fields))
+            self._copy(sent)
             self.run(
                 "INSERT INTO {table} (key, publisher, evidence, batch)"
                 " SELECT key, publisher, evidence::jsonb, %(batch)s FROM sent"

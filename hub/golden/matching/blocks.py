@@ -11,7 +11,8 @@ from hub.golden.matching.arrays import Array, distinct, mix, places, runs
 Pairs = tuple[Array, Array]
 """Rows, the lower one first."""
 
-ANCHORS = 4
+NONE_UNLISTED = np.zeros(1, np.uint32), np.zeros(1, np.int64)
+_ANCHORS = 4
 _SLICE = 500_000
 
 
@@ -49,12 +50,11 @@ def unpack(packed: Array) -> Pairs:
 
 
 class Blocks:
-    def __init__(self, keys: Iterable[tuple[Array, Array]]) -> None:
-        """From columns of keys, each with the rows that hold them."""
+    def __init__(self, keys: Iterable[tuple[Array, Array]], unlisted: tuple[Array, Array] = NONE_UNLISTED) -> None:
+        """From columns of keys with their rows; and sorted keys with how many further stored records hold each."""
         self.entries = np.concatenate([pack(column, rows)[column != 0] for column, rows in keys])
         self.entries.sort()
-        self.unlisted: tuple[Array, Array] = np.zeros(1, np.uint32), np.zeros(1, np.int64)
-        """Keys in order, and how many stored records beyond these rows hold each."""
+        self.unlisted = unlisted
 
     def holders(self, keys: Array) -> Array:
         wanted, where = np.unique(keys, return_inverse=True)
@@ -100,7 +100,7 @@ class Blocks:
         place, block = places(lengths), np.repeat(starts, lengths)
         members = rows[block + place]
         members = members[np.lexsort((~linked[members], block))]
-        for anchor in range(ANCHORS):
+        for anchor in range(_ANCHORS):
             later = np.flatnonzero(place > anchor)
             yield members[later - place[later] + anchor], members[later]
 

@@ -10,7 +10,7 @@ import numpy as np
 from hub.golden.matching.arrays import Array
 from hub.golden.matching.features import Family, Feature
 from hub.golden.matching.levels import CLOSE, DIFFERENT, EQUAL, FAINT, LIKE, MISSING, TYPO
-from hub.golden.matching.model import Model
+from hub.golden.matching.model import Compared, Model
 
 DOUBTS = (
     None,
@@ -23,8 +23,15 @@ DOUBTS = (
 NONE, CONFLICT, WEAK, NAMESAKE, NEIGHBOUR, RELATIVE = range(len(DOUBTS))
 
 _TELLING: tuple[Family, ...] = ("name", "organisation", "address", "email", "phone", "identifier")
+_PLACEHOLDER = 50
 _STABLE = 0.3
 """A field that differs more often between true matches, such as a date of entry, tells nothing by differing."""
+
+
+def without_placeholders(model: Model, pairs: Compared) -> Array:
+    """The levels, as if an e-mail address, phone or identifier that dozens share were missing."""
+    own = np.isin(model.families, ("email", "phone", "identifier"))[:, None]
+    return np.where(own & (pairs.holders > _PLACEHOLDER), MISSING, pairs.levels)
 
 
 def doubts(features: Sequence[Feature], model: Model, levels: Array) -> Array:

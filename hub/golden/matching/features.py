@@ -57,7 +57,9 @@ def extract(values: pl.DataFrame, kinds: Mapping[str, Kind]) -> pl.DataFrame:
     columns = []
     for field in sorted(kinds):
         if field == _lone_name(kinds):
-            columns += [loose[field].str.extract(r"^(\S+) "), loose[field].str.extract(r"(\S+)$")]
+            # Chinese and Korean names have no space after the family name.
+            name = loose[field].str.replace(r"^([\p{Han}\p{Hangul}])(\S+)$", "${1} ${2}")
+            columns += [name.str.extract(r"^(\S+) "), name.str.extract(r"(\S+)$")]
         else:
             columns.append(loose[field])
     return pl.DataFrame({feature.column: column for feature, column in zip(features_of(kinds), columns, strict=True)})

@@ -9,12 +9,13 @@ import polars as pl
 
 from hub.fields import Kind
 from hub.golden.matching import keys, levels
-from hub.golden.matching.arrays import Array, sketch, steps
+from hub.golden.matching.arrays import Array, steps
 from hub.golden.matching.blocks import Blocks, Reach, to_keys
-from hub.golden.matching.doubts import CONFLICT, DOUBTS, NONE, RELATIVE, doubts, worth_a_look
-from hub.golden.matching.features import CODES, Family, extract, features_of
+from hub.golden.matching.doubts import CONFLICT, DOUBTS, NONE, RELATIVE, doubts, without_placeholders, worth_a_look
+from hub.golden.matching.features import Family, extract, features_of
 from hub.golden.matching.judge import LIKELY, REVIEW
 from hub.golden.matching.model import Compared, Model, probability
+from hub.golden.matching.sieve import information, sieve
 
 _SAMPLE, _RANDOM_PAIRS, _LEARNING_PAIRS = 20_000, 50_000, 100_000
 
@@ -29,7 +30,7 @@ class Learned:
         if stored:
             self.common_words: list[int] = stored["common_words"]
             self.model = Model(**stored["model"])
-            self.size = self.model.records
+            self.size, self.bits = self.model.records, stored["bits"]
 
     def prepare(self, values: pl.DataFrame) -> pl.DataFrame:
         return extract(values, self.kinds)
@@ -45,7 +46,7 @@ class Learned:
                 yield column, rows[part]
 
     def survey(self, records: pl.DataFrame) -> None:
-        self.size = len(records)
+        self.size, self.bits = len(records), information(self.features, records)
         self.common_words = keys.common_words(self.features, _sample(records))
 
     def learn(self, records: pl.DataFrame, blocks: Blocks) -> dict[str, Any]:
@@ -65,36 +66,12 @@ class Learned:
 
         filled = [records[feature.column].count() for feature in self.features]
         self.model = Model.learn(self._families(_sample(records)), filled, size, strangers, pairs, share * thinned)
-        return {"common_words": self.common_words, "model": asdict(self.model)}
+        return {"common_words": self.common_words, "bits": self.bits, "model": asdict(self.model)}
 
     def plausible(self, records: pl.DataFrame) -> Callable[[Array, Array], Array]:
         if self._tested is None or self._tested[0] is not records:
-            self._tested = records, self._plausible(records)
+            self._tested = records, sieve(self.features, self.bits, self.size, records)
         return self._tested[1]
-
-    def _plausible(self, records: pl.DataFrame) -> Callable[[Array, Array], Array]:
-        pooled: dict[int, Array] = {}
-        worth: dict[int, float] = {}
-        for feature in self.features:
-            if feature.family != "category":
-                own = sketch(records[feature.column], positional=feature.family in CODES)
-                pooled[feature.seed] = pooled.get(feature.seed, np.uint64(0)) | own
-                worth[feature.seed] = worth.get(feature.seed, 0) + 1
-        if not pooled:
-            return lambda left, right: np.ones(len(left), bool)
-        sketches, worths = np.column_stack(list(pooled.values())), np.array(list(worth.values()), np.float32)
-
-        # The more strangers there are, the more must agree: about half a field in a thousand, two in a million.
-        needed = (np.log10(max(self.size, 1000)) - 2) / 2
-
-        def test(left: Array, right: Array) -> Array:
-            ours, theirs = sketches.take(left, axis=0), sketches.take(right, axis=0)
-            shared, either = np.bitwise_count(ours & theirs), np.bitwise_count(ours | theirs)
-            alike = _ALIKE.take(shared.astype(np.uint16) * 65 + either) @ worths
-            present = ((ours != 0) & (theirs != 0)) @ worths
-            return np.asarray((alike >= np.minimum(1, present / 4) * needed) & (present > 0))
-
-        return test
 
     def compare(self, records: pl.DataFrame, blocks: Blocks, left: Array, right: Array) -> pl.DataFrame:
         ours, theirs = records[left], records[right]
@@ -102,11 +79,10 @@ class Learned:
         weights = self.model.weights(pairs)
         strength = self.model.log_odds(weights)
         chance = probability(strength)
-        likely = worth_a_look(self.model, pairs.levels) & (
-            probability(self.model.log_odds_on_strangers(weights)) >= 0.1
-        )
+        telling = without_placeholders(self.model, pairs)
+        likely = worth_a_look(self.model, telling) & (probability(self.model.log_odds_on_strangers(weights)) >= 0.1)
         chance = np.where(likely, np.maximum(chance, REVIEW), chance)
-        doubt = doubts(self.features, self.model, pairs.levels)
+        doubt = doubts(self.features, self.model, telling)
         chance = np.where(doubt == NONE, chance, np.minimum(chance, LIKELY))
         chance = np.where(doubt == RELATIVE, np.minimum(chance, REVIEW / 2), chance)
         # "Depot 1" and "Depot 2" are two things, though all else about them may differ by one digit too.
@@ -153,9 +129,6 @@ class Learned:
             # Something names the thing, or a neighbour would explain every field.
             families[max(texts, key=lambda place: columns[place].n_unique())] = "organisation"
         return families
-
-
-_ALIKE = np.clip((np.arange(65)[:, None] / np.arange(65).clip(1) - 0.3) / 0.6, 0, 1).astype(np.float32).ravel()
 
 
 def _sample(records: pl.DataFrame) -> pl.DataFrame:

@@ -106,21 +106,17 @@ def _with_candidates(
     """Index the changed records, and read the stored ones that share a key with those to be decided."""
     blocks = Blocks(judge.keys(changed))
     store.add(index, blocks, changed["id"].to_numpy())
-    records, asked_ids = changed, changed["id"].clear()
-    # Waiting records among the candidates are decided again, and need their own candidates for that.
-    for _ in range(2):
-        ids, unlisted = store.look_up(index, blocks)
-        records = in_order([records, evidence.read(np.setdiff1d(ids, records["id"].to_numpy()))])
-        if len(asked_ids):
-            break
-        unlinked = records.filter(pl.col("golden_id").is_null())
-        asked_ids = unlinked["id"]
-        if len(asked_ids) == changed["golden_id"].null_count():
-            break
-        blocks = Blocks(judge.keys(unlinked))
-    blocks = Blocks(judge.keys(records))
-    blocks.unlisted = unlisted
-    return records, blocks, records["id"].is_in(asked_ids.implode()).to_numpy()
+
+    def widened(records: pl.DataFrame, by: Blocks) -> tuple[pl.DataFrame, store.Entries]:
+        ids, unlisted = store.look_up(index, by)
+        return in_order([records, evidence.read(np.setdiff1d(ids, records["id"].to_numpy()))]), unlisted
+
+    records, unlisted = widened(changed, blocks)
+    asked = records.filter(pl.col("golden_id").is_null())
+    if len(asked) > changed["golden_id"].null_count():
+        # Waiting records among the candidates are decided again, and need their own candidates for that.
+        records, unlisted = widened(records, Blocks(judge.keys(asked)))
+    return records, Blocks(judge.keys(records), unlisted), records["id"].is_in(asked["id"].implode()).to_numpy()
 
 
 def _edges(judge: Judge, records: pl.DataFrame, blocks: Blocks, asked: Array) -> pl.DataFrame:

@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from hub.golden.matching.arrays import Array, distinct, places, runs
-from hub.golden.matching.blocks import LISTED_UP_TO, Blocks, Reach, reach_of
+from hub.golden.matching.blocks import LISTED_UP_TO, NONE_UNLISTED, Blocks, Reach, reach_of
 from hub.models import Location, MatchBucket, MatchIndex
 from hub.sql import Statements, database
 
@@ -47,7 +47,7 @@ def add(index: MatchIndex, blocks: Blocks, ids: Array) -> None:
 
 def look_up(index: MatchIndex, blocks: Blocks) -> tuple[Array, Entries]:
     """The contributions that are listed under these keys, and the keys with further holders, with their number."""
-    ids, crowded, counts = [], [np.zeros(1, np.uint32)], [np.zeros(1, np.int64)]
+    ids, crowded, counts = [], [NONE_UNLISTED[0]], [NONE_UNLISTED[1]]
     for wanted, _ in blocks.slices():
         keys, holders = _decode(index, _run("read_buckets", index, wanted))
         asked = wanted[np.searchsorted(wanted, keys).clip(max=len(wanted) - 1)] == keys

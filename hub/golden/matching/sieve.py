@@ -1,0 +1,54 @@
+"""A rough score of a pair from 64 bits a field, which spares most candidates the real comparison."""
+
+from collections.abc import Callable, Sequence
+
+import numpy as np
+import polars as pl
+
+from hub.golden.matching.arrays import Array, sketch
+from hub.golden.matching.features import CODES, Feature
+
+_UNKNOWN = 12
+"""The bits granted to a field that has had one value or none."""
+_DIFFERENCE = 4
+"""The bits that a field costs if it differs."""
+
+
+def _alike() -> Array:
+    """From 0 to 1, by the number of bits that two sketches share and that either has: the overlap beyond chance."""
+    shared, either = np.ogrid[:65, :65]
+    by_chance = np.minimum((shared + either) ** 2 / 256, shared * 0.9)
+    overlap = (shared - by_chance) / np.maximum(either - by_chance, 1e-9)
+    return np.asarray(np.clip((overlap - 0.15) / 0.55, 0, 1), np.float32).ravel()
+
+
+_ALIKE = _alike()
+
+
+def information(features: Sequence[Feature], records: pl.DataFrame) -> list[float]:
+    """The bits that each feature's value tells about a record, on average."""
+    counts = (records[feature.column].drop_nulls().hash().unique_counts() for feature in features)
+    return [max(each.entropy(base=2) or 0, 3) if len(each) > 1 else _UNKNOWN for each in counts]
+
+
+def sieve(
+    features: Sequence[Feature], bits: Sequence[float], domain_size: int, records: pl.DataFrame
+) -> Callable[[Array, Array], Array]:
+    """Passes pairs whose agreement is worth a fair part of what it takes to single out a record in the domain."""
+    # Features that may be crossed are pooled.
+    pools = [[at for at, each in enumerate(features) if each.seed == seed] for seed in {each.seed for each in features}]
+    sketches = np.zeros((len(records), len(pools)), np.uint64)
+    for place, pool in enumerate(pools):
+        for feature in (features[at] for at in pool):
+            sketches[:, place] |= sketch(records[feature.column], positional=feature.family in CODES)
+    worth = np.array([sum(bits[at] for at in pool) + _DIFFERENCE for pool in pools], np.float32)
+    cost = np.full(len(pools), _DIFFERENCE, np.float32)
+    needed = min(2 * (np.log2(domain_size) - 9.5), np.log2(domain_size) - 2)
+
+    def test(left: Array, right: Array) -> Array:
+        ours, theirs = sketches.take(left, axis=0), sketches.take(right, axis=0)
+        shared, either = np.bitwise_count(ours & theirs), np.bitwise_count(ours | theirs)
+        alike = _ALIKE.take(shared.astype(np.uint16) * 65 + either)
+        return np.asarray(alike @ worth - ((ours != 0) & (theirs != 0)) @ cost >= needed)
+
+    return test
