@@ -6,11 +6,11 @@ from django.db import connection
 from hub.edits import submit_edit
 from hub.erase import erase_record
 from hub.errors import WrongState
-from hub.landing.rows import add_records
 from hub.loads import open_load
 from hub.sql import execute
 from tests.engine.helpers import ESTATE
 from uploads.export import export
+from uploads.records import add_records
 
 
 def tables_holding(text):
