@@ -20,32 +20,36 @@ _STRING = re.compile(b'"[^"]*"?')
 
 
 def limit_body(request: HttpRequest, limit: int) -> None:
-    declared = request.META.get("CONTENT_LENGTH")
-    if declared:
-        body = _Body(request._stream, limit, int(declared))  # type: ignore[attr-defined]
-    elif "Transfer-Encoding" in request.headers:
+    stream, declared = request._stream, int(request.META.get("CONTENT_LENGTH") or 0)  # type: ignore[attr-defined]
+    if not declared and "Transfer-Encoding" in request.headers:
         # Django takes a body of unknown length for an empty one, which would drop its options in silence.
-        body = _Body(request.META["wsgi.input"], limit, None)
-        request.META["CONTENT_LENGTH"] = str(limit)
-    else:
-        return
-    request._stream = body  # type: ignore[attr-defined]
+        stream = request.META["wsgi.input"]
+        if "Content-Type" in request.headers or stream.read(1):
+            request.META["CONTENT_LENGTH"] = str(limit)
+    boundary = (request.content_params or {}).get("boundary")
+    ending = f"--{boundary}--".encode() if boundary else b""
+    request._stream = _Body(stream, limit, declared, ending)  # type: ignore[attr-defined]
 
 
 class _Body(IOBase):
-    BLOCK_BYTES = 1024 * 1024
+    """To the server, a client that leaves looks like the body's end. Only its length or its ending tells."""
 
-    def __init__(self, stream: IO[bytes], limit: int, declared: int | None) -> None:
-        self.stream, self.limit, self.declared, self.received = stream, limit, declared or 0, 0
-        self._require_within_limit(self.declared)
+    BLOCK_BYTES = 1024 * 1024
+    TAIL_BYTES = 1024
+
+    def __init__(self, stream: IO[bytes], limit: int, declared: int, ending: bytes) -> None:
+        self.stream, self.limit, self.declared, self.ending = stream, limit, declared, ending
+        self.received, self.tail = 0, b""
+        self._require_within_limit(declared)
 
     def read(self, size: int = -1) -> bytes:
         if size < 0:
             return b"".join(iter(lambda: self.read(self.BLOCK_BYTES), b""))
         block = self.stream.read(size)
         self.received += len(block)
+        self.tail = (self.tail + block[-self.TAIL_BYTES :])[-self.TAIL_BYTES :]
         self._require_within_limit(self.received)
-        if size and not block and self.received < self.declared:
+        if size and not block and (self.received < self.declared or self.ending not in self.tail):
             raise UnreadablePostError
         return block
 
@@ -68,7 +72,7 @@ class ExactJSONParser(BaseParser):
         body = stream.read()
         check_structure(body)
         try:
-            return DECODER.decode(body.decode("utf-8-sig") or "{}")
+            return DECODER.decode(body.decode("utf-8-sig"))
         except ValueError as error:
             raise Refused("invalid_json", f"The body is not JSON in UTF-8: {error}.") from None
 

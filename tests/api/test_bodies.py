@@ -34,6 +34,12 @@ def test_a_body_of_unknown_length_is_read_whole(live, path, kind, chunks):
     assert (response.json()["status"], response.json()["counts"]["site"]["created"]) == ("previewed", 1)
 
 
+def test_an_empty_body_of_unknown_length_is_none_unless_json_was_announced(live):
+    assert live.post("loads", content=iter([])).status_code == 201
+    announced = live.post("loads", content=iter([]), headers={"Content-Type": "application/json"})
+    assert refusal(announced) == (400, "invalid_json")
+
+
 @pytest.mark.parametrize(
     ("path", "kind", "length"), [("records/site", "application/json", 2**26 + 1), ("uploads", FORM, 2**40)]
 )

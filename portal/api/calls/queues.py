@@ -39,7 +39,7 @@ def pause_queue(call: Call, queue: str) -> dict[str, Any]:
     found = _queue(call, queue)
     queues.pause_queue(found)
     audit(call.location.tenant, call.actor, f"Paused the queue {found} of {call.location}")
-    return Queue().to_representation(found)
+    return Queue().to_representation(_queue(call, queue))
 
 
 @operation(Role.ADMIN, Queue)
@@ -47,7 +47,7 @@ def resume_queue(call: Call, queue: str) -> dict[str, Any]:
     found = _queue(call, queue)
     queues.resume_queue(found)
     audit(call.location.tenant, call.actor, f"Resumed the queue {found} of {call.location}")
-    return Queue().to_representation(found)
+    return Queue().to_representation(_queue(call, queue))
 
 
 def _queue(call: Call, name: str) -> models.Queue:
