@@ -59,18 +59,19 @@ def work_until(batch: Batch, progress: Callable[[dict[str, Any]], None] | None =
 def cancel_batch(batch: Batch) -> None:
     """Cancel a batch that is queued or running. A running one ends a moment later, with nothing applied."""
     with transaction.atomic():
-        # A worker may start or finish the batch after it was read, so each UPDATE checks the status itself.
+        # The lock keeps a worker from starting or finishing the batch in between.
         row = Batch.unscoped.filter(pk=batch.pk)
-        was_queued = row.filter(status=Batch.Status.QUEUED).update(status=Batch.Status.CANCELLED, finished_at=Now())
-        is_running = row.filter(status=Batch.Status.RUNNING).update(cancel_requested=True)
-        batch.refresh_from_db()
-        if was_queued:
+        batch.refresh_from_db(from_queryset=row.select_for_update(no_key=True))
+        if batch.status == Batch.Status.QUEUED:
+            row.update(status=Batch.Status.CANCELLED, finished_at=Now())
             release_load(batch)
-        elif is_running:
+        elif batch.status == Batch.Status.RUNNING:
+            row.update(cancel_requested=True)
             # The flag alone is enough; this only cuts a long statement short.
             statements.run("interrupt_batch", {"batch": batch.pk})
         elif batch.status != Batch.Status.CANCELLED:
             raise WrongState("batch_ended", f"Batch {batch.pk} has already ended as '{batch.status}'.")
+    batch.refresh_from_db()
 
 
 def queues_of(location: Location) -> QuerySet[Queue]:

@@ -17,7 +17,7 @@ from django.db import connection, transaction
 from django.db.models.functions import Now
 from psycopg.types.json import Jsonb
 
-from hub.errors import Refused
+from hub.errors import Refused, Unavailable
 from hub.loads import cancel_load
 from hub.models import Batch, Message, Queue, QueueGate, Route
 from hub.refusals import refusal_of
@@ -39,13 +39,14 @@ def take_turn(queue_id: int, up_to: int | None = None, watch: Watcher | None = N
     """Run the queue's oldest batch. False if it has none up to that id, is paused, or is being worked already."""
     attempt = None
     try:
-        with transaction.atomic():
+        with transaction.atomic(durable=True):
             if not Queue.unscoped.filter(pk=queue_id).select_for_update(skip_locked=True, no_key=True).exists():
                 return False
             query = statements.compose("next_batch").as_string(database())
             batch = next(iter(Batch.unscoped.raw(query, {"queue": queue_id, "up_to": up_to})), None)
             if batch is None:
                 return False
+            statements.run("begin_turn")
             attempt = Attempt(batch, watch)
             current_batch.set(f"location={batch.location} batch={batch.pk}")
             attempt.run()
@@ -102,12 +103,13 @@ class Attempt:
         with suppress(psycopg.OperationalError):
             # A clean stop is no attempt, and neither is a full disk: no batch should fail for either.
             self._note(
-                "attempts = attempts - %(spared)s, progress = %(progress)s",
+                "attempts = attempts - %(spared)s, progress = %(progress)s,"
+                " status = CASE WHEN cancel_requested THEN status ELSE 'queued' END",
                 spared=int(stopped or disk_full),
                 progress=Jsonb({"phase": "waiting", "error": cause, "disk_full": disk_full}),
             )
         if refusal and disk_full:
-            raise refusal from fault
+            raise Unavailable(refusal.code, f"{cause} {self.batch} keeps its place, and runs then.") from fault
         if stopped or connection.connection is None or not connection.is_usable():
             raise fault
         if not Batch.unscoped.filter(pk=self.batch.pk, cancel_requested=True).exists():

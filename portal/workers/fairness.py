@@ -5,8 +5,8 @@ from collections import Counter
 from collections.abc import Sequence
 from typing import NamedTuple
 
-REST_SECONDS = 0.5
-"""Before work that could not be done, as another process had it or the database was away, is tried again."""
+REST_SECONDS = 0.1
+"""Before work that nothing came of, as when another process had it, is tried again."""
 
 
 class Work(NamedTuple):

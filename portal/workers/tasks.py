@@ -14,15 +14,12 @@ logger = logging.getLogger(__name__)
 
 
 def look_at(kind: str, id: int) -> bool:
-    """Run a queue's oldest batch, or poll a continuous load. False if that has to wait."""
+    """Run a queue's oldest batch, or poll a continuous load. False if nothing came of it."""
     try:
         database.connect()
-        if kind == "queue":
-            return take_turn(id)
-        poll(id)
+        return take_turn(id) if kind == "queue" else poll(id) is not None
     except (Unavailable, OperationalError, InterfaceError, DriverError) as error:
         cause = error.code if isinstance(error, Unavailable) else "the database is away"
         logger.warning("The %s %s has to wait: %s", kind, id, cause)
         connection.close()
         return False
-    return True

@@ -124,6 +124,18 @@ def test_a_restart_of_the_database_is_not_counted_against_a_batch(location):
     assert work_until(batch).status == "done"
 
 
+def test_the_servers_time_limits_do_not_apply_to_a_batch(location):
+    batch, limits = submitted(location, [{"key": "A"}]), set()
+
+    def work():
+        execute("SET statement_timeout = '1h'; SET idle_in_transaction_session_timeout = '1h'")
+        show = "SELECT current_setting('statement_timeout'), current_setting('idle_in_transaction_session_timeout')"
+        work_until(batch, lambda _: limits.update(execute(show).fetchone()))
+
+    in_thread(work).result()
+    assert limits == {"0"}
+
+
 def test_a_clean_stop_is_no_attempt(location):
     batch = submitted(location, [{"key": "A"}])
 

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 from hub.erase import erase_record
 from hub.errors import Forbidden, Refused, TooLarge
-from hub.landing import input as rows_input
+from hub.landing import reader
 from hub.landing.rows import landed
 from hub.loads import submit_load
 from hub.models import Site, Source
@@ -89,8 +89,8 @@ def test_any_text_comes_through_unchanged(new_location, rows):
 
 
 def test_rows_keep_their_order_and_attributes_across_blocks(location, monkeypatch):
-    monkeypatch.setattr(rows_input, "FIRST_BLOCK_ROWS", 20)
-    monkeypatch.setattr(rows_input, "CHUNK_CELLS", 60)
+    monkeypatch.setattr(reader, "FIRST_BLOCK_ROWS", 20)
+    monkeypatch.setattr(reader, "CHUNK_CELLS", 60)
     records = [{"key": f"S{n % 10}", "name": str(n), f"a{n % 7}": n} for n in range(50)]
     result = applied(location, [*records, {"key": "bad", "name": "\0"}])
     assert faults(result) == [(51, "name", "nul_character")]

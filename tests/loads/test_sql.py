@@ -60,6 +60,12 @@ def test_rejected_rows_are_in_the_view_of_messages(location, client):
     assert found.fetchall() == [("A", 1, "country", "Belgum", "unknown_code")]
 
 
+def test_the_login_does_not_discard_an_upload(client, upload):
+    previewed = upload("sites.csv", "key\nA\n", preview=True)
+    with pytest.raises(psycopg.Error, match="did not come by SQL"):
+        client.execute("SELECT cancel_load(%s)", [previewed["load"]])
+
+
 def test_maintenance_is_a_sql_error(location, client):
     set_maintenance(location, True)
     with pytest.raises(psycopg.Error, match="in maintenance") as error:

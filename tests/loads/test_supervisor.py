@@ -95,6 +95,6 @@ def test_sigterm_rolls_a_long_batch_back_and_leaves_no_process(location, supervi
         supervisor.terminate()
         assert supervisor.wait(30) == 0
     batch.refresh_from_db()
-    assert (batch.attempts, names(location), live_workers()) == (0, {}, 0)
+    assert (batch.status, batch.attempts, names(location), live_workers()) == ("queued", 0, {}, 0)
     assert not [worker for worker in workers if Path(f"/proc/{worker}").exists()]
     assert work_until(batch).status == "done"

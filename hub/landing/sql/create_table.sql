@@ -7,6 +7,7 @@ CREATE TABLE {table} (
     operation text,
     new_key text,
     attributes jsonb CONSTRAINT attributes_must_be_a_json_object CHECK (jsonb_typeof(attributes) = 'object')
+        CONSTRAINT attributes_must_have_names CHECK (NOT attributes ? '')
 )
 -- It is emptied all the time, so vacuum should come soon.
 WITH (autovacuum_vacuum_scale_factor = 0, autovacuum_vacuum_threshold = 5000);
