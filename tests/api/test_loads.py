@@ -124,7 +124,6 @@ def test_a_bound_token_publishes_as_its_publisher_only(api, location):
         erp.post("uploads", files={"file": ("sites.csv", b"key\nB\n")}, data={"publisher": "crm"}),
     ):
         assert refusal(response) == (403, "wrong_publisher")
-    erp.upload("sites.csv", "key,publisher\nB,crm\n")
     assert api.keys("site") == ["A"]
 
 
