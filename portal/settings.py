@@ -73,6 +73,7 @@ ASSAY_HOOKS: list[str] = env.list("ASSAY_HOOKS", default=[])
 # Limits
 
 ASSAY_MAX_UPLOAD_BYTES = env.int("ASSAY_MAX_UPLOAD_BYTES", 2 * 2**30)
+DATA_UPLOAD_MAX_NUMBER_FIELDS = 10_000  # A form has a control for each column of a file or a record.
 DATA_UPLOAD_MAX_MEMORY_SIZE = env.int("ASSAY_MAX_BODY_BYTES", 64 * 2**20)
 ASSAY_MAX_COLUMNS = env.int("ASSAY_MAX_COLUMNS", 1000)
 ASSAY_MAX_JSON_DEPTH = env.int("ASSAY_MAX_JSON_DEPTH", 32)
@@ -216,6 +217,7 @@ ACCOUNT_EMAIL_UNKNOWN_ACCOUNTS = False
 ACCOUNT_EMAIL_SUBJECT_PREFIX = "[Assay] "
 ALLAUTH_TRUSTED_PROXY_COUNT = env.int("ASSAY_PROXIES", 0)
 MFA_TOTP_ISSUER = "Assay"
+MFA_TOTP_TOLERANCE = 1  # A code that was typed as its 30 seconds ran out still counts.
 MFA_ALLOW_UNVERIFIED_EMAIL = True  # Nobody can give an account an address that is not theirs.
 SOCIALACCOUNT_ADAPTER = "portal.admin.sign_in.ProviderAdapter"
 if env.str("ASSAY_OIDC_URL", ""):

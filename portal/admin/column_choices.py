@@ -75,13 +75,13 @@ def choices_for(inspection: Inspection, configuration: Configuration, posted: An
     return choices
 
 
-def mapping_of(choices: list[SheetChoice], conventions: dict[str, str]) -> Mapping:
+def mapping_of(choices: list[SheetChoice], conventions: dict[str, Any]) -> Mapping:
     return {
         choice.entity.name: _entity_mapping(choice, choice.entity, conventions) for choice in choices if choice.entity
     }
 
 
-def _entity_mapping(choice: SheetChoice, entity: Entity, conventions: dict[str, str]) -> EntityMapping:
+def _entity_mapping(choice: SheetChoice, entity: Entity, conventions: dict[str, Any]) -> EntityMapping:
     headers = defaultdict(list)
     for each in choice.columns:
         header, target = each.column.header, each.chosen

@@ -10,7 +10,7 @@ from hub.entities import Entity
 from hub.fields import ATTRIBUTE, Field, fold
 from hub.models import Message
 from portal.admin.tags import label
-from portal.admin.wording import flat
+from portal.admin.wording import clock, flat
 
 _EXAMPLES = {"date": "2026-12-31", "datetime": "2026-12-31 08:00"}
 _MANY_CODES = 200
@@ -46,6 +46,7 @@ class RecordForm(forms.Form):
 
 def control(field: Field, value: Any) -> forms.CharField:
     text = str(value).lower() if isinstance(value, bool) else as_cell(value)
+    text = clock(text) if field.kind == "datetime" else text
     codes = {"true": "Yes", "false": "No"} if field.kind == "boolean" else dict(field.codes)
     widget: forms.Widget
     if 0 < len(codes) < _MANY_CODES and not field.many:

@@ -11,6 +11,7 @@ from django.contrib.auth.decorators import login_required
 from django.http import HttpRequest, HttpResponse, HttpResponseBase, HttpResponseNotAllowed
 from django.shortcuts import redirect, render
 from django.urls import URLPattern, path, reverse
+from django.utils import timezone
 from django.utils.cache import add_never_cache_headers
 from django.utils.http import url_has_allowed_host_and_scheme
 from unfold.sites import UnfoldAdminSite
@@ -138,7 +139,8 @@ class AssaySite(UnfoldAdminSite):
                 try:
                     visit.require(roles[request.method])
                     _refuse_nul(request)
-                    response = view(visit, **arguments)
+                    with timezone.override(visit.configuration.location.time_zone):
+                        response = view(visit, **arguments)
                 except Refused as refused:
                     response = _explain(visit, refused)
                 add_never_cache_headers(response)

@@ -1,22 +1,21 @@
 """Template tags and filters, built into every template."""
 
-import re
 from collections.abc import Mapping
 from datetime import UTC, datetime, timedelta
 from typing import Any
-from zoneinfo import ZoneInfo
 
 from django import template
 from django.template import Context
 from django.utils.html import format_html
 from django.utils.timesince import timesince, timeuntil
+from django.utils.timezone import localtime
 
 from hub.entities import Entity
 from hub.fields import ATTRIBUTE
 from portal.admin import wording
 
 register = template.Library()
-for words in (wording.about, wording.compared, wording.counted, wording.effect, wording.totals):
+for words in (wording.about, wording.clock, wording.compared, wording.counted, wording.effect, wording.totals):
     register.filter(words)
 
 _TONES = {
@@ -82,13 +81,13 @@ def action(
     )
 
 
-@register.simple_tag(takes_context=True)
-def when(context: Context, moment: datetime | str | None) -> str:
+@register.simple_tag
+def when(moment: datetime | str | None) -> str:
     """A recent moment as its distance from now, any other as the location's clocks showed it."""
     if not moment:
         return format_html(_DASH, "–")
     moment = datetime.fromisoformat(moment) if isinstance(moment, str) else moment
-    local = moment.astimezone(ZoneInfo(context["visit"].configuration.location.time_zone))
+    local = localtime(moment)
     age = datetime.now(UTC) - moment
     if abs(age) < timedelta(minutes=1):
         text = "just now" if age > timedelta(seconds=-2) else "in a moment"
@@ -128,10 +127,8 @@ def entity_icon(entity: Entity) -> str:
 
 @register.filter
 def label(name: str) -> str:
-    """A field, code or state in words. An attribute keeps the header that it came with."""
-    if name.startswith(ATTRIBUTE):
-        return name.removeprefix(ATTRIBUTE)
-    words = "EAN" if name == "ean" else name.replace("_", " ")
+    """A field, code or state in words."""
+    words = "EAN" if name == "ean" else name.removeprefix(ATTRIBUTE).replace("_", " ")
     return words[:1].upper() + words[1:]
 
 
@@ -176,12 +173,6 @@ def get(values: Any, key: object) -> Any:
 @register.filter
 def past(operation: str) -> str:
     return label(operation.removesuffix("e") + "ed")
-
-
-@register.filter
-def clock(moment: str) -> str:
-    """An exported time, without its `T` and its zero seconds."""
-    return re.sub(r"T(\d\d:\d\d)(?::00(?!\.))?([^+Z-]*)", r" \1\2 ", str(moment)).strip()
 
 
 @register.filter

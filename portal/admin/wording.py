@@ -2,7 +2,11 @@
 
 from collections import Counter
 from collections.abc import Mapping
+from contextlib import suppress
+from datetime import datetime
 from typing import Any
+
+from django.utils.timezone import localtime
 
 from hub.models import Batch, Load
 
@@ -53,8 +57,18 @@ def effect(batch: Batch) -> str:
 def compared(change: Mapping[str, Any]) -> list[tuple[str, Any, Any]]:
     """Each field of a change, with its old and new value."""
     before, after = (flat(change[side] or {}) for side in ("before", "after"))
+    for values in (before, after) if change.get("entity") == "event" else ():
+        values |= {name: clock(values[name]) for name in ("start", "end") if values.get(name)}
     fields = [(name, before.get(name), after.get(name)) for name in before | after]
     return [(name, old, new) for name, old, new in fields if old not in EMPTY or new not in EMPTY]
+
+
+def clock(moment: str) -> str:
+    """A stored time on the location's clocks, as text that can be typed in again."""
+    with suppress(ValueError, OverflowError):
+        local = localtime(datetime.fromisoformat(moment))
+        return local.isoformat(" ", "auto" if local.second or local.microsecond else "minutes")
+    return moment
 
 
 def flat(record: Mapping[str, Any]) -> dict[str, Any]:

@@ -19,7 +19,6 @@ from portal.api.waiting import wait_for
 from portal.downloads import download_stored, download_written
 from portal.models import Role
 from uploads.models import StoredFile
-from uploads.workbooks import write_changes, write_errors
 
 PATIENCE_SECONDS = 2
 """Most batches end within this, so the page that follows a click already shows the result."""
@@ -120,12 +119,16 @@ def batch_messages(visit: Visit, id: int) -> HttpResponse:
 
 @page("batches/<int:id>/changes.xlsx", get=Role.VIEWER)
 def changes_workbook(visit: Visit, id: int) -> HttpResponseBase:
+    from uploads.workbooks import write_changes
+
     batch = get_batch(visit.location, id)
     return download_written(lambda out: write_changes(batch, out), f"batch-{id}-changes.xlsx")
 
 
 @page("batches/<int:id>/errors.xlsx", get=Role.VIEWER)
 def error_workbook(visit: Visit, id: int) -> HttpResponseBase:
+    from uploads.workbooks import write_errors
+
     batch = get_batch(visit.location, id)
     return download_written(lambda out: write_errors(batch, out), f"batch-{id}-errors.xlsx")
 

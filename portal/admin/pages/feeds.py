@@ -3,7 +3,6 @@
 from django.conf import settings
 from django.db.models import Prefetch
 from django.http import HttpResponse, HttpResponseBase
-from uploads.feeds.delta import write_delta_workbook
 
 from hub.errors import NotFound
 from portal.admin.charts import BARS, stacked
@@ -60,6 +59,8 @@ def deliver_file(visit: Visit, name: str) -> HttpResponse:
 
 @page("feeds/<slug:name>/<int:id>/delta.xlsx", get=Role.VIEWER)
 def delta(visit: Visit, name: str, id: int) -> HttpResponseBase:
+    from uploads.feeds.delta import write_delta_workbook
+
     run = feed_log(visit.location, name).filter(pk=id).first()
     if run is None:
         raise NotFound("unknown_run", f"The feed '{name}' has no run {id}.")

@@ -24,7 +24,6 @@ from portal.models import Role
 from uploads.configuration import Mapping, with_mappings
 from uploads.inspect import Inspection, inspect_upload
 from uploads.upload import instructions_of, receive_upload, stored_file, submit_received
-from uploads.workbooks import write_template
 
 _UNSET = "As the file or the location shows"
 
@@ -53,6 +52,9 @@ class ReadingOptions(forms.Form):
     )
     decimal_mark = forms.ChoiceField(
         required=False, label="1,234 is", choices={"": _UNSET, ".": "More than a thousand", ",": "Less than two"}
+    )
+    missing = forms.CharField(
+        required=False, label="A text that means no value", help_text="Such as Not Available. It changes nothing."
     )
     save_as = forms.SlugField(
         required=False,
@@ -84,7 +86,8 @@ def columns(visit: Visit, id: int) -> HttpResponse:
         raise WrongState("load_closed", f"{load} is no upload that can still be changed. Upload the file again.")
     saved, earlier = visit.query("mapping"), instructions_of(load).mapping
     options = BatchOptions(visit, visit.posted, {"publisher": load.publisher, **visit.request.GET.dict()})
-    reading = ReadingOptions(visit.posted, initial=next((each.as_json() for each in earlier.values()), None))
+    conventions = next((each.as_json() | {"missing": "".join(each.missing[:1])} for each in earlier.values()), None)
+    reading = ReadingOptions(visit.posted, initial=conventions)
     inspection = _inspect(load, saved or (earlier if visit.posted is None else posted_sheets(visit.posted)))
     if visit.posted is None and not saved and (guess := suggested_sheets(inspection)):
         inspection = _inspect(load, guess)
@@ -108,10 +111,12 @@ def columns(visit: Visit, id: int) -> HttpResponse:
 
 @page("template.xlsx", get=Role.VIEWER)
 def template(visit: Visit) -> HttpResponseBase:
+    from uploads.workbooks import write_template
+
     return download_written(lambda out: write_template(visit.location, out), "template.xlsx")
 
 
-def posted_file(visit: Visit) -> File[Any]:
+def posted_file(visit: Visit) -> "File[Any]":
     file = visit.request.FILES.get("file")
     if file is None:
         raise Refused("no_file", "Choose a file first.")
@@ -146,6 +151,8 @@ def _preview(
 ) -> HttpResponse:
     conventions = {name: value for name, value in reading.cleaned_data.items() if value}
     name = conventions.pop("save_as", "")
+    if "missing" in conventions:
+        conventions["missing"] = [conventions["missing"]]
     mapping = saved or mapping_of(choices, conventions)
     if not saved:
         _require_as_chosen(visit, choices)
