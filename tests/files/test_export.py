@@ -89,7 +89,8 @@ def check_round_trips(new_location, configure, upload, estate):
         configure(CONFIGURATION, location=copy)
         for entity in filter(expected.get, ENTITIES):
             file = (f"{entity}s.{format}", exported(origin, entity, format))
-            assert outcome(upload(*file, location=origin)) == {entity: {"unchanged": expected[entity].count(b"\n")}}
+            report = upload(*file, location=origin)
+            assert outcome(report) == {entity: {"unchanged": expected[entity].count(b"\n")}}, (file, report["messages"])
             upload(*file, location=copy)
             assert exported(copy, entity, "jsonl") == expected[entity], format
     return expected
