@@ -61,7 +61,8 @@ class Ledger:
         self.next_golden += len(decisions)
         self.run(
             "UPDATE {table} AS kept SET golden_id = sent.golden_id::bigint, cause = sent.cause,"
-            " reason = sent.reason::jsonb, candidates = sent.candidates::jsonb FROM sent WHERE kept.id = sent.id::bigint"
+            " reason = sent.reason::jsonb, candidates = sent.candidates::jsonb"
+            " FROM sent WHERE kept.id = sent.id::bigint"
         )
 
     def _copy(self, frame):

@@ -85,6 +85,7 @@ def test_with_little_data_strong_agreement_links(location, kinds, one, changes):
         (PERSON, ANNA, {"email": "anna@other.example", "street": "3 Park Lane", "postcode": "1040"}),
         (PERSON, ANNA | {"name": "Jan Peeters Sr."}, {"name": "Jan Peeters Jr.", "email": None}),
         (PERSON, ANNA | {"born": "1950-01-05", "email": None}, {"born": "1981-11-23"}),
+        (PERSON, ANNA | {"born": "1990-01-05", "email": None}, {"name": "Lotte Peeters"}),
         (COMPANY, ACME, {"street": "80 High Street", "postcode": "8500"}),
         (COMPANY, ACME, {"name": "Acme Finance"}),
         (COMPANY, ACME | {"name": "Acme Depot 1"}, {"name": "Acme Depot 2"}),

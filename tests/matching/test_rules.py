@@ -46,7 +46,7 @@ def test_an_earlier_rule_decides_and_the_report_says_so(ledger):
     ledger.send({"a": {"email": "a@x.example"}, "b": {"name": "Acme", "postcode": "1000"}})
     ledger.send({"c": {"email": "a@x.example", "name": "Acme", "postcode": "1000"}})
     assert ledger.groups == {"a c", "b"}
-    assert [code for code, _ in ledger.matched.notes] == ["later_rule_differs"]
+    assert [code for code, _ in ledger.matched.notes] == ["weaker_match_passed_over"]
 
 
 def test_a_value_that_too_many_share_is_a_placeholder(location):

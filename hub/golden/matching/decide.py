@@ -16,7 +16,8 @@ CAUSES = (None, "uncertain_match", "several_matches", "multiple_links")
 _NONE, _UNCERTAIN, _SEVERAL, _SECOND_LINK = range(len(CAUSES))
 _MOST_CANDIDATES = 5
 _CLEAR_LEAD = np.log(9)
-"""A golden record that is this much likelier than the next is the only match."""
+"""A golden record that is this much likelier than the next is the only match, unless the next is certain too."""
+_CERTAIN = 0.999
 
 _IS_LINK = pl.col("probability") >= LINK
 _SUPPORT = pl.when("conflict").then(-1.0).otherwise("probability")
@@ -41,7 +42,7 @@ class Decision:
         self.home = self.node.copy()
         """For each row, the node that stands for its cluster."""
         self.passed_over = 0
-        """Records that were linked by one rule, while a later rule matched another golden record."""
+        """Records that also matched another golden record, by a later rule or far less well."""
 
         golden = self.records.drop_nulls("golden_id").select("golden_id", "node").unique()
         stored = pl.DataFrame(linked_publishers, {"golden_id": pl.Int64, "publisher": pl.String}, orient="row")
@@ -88,9 +89,8 @@ class Decision:
     def _find_several(self, direct: pl.DataFrame) -> None:
         direct = direct.select("row", "rank", "strength", "probability", golden=self.node[direct["with"].to_numpy()])
         rank, strength = pl.col("rank"), pl.col("strength")
-        best = pl.col("golden").filter(
-            rank == rank.first(), (strength >= strength.first() - _CLEAR_LEAD) | (pl.col("probability") >= 0.999)
-        )
+        close = (strength >= strength.first() - _CLEAR_LEAD) | (pl.col("probability") >= _CERTAIN)
+        best = pl.col("golden").filter(rank == rank.first(), close)
         counts = direct.group_by("row").agg(best=best.n_unique(), all=pl.col("golden").n_unique())
         self.cause[counts.filter(pl.col("best") > 1)["row"].to_numpy()] = _SEVERAL
         self.passed_over = len(counts.filter(pl.col("best") == 1, pl.col("all") > 1))

@@ -37,7 +37,8 @@ class Joining:
     def cluster(self, node: int) -> Cluster:
         if node not in self.clusters:
             is_golden = node in self.golden
-            publishers = dict.fromkeys(self.publishers.get(node, ()), None if is_golden else node)
+            record = None if is_golden else node
+            publishers = dict.fromkeys(self.publishers.get(node, ()), record)
             self.clusters[node] = Cluster(node, is_golden, [node], publishers, set(self.apart.get(node, ())))
         return self.clusters[node]
 

@@ -11,13 +11,14 @@ from hub.fields import Kind
 from hub.golden.matching import keys, levels
 from hub.golden.matching.arrays import Array, steps
 from hub.golden.matching.blocks import Blocks, Reach, to_keys
-from hub.golden.matching.doubts import CONFLICT, DOUBTS, NONE, RELATIVE, doubts, without_placeholders, worth_a_look
+from hub.golden.matching.doubts import DOUBTS, Checks
 from hub.golden.matching.features import Family, extract, features_of
-from hub.golden.matching.judge import LIKELY, REVIEW
+from hub.golden.matching.judge import REVIEW
 from hub.golden.matching.model import Compared, Model, probability
 from hub.golden.matching.sieve import information, sieve
 
 _SAMPLE, _RANDOM_PAIRS, _LEARNING_PAIRS = 20_000, 50_000, 100_000
+_UNLIKE_STRANGERS = 0.1
 
 
 class Learned:
@@ -79,34 +80,32 @@ class Learned:
         weights = self.model.weights(pairs)
         strength = self.model.log_odds(weights)
         chance = probability(strength)
-        telling = without_placeholders(self.model, pairs)
-        likely = worth_a_look(self.model, telling) & (probability(self.model.log_odds_on_strangers(weights)) >= 0.1)
-        chance = np.where(likely, np.maximum(chance, REVIEW), chance)
-        doubt = doubts(self.features, self.model, telling)
-        chance = np.where(doubt == NONE, chance, np.minimum(chance, LIKELY))
-        chance = np.where(doubt == RELATIVE, np.minimum(chance, REVIEW / 2), chance)
+        checks = Checks(self.features, self.model, pairs)
+        unlike_strangers = probability(self.model.log_odds_on_strangers(weights)) >= _UNLIKE_STRANGERS
+        chance = np.where(checks.worth_a_look() & unlike_strangers, np.maximum(chance, REVIEW), chance)
+        doubt = checks.doubts()
+        chance = np.minimum(chance, np.array([each.most for each in DOUBTS])[doubt])
+        conflict = np.array([each.conflict for each in DOUBTS])[doubt]
         # "Depot 1" and "Depot 2" are two things, though all else about them may differ by one digit too.
         at = np.flatnonzero(chance >= REVIEW)
         for feature, family in zip(self.features, self.model.families, strict=True):
             if family in ("name", "organisation"):
-                chance[
-                    at[levels.other_number(ours[feature.column].gather(at), theirs[feature.column].gather(at), family)]
-                ] = 0
+                numbered = at[levels.other_number(ours[feature.column][at], theirs[feature.column][at], family)]
+                chance[numbered], conflict[numbered] = 0, True
 
-        edges = {"left": left, "right": right, "probability": chance, "strength": strength, "doubt": doubt.astype("i1")}
+        edges = {"left": left, "right": right, "probability": chance, "strength": strength}
+        edges |= {"rank": np.zeros(len(left), np.int8), "conflict": conflict, "doubt": doubt}
         for field in self.fields:
             own = [feature.field == field for feature in self.features]
             missing = (pairs.levels[own] == levels.MISSING).all(axis=0)
             edges[f"weight {field}"] = np.where(missing, np.nan, weights[own].sum(axis=0) / np.log(2)).astype("f4")
-        return pl.DataFrame(edges).with_columns(
-            rank=pl.lit(0, pl.Int8), conflict=pl.col("doubt").is_in([CONFLICT, RELATIVE])
-        )
+        return pl.DataFrame(edges)
 
     def reason(self) -> list[pl.Expr]:
         weights = (
             pl.col(f"weight {field}").fill_nan(None).cast(pl.Float64).round(1).alias(field) for field in self.fields
         )
-        doubt = pl.lit(pl.Series(DOUBTS)).gather(pl.col("doubt"))
+        doubt = pl.lit(pl.Series([each.text for each in DOUBTS])).gather(pl.col("doubt"))
         return [pl.col("probability").round(4), pl.struct(weights).alias("weights"), doubt.alias("doubt")]
 
     def _compared(self, ours: pl.DataFrame, theirs: pl.DataFrame, blocks: Blocks) -> Compared:
@@ -124,10 +123,11 @@ class Learned:
             # A house number or a branch code identifies nothing on its own.
             if families[place] == "identifier" and len(values) and values.str.len_chars().to_numpy().mean() < 4:
                 families[place] = "text"
-        texts = [place for place, feature in enumerate(self.features) if feature.family == "text"]
+        variety = {at: columns[at].n_unique() for at, feature in enumerate(self.features) if feature.family == "text"}
+        texts = [at for at, count in variety.items() if count * 5 >= len(columns[at])]
         if texts and not {"name", "organisation"} & set(families):
             # Something names the thing, or a neighbour would explain every field.
-            families[max(texts, key=lambda place: columns[place].n_unique())] = "organisation"
+            families[max(texts, key=lambda at: variety[at])] = "organisation"
         return families
 
 

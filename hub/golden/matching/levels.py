@@ -59,10 +59,14 @@ def _first(*conditions: Array | bool) -> Array:
 def _names(left: pl.Series, right: pl.Series) -> Array:
     texts = left.to_list(), right.to_list()
     likeness = scores(JaroWinkler.similarity, *texts)
-    shortened = (left.str.starts_with(right) | right.str.starts_with(left)).to_numpy()
-    long_enough = left.str.len_chars().to_numpy() + right.str.len_chars().to_numpy() > 6
-    typo = (scores(OSA.distance, *texts) == 1) & long_enough
-    return _first(typo, (likeness >= 0.88) | shortened, likeness >= 0.8, likeness >= 0.7)
+    shortened = (left.str.starts_with(pl.lit(right)) | right.str.starts_with(pl.lit(left))).to_numpy()
+    ours, theirs = left.str.len_chars().to_numpy(), right.str.len_chars().to_numpy()
+    edits = scores(OSA.distance, *texts)
+    shuffled = (ours == theirs) & (ours > 3) & (edits == 2)
+    at = np.flatnonzero(shuffled)
+    shuffled[at] = (left[at].str.split("").list.sort() == right[at].str.split("").list.sort()).to_numpy()
+    typo = (edits == 1) & (ours + theirs > 6)
+    return _first(typo, (likeness >= 0.88) | shortened | shuffled, likeness >= 0.8, likeness >= 0.7)
 
 
 def _codes(left: pl.Series, right: pl.Series) -> Array:

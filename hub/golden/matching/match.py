@@ -93,10 +93,10 @@ def match(
     decisions = decision.decide(edges, judge.reason())
     if decision.passed_over:
         message = (
-            f"{decision.passed_over:,} of the records also matched another golden record, by a later rule. "
-            "The earlier rule decided, and the golden records stay apart: merge them if they are one thing."
+            f"{decision.passed_over:,} of the records also matched another golden record, by a later rule or far less "
+            "well. The better match decided, and the golden records stay apart: merge them if they are one thing."
         )
-        judge.notes.append(("later_rule_differs", message))
+        judge.notes.append(("weaker_match_passed_over", message))
     return Matched(decisions, judge.notes)
 
 
