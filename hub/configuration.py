@@ -179,7 +179,7 @@ def _check_field_names(entity: Entity) -> None:
     for field in entity.declared:
         if fold(field.name) in taken:
             raise ValueError(f"{entity.name} already has a column that '{field.name}' would match; choose another name")
-        if field.name in ("line", "row") or field.name.startswith((ATTRIBUTE, "typed:", "^", "*")):
+        if field.name in ("line", "row", "fingerprint") or field.name.startswith((ATTRIBUTE, "typed:", "^", "*")):
             raise ValueError(f"'{field.name}' has a meaning of its own here; choose another name")
         if len(field.name.encode()) > MAX_COLUMN_NAME_BYTES:
             raise ValueError(f"'{field.name}' is longer than a column name's {MAX_COLUMN_NAME_BYTES} bytes")

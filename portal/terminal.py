@@ -19,6 +19,7 @@ if TYPE_CHECKING:
 
 SHOWN_MESSAGES = 10
 SHOWN_CHANGES = 10
+FEED_COUNTS = ("old", "new", "added", "updated", "deleted")
 COLOURS = {"done": "green", "warning": "yellow", "held": "yellow", "previewed": "cyan", "error": "red", "info": "dim"}
 OUTCOMES = {
     "done": "applied",
@@ -102,7 +103,7 @@ def _print_for_people(batch: Batch, shown: dict[str, Any]) -> None:
             table.add_row(entity, *(f"{counts[name]:,}" for name in used))
         console.print("", table, sep="\n")
     if "feed" in shown:
-        console.print("\nFeed: " + ", ".join(f"{name} {count:,}" for name, count in shown["feed"].items()))
+        console.print("\nFeed: " + ", ".join(f"{name} {shown['feed'][name]:,}" for name in FEED_COUNTS))
     if batch.status in Batch.APPROVABLE:
         _print_changes(console, batch, shown["field_changes"])
     _print_messages(console, shown)
@@ -114,7 +115,7 @@ def _print_changes(console: "Console", batch: Batch, field_changes: dict[str, An
     for entity, fields in field_changes.items():
         for name, change in fields.items():
             cleared = f" and is cleared in {change['cleared']:,}" if change["cleared"] else ""
-            console.print(_plain(f"{entity}: {name} changes in {change['changed']:,}{cleared}"))
+            console.print(plain(f"{entity}: {name} changes in {change['changed']:,}{cleared}"))
     page = batch_changes(batch, limit=SHOWN_CHANGES)
     for change in page.results:
         before, after = change["before"] or {}, change["after"] or {}
@@ -122,7 +123,7 @@ def _print_changes(console: "Console", batch: Batch, field_changes: dict[str, An
             details = [f"{name}: {_value(before[name])} -> {_value(value)}" for name, value in after.items()]
         else:
             details = [f"{name}: {_value(value)}" for name, value in after.items() if name != "key"]
-        console.print(_plain(f"  {change['operation']} {change['entity']} {change['key']}  {', '.join(details)}"))
+        console.print(plain(f"  {change['operation']} {change['entity']} {change['key']}  {', '.join(details)}"))
     if page.next:
         console.print(f"  ... and more: assay report {batch.pk} --changes", style="dim")
 
@@ -134,14 +135,14 @@ def _print_messages(console: "Console", shown: dict[str, Any]) -> None:
         place = [message["sheet"], message["line"] and f"line {message['line']}", message["column"]]
         where = ", ".join(filter(None, place))
         console.print(f"{message['level']:<8}", style=COLOURS[message["level"]], end="")
-        console.print(_plain(f"{where}: {message['message']}" if where else message["message"]))
+        console.print(plain(f"{where}: {message['message']}" if where else message["message"]))
     if (more := shown["messages_total"] - SHOWN_MESSAGES) > 0:
         console.print(f"... and {more:,} more", style="dim")
 
 
 def _print_next_steps(console: "Console", batch: Batch) -> None:
     location = "" if str(batch.location) == "default/main" else f" --location {batch.location}"
-    if batch.load.kind == "file" and any(counts["rejected"] for counts in batch.counts.values()):
+    if batch.load.kind in ("file", "feed") and any(counts["rejected"] for counts in batch.counts.values()):
         console.print(f"\nThe rejected rows, to fix and upload: assay report {batch.pk} --errors errors.xlsx{location}")
     if batch.status in Batch.APPROVABLE:
         console.print(f"\nTo apply it: assay approve {batch.pk}{location}")
@@ -151,6 +152,6 @@ def _value(value: Any) -> str:
     return "(empty)" if value is None else json.dumps(value, ensure_ascii=False)
 
 
-def _plain(text: str) -> str:
+def plain(text: str) -> str:
     """A cell's escape sequences must not steer the terminal."""
     return "".join(character if character.isprintable() else repr(character)[1:-1] for character in text)

@@ -6,7 +6,7 @@ from typing import Any
 import polars as pl
 
 from hub.configuration import get_configuration
-from hub.engine.stage import attributes_as_json
+from hub.engine.attributes import attributes_as_json
 from hub.entities import Entity
 from hub.errors import Forbidden, Refused
 from hub.fields import ATTRIBUTE, fold

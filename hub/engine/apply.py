@@ -29,11 +29,19 @@ def _insertion(plan: Plan) -> dict[str, Composable]:
 
 
 def create_records(run: Run, plan: Plan) -> None:
-    entity = plan.entity
-    sequence = {"sequence": f"{entity.table}_id_seq"}
-    (first,) = execute("SELECT nextval(%(sequence)s)", sequence).fetchone()
-    if created := run.sql("create_records", **_insertion(plan)).rowcount:
-        run.created_ids[entity.name] = (first, execute("SELECT currval(%(sequence)s)", sequence).fetchone()[0])
+    first_id = next_id(plan.entity)
+    count_created(run, plan.entity, first_id, run.sql("create_records", **_insertion(plan)).rowcount)
+
+
+def next_id(entity: Entity) -> int:
+    """Uses up an id, as a bound on those that are drawn before and after."""
+    return int(execute("SELECT nextval(%(sequence)s)", {"sequence": f"{entity.table}_id_seq"}).fetchone()[0])
+
+
+def count_created(run: Run, entity: Entity, first_id: int, created: int) -> None:
+    if created:
+        first_id, _ = run.created_ids.get(entity.name, (first_id, 0))
+        run.created_ids[entity.name] = (first_id, next_id(entity))
         run.counts[entity.name].created += created
         run.written.add(entity.name)
 
@@ -61,7 +69,7 @@ def update_fields(run: Run, entity: Entity, rows: Composable, fields: Sequence[F
 
     `rows` selects `id` and the fields' columns. Gives the number of records that differed.
     """
-    rows = SQL("SELECT *, NULL AS publisher FROM ({}) AS side_effect").format(rows)
+    rows = SQL("SELECT *, NULL AS publisher, NULL::bigint AS fingerprint FROM ({}) AS side_effect").format(rows)
     return _update(run, entity, rows, fields, False, statements.compose("merge_change"))[0]
 
 

@@ -68,7 +68,7 @@ def settle_repeats(run: Run, table: InputTable) -> None:
     """Leave one row for each key, or reject all its rows."""
     if table.repeats == "combine" and "new_key" in table.sent:
         _follow_renames(run, table)
-    elif table.rows < 2 or _hashes_differ(table):
+    elif table.copied < 2 or no_key_repeats(table):
         return
     repeated = table.beside("repeated")
     parts = {"input": table.name, "repeated": repeated, "identity": table.identity("incoming")}
@@ -85,11 +85,14 @@ def settle_repeats(run: Run, table: InputTable) -> None:
     run.counts[table.entity.name].repeats += removed.fetchone()[0]
 
 
-def _hashes_differ(table: InputTable) -> bool:
+def no_key_repeats(table: InputTable) -> bool:
+    """False may also mean that two hashes collide, or that there were too many to keep."""
     import polars as pl
 
-    hashes, table.key_hashes = table.key_hashes, None
-    return bool(hashes) and (together := pl.concat(hashes or [])).n_unique() == together.len()
+    if not table.key_hashes:
+        return False
+    hashes = pl.concat(table.key_hashes).sort()
+    return not (hashes[1:] == hashes[:-1]).any()
 
 
 def _reject_conflicts(run: Run, table: InputTable, repeated: Composable) -> None:

@@ -18,11 +18,16 @@ from hub.models import Batch
 from hub.sql import Statements, execute
 
 if TYPE_CHECKING:
+    from hub.engine.shortcuts import Shortcuts
     from hub.engine.stage import Part
 
 statements = Statements(__file__)
 
 FAULTS = Identifier("batch_faults")
+
+
+class StartOver(Exception):
+    """A shortcut's assumption has failed."""
 
 
 @dataclass
@@ -55,7 +60,7 @@ class FieldChanges:
 class Run:
     faults = FAULTS
 
-    def __init__(self, batch: Batch, configuration: Configuration, progress: Callable[[dict[str, Any]], None]) -> None:
+    def __init__(self, batch: Batch, configuration: Configuration, progress: Callable[[dict[str, Any]], None], takes_shortcuts: bool) -> None:
         self.batch = batch
         self.load = batch.load
         self.location = batch.location
@@ -65,6 +70,8 @@ class Run:
         self.copier = Copier()
         self.parts: list[Part] = []
         self.inputs: dict[str, InputTable] = {}
+        self.takes_shortcuts = takes_shortcuts
+        self.shortcuts: dict[str, Shortcuts] = {}
         self.counts: dict[str, Counts] = defaultdict(Counts)
         self.field_changes: dict[str, dict[str, FieldChanges]] = defaultdict(lambda: defaultdict(FieldChanges))
         self.created_ids: dict[str, tuple[int, int]] = {}
@@ -92,6 +99,7 @@ class Run:
 
     def open_part(self, entity_name: str, **options: Any) -> "Part":
         """Start one table of the input. The options are those of `Part`."""
+        from hub.engine.shortcuts import Shortcuts
         from hub.engine.stage import Part
 
         entity = self.configuration.entity(entity_name)
@@ -104,7 +112,8 @@ class Run:
         self.flush()
         if entity.name not in self.inputs:
             self.inputs[entity.name] = InputTable.create(entity, f"batch_input_{len(self.inputs)}")
-        self.parts.append(Part(self, self.inputs[entity.name], len(self.parts), **options))
+            self.shortcuts[entity.name] = Shortcuts(self, self.inputs[entity.name])
+        self.parts.append(Part(self, self.inputs[entity.name], len(self.parts), self.shortcuts[entity.name], **options))
         return self.parts[-1]
 
     def flush(self) -> None:

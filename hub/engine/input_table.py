@@ -17,6 +17,8 @@ PART_SHIFT = 40
 PROBED_ROWS = 50_000
 """Up to here, an index probe for each row is quicker than hashing the location's records."""
 
+MAX_KEY_HASHES = 3_000_000
+
 statements = Statements(__file__)
 
 
@@ -30,6 +32,8 @@ class InputTable:
     entity: Entity
     label: str
     rows: int = 0
+    copied: int = 0
+    """The rows that are in the table, and took no shortcut."""
     sent: set[str] = field(default_factory=set)
     """The columns that some row has a value for. No statement spends time on the others."""
     local_times: set[str] = field(default_factory=set)
@@ -65,7 +69,7 @@ class InputTable:
 
     @property
     def is_large(self) -> bool:
-        return self.rows > PROBED_ROWS
+        return self.copied > PROBED_ROWS
 
     def identity(self, alias: str) -> Composable:
         """The columns by which a row finds its record."""

@@ -26,7 +26,6 @@ class Plan:
     """At most."""
     fields: list[Field]
     """The typed fields that may differ from what is stored."""
-    only_creates: bool = False
 
 
 @dataclass(frozen=True)
@@ -48,31 +47,19 @@ class Rule:
         )
 
 
-def make_plan(run: Run, table: InputTable, keep_as_table: bool) -> Plan:
-    """Plan the rows that pass every check. `keep_as_table` is for a plan that hooks will read."""
+def make_plan(run: Run, table: InputTable) -> Plan:
+    """Plan the rows that pass every check."""
     entity, name = table.entity, table.beside("plan")
     comparison = Comparison(run, table)
     rules = list(comparison.rules())
-    is_first_load = table.is_large and not _has_records(run, entity)
-    # With nothing to compare or check, the insert can read the input itself.
-    as_view = is_first_load and not (rules or keep_as_table or "operation" in table.sent)
     with hashed_joins(table.is_large):
-        create = SQL("CREATE TEMP VIEW {} AS {}" if as_view else "CREATE TEMP TABLE {} ON COMMIT DROP AS {}")
-        rows = execute(create.format(name, comparison.query(rules, is_first_load)), run.values).rowcount
+        create = SQL("CREATE TEMP TABLE {} ON COMMIT DROP AS {}").format(name, comparison.query(rules))
+        rows = execute(create, run.values).rowcount
     if rules and rows:
         with hashed_joins():
             check.reject(run, table, "reject_broken_rules", plan=name)
-    check.drop_rejected(run, table, *([table.name] if as_view else [name, table.name] if keep_as_table else [name]))
-    fields = [*(entity.columns[:1] if "new_key" in table.sent else ()), *table.sent_fields]
-    return Plan(entity, name, table.rows if as_view else rows, fields, only_creates=as_view)
-
-
-def _has_records(run: Run, entity: Entity) -> bool:
-    # In key order, so that the index answers even where statistics promise an early match in a scan.
-    query = SQL("SELECT 1 FROM {} AS stored WHERE {} ORDER BY {} LIMIT 1").format(
-        Identifier(entity.table), owned(run.location, entity, "stored"), commas(map(Identifier, entity.identity))
-    )
-    return execute(query).fetchone() is not None
+    check.drop_rejected(run, table, name)
+    return Plan(entity, name, rows, [*(entity.columns[:1] if "new_key" in table.sent else ()), *table.sent_fields])
 
 
 class Comparison:
@@ -86,10 +73,8 @@ class Comparison:
         if self.entity.is_domain:
             self.times = []
 
-    def query(self, rules: list[Rule], is_first_load: bool) -> Composable:
+    def query(self, rules: list[Rule]) -> Composable:
         stored = check.find_stored(self.run, self.table, self.entity, "stored", SQL("incoming.key"))
-        if is_first_load:
-            stored = SQL("LEFT JOIN {} AS stored ON false").format(Identifier(self.entity.table))
         any_broken = SQL(" OR ").join([SQL("false"), *(rule.broken for rule in rules)])
         return statements.compose(
             "plan",

@@ -9,11 +9,12 @@ from typing import Any
 
 from django.conf import settings
 from django.db import transaction
+from psycopg.errors import UniqueViolation
 from psycopg.pq import TransactionStatus
 
 from hub.configuration import get_configuration
 from hub.engine import outcome
-from hub.engine.context import Run
+from hub.engine.context import Run, StartOver
 from hub.engine.failures import is_transient
 from hub.engine.upsert import upsert_inputs
 from hub.errors import Refused
@@ -27,9 +28,11 @@ Status = Batch.Status
 def run_batch(batch: Batch, progress: Callable[[dict[str, Any]], None]) -> None:
     """Write the batch's data and result. If this raises, the turn is rolled back and the batch has not ended."""
     source = import_module(settings.ASSAY_INPUTS[batch.load.kind])
-    run = Run(batch, get_configuration(batch.location), progress)
-    with closing(run.copier):
-        _work(run, source)
+    configuration = get_configuration(batch.location)
+    try:
+        run = _work(Run(batch, configuration, progress, takes_shortcuts=True), source)
+    except StartOver:
+        run = _work(Run(batch, configuration, progress, takes_shortcuts=False), source)
     if hasattr(source, "ended"):
         source.ended(run)
     # Last, because the lock on this row stalls the connection that reports progress. A cancel that
@@ -38,10 +41,10 @@ def run_batch(batch: Batch, progress: Callable[[dict[str, Any]], None]) -> None:
         raise Refused("cancelled", f"Batch {batch.pk} was cancelled.")
 
 
-def _work(run: Run, source: ModuleType) -> None:
-    run.sql("begin")
-    with outcome.Kept() as kept:
+def _work(run: Run, source: ModuleType) -> Run:
+    with closing(run.copier), outcome.Kept() as kept:
         with transaction.atomic():
+            run.sql("begin")
             # Two savepoints, so that an error of the database in the second keeps the faults of the first.
             _attempt(run, lambda: _stage(run, source))
             _attempt(run, lambda: _apply(run, source))
@@ -50,6 +53,7 @@ def _work(run: Run, source: ModuleType) -> None:
             outcome.write_messages(run, kept)
             transaction.set_rollback(run.status not in Batch.APPLIED)
         kept.write_back()
+    return run
 
 
 def _attempt(run: Run, step: Callable[[], None]) -> None:
@@ -62,8 +66,10 @@ def _attempt(run: Run, step: Callable[[], None]) -> None:
             finally:
                 run.flush()
         except Exception as error:
-            if is_transient(error):
+            if is_transient(error) or isinstance(error, StartOver):
                 raise
+            if run.takes_shortcuts and isinstance(error, UniqueViolation):
+                raise StartOver from error
             if database().info.transaction_status == TransactionStatus.INERROR:
                 transaction.set_rollback(True)
             _fail(run, error)
@@ -77,6 +83,9 @@ def _stage(run: Run, source: ModuleType) -> None:
     source.stage(run)
     for part in run.parts:
         part.finish()
+    run.flush()
+    for shortcuts in run.shortcuts.values():
+        shortcuts.finish()
 
 
 def _apply(run: Run, source: ModuleType) -> None:

@@ -10,16 +10,17 @@ from typing import TYPE_CHECKING, Any, Literal
 import polars as pl
 
 from hub.engine import domain_values
-from hub.engine.input_table import PART_SHIFT, InputTable, Repeats
+from hub.engine.attributes import attributes_as_json
+from hub.engine.input_table import MAX_KEY_HASHES, PART_SHIFT, InputTable, Repeats
 from hub.entities import NEW_KEY, OPERATION, PUBLISHER
-from hub.fields import ATTRIBUTE, Field
+from hub.fields import Field
 from hub.values import AMBIGUOUS, Cleaned, Conventions, clean, clean_text
 
 if TYPE_CHECKING:
     from hub.engine.context import Run
+    from hub.engine.shortcuts import Shortcuts
 
 CONTROLS = {control.name: control for control in (OPERATION, NEW_KEY, PUBLISHER)}
-MAX_KEY_HASHES = 2_000_000
 MAX_SHOWN_VALUE = 200
 TYPED = "typed:"
 FAULT_COLUMNS = {"row": pl.Int64, "field": pl.String, "value": pl.String, "code": pl.String, "message": pl.String}
@@ -32,6 +33,7 @@ class Part:
     run: "Run"
     table: InputTable
     number: int
+    shortcuts: "Shortcuts | None" = None
     sheet: str | None = None
     columns: dict[str, str] = field(default_factory=dict)
     """Each column of the chunks, with its header as the user wrote it."""
@@ -41,7 +43,7 @@ class Part:
     repeats: Repeats = "reject"
     only: Literal["create", "update"] | None = None
     details: dict[str, Any] = field(default_factory=dict)
-    settled: dict[str, dict[str, str]] = field(default_factory=dict)
+    settled: dict[str, dict[str, Any]] = field(default_factory=dict)
     """For a column, the date order and decimal mark that its file decided."""
 
     def __post_init__(self) -> None:
@@ -91,7 +93,7 @@ class Part:
             self._keep_waiting(cells.filter(waits), None if given is None else given.filter(waits))
             values, faults = values.filter(~waits), faults.filter(~waits)
         self._copy_faults(values, faults)
-        self._copy_values(values)
+        self._copy_values(values, faults.filter(level="error")["row"])
 
     def _field(self, name: str) -> Field | None:
         return CONTROLS.get(name) or self.entity.field.get(name)
@@ -132,8 +134,9 @@ class Part:
 
     def _conventions_of(self, name: str, may_wait: bool) -> Conventions:
         # What the file shows comes before what the location assumes, so at first assume nothing.
-        conventions = replace(self._given, date_order=None, decimal_mark=None) if may_wait else self._given
-        return replace(conventions, **self.settled.get(name, {}))  # type: ignore[arg-type]
+        tentative = replace(self._given, date_order=None, decimal_mark=None, tentative=True)
+        conventions = tentative if may_wait else self._given
+        return replace(conventions, **self.settled.get(name, {}))
 
     def _clean(
         self, cells: pl.DataFrame, given: pl.DataFrame | None, may_wait: bool
@@ -204,6 +207,8 @@ class Part:
                 seen = of_column & CHOICES[convention] or of_file & CHOICES[convention]
                 if choice := seen.pop() if self.infer and len(seen) == 1 else getattr(self._given, convention):
                     self.settled[name] = {convention: choice} | self.settled.get(name, {})
+                if self.infer and of_column == {","}:
+                    self.settled[name]["dots_may_group"] = True
 
     def _copy_faults(self, values: pl.DataFrame, faults: pl.DataFrame) -> None:
         if faults.is_empty():
@@ -219,10 +224,18 @@ class Part:
             ),
         )
 
-    def _copy_values(self, values: pl.DataFrame) -> None:
+    def _copy_values(self, values: pl.DataFrame, rejected: pl.Series) -> None:
         values = self._with_plain_controls(values)
+        if self.shortcuts and self.shortcuts.skipped == 0 and self.table.rows > MAX_KEY_HASHES:
+            self.table.key_hashes = None
+        if self.table.key_hashes is not None:
+            self.table.key_hashes.append(values.select(self.entity.identity).drop_nulls().hash_rows())
+        if self.shortcuts:
+            values = self.shortcuts.take(values, rejected, may_create=self.only != "update")
+        self.table.copied += values.height
         names = [name for name in _value_columns(values) if values[name].null_count() < values.height]
-        typed = [name for name in names if name in CONTROLS or getattr(self._field(name), "column", None)]
+        own_columns = {"fingerprint", *CONTROLS, *(field.name for field in self.entity.columns)}
+        typed = [name for name in names if name in own_columns]
         attributes = [name for name in names if name not in typed]
         self.table.local_times.update(
             name
@@ -231,10 +244,6 @@ class Part:
         )
         rows = values.select("row", "line", *typed, *([attributes_as_json(values, attributes)] if attributes else []))
         self.table.sent.update(rows.columns, (name for name in attributes if name in self.entity.field))
-        if self.table.rows > MAX_KEY_HASHES:
-            self.table.key_hashes = None
-        if self.table.key_hashes is not None:
-            self.table.key_hashes.append(values["key"].drop_nulls().hash())
         self.run.copier.copy(self.table.name, rows)
 
     @staticmethod
@@ -272,24 +281,3 @@ def _placed(cells: pl.DataFrame, faults: pl.DataFrame | None) -> pl.DataFrame | 
         for (name,), of_column in faults.group_by("column", maintain_order=True)
     ]
     return pl.concat(placed)
-
-
-def attributes_as_json(values: pl.DataFrame, names: list[str]) -> pl.Expr:
-    """One JSON object for each row: what is absent is left out, and what is cleared is null."""
-
-    def members(group: list[str]) -> pl.Expr:
-        cells = [
-            pl.when(column != "").then(column).alias(name.removeprefix(ATTRIBUTE))
-            for name in group
-            for column in [pl.nth(values.get_column_index(name))]
-        ]
-        return pl.struct(cells).struct.json_encode().str.strip_prefix("{").str.strip_suffix("}")
-
-    dense = [name for name in names if not values[name].has_nulls()]
-    sparse = [
-        pl.when(pl.nth(values.get_column_index(name)).is_not_null()).then(members([name]))
-        for name in names
-        if values[name].has_nulls()
-    ]
-    inside = pl.concat_str([*([members(dense)] if dense else []), *sparse], separator=",", ignore_nulls=True)
-    return pl.concat_str(pl.lit("{"), inside, pl.lit("}")).alias("attributes")

@@ -16,13 +16,11 @@ FEW_CLEARED = 10
 
 def upsert_inputs(run: Run) -> None:
     """Each entity after those that it refers to; then the deletes, the other way round."""
-    tables = [run.inputs[name] for name in run.entities if name in run.inputs and run.inputs[name].rows]
+    tables = [run.inputs[name] for name in run.entities if name in run.inputs and run.inputs[name].copied]
     plans = [_upsert(run, table) for table in tables]
     for table, plan in reversed(list(zip(tables, plans, strict=True))):
         if "operation" in table.sent:
             _delete(run, table, plan)
-        if plan.only_creates:
-            execute(SQL("DROP VIEW {}").format(plan.name))
 
 
 def _upsert(run: Run, table: InputTable) -> Plan:
@@ -32,15 +30,14 @@ def _upsert(run: Run, table: InputTable) -> Plan:
     check.resolve_references(run, table)
     check.settle_repeats(run, table)
     check.check_renames(run, table)
-    plan = make_plan(run, table, keep_as_table=hooks.exist)
+    plan = make_plan(run, table)
     if hooks.exist:
         plan = _after_before_hooks(run, table, plan, hooks)
     if plan.rows:
         run.progress(f"applying {entity.plural}")
         with hooks.around(plan):
             apply.create_records(run, plan)
-            if not plan.only_creates:
-                _hold_if_wiped(run, table, apply.update_records(run, plan))
+            _hold_if_wiped(run, table, apply.update_records(run, plan))
     return plan
 
 
@@ -53,7 +50,7 @@ def _after_before_hooks(run: Run, table: InputTable, plan: Plan, hooks: HookCall
         return plan
     execute(SQL("DROP TABLE {}").format(plan.name))
     check.resolve_references(run, table)
-    return make_plan(run, table, keep_as_table=True)
+    return make_plan(run, table)
 
 
 def _delete(run: Run, table: InputTable, plan: Plan) -> None:

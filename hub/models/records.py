@@ -16,6 +16,7 @@ class Record(Scoped):
     # These two stand in for the history row of a create.
     created_batch = bookkeeping_key(Batch, related_name="+")
     publisher = models.TextField(null=True)
+    fingerprint = models.BigIntegerField(null=True, help_text="Of the input row that last wrote it, if one did.")
 
     class Meta:
         abstract = True

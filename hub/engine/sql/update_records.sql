@@ -1,12 +1,13 @@
 -- Update the records that differ, write their history, and count the changes to each field.
 WITH differing AS (
-    SELECT planned.id, stored.key AS stored_key, planned.publisher, stored.created_batch_id,
+    SELECT planned.id, stored.key AS stored_key, planned.publisher, planned.fingerprint, stored.created_batch_id,
            {before} AS before, {after} AS after, {planned}
     FROM ({rows}) AS planned
     JOIN {table} AS stored ON stored.id = planned.id
     WHERE ROW({stored}) IS DISTINCT FROM ROW({planned})
 ), updated AS (
-    UPDATE {table} AS stored SET {assignments} FROM differing WHERE stored.id = differing.id
+    UPDATE {table} AS stored SET {assignments}, fingerprint = differing.fingerprint
+    FROM differing WHERE stored.id = differing.id
 ), recorded AS (
     INSERT INTO hub_change AS change (location_id, batch_id, entity, record_id, key, operation, publisher, before, after)
     SELECT %(location)s, %(batch)s, %(entity)s, id, stored_key, 'update', coalesce(publisher, %(publisher)s), before, after

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 from hub.errors import Refused
 from portal.management.base import LocationCommand
-from portal.terminal import _plain as plain
+from portal.terminal import plain as plain
 
 if TYPE_CHECKING:
     from uploads.diff.files import Diff
