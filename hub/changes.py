@@ -17,23 +17,17 @@ statements = Statements(__file__)
 BOOKKEEPING = ("created_batch_id", "publisher")
 
 
-def own_changes(batch: Batch, entity: Entity, created_ids: Sequence[int] | None) -> Composable:
-    """A SELECT of all changes of a batch that is still in its transaction."""
-    queries = [_restored(batch, entity, None, ANY_ID), _changed(batch, entity, ANY_ID)]
-    if created_ids:
-        queries.insert(0, _created(batch, entity, None, SQL("BETWEEN {} AND {}").format(*map(Literal, created_ids))))
-    return SQL(" UNION ALL ").join(queries)
+def recorded_changes(batch: Batch, entity: Entity) -> Composable:
+    """A SELECT of the changes that have a row of history, for a batch that is still in its transaction."""
+    return SQL(" UNION ALL ").join([_restored(batch, entity, None, ANY_ID), _changed(batch, entity, ANY_ID)])
 
 
 def changes_of(batch: Batch, entity: Entity, ids: Sequence[int]) -> Composable:
     """A SELECT of what an applied batch did to these records, in the order of their ids."""
     chosen = among(ids)
-    queries = [_created(batch, entity, batch.pk, chosen), _restored(batch, entity, batch.pk, chosen)]
-    return SQL("{} ORDER BY id").format(SQL(" UNION ALL ").join([*queries, _changed(batch, entity, chosen)]))
-
-
-def _created(batch: Batch, entity: Entity, as_of: int | None, ids: Composable) -> Composable:
-    return _appeared(batch, entity, as_of, ids, SQL("created_batch_id = {}").format(Literal(batch.pk)))
+    created = _appeared(batch, entity, batch.pk, chosen, SQL("created_batch_id = {}").format(Literal(batch.pk)))
+    queries = [created, _restored(batch, entity, batch.pk, chosen), _changed(batch, entity, chosen)]
+    return SQL("{} ORDER BY id").format(SQL(" UNION ALL ").join(queries))
 
 
 def _restored(batch: Batch, entity: Entity, as_of: int | None, ids: Composable) -> Composable:

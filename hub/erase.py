@@ -11,7 +11,8 @@ from hub.configuration import Configuration, get_configuration
 from hub.entities import Entity, referring_to
 from hub.errors import NotFound, WrongState
 from hub.history import normal_key, records_named
-from hub.models import Batch, Change, Location, Message, PreviewedChange, Queue
+from hub.models import Batch, Change, Location, Message, Queue
+from hub.previews import erase_previewed
 
 ERASED = "The record that this message was about has been erased."
 
@@ -41,7 +42,7 @@ def erase_record(location: Location, entity_name: str, key: str, publisher: str 
         changes = Change.objects.of(location).filter(entity=entity.name, record_id__in=created)
         keys = sorted({normal_key(key), *stored.values_list("key", flat=True), *changes.values_list("key", flat=True)})
         batches = {*created.values(), *changes.values_list("batch_id", flat=True)}
-        batches |= _erase_messages(location, entity, keys) | _erase_previews(location, entity, keys)
+        batches |= _erase_messages(location, entity, keys) | erase_previewed(location, entity, keys)
         for eraser in settings.ASSAY_ERASERS:
             import_string(eraser)(location, entity, keys, publisher)
         changes.delete()
@@ -68,13 +69,4 @@ def _erase_messages(location: Location, entity: Entity, keys: list[str]) -> set[
     messages = Message.objects.of(location).filter(about)
     batches = set(messages.values_list("batch_id", flat=True))
     messages.update(key=None, value=None, message=ERASED)
-    return batches
-
-
-def _erase_previews(location: Location, entity: Entity, keys: list[str]) -> set[int]:
-    previewed = PreviewedChange.objects.of(location).filter(entity=entity.name, key__in=keys)
-    batches = set(previewed.values_list("batch_id", flat=True))
-    previewed.delete()
-    # What these showed is gone, so approving one gives a fresh preview.
-    Batch.objects.of(location).filter(pk__in=batches).update(digest="erased")
     return batches

@@ -3,6 +3,7 @@
 import unicodedata
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import islice
 from typing import Any
 
 from django.db.models import Q
@@ -12,7 +13,8 @@ from hub.changes import changes_of, shown_change
 from hub.configuration import get_configuration
 from hub.entities import Entity
 from hub.errors import Refused
-from hub.models import Batch, Change, Location, PreviewedChange
+from hub.models import Batch, Change, Location
+from hub.previews import previewed_changes
 from hub.sql import Statements, execute
 
 statements = Statements(__file__)
@@ -37,7 +39,9 @@ def batch_changes(
     section, last = _position(after)
     entities = get_configuration(batch.location, batch.configuration_version).all_entities
     if batch.status in Batch.APPROVABLE:
-        found = _previewed(batch, entities, last, limit + 1, entity, operation)
+        found = list(
+            islice(previewed_changes(batch, entities, (section, last), limit + 1, entity, operation), limit + 1)
+        )
     elif batch.status in Batch.APPLIED:
         found = list(_applied(batch, entities, section, last, limit + 1, entity, operation))
     else:
@@ -58,20 +62,6 @@ def _position(after: str | None) -> tuple[int, int]:
     if not all(part.isascii() and part.isdigit() and len(part) < 19 for part in (section, last)):
         raise Refused("bad_cursor", "This is no cursor of a page of changes. Start again from the first page.")
     return int(section), int(last)
-
-
-def _previewed(
-    batch: Batch, entities: dict[str, Entity], last: int, limit: int, entity: str | None, operation: str | None
-) -> list[tuple[str, dict[str, Any]]]:
-    wanted = {name: value for name, value in (("entity", entity), ("operation", operation)) if value}
-    rows = PreviewedChange.objects.of(batch.location).filter(batch=batch, position__gt=last, **wanted)
-    return [
-        (
-            f"0-{row.position}",
-            shown_change(entities[row.entity], row.key, row.operation, row.publisher, row.before, row.after),
-        )
-        for row in rows.order_by("position")[:limit]
-    ]
 
 
 def _applied(

@@ -60,7 +60,13 @@ class FieldChanges:
 class Run:
     faults = FAULTS
 
-    def __init__(self, batch: Batch, configuration: Configuration, progress: Callable[[dict[str, Any]], None], takes_shortcuts: bool) -> None:
+    def __init__(
+        self,
+        batch: Batch,
+        configuration: Configuration,
+        progress: Callable[[dict[str, Any]], None],
+        takes_shortcuts: bool,
+    ) -> None:
         self.batch = batch
         self.load = batch.load
         self.location = batch.location

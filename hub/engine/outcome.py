@@ -1,50 +1,30 @@
 """A batch's status and report, which outlive the rollback of its data."""
 
 import json
-import tempfile
-from contextlib import ExitStack
 from dataclasses import asdict, replace
-from typing import IO, Any
+from typing import Any
 
 from django.utils import timezone
 from psycopg.sql import SQL, Composable, Identifier, Literal
 
-from hub.changes import own_changes
+from hub.changes import recorded_changes
 from hub.engine.context import FAULTS, Run, statements
 from hub.engine.input_table import PART_SHIFT
+from hub.engine.kept import Kept
+from hub.entities import Entity
 from hub.fields import shown_name
 from hub.models import Batch
-from hub.sql import commas, database, execute
+from hub.previews import created_documents, pages_of_creates
+from hub.sql import commas, execute
 
 Status = Batch.Status
 CONFLICT = "undo_conflict"
-BLOCK_BYTES = 1 << 20
 LISTED = SQL(
     'entity::text, key::text COLLATE "C", operation::text, publisher::text COLLATE "C", before::text, after::text'
 )
 MESSAGE_COLUMNS = "location_id batch_id position level entity key sheet line column value code message"
+PAGE_COLUMNS = "location_id batch_id position entity columns"
 PREVIEW_COLUMNS = "location_id batch_id position entity key operation publisher before after"
-
-
-class Kept(ExitStack):
-    """Rows that wait in temporary files while the transaction is rolled back."""
-
-    def __init__(self) -> None:
-        super().__init__()
-        self._files: list[tuple[Composable, IO[bytes]]] = []
-
-    def keep(self, table: Composable, query: Composable) -> None:
-        file = self.enter_context(tempfile.TemporaryFile())  # noqa: SIM115
-        with database().cursor().copy(SQL("COPY ({}) TO STDOUT (FORMAT binary)").format(query)) as copy:
-            file.writelines(copy)
-        self._files.append((table, file))
-
-    def write_back(self) -> None:
-        for table, file in self._files:
-            file.seek(0)
-            with database().cursor().copy(SQL("COPY {} FROM STDIN (FORMAT binary)").format(table)) as copy:
-                while block := file.read(BLOCK_BYTES):
-                    copy.write(block)
 
 
 def _into(table: str, columns: str) -> Composable:
@@ -71,7 +51,7 @@ def decide(run: Run, kept: Kept) -> None:
         run.hold("approval_required", f"The job '{run.batch.job}' needs a steward's approval for every batch.")
     approved = run.batch.approves
     if run.preview or run.holds or approved:
-        run.batch.digest = _snapshot_changes(run)
+        run.batch.digest = _digest(run)
     if approved and approved.digest != run.batch.digest:
         run.status = Status.PREVIEWED
         message = f"The data has changed since batch {approved.pk}, so nothing was applied. This is the fresh preview."
@@ -87,10 +67,7 @@ def decide(run: Run, kept: Kept) -> None:
     for code, messages in run.holds.items():
         for message in messages:
             run.note("warning", code, message)
-    if listed := [*([SQL("TABLE batch_shown")] if run.written else []), *run.also_listed]:
-        changes = SQL(" UNION ALL ").join(SQL("SELECT {} FROM ({}) AS listed").format(LISTED, each) for each in listed)
-        numbered = statements.compose("previewed_changes", changes=changes, **_ids(run))
-        kept.keep(_into("hub_previewedchange", PREVIEW_COLUMNS), numbered)
+    _keep_changes(run, kept)
 
 
 def _ids(run: Run) -> dict[str, Composable]:
@@ -120,15 +97,40 @@ def _note_cleared(run: Run) -> None:
                 )
 
 
-def _snapshot_changes(run: Run) -> str:
-    """List the changes as users will see them, and give a digest that leaves out their order and ids."""
-    digests = list(run.also_shown)
-    if entities := [entity for entity in run.configuration.all_entities.values() if entity.name in run.written]:
-        run.progress("listing changes")
-        queries = (own_changes(run.batch, entity, run.created_ids.get(entity.name)) for entity in entities)
-        run.sql("snapshot_changes", changes=SQL(" UNION ALL ").join(queries))
-        digests.append(run.sql("digest").fetchone()[0])
-    return " ".join(digests)
+def _recorded(run: Run) -> list[Composable]:
+    """SELECTs of its changes other than creates."""
+    return [
+        recorded_changes(run.batch, entity)
+        for name, entity in run.configuration.all_entities.items()
+        if name in run.written
+    ]
+
+
+def _created(run: Run) -> list[tuple[Entity, tuple[int, int]]]:
+    entities = run.configuration.all_entities
+    return [(entity, run.created_ids[name]) for name, entity in entities.items() if name in run.created_ids]
+
+
+def _as_listed(queries: list[Composable]) -> Composable:
+    return SQL(" UNION ALL ").join(SQL("SELECT {} FROM ({}) AS listed").format(LISTED, query) for query in queries)
+
+
+def _digest(run: Run) -> str:
+    """Of the changes as users see them, without their order or any generated id."""
+    run.progress("listing changes")
+    queries = [created_documents(run.batch, entity, *map(Literal, ids)) for entity, ids in _created(run)]
+    queries += [_as_listed([query]) for query in _recorded(run)]
+    return " ".join([*run.also_shown, *(run.sql("digest", rows=query).fetchone()[0] for query in queries)])
+
+
+def _keep_changes(run: Run, kept: Kept) -> None:
+    def numbered(rows: Composable) -> Composable:
+        return statements.compose("previewed_changes", rows=rows, **_ids(run))
+
+    if pages := [pages_of_creates(run.batch, entity, ids) for entity, ids in _created(run)]:
+        kept.keep(_into("hub_previewedcreates", PAGE_COLUMNS), numbered(SQL(" UNION ALL ").join(pages)))
+    if others := [*_recorded(run), *run.also_listed]:
+        kept.keep(_into("hub_previewedchange", PREVIEW_COLUMNS), numbered(_as_listed(others)))
 
 
 def write_messages(run: Run, kept: Kept) -> None:

@@ -16,6 +16,7 @@ from hub.configuration import get_configuration
 from hub.engine import outcome
 from hub.engine.context import Run, StartOver
 from hub.engine.failures import is_transient
+from hub.engine.kept import Kept
 from hub.engine.upsert import upsert_inputs
 from hub.errors import Refused
 from hub.models import Batch
@@ -42,7 +43,7 @@ def run_batch(batch: Batch, progress: Callable[[dict[str, Any]], None]) -> None:
 
 
 def _work(run: Run, source: ModuleType) -> Run:
-    with closing(run.copier), outcome.Kept() as kept:
+    with closing(run.copier), Kept() as kept:
         with transaction.atomic():
             run.sql("begin")
             # Two savepoints, so that an error of the database in the second keeps the faults of the first.

@@ -1,5 +1,5 @@
 from hub.models.golden import Contribution, DomainLock, GoldenRecord, InitialLoad, Link, Reference, Request, Superseded
-from hub.models.history import Change, PreviewedChange
+from hub.models.history import Change, PreviewedChange, PreviewedCreates
 from hub.models.loads import Batch, Heartbeat, Load, Message, Queue, QueueGate, Route, SqlLogin, Stream
 from hub.models.locations import ConfigurationVersion, Location, Tenant
 from hub.models.matching import MatchBucket, MatchIndex
@@ -22,6 +22,7 @@ __all__ = [
     "MatchIndex",
     "Message",
     "PreviewedChange",
+    "PreviewedCreates",
     "Queue",
     "QueueGate",
     "Record",

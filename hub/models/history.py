@@ -49,6 +49,18 @@ class PreviewedChange(Scoped):
     key = models.TextField(db_collation="C")
     operation = models.TextField()
     publisher = models.TextField(null=True)
-    # JSON as text: it is only ever shown, and parsing it would be most of a large preview's time.
+    # JSON as text, since it is only ever shown.
     before = models.TextField(null=True)
     after = models.TextField(null=True)
+
+
+class PreviewedCreates(Scoped):
+    """A page of the records that a rolled-back batch created. A row for each would cost more than creating it."""
+
+    PAGE = 1_000
+
+    pk = models.CompositePrimaryKey("batch_id", "position")
+    batch = bookkeeping_key(Batch, related_name="previewed_creates")
+    position = models.BigIntegerField()
+    entity = models.TextField()
+    columns = models.TextField(help_text="A JSON object with an array for each field.")

@@ -1,3 +1,2 @@
--- The listed changes, numbered for paging.
-SELECT {location}::bigint, {batch}::bigint, row_number() OVER (), changes.*
-FROM ({changes}) AS changes
+-- Rows of a preview, numbered for paging.
+SELECT {location}::bigint, {batch}::bigint, row_number() OVER (), listed.* FROM ({rows}) AS listed

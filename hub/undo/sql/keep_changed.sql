@@ -2,13 +2,18 @@
 WITH later AS (
     SELECT record_id AS id, hub_merged(before ORDER BY batch_id DESC) AS as_written
     FROM hub_change
-    WHERE record_id IN (SELECT id FROM {plan}) AND entity = %(entity)s AND batch_id > %(undone)s
+    WHERE record_id BETWEEN (SELECT min(id) FROM {plan}) AND (SELECT max(id) FROM {plan})
+      AND location_id = %(location)s AND entity = %(entity)s AND batch_id > %(undone)s
     GROUP BY record_id
 ), differing AS (
-    SELECT id FROM later JOIN {table} AS stored USING (id)
-    WHERE EXISTS (SELECT FROM jsonb_each(as_written) AS written WHERE value <> hub_value(to_jsonb(stored), written.key))
+    SELECT id FROM later
+    WHERE (
+        SELECT bool_or(written.value <> hub_value(to_jsonb(stored), written.key))
+        FROM {table} AS stored, jsonb_each(as_written) AS written
+        WHERE stored.id = later.id
+    )
 ), kept AS (
-    DELETE FROM {plan} WHERE id IN (TABLE differing) RETURNING *
+    DELETE FROM {plan} WHERE EXISTS (TABLE differing) AND id IN (TABLE differing) RETURNING *
 )
 INSERT INTO {faults} (entity, "row", key, publisher, level, value, code, message)
 SELECT %(entity)s, id, sent_key, publisher, 'warning', sent_key, %(conflict)s,
