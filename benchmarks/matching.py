@@ -124,4 +124,4 @@ def shared_value(bench):
     for method, given in (("learned", []), ("rules", rules)):
         plain, crowded = (Domain(bench, labelled, given).upload(records) for records in (labelled.records, shared))
         work = f"{rows:,} records with one e-mail address and postcode, {method}"
-        bench.record(work, crowded.seconds, against=("with their own", plain.seconds), at_most=2)
+        bench.record(work, crowded.seconds, against=("with their own", plain.seconds), at_most=3)

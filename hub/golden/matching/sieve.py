@@ -40,7 +40,9 @@ def sieve(
     sketches = np.zeros((len(records), len(pools)), np.uint64)
     for place, pool in enumerate(pools):
         for feature in (features[at] for at in pool):
-            sketches[:, place] |= sketch(records[feature.column], positional=feature.family in CODES)
+            # A value that a good part of a large domain shares would let every pair of its holders pass.
+            telling = pl.when(pl.len().over(feature.column) <= max(domain_size // 20, 1000)).then(feature.column)
+            sketches[:, place] |= sketch(records.select(telling).to_series(), positional=feature.family in CODES)
     worth = np.array([sum(bits[at] for at in pool) + _DIFFERENCE for pool in pools], np.float32)
     cost = np.full(len(pools), _DIFFERENCE, np.float32)
     needed = min(2 * (np.log2(domain_size) - 9.5), np.log2(domain_size) - 2)
