@@ -10,13 +10,12 @@ from django.db.models import QuerySet
 from hub.configuration import get_configuration
 from hub.errors import WrongState
 from hub.models import Batch, Message
-from hub.values import MAX_CELL_LENGTH
 from uploads.configuration import EntityMapping, with_mappings
 from uploads.headers import batch_corrected, message_header
 from uploads.models import StoredFile
 from uploads.readers import Chunk, Table
 from uploads.sheets import LEFT_ALONE, Instructions, Sheets
-from uploads.xlsx import Book
+from uploads.xlsx import MAX_CELL_LENGTH, Book
 
 UNREADABLE = "#N/A"
 """Stands for what a workbook cannot show as it was. Left as it is, it is rejected again."""
@@ -88,7 +87,7 @@ def _rejected_rows(
     by_line = errors.values_list("line").annotate(
         said=StringAgg("message", " ", order_by="position"), columns=ArrayAgg("column", distinct=True)
     )
-    schema = {"line": pl.Int64, "message": pl.String, "columns": pl.List(pl.String)}
+    schema = pl.Schema({"line": pl.Int64(), "message": pl.String(), "columns": pl.List(pl.String)})
     messages = pl.DataFrame(list(by_line), schema, orient="row")
     for table in tables:
         if table.sheet == part["sheet"] and table.nested == part["details"]["nested"]:

@@ -68,7 +68,7 @@ def targets_of(entity: Entity) -> dict[str, Field]:
 @lru_cache(maxsize=256)
 def spellings_of(entity: Entity) -> dict[str, str]:
     """Each folded header that surely means a field, such as `name`, `Site name` and `_opSite.Name`."""
-    spellings = {}
+    spellings: dict[str, str] = {}
     for name, field in targets_of(entity).items():
         spellings |= dict.fromkeys(_qualified(entity.name, name), name)
         if field.target and field.column:
@@ -109,8 +109,11 @@ def header_of_attribute(entity: Entity, name: str) -> str:
 def likely_field(header: str, fields: Collection[str]) -> str | None:
     """The one of these fields that a header is nearly, or is a well-known synonym of. Only ever a suggestion."""
     folded = re.sub(r"\(.*\)|\[.*\]|\W", "", fold_header(header))
-    if synonym := next((name for name in fields if folded in _SYNONYMS.get(name, "").split()), None):
-        return synonym
+    bare = re.sub("^(op)?(site|source|event|user)(?=.)", "", folded)
+    for word in (folded, bare):
+        if synonym := next((name for name in fields if word in _SYNONYMS.get(name, "").split()), None):
+            return synonym
+    folded = bare if folded.startswith("op") else folded
     from rapidfuzz import fuzz, process
     from rapidfuzz.distance import OSA
 

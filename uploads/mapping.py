@@ -6,7 +6,6 @@ import polars as pl
 
 from hub.fields import Field
 from hub.values import Conventions, clean, clean_text
-from hub.values.lists import join_lists
 from uploads.headers import tidy_header
 from uploads.planning import Origin, Plan
 from uploads.readers import Chunk
@@ -116,7 +115,7 @@ def _joined(parts: list[_Cells], field: Field | None, target: str) -> _Cells:
     frame = pl.DataFrame({str(number): part.values for number, part in enumerate(cleaned)})
     filled = pl.all().replace("", None)
     if field and field.many:
-        joined = join_lists(pl.concat_list(filled).list.drop_nulls())
+        joined = pl.concat_str(filled, separator=";", ignore_nulls=True)
     elif target in ("key", "new_key") or (field and field.target):
         # Escaping the separator is what keeps A|B + C apart from A + B|C.
         escaped = pl.all().fill_null("").str.replace_many(["\\", KEY_SEPARATOR], ["\\\\", "\\" + KEY_SEPARATOR])

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -81,7 +82,7 @@ class Sheets:
         for table in self.tables():
             assigned = self._assign(table)
             if not assigned.readings:
-                self.skipped.append(table)
+                self.skipped.append(replace(table, chunks=iter(())))
             yield assigned
         # Only now is it known that this was the one filled sheet, whose name then does not matter.
         filled = [table for table in self.skipped if table.headers and not table.hidden]
@@ -156,18 +157,23 @@ class Sheets:
         mapped = [entity for entity in self.wanted if entity.name in self.mapping]
         if table and len({self._mapping_of(entity).sheet for entity in mapped}) > 1:
             return [entity for entity in mapped if self._fits(table, entity)]
+        if not table and not self.entity and any(self._mapping_of(entity).sheet for entity in mapped):
+            return []
         single = self.entity or entity_of_file(self.configuration, self.name)
         return mapped or ([single] if single else [])
 
     def _with_companions(self, table: Table, entities: list[Entity]) -> list[Entity]:
-        """A sheet named Sources may, by its mapping, also hold their sites."""
-        companions = [
-            entity
-            for entity in self.wanted
-            if entities and self._mapping_of(entity).fields and not self._mapping_of(entity).sheet
-            if entity.name not in self._found and entity not in entities and self._fits(table, entity)
-        ]
-        return entities + companions if all(entity.name in self.mapping for entity in entities) else entities
+        """A sheet named Sources may, by its mapping, also hold their sites, unless those have a sheet too."""
+        if not any(entity.name in self.mapping for entity in entities):
+            return entities
+        homeless = [entity for entity in self.wanted if self._mapping_of(entity).fields and entity not in entities]
+        homeless = [entity for entity in homeless if not self._mapping_of(entity).sheet]
+        return entities + [entity for entity in homeless if self._fits(table, entity) and entity not in self._named]
+
+    @cached_property
+    def _named(self) -> list[Entity | None]:
+        """The entities that have a sheet of their own. It takes a second look at the file."""
+        return [entity_named(self.configuration, table.sheet or "") for table in self.tables()]
 
     def _guess(self, table: Table) -> list[Entity]:
         """A sheet of any name is the entity that was asked for, if it alone has that entity's columns."""

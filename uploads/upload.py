@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Mapping as AnyMapping
 from contextlib import suppress
 from pathlib import PureWindowsPath
@@ -61,8 +62,8 @@ def submit_received(
     configuration = with_mappings(get_configuration(load.location))
     details: dict[str, Any] = {"map": dict(map or {}), "only_publisher": only_publisher}
     for text in (publisher, *details["map"], *details["map"].values()):
-        if "\0" in text:
-            raise Refused("bad_text", f"{text[:100]!r} holds a NUL character, which cannot be stored. Remove it.")
+        if re.search("[\0\ud800-\udfff]", text):
+            raise Refused("bad_text", f"{text[:100]!r} holds a NUL, or bytes that are not UTF-8. Remove them.")
     if entity:
         details["entity"] = configuration.entity(entity).name
         for name in details["map"]:

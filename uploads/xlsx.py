@@ -17,6 +17,7 @@ from hub.errors import TooLarge
 
 MAX_ROWS = 1_048_576
 MAX_COLUMNS = 16_384
+MAX_CELL_LENGTH = 32_767
 TEXT_FORMAT = "@"
 
 _MAX_SHEET_BYTES = zipfile.ZIP64_LIMIT
@@ -79,7 +80,7 @@ class Book:
                     part.write(b"</sheetData>" + after)
 
     def _style(self, number_format: str, **style: Font | PatternFill) -> int:
-        cell = Cell(Worksheet(self._workbook))
+        cell = Cell(Worksheet(self._workbook), 1, 1)
         cell.number_format = number_format
         for name, value in style.items():
             setattr(cell, name, value)
@@ -91,6 +92,8 @@ class Book:
         yield self._render(names, 1, width, dict.fromkeys(range(width), pl.lit(self.header)))
         for frame in frames:
             for rows in frame.iter_slices(max(_CELLS_AT_ONCE // width, 1)):
+                if any((cells.str.len_chars() > MAX_CELL_LENGTH).any() for cells in rows.get_columns()[:width]):
+                    raise _too_large(f"{MAX_CELL_LENGTH:,} characters in a cell")
                 xml = self._render(rows, line, width, styles)
                 line, size = line + rows.height, size + len(xml)
                 if line - 1 > MAX_ROWS or size >= _MAX_SHEET_BYTES - 2**20:

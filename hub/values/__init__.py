@@ -13,8 +13,6 @@ if TYPE_CHECKING:
 AMBIGUOUS = frozenset({"ambiguous_date", "ambiguous_number"})
 """The faults that a date order or a decimal mark would settle."""
 
-MAX_CELL_LENGTH = 32_767
-
 _ATTRIBUTE = Field("attribute")
 
 

@@ -37,7 +37,7 @@ def _parse(column: Column, field: Field, conventions: Conventions) -> None:
             tidy(column)
             column.parse(lookup.parse)
     else:
-        tidy(column)
+        tidy(column, is_list=field.many and field.target is not None)
         if field.many:
             parse_list(column)
         elif field.kind in ("key", "reference"):

@@ -3,15 +3,17 @@
 import unicodedata
 
 import polars as pl
+from django.conf import settings
 
 from hub.fields import ITEM_SEPARATOR, Field
-from hub.values import MAX_CELL_LENGTH
 from hub.values.column import Column
 from hub.values.lists import SPACES, split_lists
 
 # At four bytes a character, a publisher's code and a key fit in one index entry of PostgreSQL.
 MAX_KEY_LENGTH = 500
 MAX_PUBLISHER_LENGTH = 100
+MAX_REFERENCES_LENGTH = 1_000_000
+"""One user may see thousands of meters, which is more than a cell holds."""
 
 _SPREADSHEET_ERRORS = (
     "#N/A #REF! #VALUE! #DIV/0! #NAME? #NUM! #NULL! #SPILL! #CALC! #FIELD! #BLOCKED! #GETTING_DATA #ERROR! "
@@ -26,7 +28,7 @@ _CONTROL = r"[\x00-\x1f\x7f-\x9f]"
 _EMAIL = r"[^\s\x00-\x1f@,;:<>]+@[^\s\x00-\x1f@,;:<>.]+(?:\.[^\s\x00-\x1f@,;:<>.]+)+"
 
 
-def tidy(column: Column, *, is_number: bool = False) -> None:
+def tidy(column: Column, *, is_number: bool = False, is_list: bool = False) -> None:
     """Trim and normalise, and reject what no field can hold. One look at the whole block spares most of the work."""
     block: str = column.text.str.join("\x1e").item()
     has_nul = column.text.str.contains("\0", literal=True) if "\0" in block else None
@@ -41,7 +43,10 @@ def tidy(column: Column, *, is_number: bool = False) -> None:
 
     if has_nul is not None:
         column.reject(has_nul, "nul_character", "holds a NUL character, which cannot be stored. Remove it.")
-    check_length(column, MAX_CELL_LENGTH, "cell")
+    if is_list:
+        check_length(column, MAX_REFERENCES_LENGTH, "list")
+    else:
+        check_length(column, settings.ASSAY_MAX_CELL_LENGTH, "cell")
     if "#" in block:
         why = "is a spreadsheet's error, not a value. Repair the formula, or type the value."
         column.reject(text.is_in(_SPREADSHEET_ERRORS.split()), "error_cell", why)

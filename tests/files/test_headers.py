@@ -42,6 +42,7 @@ def test_another_spelling_of_a_stored_attribute_makes_no_second_one(upload, reco
         ("Contry", "country=Contry"),
         ("Zip code", "'postal_code=Zip code'"),
         ("Lat", "latitude=Lat"),
+        ("_opSite.ZipCode", "postal_code=_opSite.ZipCode"),
         ("Nmae", "name=Nmae"),
     ],
 )

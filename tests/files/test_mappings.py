@@ -131,3 +131,9 @@ def test_the_portfolio_manager_workbooks_load_by_mappings_alone(upload, configur
     site = records("site")["5766973"]
     assert (site["name"], site["postal_code"]) == ("Campus Building 1", "10107-7915")
     assert (site["attributes"]["year_ending"], site["attributes"]["floor_area_ft2"]) == ("2010-12-31", 264949)
+
+
+def test_entities_with_sheets_of_their_own_stay_apart_though_their_headers_agree(upload, configure, records):
+    configure('[mappings.m.site.fields]\nkey = "Code"\n[mappings.m.source.fields]\nkey = "Code"')
+    upload("a.xlsx", workbook(Sources=[["Code", "Site"], ["M", "S"]], Sites=[["Code"], ["S"]]), mapping="m")
+    assert (list(records("site")), list(records("source"))) == (["S"], ["M"])

@@ -55,3 +55,8 @@ def test_any_items_come_back_from_their_cell(items):
 @given(st.lists(st.text('ab;" \xa0\n'), min_size=1, max_size=30))
 def test_a_column_is_split_as_its_cells_are(cells):
     assert split_lists(pl.Series(cells)).to_list() == list(map(split_list, cells))
+
+
+def test_a_list_of_references_may_be_longer_than_a_cell():
+    keys = [f"METER-{number:06}" for number in range(5000)]
+    assert results(Field("sources", "reference", many=True, target="source"), [";".join(keys)]) == ["\x1f".join(keys)]

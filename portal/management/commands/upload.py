@@ -37,8 +37,8 @@ class Command(LocationCommand):
         parser.add_argument("--strict", action="store_true", help="apply nothing if any row is rejected")
         parser.add_argument("--preview", action="store_true", help="show what would change, and apply nothing")
 
-    def handle(self, file: Path, **options: Any) -> int:
-        columns = dict(options["map"])
+    def handle(self, *args: Any, **options: Any) -> Any:
+        file, columns = options["file"], dict(options["map"])
         if len(columns) < len(set(options["map"])):
             raise Refused("bad_mapping", "--map names a field twice. To join columns into one field, use a mapping.")
         chosen = {name: options[name] for name in ("entity", "publisher", "job", "mapping", "strict", "preview")}
