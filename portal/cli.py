@@ -1,5 +1,7 @@
 """The command `assay`."""
 
+import atexit
+import gc
 import os
 import sys
 from importlib import import_module
@@ -26,6 +28,9 @@ DJANGO_COMMANDS_WITH_DATA = {"changepassword", "createsuperuser", "dbshell", "sh
 
 
 def main() -> None:
+    # Imports make many objects and little garbage. Looking for it, then and at exit, is a sixth of a short command.
+    gc.set_threshold(50_000)
+    atexit.register(gc.freeze)
     os.environ["DJANGO_SETTINGS_MODULE"] = "portal.settings"
     os.environ["PYTHONSAFEPATH"] = "1"  # Child processes must not import from the user's folder.
     try:
