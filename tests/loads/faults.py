@@ -169,8 +169,8 @@ def survive(hub, seed, rounds):
             name = f"{client}-{number}"
             acknowledged[name] = eventually(lambda name=name: send(name), 120)
 
-    def count_done():
-        return hub.query("SELECT count(*) FROM hub_batch WHERE status = 'done'")[0][0]
+    def count(condition):
+        return hub.query(f"SELECT count(*) FROM hub_batch WHERE {condition}")[0][0]
 
     kills = ["batch", "worker", "web", "database"] * rounds
     chance.shuffle(kills)
@@ -178,14 +178,15 @@ def survive(hub, seed, rounds):
         clients = [pool.submit(submit, *client) for client in enumerate([hub.by_rest, hub.by_rest, hub.by_sql])]
         try:
             for what in kills:
-                before = count_done()
-                eventually(lambda before=before: count_done() > before, 120)
-                time.sleep(chance.random())
+                before = count("status = 'done'")
+                eventually(lambda before=before: count("status = 'done'") > before, 120)
+                time.sleep(chance.random() / 2)
+                if chance.random() < 0.7:
+                    eventually(lambda: count("status = 'running'"))
                 hub.kill(what)
         finally:
             enough.set()
     for client in clients:
         client.result()
     given_up = hub.check(acknowledged)
-    rerun = hub.query("SELECT count(*) FROM hub_batch WHERE attempts > 1")[0][0]
-    return Counter(kills=len(kills), loads=len(acknowledged), given_up=given_up, rerun=rerun)
+    return Counter(kills=len(kills), loads=len(acknowledged), given_up=given_up, rerun=count("attempts > 1"))

@@ -12,5 +12,5 @@ class Command(LocationCommand):
     def add_arguments(self, parser: ArgumentParser) -> None:
         parser.add_argument("batch", type=int)
 
-    def handle(self, *args: Any, batch: int, **options: Any) -> int:
+    def handle(self, *args: Any, batch: int, **options: Any) -> Any:
         return run_and_report(run_again(get_batch(self.location, batch), actor=ACTOR), self.as_json)
