@@ -5,6 +5,8 @@ from __future__ import annotations
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Literal
 
+from django.conf import settings
+
 from hub.fields import Field
 
 if TYPE_CHECKING:
@@ -12,6 +14,8 @@ if TYPE_CHECKING:
 
 AMBIGUOUS = frozenset({"ambiguous_date", "ambiguous_number"})
 """The faults that a date order or a decimal mark would settle."""
+
+MAX_CELL_LENGTH: int = settings.ASSAY_MAX_CELL_LENGTH
 
 _ATTRIBUTE = Field("attribute")
 

@@ -3,9 +3,9 @@
 import unicodedata
 
 import polars as pl
-from django.conf import settings
 
 from hub.fields import ITEM_SEPARATOR, Field
+from hub.values import MAX_CELL_LENGTH
 from hub.values.column import Column
 from hub.values.lists import SPACES, split_lists
 
@@ -46,7 +46,7 @@ def tidy(column: Column, *, is_number: bool = False, is_list: bool = False) -> N
     if is_list:
         check_length(column, MAX_REFERENCES_LENGTH, "list")
     else:
-        check_length(column, settings.ASSAY_MAX_CELL_LENGTH, "cell")
+        check_length(column, MAX_CELL_LENGTH, "cell")
     if "#" in block:
         why = "is a spreadsheet's error, not a value. Repair the formula, or type the value."
         column.reject(text.is_in(_SPREADSHEET_ERRORS.split()), "error_cell", why)
