@@ -71,9 +71,10 @@ class Checks:
         email, number, date = self._agree(TYPO, "email"), self._agree(TYPO, "identifier"), self._agree(TYPO, "date")
         differences = np.sum([other_name, self._differ("date", FAINT), self._differ("identifier")], axis=0)
         other_number = self._differ("identifier", LIKE) & ~same_name & ~self._agree(EQUAL, "email", "identifier")
+        parent = self._differ("date") & self._agree(CLOSE, "address") & ~(email | number)
         return {
             RELATIVE: other_name & ~(email | number | date),
-            TWIN: (differences >= 2) | other_number,
+            TWIN: (differences >= 2) | other_number | parent,
             # A couple may share an e-mail address, and twins do share a date.
             NEIGHBOUR: np.where(other_name, ~(number | email & date), ~(same_name | email | number | date)),
         }
