@@ -1,13 +1,13 @@
 """A column of cells on its way to canonical text, with the faults found so far."""
 
 from collections.abc import Callable
+from functools import cache
 
 import polars as pl
 
 from hub.values import Cleaned
 
 SHOWN_LENGTH = 60
-FAULTS = pl.Schema({"row": pl.UInt32(), "code": pl.String(), "message": pl.String()})
 
 Verdict = tuple[pl.Expr, str, str | pl.Expr]
 """When a cell is faulty, the code, and the rest of a sentence that starts with its value."""
@@ -53,10 +53,15 @@ class Column:
 
     def cleaned(self, name: str) -> Cleaned:
         if not self._faults:
-            return Cleaned(self.values.alias(name), pl.DataFrame(schema=FAULTS), frozenset(self.evidence))
+            return Cleaned(self.values.alias(name), _no_faults().clone(), frozenset(self.evidence))
         faults = pl.concat(self._faults).unique("row", keep="first", maintain_order=True).sort("row")
         values = self.values.clone().scatter(faults["row"], self.text.gather(faults["row"]))
         return Cleaned(values.alias(name), faults, frozenset(self.evidence))
+
+
+@cache
+def _no_faults() -> pl.DataFrame:
+    return pl.DataFrame(schema={"row": pl.UInt32, "code": pl.String, "message": pl.String})
 
 
 def judge(cells: pl.LazyFrame, value: pl.Expr, verdicts: list[Verdict], shows: pl.Expr | None = None) -> pl.DataFrame:

@@ -1,6 +1,7 @@
 """What holds for every cell, and the kinds that stay text: keys, lists and e-mail addresses."""
 
 import unicodedata
+from typing import cast
 
 import polars as pl
 
@@ -34,7 +35,7 @@ def tidy(column: Column, *, is_number: bool = False, is_list: bool = False) -> N
     has_nul = column.text.str.contains("\0", literal=True) if "\0" in block else None
     text = column.text.str.replace_all("\0", "\ufffd", literal=True) if has_nul is not None else column.text
     if not block.isascii():
-        text = text.str.strip_chars(SPACES)
+        text = text.str.strip_chars(SPACES if "\u200b" in block or "\ufeff" in block else None)
         if not unicodedata.is_normalized("NFC", block):
             text = text.str.normalize("NFC")
     elif any(space in block for space in " \t\n\r\v\f"):
@@ -55,7 +56,7 @@ def tidy(column: Column, *, is_number: bool = False, is_list: bool = False) -> N
 
 
 def check_length(column: Column, limit: int, what: str) -> None:
-    if (column.values.str.len_bytes() > limit).any():
+    if cast(int, column.values.str.len_bytes().max() or 0) > limit:
         why = f"is longer than the {limit:,} characters that a {what} may have. Shorten it."
         column.reject(column.values.str.len_chars() > limit, "too_long", why)
 
