@@ -69,8 +69,8 @@ def diff_files(old_path: Path | None, new_path: Path, options: Options, out: IO[
         compare(old.side.table, new.side.table)
         statements.run("leave_out", differences=DIFFERENCES, old=old.side.repeats, new=new.side.repeats)
         delta = Delta(shelf, 2 * len(headers))
-        new.add_to(delta, "new_row", {"new": "new", "updated": "updated"})
-        old.add_to(delta, "old_row", {"removed": "removed", "updated": BEFORE})
+        new.add_to(delta, "new_row", ("new", "updated"))
+        old.add_to(delta, "old_row", ("removed", BEFORE))
         changes = delta.write(out, headers)
         repeats = old.report_repeats() + new.report_repeats()
         has_both = bool(old.headers and new.headers)
@@ -126,11 +126,8 @@ class _File:
         self.side.finish()
         self.messages.sort(key=lambda message: message.line or 0)
 
-    def add_to(self, delta: Delta, row: str, statuses: dict[str, str]) -> None:
-        query = SQL("SELECT {} FROM {} WHERE status = {}")
-        for status, written in statuses.items():
-            for chunk in self._spool.chunks(mask(self.side.rows, query.format(SQL(row), DIFFERENCES, status))):
-                delta.add(self._keys(chunk), written, by_id(chunk, self.headers))
+    def add_to(self, delta: Delta, row: str, statuses: tuple[str, str]) -> None:
+        delta.add_differing(self._spool, row, statuses, self._keys, self.headers)
 
     def report_repeats(self) -> int:
         """Tell of the rows whose key repeats with other values, and count the identical repeats."""

@@ -15,9 +15,8 @@ _ESCAPES = {
 def fingerprints(cells: pl.DataFrame, seed: int = 0) -> pl.DataFrame:
     """Its two halves, `high` and `low`. An absent cell differs from an empty one."""
     joined = _joined(cells)
-    marks = cells.height * cells.width + int(cells.null_count().sum_horizontal().item())
     # Escaping is slow, and changes nothing unless some cell holds one of the marks itself.
-    if len(joined) - len(joined.translate(None, "".join(_ESCAPES).encode())) != marks:
+    if _holds_marks(cells, joined):
         joined = _joined(cells.select(pl.all().str.replace_many(_ESCAPES)))
     rows = joined.split(_BETWEEN_ROWS.encode())[:-1]
     digests = pl.Series([b"".join(map(xxh3_128_digest, rows, repeat(seed)))])
@@ -45,3 +44,9 @@ def _joined(cells: pl.DataFrame) -> bytes:
         quote_style="never",
     )
     return text.getvalue()
+
+
+def _holds_marks(cells: pl.DataFrame, joined: bytes) -> bool:
+    """Whether the joined text has any but those that joining put there."""
+    put_there = cells.height * cells.width + sum(column.null_count() for column in cells)
+    return len(joined) - len(joined.translate(None, "".join(_ESCAPES).encode())) > put_there

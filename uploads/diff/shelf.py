@@ -1,6 +1,7 @@
 """Keeps frames on disk, so that memory stays flat and no file is parsed twice."""
 
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import replace
 from itertools import count
@@ -37,6 +38,10 @@ class Spool:
         self._kept: list[tuple[range, Path, Path | None, Chunk]] = []
 
     def keeping(self, chunks: Iterator[Chunk]) -> Iterator[Chunk]:
+        """Pass the chunks on. A thread reads and keeps the next one meanwhile."""
+        return _one_ahead(self._keep(chunks))
+
+    def _keep(self, chunks: Iterator[Chunk]) -> Iterator[Chunk]:
         for chunk in chunks:
             rows = range(self.rows, self.rows + chunk.cells.height)
             faults = self._shelf.put(chunk.faults) if chunk.faults.height else None
@@ -47,6 +52,9 @@ class Spool:
 
     def chunks(self, wanted: pl.Series | None = None) -> Iterator[Chunk]:
         """All rows, or those that a mask over the whole table marks."""
+        return _one_ahead(self._read(wanted))
+
+    def _read(self, wanted: pl.Series | None) -> Iterator[Chunk]:
         for rows, cells, faults, emptied in self._kept:
             mask = None if wanted is None else wanted.slice(rows.start, len(rows))
             if mask is None or mask.any():
@@ -54,3 +62,11 @@ class Spool:
                     emptied, cells=pl.read_ipc(cells), faults=pl.read_ipc(faults) if faults else emptied.faults
                 )
                 yield chunk if mask is None else chunk.only(mask)
+
+
+def _one_ahead(chunks: Iterator[Chunk]) -> Iterator[Chunk]:
+    with ThreadPoolExecutor(max_workers=1, thread_name_prefix="read") as thread:
+        coming = thread.submit(next, chunks, None)
+        while (chunk := coming.result()) is not None:
+            coming = thread.submit(next, chunks, None)
+            yield chunk

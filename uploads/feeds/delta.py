@@ -7,11 +7,10 @@ from typing import IO
 import polars as pl
 from django.core.files import File
 from django.core.files.base import ContentFile
-from psycopg.sql import SQL
 
 from hub.engine.context import Run
 from hub.errors import Refused
-from uploads.diff.comparison import DIFFERENCES, Counts, fetch, mask
+from uploads.diff.comparison import Counts, fetch
 from uploads.diff.delta import Delta, by_id, column_ids, stat_file
 from uploads.diff.shelf import Shelf
 from uploads.feeds.configuration import Feed
@@ -29,10 +28,7 @@ def store_files(run: Run, feed: Feed, delivery: Delivery, earlier: list[FeedRun]
     """`earlier` are the runs in whose files the removed rows are sought."""
     headers = dict(zip(column_ids(delivery.headers), delivery.headers, strict=True))
     delta = Delta(shelf, len(headers))
-    for status in ("new", "updated"):
-        query = SQL("SELECT new_row FROM {} WHERE status = {}").format(DIFFERENCES, status)
-        for chunk in delivery.spool.chunks(mask(delivery.side.rows, query)):
-            delta.add(delivery.keys(chunk), status, by_id(chunk, headers))
+    delta.add_differing(delivery.spool, "new_row", ("new", "updated"), delivery.keys, headers)
     if counts.deleted:
         keys = pl.concat(fetch(REMOVED_KEYS), rechunk=True)
         for earlier_run in earlier:

@@ -1,7 +1,10 @@
 """Picks the reader for a file by what it holds, since names are often wrong."""
 
+import gzip
 import re
+import zlib
 from collections.abc import Iterator
+from contextlib import suppress
 from itertools import chain
 from pathlib import Path
 
@@ -9,7 +12,7 @@ from hub.errors import Refused
 from uploads.readers.delimited import read_delimited
 from uploads.readers.json_tables import is_json, read_json
 from uploads.readers.tables import ReadOptions, Table, empty_file
-from uploads.readers.text import Text
+from uploads.readers.text import GZIP, Text
 
 ZIP = b"PK\x03\x04"
 COMPOUND_DOCUMENT = b"\xd0\xcf\x11\xe0"
@@ -22,6 +25,7 @@ OTHER_FORMATS = {
     rb"SQLite format 3\x00": "an SQLite database",
     rb"\{\\rtf": "an RTF document",
 }
+NOT_TO_GZIP = {ZIP + b"|" + COMPOUND_DOCUMENT: "a gzipped workbook or zip archive", **OTHER_FORMATS}
 MARKUP = {
     rb"(?is)\s*(<[?!][^>]*>\s*)*<(html|head|body|table|meta|div|style)\b": "an HTML page",
     rb"\s*<\?xml": "an XML document",
@@ -40,6 +44,9 @@ def read_tables(path: Path, name: str, options: ReadOptions = ReadOptions()) -> 
 
             yield from read_workbook(file, name, options)
             return
+        if start.startswith(GZIP):
+            with suppress(OSError, EOFError, zlib.error), gzip.open(path) as packed:
+                _refuse(NOT_TO_GZIP, packed.read(16), name)
         text = Text(file, path.stat().st_size, options.encoding)
         blocks = text.blocks()
         first = next(blocks, None)

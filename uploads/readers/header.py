@@ -4,6 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Sequence, Set
 from dataclasses import dataclass
+from itertools import chain, repeat
 
 import polars as pl
 
@@ -57,11 +58,18 @@ def find_header(rows: Sequence[Row], known: Set[str], stated_line: int | None) -
         elif position == at + 1:
             # A row of the sender's own names, or of groups, may stand above the row of field names.
             is_header = mostly_known and count >= recognised and row.cells != rows[at].cells
+            if is_header or any(cell.startswith("_op") and fold(cell) in known for cell in row.cells):
+                return _filled_from(row, rows[at])
         else:
             is_header = mostly_known and recognised < 2 and position != at
         if is_header:
             return row
     return rows[at]
+
+
+def _filled_from(row: Row, above: Row) -> Row:
+    pairs = zip(row.cells, chain(above.cells, repeat("")), strict=False)
+    return Row(row.line, [own if own.strip() else other for own, other in pairs])
 
 
 def _first_full_row(rows: Sequence[Row]) -> int:

@@ -5,16 +5,19 @@ import gzip
 import re
 import zlib
 from collections.abc import Iterator
-from typing import BinaryIO
+from io import BufferedReader
 
+import polars as pl
 from django.conf import settings
 
 from hub.errors import Refused
 from uploads.readers.limits import check_row_size, check_unpacked
 from uploads.readers.tables import Note
 
+GZIP = b"\x1f\x8b"
 BLOCK_BYTES = 2 << 20
 SAMPLE_BYTES = 1 << 16
+_CONTINUATION = re.compile(rb"[\x80-\xbf]{0,3}")
 
 ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "utf_32", "cp1252", "cp1250", "cp1251", "cp1253"]
 HEAD_START = {"utf_8": 1.0, "cp1252": 0.05}
@@ -22,7 +25,7 @@ HEAD_START = {"utf_8": 1.0, "cp1252": 0.05}
 
 
 class Text:
-    def __init__(self, file: BinaryIO, size: int, encoding: str | None) -> None:
+    def __init__(self, file: BufferedReader, size: int, encoding: str | None) -> None:
         self.notes: list[Note] = []
         self._file = file
         self._size = size
@@ -39,18 +42,20 @@ class Text:
             # Every candidate reads ASCII alike, so the choice waits for the first block that is something else.
             if decoder is None and (not block.isascii() or (number == 0 and b"\0" in block[:2])):
                 decoder = _decoder(self._choose_encoding(block))
-            if decoder is not None:
+            if decoder is not None and not (self._encoding == "utf_8" and _is_utf8(block)):
                 block = self._decode(decoder, block).encode(errors="replace")
             yield block.removeprefix(codecs.BOM_UTF8) if number == 0 else block
         if decoder is not None:
             self._decode(decoder, b"")
 
     def _unpacked(self) -> Iterator[bytes]:
-        is_gzip = self._file.read(2) == b"\x1f\x8b"
+        is_gzip = self._file.read(2) == GZIP
         self._file.seek(0)
         stream = gzip.GzipFile(fileobj=self._file) if is_gzip else self._file
         try:
             while block := stream.read(BLOCK_BYTES):
+                # Ending between two characters of UTF-8 lets the block pass undecoded.
+                block += stream.read(len(_CONTINUATION.match(stream.peek(3))[0]))  # type: ignore[index]
                 if is_gzip:
                     check_unpacked(stream.tell(), settings.ASSAY_MAX_GZIP_BYTES)
                 yield block
@@ -90,6 +95,14 @@ class Text:
 _REMEDY = "Save it as UTF-8, or state its `encoding` in a mapping."
 
 
+def _is_utf8(block: bytes) -> bool:
+    try:
+        pl.Series([block]).cast(pl.String)
+    except pl.exceptions.ComputeError:
+        return False
+    return True
+
+
 def _sample(block: bytes) -> bytes:
     """Whole lines from just before the first unusual byte. Even offsets keep UTF-16 whole too."""
     unusual = re.search(rb"\A.?\x00|[\x80-\xff]", block, re.DOTALL)
@@ -112,12 +125,11 @@ def whole_lines(blocks: Iterator[bytes]) -> Iterator[bytes]:
     """The same text, cut only at line ends. The last line gets one if it has none."""
     rest = b""
     for block in blocks:
-        rest += block
         # A CR in the last place may be half of a CRLF.
-        end = rest.rfind(b"\n") + 1 or rest.rfind(b"\r", 0, -1) + 1
+        end = block.rfind(b"\n") + 1 or block.rfind(b"\r", 0, -1) + 1
         if end:
-            yield rest[:end]
-            rest = rest[end:]
+            yield rest + memoryview(block)[:end]
+        rest = block[end:] if end else rest + block
         check_row_size(len(rest))
     if rest:
         yield rest + b"\n"
