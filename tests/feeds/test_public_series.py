@@ -36,7 +36,9 @@ def test_as_a_feed(run_series, name):
     key, expected = SERIES[name]
     results = run_series(name, key)[1:]
     assert list(map(changes, results)) == expected
-    assert [tuple(map(result["counts"]["site"].get, ("created", "updated", "deleted"))) for result in results] == expected
+    assert [
+        tuple(map(result["counts"]["site"].get, ("created", "updated", "deleted"))) for result in results
+    ] == expected
 
 
 def test_the_damaged_country_codes_never_reach_the_hub(run_series, records):

@@ -24,7 +24,7 @@ def test_a_short_western_file_from_windows(city):
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be"])
-@pytest.mark.parametrize("city", ["Gent", "Łódź", "Tufo 👨\u200d🔬 ✅", "é\0", "北京"])
+@pytest.mark.parametrize("city", ["Gent", "Łódź", "Tufo 👨\u200d🔬 ✅", "é\0", "北京", "§±¶©®" * 30])
 def test_unicode_in_any_form(encoding, city):
     table = read(sites(city).encode(encoding))
     assert (table.headers[0], table.rows[0][2]) == ("key", city)

@@ -91,7 +91,9 @@ def test_known_names_find_the_header_below_a_row_of_other_names():
 
 
 def test_a_row_of_data_that_holds_field_names_is_no_header():
-    assert read("key,type,role\nA,x,y\nname,site,user\n", known_headers={"key", "type", "name", "site"}).header_line == 1
+    assert (
+        read("key,type,role\nA,x,y\nname,site,user\n", known_headers={"key", "type", "name", "site"}).header_line == 1
+    )
 
 
 def test_a_stated_header_row_is_taken_or_refused():

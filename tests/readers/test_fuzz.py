@@ -14,7 +14,7 @@ from tests.readers.test_workbook import ods_cell, ods_row
 
 ROUNDS = int(os.environ.get("FUZZ_ROUNDS", "60"))
 PIECES = [
-    *(bytes([byte]) for byte in b"\",;\t|\r\n\0 {}[]:\\<>/=-e09AZ\xff\xc3\xe9\x1a"),
+    *(bytes([byte]) for byte in b'",;\t|\r\n\0 {}[]:\\<>/=-e09AZ\xff\xc3\xe9\x1a'),
     *[b"\xef\xbb\xbf", b"\xff\xfe", b"sep=", b"\\ud800", b"\\u0000", b"null", b"99999999999", b'"sources":', b"<c>"],
 ]
 

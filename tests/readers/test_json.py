@@ -87,7 +87,7 @@ def test_a_bad_document_is_refused_with_its_cause(content, code, words):
 
 
 VALUE = st.none() | st.integers() | st.booleans() | st.text(st.sampled_from('a é😀"\\\n{}[],:'), max_size=6)
-RECORD = st.dictionaries(st.sampled_from(["name", "ci\"ty", "é"]), VALUE).map(lambda record: {"key": "k", **record})
+RECORD = st.dictionaries(st.sampled_from(["name", 'ci"ty', "é"]), VALUE).map(lambda record: {"key": "k", **record})
 
 
 @settings(max_examples=150, deadline=None, derandomize=True)
@@ -104,8 +104,14 @@ def test_what_the_json_module_writes_is_read_back_wherever_a_block_ends(records,
     def as_text(value):
         return "" if value is None else value if isinstance(value, str) else json.dumps(value)
 
-    content = "\n".join(map(written, records)) if form == "lines" else written({"a": records} if form == "object" else records)
+    content = (
+        "\n".join(map(written, records))
+        if form == "lines"
+        else written({"a": records} if form == "object" else records)
+    )
     with mock.patch.object(text, "BLOCK_BYTES", block_bytes):
         table = read(content, "a.jsonl" if form == "lines" else "a.json", encoding="utf-8")
-    found = [{name: value for name, value in zip(table.headers, row, strict=True) if value is not None} for row in table.rows]
+    found = [
+        {name: value for name, value in zip(table.headers, row, strict=True) if value is not None} for row in table.rows
+    ]
     assert found == [{name: as_text(value) for name, value in record.items()} for record in records]

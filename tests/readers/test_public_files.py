@@ -20,7 +20,7 @@ FIRST_CELLS = {
     "calamine/errors.xlsx": {line: [error] for line, error in enumerate(ERRORS, 1)},
     "calamine/merge_cells.xlsx": {1: ["Row Merge", "", "Not Merged"], 2: ["Column Merge", "Chunk Merged", None]},
     "calamine/merged_range.xlsx": {1: ["A1", "B1", "C1", "", "E1"], 4: ["A4", "B4", "C4"]},
-    "calamine/merged_cells.ods": {1: ["A", "B", "C"], 3: ["A", "B", "C"]},
+    "calamine/merged_cells.ods": {1: ["A", "B", "C"], 3: ["A", "", "C"]},
     "calamine/header-row.xlsx": {9: ["Columns", "Column A"], 10: ["put data here", "1", "2", "3"]},
     "calamine/has_x000D_.xlsx": {1: ["ABC\r\nDEF"]},
     "calamine/rph.xlsx": {1: ["課きく　毛こ"]},

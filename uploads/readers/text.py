@@ -39,11 +39,13 @@ class Text:
         """Whole characters, without a byte-order mark."""
         decoder = _decoder(self._encoding) if self._encoding else None
         for number, block in enumerate(self._unpacked()):
-            # Every candidate reads ASCII alike, so the choice waits for the first block that is something else.
-            if decoder is None and (not block.isascii() or (number == 0 and b"\0" in block[:2])):
-                decoder = _decoder(self._choose_encoding(block))
-            if decoder is not None and not (self._encoding == "utf_8" and _is_utf8(block)):
+            # NUL is valid UTF-8, but at the start it is half of a letter in UTF-16.
+            if decoder is None and not (_is_utf8(block) and (number or b"\0" not in block[:2])):
+                decoder = _decoder(self._encoding or self._choose_encoding(block))
+            if decoder is not None:
                 block = self._decode(decoder, block).encode(errors="replace")
+            elif not block.isascii():
+                self._encoding = "utf_8"  # No later block can make it something else.
             yield block.removeprefix(codecs.BOM_UTF8) if number == 0 else block
         if decoder is not None:
             self._decode(decoder, b"")
