@@ -1,7 +1,7 @@
 """A batch's rejected rows, in the columns of their file, to be fixed and uploaded again."""
 
 from collections.abc import Iterator
-from typing import IO, Any
+from typing import IO
 
 import polars as pl
 from django.contrib.postgres.aggregates import ArrayAgg, StringAgg
@@ -11,10 +11,11 @@ from hub.configuration import get_configuration
 from hub.errors import WrongState
 from hub.models import Batch, Message
 from uploads.configuration import EntityMapping, with_mappings
+from uploads.corrections import LEFT_ALONE, Part, parts_by_sheet
 from uploads.headers import batch_corrected, message_header
 from uploads.models import StoredFile
 from uploads.readers import Chunk, Table
-from uploads.sheets import LEFT_ALONE, Instructions, Sheets
+from uploads.sheets import Instructions, Sheets
 from uploads.xlsx import MAX_CELL_LENGTH, Book
 
 UNREADABLE = "#N/A"
@@ -23,18 +24,17 @@ UNREADABLE = "#N/A"
 _MESSAGE_WIDTH = 100
 _LISTED = ("entity", "key", "line", "column", "value", "message")
 
-Part = dict[str, Any]
-
 
 def write_errors(batch: Batch, out: IO[bytes]) -> None:
     """Where the rows came in no file, or that is gone, the workbook only lists the errors."""
     if batch.status in Batch.UNFINISHED:
         raise WrongState("not_finished", f"Batch {batch.pk} is {batch.status}. Ask again when it has ended.")
     errors = Message.objects.of(batch.location).filter(batch=batch, level=Message.Level.ERROR)
-    parts = [part for part in batch.parts if "mapping" in part["details"]]
+    sheets = parts_by_sheet(batch)
+    parts = [part for of_sheet in sheets.values() for part in of_sheet]
     stored = StoredFile.objects.of(batch.location).filter(load=batch.load_id).exclude(content="").first()
     book = Book()
-    if not (stored and parts and errors.filter(line__isnull=False).exists()):
+    if not (stored and any(_errors_of(errors, of_sheet).exists() for of_sheet in sheets.values())):
         rows = list(errors.order_by("position").values_list(*_LISTED))
         book.add_sheet("Errors", _LISTED, [pl.DataFrame(rows, dict.fromkeys(_LISTED, pl.String), orient="row")])
         book.save(out)
@@ -43,13 +43,17 @@ def write_errors(batch: Batch, out: IO[bytes]) -> None:
     mapping = {part["entity"]: EntityMapping.model_validate(part["details"]["mapping"]) for part in parts}
     with stored.on_disk() as path:
         tables = Sheets(batch.location, configuration, path, stored.name, Instructions(mapping=mapping)).tables()
-        for name in dict.fromkeys(part["details"]["error_sheet"] for part in parts):
-            _add_sheet(book, batch, errors, [part for part in parts if part["details"]["error_sheet"] == name], tables)
+        for of_sheet in sheets.values():
+            _add_sheet(book, batch, errors, of_sheet, tables)
         book.save(out)
 
 
+def _errors_of(errors: QuerySet[Message], parts: list[Part]) -> QuerySet[Message]:
+    return errors.filter(sheet=parts[0]["sheet"], entity__in=[part["entity"] for part in parts], line__isnull=False)
+
+
 def _add_sheet(book: Book, batch: Batch, errors: QuerySet[Message], parts: list[Part], tables: Iterator[Table]) -> None:
-    errors = errors.filter(sheet=parts[0]["sheet"], entity__in=[part["entity"] for part in parts], line__isnull=False)
+    errors = _errors_of(errors, parts)
     if not errors.exists():
         return
     headers: list[str] = parts[0]["details"]["headers"]

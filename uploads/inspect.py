@@ -70,7 +70,7 @@ def inspect_upload(load: Load, *, entity: str | None = None, mapping: str | Mapp
         sheets = Sheets(load.location, configuration, path, stored.name, Instructions(entity, chosen))
         try:
             for assigned in sheets.all():
-                is_correction |= assigned.corrects is not None
+                is_correction |= bool(assigned.earlier_parts)
                 if assigned.table.headers:
                     described[assigned.table.sheet] = _describe(assigned, configuration)
             sheets.check()
@@ -92,7 +92,7 @@ def _describe(assigned: Assigned, configuration: Configuration) -> Sheet:
         for target, origin in plan.origins.items():
             for position in origin.positions:
                 columns[position].read_as.setdefault(plan.entity.name, target)
-        for position, name in ({} if assigned.corrects else _one_each(plan)).items():
+        for position, name in ({} if assigned.earlier_parts else _one_each(plan)).items():
             columns[position].suggested[plan.entity.name] = name
     if not plans:
         sheet.suggested_entity = _likely_entity(table, configuration)

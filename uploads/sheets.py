@@ -6,19 +6,16 @@ from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
-from typing import Any
 
 from hub.entities import Entity
 from hub.errors import Refused
-from hub.models import Batch, Location
+from hub.models import Location
 from uploads.configuration import Configuration, EntityMapping, Mapping
+from uploads.corrections import Part, original_parts, without_left_alone
 from uploads.formulas import unescaped_chunk, unescaped_headers
 from uploads.headers import batch_corrected, fold_header, sheet_name, spellings_of, target_named, target_of
 from uploads.planning import Reading, listed, plan_table, positions_of
 from uploads.readers import ReadOptions, Table, read_tables
-
-LEFT_ALONE = "(leave as it is)"
-"""In an error workbook, a field that the original row left out: an empty cell would clear it."""
 
 
 @dataclass(frozen=True)
@@ -35,10 +32,8 @@ class Assigned:
     table: Table
     readings: list[Reading]
     """In processing order. A table with none is skipped."""
-    corrects: Batch | None = None
-    """For an error workbook, the batch that rejected these rows."""
-    earlier_parts: dict[str, dict[str, Any]] = field(default_factory=dict)
-    """And how that batch read this table, by entity."""
+    earlier_parts: dict[str, Part] = field(default_factory=dict)
+    """For a sheet of an error workbook, how its original was read, by entity."""
 
 
 def entity_named(configuration: Configuration, name: str) -> Entity | None:
@@ -115,7 +110,7 @@ class Sheets:
             if table.separator:
                 headers = unescaped_headers(table.headers)
                 table = replace(table, headers=headers, chunks=map(unescaped_chunk, table.chunks))
-            yield table
+            yield replace(table, chunks=map(without_left_alone, table.chunks))
 
     def _read_options(self) -> ReadOptions:
         mappings = [self.mapping[entity.name] for entity in self.wanted if entity.name in self.mapping]
@@ -137,12 +132,13 @@ class Sheets:
         return False
 
     def _assign(self, table: Table) -> Assigned:
-        if correction := self._as_correction(table):
+        if earlier := original_parts(self.location, table):
             self._is_partial = True
-            return correction
+            return self._take(table, list(map(self.configuration.entity, earlier)), earlier)
         if table.sheet is None:
             return self._take(table, self._of_single_table(table))
-        stated = [e for e in self.wanted if fold_header(self._mapping_of(e).sheet or "") == fold_header(table.sheet)]
+        sheets = {entity: sheet for entity in self.wanted if (sheet := self._mapping_of(entity).sheet)}
+        stated = [entity for entity, sheet in sheets.items() if fold_header(sheet) == fold_header(table.sheet)]
         named = entity_named(self.configuration, table.sheet)
         if stated or named:
             is_free = named in self.wanted or table.nested
@@ -155,11 +151,13 @@ class Sheets:
     def _of_single_table(self, table: Table | None = None) -> list[Entity]:
         """With no sheet's name to go by."""
         mapped = [entity for entity in self.wanted if entity.name in self.mapping]
+        single = self.entity or entity_of_file(self.configuration, self.name)
+        if table and single in mapped:
+            return [entity for entity in mapped if entity is single or self._fits(table, entity)]
         if table and len({self._mapping_of(entity).sheet for entity in mapped}) > 1:
             return [entity for entity in mapped if self._fits(table, entity)]
         if not table and not self.entity and any(self._mapping_of(entity).sheet for entity in mapped):
             return []
-        single = self.entity or entity_of_file(self.configuration, self.name)
         return mapped or ([single] if single else [])
 
     def _with_companions(self, table: Table, entities: list[Entity]) -> list[Entity]:
@@ -189,36 +187,17 @@ class Sheets:
         plan = plan_table(table.headers, [(entity, self._with_map(table, entity, self._mapping_of(entity)))])[0]
         return not any(problem.code.startswith("missing") for problem in plan.problems)
 
-    def _as_correction(self, table: Table) -> Assigned | None:
-        """An error workbook is read as its original was, unless a mapping is given."""
-        batch_id = batch_corrected(table.headers)
-        batch = Batch.objects.of(self.location).filter(pk=batch_id).first() if batch_id else None
-        if batch is None:
-            return None
-        read = [part for part in batch.parts if "mapping" in part["details"]]
-        # Saved as CSV it has no sheet's name, and a sheet may have been renamed.
-        parts = [part for part in read if part["details"]["error_sheet"] == table.sheet] or [
-            part for part in read if set(part["details"]["headers"]) - {""} <= set(table.headers)
-        ]
-        if not parts:
-            parts = read if len({part["details"]["error_sheet"] for part in read}) == 1 else []
-        earlier = {part["entity"]: part for part in parts}
-        mappings = {name: EntityMapping.model_validate(part["details"]["mapping"]) for name, part in earlier.items()}
-        mappings |= {name: self.mapping[name] for name in earlier.keys() & self.mapping.keys()}
-        taken = self._take(table, [self.configuration.entity(name) for name in earlier], mappings)
-        return replace(taken, corrects=batch, earlier_parts=earlier) if earlier else None
-
-    def _take(self, table: Table, entities: list[Entity], mappings: Mapping | None = None) -> Assigned:
+    def _take(self, table: Table, entities: list[Entity], earlier: dict[str, Part] | None = None) -> Assigned:
         readings = []
         for entity in self.configuration.all_entities.values():
             if entity in entities:
                 self._found[entity.name] = table.sheet
                 self._used_maps.update(self._maps_for(table, entity))
-                mapping = self._with_map(table, entity, mappings[entity.name] if mappings else self._mapping_of(entity))
-                if batch_corrected(table.headers):
-                    mapping = mapping.model_copy(update={"missing": sorted({*mapping.missing, LEFT_ALONE})})
-                readings.append((entity, mapping))
-        return Assigned(table, readings)
+                mapping = self._mapping_of(entity)
+                if earlier and entity.name not in self.mapping:
+                    mapping = EntityMapping.model_validate(earlier[entity.name]["details"]["mapping"])
+                readings.append((entity, self._with_map(table, entity, mapping)))
+        return Assigned(table, readings, earlier or {})
 
     def _mapping_of(self, entity: Entity) -> EntityMapping:
         return self.mapping.get(entity.name) or EntityMapping.model_construct()

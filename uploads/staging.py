@@ -13,7 +13,7 @@ from hub.errors import Refused
 from hub.values import Conventions, clean_text
 from uploads.attributes import stored_attribute_names
 from uploads.configuration import with_mappings
-from uploads.headers import LISTS_SHEET, MAX_SHEET_NAME_LENGTH, sheet_name
+from uploads.headers import LISTS_SHEET, MAX_SHEET_NAME_LENGTH, batch_corrected, sheet_name
 from uploads.mapping import map_chunk, row_faults, totals_rows
 from uploads.planning import Plan, listed, map_option, plan_table
 from uploads.readers import Chunk, Table
@@ -63,13 +63,19 @@ class StagedTable:
         note = partial(self.run.note, sheet=self.table.sheet)
         for said in self.table.notes:
             note(said.level, said.code, said.message, line=said.line)
+        if (original := batch_corrected(self.headers)) and not self.assigned.earlier_parts:
+            message = (
+                f"These rows come from a batch {original} that this location does not know, so that batch's mapping "
+                "and its decisions about dates and numbers were not used."
+            )
+            note("warning", "unknown_original", message)
         for position, line in self.unnamed.items():
             message = f"Column {position + 1} holds values but has no header, so it was not loaded. Give it a header."
             note("warning", "unnamed_column", message, line=line)
         for plan in self.plans:
             about = partial(note, entity=plan.entity.name, line=self.table.header_line)
             # Whoever corrects an error workbook has been told already.
-            for position, name in ({} if self.assigned.corrects else plan.suggestions()).items():
+            for position, name in ({} if self.assigned.earlier_parts else plan.suggestions()).items():
                 header = plan.headers[position]
                 message = (
                     f"'{header}' is no field, and is kept as an attribute. If it is the {plan.entity.name}'s {name}, "

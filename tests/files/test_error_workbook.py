@@ -3,8 +3,11 @@ import io
 import json
 
 import pytest
+from django.core.files.base import ContentFile
 
+from hub.queue import work_until
 from tests.files.helpers import codes, column, error_workbook, outcome, saved, workbook
+from uploads.feeds.runs import deliver
 
 RED = "FFFFC7CE"
 
@@ -99,3 +102,19 @@ def test_another_locations_batch_is_not_consulted(location, new_location, upload
 def test_a_batch_without_rejected_rows_lists_its_errors(location, upload):
     [sheet] = error_workbook(location, upload("sites.csv", ""))
     assert "empty" in list(sheet.values)[1][-1]
+
+
+def test_one_sheet_saved_as_csv_is_only_its_own_entity(location, upload):
+    sheets = {"Sites": [["key"], ["S"]], "Sources": [["key", "site"], ["M", "T"]]}
+    headers, _ = error_workbook(location, upload("a.xlsx", workbook(**sheets)))["Sources"].values
+    assert outcome(upload("fixed.csv", ",".join(headers) + "\nM,S,\n")) == {"source": {"created": 1}}
+
+
+def test_a_feeds_rejected_rows_can_be_fixed_too(location, upload, configure, records):
+    configure('[feeds.estate]\npath = "estate.csv"\nentity = "site"\nkey = ["uid"]')
+    file = ContentFile(b"uid,country\nA,BE\nB,Belgum\n", "estate.csv")
+    batch = work_until(deliver(location, "estate", file, actor="test"))
+    book = error_workbook(location, {"batch": batch.pk})
+    book.active["B2"] = "BE"
+    upload("errors.xlsx", saved(book))
+    assert column(records("site"), "country") == {"A": "BE", "B": "BE"}

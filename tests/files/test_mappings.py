@@ -137,3 +137,9 @@ def test_entities_with_sheets_of_their_own_stay_apart_though_their_headers_agree
     configure('[mappings.m.site.fields]\nkey = "Code"\n[mappings.m.source.fields]\nkey = "Code"')
     upload("a.xlsx", workbook(Sources=[["Code", "Site"], ["M", "S"]], Sites=[["Code"], ["S"]]), mapping="m")
     assert (list(records("site")), list(records("source"))) == (["S"], ["M"])
+
+
+def test_one_mapping_serves_a_file_for_each_entity(upload, configure):
+    configure('[mappings.m.site.fields]\nkey = "Building"\n[mappings.m.source.fields]\nkey = "Meter"')
+    assert outcome(upload("sites.csv", "Building\nS\n", mapping="m")) == {"site": {"created": 1}}
+    assert outcome(upload("sources.csv", "Meter,Site\nM,S\n", mapping="m")) == {"source": {"created": 1}}

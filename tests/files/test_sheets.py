@@ -25,10 +25,11 @@ def test_a_name_with_other_words_is_not_guessed_at(upload):
 
 
 def test_sheets_that_are_no_entity_are_skipped_and_named(upload):
-    report = upload("estate.xlsx", workbook(Notes=NOTES, Sites=SITES, Soruces=SOURCES, Empty=[]))
+    report = upload("estate.xlsx", workbook(Notes=NOTES, Sites=SITES, Soruces=SOURCES, Empty=[], _=NOTES))
     assert outcome(report) == ONE_SITE
     assert {message["sheet"]: message["level"] for message in report["messages"]} == {
         "Notes": "info",
+        "_": "info",
         "Soruces": "warning",
     }
 

@@ -1,0 +1,50 @@
+"""Reading an error workbook: finds how its original was read, so that its rows are read alike."""
+
+from dataclasses import replace
+from typing import Any
+
+import polars as pl
+
+from hub.models import Batch, Location
+from uploads.headers import batch_corrected
+from uploads.readers import Chunk, Table
+
+LEFT_ALONE = "(leave as it is)"
+"""Stands for a field that the original row left out: an empty cell would clear it."""
+
+Part = dict[str, Any]
+"""What a batch remembers of how it read one table as one entity."""
+
+
+def parts_by_sheet(batch: Batch) -> dict[str, list[Part]]:
+    """The parts that came from a file, by the name of their sheet in the error workbook."""
+    sheets: dict[str, list[Part]] = {}
+    for part in batch.parts:
+        if name := part["details"].get("error_sheet"):
+            sheets.setdefault(name, []).append(part)
+    return sheets
+
+
+def original_parts(location: Location, table: Table) -> dict[str, Part]:
+    """By entity. Empty unless the table is a sheet of an error workbook of this location."""
+    batch_id = batch_corrected(table.headers)
+    batch = Batch.objects.of(location).filter(pk=batch_id).first() if batch_id else None
+    sheets = parts_by_sheet(batch) if batch else {}
+    # Saved as CSV a sheet has no name, and another installation's batch may have had this number.
+    shares = {name: _shared(parts[0]["details"]["headers"], table.headers) for name, parts in sheets.items()}
+    alike = [name for name, share in shares.items() if share >= 0.5]
+    if table.sheet in alike:
+        alike = [str(table.sheet)]
+    closest = [name for name in alike if shares[name] == max(shares[other] for other in alike)]
+    return {part["entity"]: part for part in sheets[closest[0]]} if len(closest) == 1 else {}
+
+
+def without_left_alone(chunk: Chunk) -> Chunk:
+    marked = chunk.cells.select((pl.col(pl.String) == LEFT_ALONE).any())
+    absent = (pl.col(has.name).replace(LEFT_ALONE, None) for has in marked if has.item())
+    return replace(chunk, cells=chunk.cells.with_columns(absent))
+
+
+def _shared(*headers: list[str]) -> float:
+    first, second = ({name for name in names if name and not batch_corrected([name])} for names in headers)
+    return len(first & second) / max(len(first | second), 1)
