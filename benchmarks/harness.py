@@ -102,7 +102,9 @@ class Bench:
         figures = self.folder / "figures"
         timed = [sys.executable, "-S", HERE / "stopwatch.py", figures, *map(str, command)]
         ended = subprocess.run(timed, cwd=self.folder, stdin=subprocess.DEVNULL, capture_output=True, text=True)
-        assert ended.returncode == status, f"{command} ended with {ended.returncode}:\n{ended.stdout}{ended.stderr}"
+        assert ended.returncode in (status if isinstance(status, tuple) else [status]), (
+            f"{command} ended with {ended.returncode}:\n{ended.stdout}{ended.stderr}"
+        )
         return Run(*map(float, figures.read_text().split()), ended.stdout)
 
     def assay(self, *arguments, **options):
