@@ -75,7 +75,7 @@ def shown_change(
     entity: Entity, key: str, operation: str, publisher: str | None, before: str | None, after: str | None
 ) -> dict[str, Any]:
     """An update shows the fields that changed; a create or delete shows those with a value."""
-    is_whole = operation != "update"
+    is_whole = operation in ("create", "delete")
     return {
         "entity": entity.name,
         "key": key,

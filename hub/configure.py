@@ -12,6 +12,7 @@ from django.db import transaction
 from hub import continuous
 from hub.configuration import Configuration, configuration_class, get_configuration
 from hub.errors import Refused
+from hub.golden.reconfigure import domains_changed
 from hub.landing.schema import refresh
 from hub.models import Batch, ConfigurationVersion, Location, Queue
 from hub.queue import sync_queues
@@ -82,7 +83,7 @@ def configure(location: Location, text: str, actor: str, replace: bool = False) 
         sync_queues(location, old, new)
         continuous.sync(location, new)
         refresh(location)
-        batches: list[Batch] = []
+        batches = domains_changed(location, old, new, actor)
     return Configured(new.version, changed=True, batches=batches)
 
 

@@ -10,6 +10,7 @@ from django.utils.module_loading import import_string
 from hub.configuration import Configuration, get_configuration
 from hub.entities import Entity, referring_to
 from hub.errors import NotFound, WrongState
+from hub.golden.erase import erase_golden
 from hub.history import normal_key, records_named
 from hub.models import Batch, Change, Location, Message, Queue
 from hub.previews import erase_previewed
@@ -36,19 +37,32 @@ def erase_record(location: Location, entity_name: str, key: str, publisher: str 
     with transaction.atomic():
         # Takes the queue's turn, so that no batch writes the record or its history meanwhile.
         Queue.objects.of(location).select_for_update(no_key=True).get(name=configuration.queue_of[entity.name])
-        created = records_named(location, entity, key, publisher)
-        _refuse_if_referred(location, configuration, entity, list(created))
-        stored = entity.model.objects.of(location).filter(pk__in=created)
-        changes = Change.objects.of(location).filter(entity=entity.name, record_id__in=created)
-        keys = sorted({normal_key(key), *stored.values_list("key", flat=True), *changes.values_list("key", flat=True)})
-        batches = {*created.values(), *changes.values_list("batch_id", flat=True)}
-        batches |= _erase_messages(location, entity, keys) | erase_previewed(location, entity, keys)
-        for eraser in settings.ASSAY_ERASERS:
-            import_string(eraser)(location, entity, keys, publisher)
-        changes.delete()
-        stored.delete()
+        names = [(key, publisher)]
+        if entity.is_domain:
+            # Other publishers describe the same person, under keys of their own.
+            names = [(link.key, link.publisher) for link in erase_golden(location, entity, key, publisher)] or names
+        erased = [_erase_named(location, configuration, entity, *name) for name in dict.fromkeys(names)]
+    keys, batches = (set().union(*each) for each in zip(*erased, strict=True))
     loads = Batch.objects.of(location).filter(pk__in=batches).values_list("load_id", flat=True)
-    return Erased(entity.name, keys, sorted(set(loads)))
+    return Erased(entity.name, sorted(keys), sorted(set(loads)))
+
+
+def _erase_named(
+    location: Location, configuration: Configuration, entity: Entity, key: str, publisher: str | None
+) -> tuple[list[str], set[int]]:
+    """Gives every key that the record had, and the batches that knew of it."""
+    created = records_named(location, entity, key, publisher)
+    _refuse_if_referred(location, configuration, entity, list(created))
+    stored = entity.model.objects.of(location).filter(pk__in=created)
+    changes = Change.objects.of(location).filter(entity=entity.name, record_id__in=created)
+    keys = sorted({normal_key(key), *stored.values_list("key", flat=True), *changes.values_list("key", flat=True)})
+    batches = {*created.values(), *changes.values_list("batch_id", flat=True)}
+    batches |= _erase_messages(location, entity, keys) | erase_previewed(location, entity, keys)
+    for eraser in settings.ASSAY_ERASERS:
+        import_string(eraser)(location, entity, keys, publisher)
+    changes.delete()
+    stored.delete()
+    return keys, batches
 
 
 def _refuse_if_referred(location: Location, configuration: Configuration, entity: Entity, ids: list[int]) -> None:

@@ -12,7 +12,8 @@ from psycopg.sql import Identifier
 from hub.changes import changes_of, shown_change
 from hub.configuration import get_configuration
 from hub.entities import Entity
-from hub.errors import Refused
+from hub.errors import Refused, unknown
+from hub.golden import history as golden
 from hub.models import Batch, Change, Location
 from hub.previews import previewed_changes
 from hub.sql import Statements, execute
@@ -20,6 +21,7 @@ from hub.sql import Statements, execute
 statements = Statements(__file__)
 
 DOWNLOAD_PAGE = 5_000
+OPERATIONS = ("create", "update", "delete", *golden.OPERATIONS, "request")
 RECORDED = {"create": ["restore"], "update": ["update"], "delete": ["delete"], None: Change.Operation.values}
 
 
@@ -34,8 +36,8 @@ def batch_changes(
     batch: Batch, after: str | None = None, limit: int = 100, entity: str | None = None, operation: str | None = None
 ) -> Page:
     """A page of what the batch changed or, if it was previewed or held, would change."""
-    if operation not in RECORDED:
-        raise Refused("unknown_operation", f"There is no operation '{operation}'. Choose from: create, delete, update.")
+    if operation not in (None, *OPERATIONS):
+        raise unknown("operation", str(operation), OPERATIONS)
     section, last = _position(after)
     entities = get_configuration(batch.location, batch.configuration_version).all_entities
     if batch.status in Batch.APPROVABLE:
@@ -73,17 +75,25 @@ def _applied(
     only: str | None,
     operation: str | None,
 ) -> Iterator[tuple[str, dict[str, Any]]]:
-    """Each entity has two sections: the records that the batch created, and those with a row of history."""
-    sections = [(entity, creates) for entity in entities.values() for creates in (True, False)]
-    for number, (entity, creates) in enumerate(sections):
+    """An entity's sections: records that the batch created, those with a row of history, links, golden records."""
+    sections = [
+        (entity, kind)
+        for entity in entities.values()
+        for kind in ("created", "changed", *(golden.OPERATIONS if entity.is_domain else ()))
+    ]
+    for number, (entity, kind) in enumerate(sections):
         if number < section or not limit or only not in (None, entity.name):
             continue
         after = last if number == section else 0
-        if not creates:
-            ids = _changed_ids(batch, entity, after, limit, operation)
-        else:
-            ids = _created_ids(batch, entity, after, limit) if operation in (None, "create") else []
-        for id, change in _changes(batch, entity, ids):
+        changes = []
+        if kind == "changed" and operation in RECORDED:
+            changes = _changes(batch, entity, _changed_ids(batch, entity, after, limit, operation))
+        elif kind == "created" and operation in (None, "create"):
+            changes = _changes(batch, entity, _created_ids(batch, entity, after, limit))
+        elif kind in golden.OPERATIONS and operation in (None, kind):
+            rows = golden.page_of_changes(batch, entity, kind, after, limit)
+            changes = [(id, shown_change(entity, *change)) for id, _, *change in rows]
+        for id, change in changes:
             limit -= 1
             yield f"{number}-{id}", change
 

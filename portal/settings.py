@@ -56,6 +56,7 @@ ASSAY_INPUTS: dict[str, str] = {
     "rows": "hub.landing.input",
     "edit": "hub.edits",
     "undo": "hub.undo",
+    "golden": "hub.golden.tasks",
 }
 ASSAY_ERASERS: list[str] = [
     # Each is called with (location, entity, keys, publisher or None).
@@ -69,6 +70,7 @@ ASSAY_TICKS: list[str] = [
     "uploads.feeds.schedule.tick",
 ]
 ASSAY_HOOKS: list[str] = env.list("ASSAY_HOOKS", default=[])
+ASSAY_STEPS: dict[str, str] = env.dict("ASSAY_STEPS", default={})
 
 # Limits
 

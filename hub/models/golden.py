@@ -28,8 +28,10 @@ class GoldenRecord(Scoped):
     domain = models.TextField(db_collation="C")
     first_batch = models.BigIntegerField()
     values = models.JSONField(db_default={})
-    ended = models.BooleanField(db_default=False, help_text="It was deleted or merged away, or has no link left.")
-    deleted = models.BooleanField(db_default=False, help_text="For all: linked publishers are asked to delete it.")
+    ended = models.BooleanField(db_default=False, help_text="Deleted, undone, merged away, or with no link left.")
+    # For either of these, the publishers that still have it are asked to delete it.
+    deleted = models.BooleanField(db_default=False, help_text="By a publisher that deletes for all.")
+    undone = models.BooleanField(db_default=False, help_text="An undo left nothing but copies that the hub asked for.")
     merged_into = models.BigIntegerField(null=True, help_text="Always a record that is not itself merged away.")
     overrides = models.JSONField(null=True, help_text="A steward's values; null empties a field.")
 
@@ -71,7 +73,7 @@ class Link(Scoped):
     pinned = models.BooleanField(db_default=False, help_text="By a split: its key always comes back to this record.")
 
     values = models.JSONField(db_default={}, help_text="Cleaned; while a change is in quarantine, those before it.")
-    unsure = models.JSONField(null=True, help_text="Malformed values as sent, and null for each default.")
+    unsure = models.JSONField(null=True, help_text="Malformed values as sent, and '' for each default.")
     claims = models.JSONField(
         null=True,
         help_text="Per field [batch, value]: the publisher's last own change, which an echo is not. "
@@ -110,6 +112,7 @@ class Reference(Scoped):
     link = bookkeeping_key(Link, related_name="+")
     target = models.TextField(db_collation="C")
     key = models.TextField(db_collation="C")
+    domain = models.TextField(db_collation="C", help_text="The link's.")
 
     class Meta:
         indexes = [models.Index(fields=["location", "target", "key"], name="reference_to")]
@@ -127,7 +130,7 @@ class Superseded(Scoped):
 
     class Meta:
         indexes = [
-            models.Index(fields=["location", "until"], name="superseded_by"),
+            models.Index(fields=["location", "until", "kind", "record_id"], name="superseded_by"),
             models.Index(fields=["golden_id"], condition=Q(kind="link"), name="superseded_link_of"),
         ]
 
@@ -166,8 +169,11 @@ class Request(Scoped):
             ),
             models.Index(
                 fields=["location", "domain", "publisher"],
-                condition=Q(state__in=["read", "parked"]),
-                name="request_unanswered",
+                condition=Q(state__in=["waiting", "parked"]),
+                name="request_held_up",
+            ),
+            models.Index(
+                fields=["location", "domain", "link"], condition=Q(told__isnull=False), name="request_awaiting_echo"
             ),
             models.Index(fields=["golden"], name="request_of_golden"),
             models.Index(fields=["link"], condition=Q(link__isnull=False), name="request_of_link"),

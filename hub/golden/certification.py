@@ -1,0 +1,217 @@
+"""Certifies one domain within a batch: clean, link, choose values, fill the channels."""
+
+import json
+from collections import Counter
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import polars as pl
+from psycopg.sql import SQL, Composable, Identifier, Literal
+
+from hub.engine.context import Run, hashed_joins
+from hub.golden import requests
+from hub.golden.quality import Chunk
+from hub.golden.quarantine import DOUBTS
+from hub.golden.scope import Scope, statements
+from hub.golden.survivorship import choose_values
+from hub.models import Link, Request
+from hub.sql import commas, database, execute
+
+CHUNK_CELLS = 500_000
+WORK = {
+    "link_id": pl.Int64,
+    "contribution_id": pl.Int64,
+    "publisher": pl.String,
+    "key": pl.String,
+    "published": pl.String,
+    "is_new": pl.String,
+    "pinned_to": pl.Int64,
+}
+NOTHING_TOUCHED = SQL("SELECT NULL::bigint AS id, NULL::text AS operation WHERE false")
+NO_INPUT = SQL("(SELECT 0 AS \"row\", 0 AS line, text('') AS key, text('') AS new_key, text('') AS publisher) AS nil")
+EXACT_KINDS = ("integer", "decimal", "date", "datetime", "reference")
+"""In these, punctuation carries meaning."""
+COMMON_KINDS = ("category", "code", "boolean", "country", "time_zone")
+"""Many records share such a value, so it identifies none."""
+
+
+@dataclass(frozen=True)
+class FirstIds:
+    """The batch's own links, golden records and requests have greater ids than these."""
+
+    link: int
+    golden: int
+    request: int
+
+
+class Certification:
+    def __init__(self, run: Run, scope: Scope, first: FirstIds) -> None:
+        self.run = run
+        self.scope = scope
+        self.first = first
+        self.input = run.inputs.get(scope.name)
+        self.accepted: list[int] = []
+        """Links whose contributions a steward takes as they are."""
+        self.split_off: list[int] = []
+        """Golden records that a steward's split starts."""
+        self.withdrawn: Counter[str] = Counter()
+        self.size = 0
+        """How many contributions and golden records it has worked on."""
+
+    def sql(self, name: str, values: Mapping[str, Any] | None = None, /, **parts: Composable) -> Any:
+        own = {
+            "batch": self.run.batch.pk,
+            "is_undo": self.run.batch.undoes_id is not None,
+            "first_link": self.first.link,
+            "first_golden": self.first.golden,
+        }
+        return self.scope.sql(name, {**own, **(values or {})}, faults=self.run.faults, **parts)
+
+    def certify(self) -> None:
+        """A pass can release what waited in quarantine, such as the children of a parent that it linked."""
+        touched = self.run.touched(self.scope.entity) if self.scope.name in self.run.written else NOTHING_TOUCHED
+        if self.run.counts.get(self.scope.name) and self.run.counts[self.scope.name].deleted:
+            deleters = [code for code, publisher in self.scope.domain.publishers.items() if publisher.deletes]
+            self.sql("unlink_deleted", {"deleters": deleters}, touched=touched)
+        is_first = True
+        while (is_first and (self.input or touched is not NOTHING_TOUCHED)) or self._has_work():
+            self._link(touched if is_first else NOTHING_TOUCHED, hears_input=is_first)
+            self._derive()
+            is_first = False
+        if not is_first:
+            changed = SQL("SELECT record_id AS id FROM hub_superseded WHERE {} AND kind = 'link'")
+            of_batch = SQL("location_id = %(location)s AND until = {}").format(Literal(self.run.batch.pk))
+            requests.derive_rejects(self.scope, changed.format(of_batch))
+            self._report_quarantine()
+
+    def _has_work(self) -> bool:
+        return bool(self.sql("has_work").fetchone()[0])
+
+    def _link(self, touched: Composable, hears_input: bool) -> None:
+        has_links = self.scope.rows(Link).order_by("key").values("key")[:1]
+        rows = self.sql("list_work", {"has_links": bool(has_links)}, touched=touched).rowcount
+        self.size += rows
+        self.sql("begin_pass")
+        if rows:
+            self._clean(rows)
+            self._resolve_references()
+            self._recognise_created()
+        if has_links:
+            self._revise(hears_input)
+        if rows:
+            self._match()
+            self.run.progress(f"linking {self.scope.entity.plural}")
+            self.sql("store_links")
+            if self._awaits_created():
+                self.attach_created(self.sql("find_matched_creates").fetchall())
+        self.sql("end_pass")
+
+    def _clean(self, rows: int) -> None:
+        names = list(self.scope.domain.fields)
+        schema = WORK | {f"field {place}": pl.String for place in range(len(names))}
+        fields = commas(SQL("attributes ->> {}").format(Literal(name)) for name in names)
+        step = max(CHUNK_CELLS // len(schema), 1)
+        for done in range(0, rows, step):
+            self.run.progress(f"cleaning {self.scope.entity.plural}", rows=done, share=done / rows)
+            query = statements.compose("read_sent", fields=fields, first=Literal(done + 1), last=Literal(done + step))
+            with database().cursor().copy(query.as_string(database())) as copy:
+                work = pl.read_csv(b"".join([",".join(schema).encode(), b"\n", *copy]), schema=schema)
+            sent = dict(zip(names, work.drop(*WORK), strict=True))
+            cleaned = Chunk(self.run, self.scope, sent).certified(work.select("publisher", "key"))
+            self.run.copier.copy(Identifier("certify_cleaned"), work.select(*WORK).hstack(cleaned))
+            self.run.flush()
+        execute("ANALYZE certify_cleaned (link_id, is_new)")
+
+    def _resolve_references(self) -> None:
+        if references := self.scope.domain.references:
+            self.sql("note_references", {"references": json.dumps(references)})
+        for field, target in references.items():
+            default = self.scope.configuration.domains[target].default_publisher
+            self.sql("resolve_references", {"field": field, "target": target, "default_publisher": default})
+
+    def _awaits_created(self) -> bool:
+        return bool(self.scope.rows(Request).filter(link=None, told__isnull=False).exists())
+
+    def _recognise_created(self) -> None:
+        if not self._awaits_created():
+            return
+        telling = [name for name, field in self.scope.domain.fields.items() if field.kind not in COMMON_KINDS]
+        with hashed_joins():
+            pairs = self.sql("recognise_created", {"telling": telling}).fetchall()
+        if pairs:
+            self.link_created(*map(list, zip(*pairs, strict=True)))
+
+    def link_created(self, request_ids: list[int], link_ids: list[int | None], keys: list[str]) -> None:
+        given = {"requests": request_ids, "links": link_ids, "keys": keys, "first_batch": self.run.batch.pk}
+        self.mark_dirty(requests.listed(id for (id,) in self.sql("link_created", given)), regrouped=True)
+
+    def attach_created(self, pairs: list[tuple[int, int]]) -> None:
+        """Each pair is a create request and the link that turned out to be its record."""
+        if pairs:
+            self.sql("attach_created", {"requests": [pair[0] for pair in pairs], "links": [pair[1] for pair in pairs]})
+
+    def mark_dirty(self, goldens: Composable, regrouped: bool = False) -> None:
+        self.sql("mark_dirty", {"regrouped": regrouped}, goldens=goldens)
+
+    def mark_due(self, links: Composable) -> None:
+        self.sql("mark_due", links=links)
+
+    def _revise(self, hears_input: bool) -> None:
+        textual = [name for name, field in self.scope.domain.fields.items() if field.kind not in EXACT_KINDS]
+        self.sql("compare_values", {"accepted": self.accepted, "textual": textual})
+        self.sql("revise_links")
+        if hears_input and self.input and self.scope.rows(Request).filter(told__isnull=False).exists():
+            self.sql("settle_told", {"opened": self.run.load.created_at}, input=self.input.name)
+
+    def _match(self) -> None:
+        domain = self.scope.domain
+        if domain.match == "key":
+            self.sql("decide_alone")
+            return
+        from hub.golden.matching.match import Matching, match
+
+        self.run.progress(f"matching {self.scope.entity.plural}")
+        kinds = {field.name: field.kind for field in self.scope.entity.declared}
+        single = frozenset(code for code, publisher in domain.publishers.items() if not publisher.multiple_links)
+        matchable = statements.compose(
+            "matchable", location=Literal(self.scope.location.pk), domain=Literal(self.scope.name)
+        )
+        changed = SQL("SELECT link_id AS id FROM certify_cleaned")
+        matched = match(self.scope.location, Matching(self.scope.name, kinds, domain.rules, single), matchable, changed)
+        for code, message in matched.notes:
+            self.run.note("warning", code, message, entity=self.scope.name)
+        clusters = matched.decisions["cluster"]
+        (drawn,) = self.sql("draw_golden_ids", {"count": clusters.drop_nulls().n_unique()}).fetchone()
+        new_ids = pl.Series(np.frombuffer(drawn or bytes(8), ">i8").astype(np.int64)).gather(clusters)
+        decided = matched.decisions.drop("cluster").with_columns(
+            golden_id=pl.col("golden_id").fill_null(new_ids),
+            message=pl.col("cause").replace_strict(DOUBTS, default=None, return_dtype=pl.String),
+        )
+        for part in decided.iter_slices(CHUNK_CELLS // decided.width):
+            self.run.copier.copy(Identifier("certify_decided"), part)
+        self.run.flush()
+
+    def _derive(self) -> None:
+        self.run.progress(f"choosing values of {self.scope.entity.plural}")
+        self.sql("inherit_claims", {"split_off": self.split_off})
+        if rows := self.sql("take_dirty").rowcount:
+            self.size += rows
+            execute("ANALYZE certify_goldens")
+            choose_values(self.scope, self.run.batch.pk)
+            self.run.progress("filling channels")
+            self.withdrawn.update(requests.derive_requests(self.scope, SQL("TABLE certify_goldens"), self.run.batch.pk))
+            self.sql("release_candidates")
+            if self.scope.is_referred_to:
+                regrouped = SQL("SELECT id FROM certify_goldens WHERE regrouped")
+                self.sql("pass_on", referrers=statements.compose("referrers", goldens=regrouped))
+        execute("DROP TABLE certify_goldens")
+
+    def _report_quarantine(self) -> None:
+        created, updated = self.sql("report_quarantine", input=self.input.name if self.input else NO_INPUT).fetchone()
+        if created or updated:
+            counts = self.run.counts[self.scope.name]
+            counts.created -= created
+            counts.updated -= updated
+            counts.quarantined += created + updated

@@ -1,0 +1,71 @@
+"""Erases a golden record with its links, their past and their requests. `hub.erase` takes the contributions."""
+
+from collections import defaultdict
+
+from django.db.models import Q
+
+from hub.entities import Entity
+from hub.errors import Refused
+from hub.golden.records import find_golden
+from hub.golden.requests import listed
+from hub.golden.scope import Scope
+from hub.golden.tasks import KIND, submit_upkeep
+from hub.models import GoldenRecord, Link, Load, Location, PreviewedChange, Reference, Request, Superseded
+from hub.search import as_stored
+
+
+def erase_golden(location: Location, entity: Entity, key: str, publisher: str | None) -> list[Link]:
+    """`key` is a publisher's key or a golden id. Gives every link that described that person, deleted ones too."""
+    from hub.golden.matching.store import forget
+
+    scope = Scope.of(location, entity.name)
+    scope.lock()
+    links = _links_of_person(scope, as_stored(key), publisher)
+    link_ids = [link.pk for link in links]
+    own = {link.golden_id for link in links if link.golden_id}
+    own |= set(GoldenRecord.unscoped.filter(merged_into__in=own).values_list("pk", flat=True))
+    past = Superseded.objects.of(location)
+    past_links = past.filter(kind="link", record_id__in=link_ids)
+    # A golden record that a split or an undo took it from once had its values too.
+    former = set(past_links.exclude(golden_id=None).values_list("golden_id", flat=True)) | own
+
+    _refresh_dependants(scope, own)
+    past.filter(kind="golden", record_id__in=former).delete()
+    past_links.delete()
+    Request.unscoped.filter(Q(golden__in=own) | Q(link__in=link_ids)).delete()
+    Reference.unscoped.filter(link__in=link_ids).delete()
+    Link.unscoped.filter(pk__in=link_ids).delete()
+    # The ids stay, as other records may still refer to them.
+    GoldenRecord.unscoped.filter(pk__in=own).update(values={}, overrides=None, ended=True)
+    previewed = PreviewedChange.objects.of(location).filter(entity=entity.name, operation__in=("golden", "request"))
+    previewed.filter(key__in=map(str, former)).delete()
+    for load in Load.objects.of(location).filter(kind=KIND, details__arguments__golden_id__in=list(own)):
+        load.details["arguments"] |= {name: {} for name in ("values", "links") if name in load.details["arguments"]}
+        load.save(update_fields=["details"])
+    if link_ids:
+        forget(location, entity.name, link_ids)
+    return links
+
+
+def _links_of_person(scope: Scope, key: str, publisher: str | None) -> list[Link]:
+    named = list(scope.rows(Link).filter(key=key, **({"publisher": publisher} if publisher else {})))
+    goldens = {link.golden_id for link in named if link.golden_id}
+    if not publisher:
+        goldens |= set(find_golden(scope.location, scope.name, golden_id=key).values_list("pk", flat=True))
+        if len(goldens) + len({link.publisher for link in named if not link.golden_id}) > 1:
+            message = f"'{key}' names more than one {scope.name}. Give a key together with its publisher."
+            raise Refused("ambiguous_key", message)
+    return list({link.pk: link for link in (*named, *Link.unscoped.filter(golden__in=goldens))}.values())
+
+
+def _refresh_dependants(scope: Scope, golden_ids: set[int]) -> None:
+    """Records that refer to these, or that wait in quarantine because of them, are certified again."""
+    dependants = defaultdict(list)
+    for domain, link_id, golden_id in scope.sql("referrers", goldens=listed(golden_ids)):
+        dependants[domain].append((link_id, golden_id))
+    for link_id in Link.unscoped.filter(candidate_ids__overlap=list(golden_ids)).values_list("pk", flat=True):
+        dependants[scope.name].append((link_id, None))
+    for mate in scope.queue_mates:
+        if mate.name in dependants:
+            links, goldens = ([id for id in ids if id] for ids in zip(*dependants[mate.name], strict=True))
+            submit_upkeep(mate, "refresh", "Certification after an erase", "erase", link_ids=links, golden_ids=goldens)

@@ -1,0 +1,57 @@
+"""What batches did to links and golden records. The contributions' own history is the engine's."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from psycopg.sql import SQL, Composable, Identifier, Literal
+
+from hub.entities import Entity
+from hub.golden.scope import statements
+from hub.models import Batch, Location
+from hub.sql import execute
+
+TABLES = {"link": Identifier("hub_link"), "golden": Identifier("hub_goldenrecord")}
+OPERATIONS = tuple(TABLES)
+"""Of the changes listed here."""
+LINK_IDS = "hub.link"
+"""The entry of a batch's `created_ids` that bounds its new links."""
+
+
+def versions(location: Location, kind: str, batch_id: int) -> Composable:
+    """A SELECT of id, before, after and present, each a whole row, for what the batch changed."""
+    return statements.compose(
+        "versions", table=TABLES[kind], kind=Literal(kind), location=Literal(location.pk), batch=Literal(batch_id)
+    )
+
+
+def states(location: Location, domain: str, kind: str, as_of: int | None = None) -> Composable:
+    """A SELECT of a domain's links or golden records, now or after a batch."""
+    parts = {"table": TABLES[kind], "location": Literal(location.pk), "domain": Literal(domain)}
+    if as_of is None:
+        return SQL("SELECT * FROM {table} WHERE location_id = {location} AND domain = {domain}").format(**parts)
+    return statements.compose("as_of", kind=Literal(kind), batch=Literal(as_of), **parts)
+
+
+def page_of_changes(batch: Batch, entity: Entity, kind: str, after: int, limit: int) -> list[Any]:
+    if LINK_IDS not in batch.created_ids:
+        return []
+    changes = regrouped(batch, entity, kind, batch.created_ids[LINK_IDS])
+    page = SQL("SELECT * FROM ({}) AS change WHERE id > {} ORDER BY id LIMIT {}")
+    return list(execute(page.format(changes, Literal(after), Literal(limit))))
+
+
+def regrouped(
+    batch: Batch, entity: Entity, kind: str, link_ids: Sequence[int], first_golden: int | None = None
+) -> Composable:
+    """A SELECT of `id` and the columns of a change. A golden id past `first_golden` reads 'new', as in a preview."""
+    return statements.compose(
+        f"changed_{kind}s",
+        versions=versions(batch.location, kind, batch.pk),
+        states=states(batch.location, entity.name, kind, batch.pk),
+        domain=Literal(entity.name),
+        batch=Literal(batch.pk),
+        first=Literal(link_ids[0]),
+        last=Literal(link_ids[1]),
+        first_golden=SQL("{}::bigint").format(Literal(first_golden)),
+        references=Literal([field.name for field in entity.declared if field.target]),
+    )

@@ -1,0 +1,40 @@
+"""What a changed configuration means for the domains that hold data."""
+
+from typing import Any
+
+from django.conf import settings
+
+from hub.configuration import Configuration
+from hub.errors import unknown
+from hub.golden.scope import Scope
+from hub.golden.steps import Python
+from hub.golden.tasks import submit_upkeep
+from hub.models import Batch, InitialLoad, Link, Location
+
+
+def domains_changed(location: Location, old: Configuration, new: Configuration, actor: str) -> list[Batch]:
+    """Certify each changed domain again. A domain or field that is left out keeps its data, for when it returns."""
+    batches = []
+    for name in (name for name in new.all_entities if name in new.domains):
+        scope = Scope(location, new, name)
+        if name in old.domains and _bearing_on(old, name) == _bearing_on(new, name):
+            continue
+        for step in scope.domain.steps:
+            if isinstance(step, Python) and step.name not in settings.ASSAY_STEPS:
+                raise unknown("Python step", step.name, settings.ASSAY_STEPS)
+        if scope.domain.publishers:
+            scope.rows(InitialLoad).filter(finished_at=None).exclude(publisher__in=scope.domain.publishers).delete()
+        if scope.rows(Link).exists():
+            batches.append(submit_upkeep(scope, "recertify", f"Certification of {name} as now configured", actor))
+    return batches
+
+
+def _bearing_on(configuration: Configuration, name: str) -> list[Any]:
+    domain = configuration.domains[name]
+    targets = [configuration.domains[target] for target in domain.references.values()]
+    return [
+        domain.model_dump(exclude={"fields": {"__all__": {"help"}}}),
+        configuration.location,
+        [field.codes for field in configuration.all_entities[name].declared],
+        [(target.default_publisher, target.channels) for target in targets],
+    ]

@@ -1,0 +1,66 @@
+"""One domain of one location, as every function here needs it."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any, Self
+
+from psycopg.sql import Composable
+
+from hub.configuration import Configuration, get_configuration
+from hub.entities import Entity
+from hub.errors import NotFound, unknown
+from hub.golden.configuration import Domain
+from hub.models import DomainLock, Location
+from hub.sql import Statements
+
+statements = Statements(__file__)
+
+
+@dataclass(frozen=True)
+class Scope:
+    location: Location
+    configuration: Configuration
+    name: str
+
+    @classmethod
+    def of(cls, location: Location, name: str) -> Self:
+        configuration = get_configuration(location)
+        if name not in configuration.domains:
+            refusal = unknown("domain", name, configuration.domains)
+            raise NotFound(refusal.code, refusal.message)
+        return cls(location, configuration, name)
+
+    @property
+    def domain(self) -> Domain:
+        return self.configuration.domains[self.name]
+
+    @property
+    def entity(self) -> Entity:
+        return self.configuration.all_entities[self.name]
+
+    @property
+    def queue_mates(self) -> list["Scope"]:
+        """The domains of its queue, itself among them, each after those that it refers to."""
+        queue_of = self.configuration.queue_of
+        names = [name for name in queue_of if name in self.configuration.domains]
+        return [
+            Scope(self.location, self.configuration, name) for name in names if queue_of[name] == queue_of[self.name]
+        ]
+
+    @property
+    def is_referred_to(self) -> bool:
+        return any(self.name in domain.references.values() for domain in self.configuration.domains.values())
+
+    def rows(self, model: Any) -> Any:
+        return model.objects.of(self.location).filter(domain=self.name)
+
+    def lock(self) -> None:
+        """Until the commit, nothing else derives or fixes requests here, or in a domain that a reference reaches."""
+        names = sorted(mate.name for mate in self.queue_mates)
+        locks = [DomainLock(location=self.location, domain=name) for name in names]
+        DomainLock.unscoped.bulk_create(locks, ignore_conflicts=True)
+        list(DomainLock.objects.of(self.location).filter(domain__in=names).select_for_update().order_by("domain"))
+
+    def sql(self, name: str, values: Mapping[str, Any] | None = None, /, **parts: Composable) -> Any:
+        own = {"location": self.location.pk, "domain": self.name, "fields": list(self.domain.fields)}
+        return statements.run(name, {**own, **(values or {})}, **parts)

@@ -1,0 +1,5 @@
+-- Another location's batch may hold the same tables; its own statistics will then do.
+ANALYZE (SKIP_LOCKED) hub_link (id, location_id, domain, key, golden_id, contribution_id, state, cause),
+    hub_goldenrecord (id, location_id, domain, ended, merged_into),
+    hub_request (id, location_id, domain, publisher, state, golden_id, link_id),
+    hub_reference

@@ -1,0 +1,20 @@
+-- Links that were certified as any other turn out to be the records of create requests. What they repeat was an echo.
+WITH pairs AS MATERIALIZED (
+    SELECT given.*, request.told, link.values
+    FROM unnest(%(requests)s::bigint[], %(links)s::bigint[]) AS given (id, link_id),
+    LATERAL (SELECT told FROM hub_request WHERE id = given.id OFFSET 0) AS request,
+    LATERAL (SELECT "values" FROM hub_link WHERE id = given.link_id OFFSET 0) AS link
+), answered AS (
+    UPDATE hub_request AS request
+    SET link_id = pairs.link_id, state = 'acked', sent = NULL, error = NULL, told = (
+        SELECT jsonb_object_agg(key, value) FROM jsonb_each_text(pairs.told)
+        WHERE value <> coalesce(pairs.values ->> key, '') AND hub_loosely(value) = hub_loosely(coalesce(pairs.values ->> key, value))
+    )
+    FROM pairs WHERE pairs.id = request.id
+)
+UPDATE hub_link AS link
+SET requested = true, claims = (
+    SELECT coalesce(jsonb_object_agg(field, jsonb_build_array(batch, value)), '{{}}')
+    FROM hub_claims(link) WHERE (hub_loosely(value) = hub_loosely(pairs.told ->> field)) IS NOT TRUE
+)
+FROM pairs WHERE pairs.link_id = link.id

@@ -1,0 +1,12 @@
+-- Switch on the triggers of golden.sql, and make the tables that list the work still to be done.
+-- Here the hub's tables are reached by a LATERAL probe on one id, fenced with OFFSET 0: their statistics know nothing
+-- of this transaction's rows, and that plan is linear whatever they say.
+SELECT set_config('assay.certifying', %(batch)s::text, true);
+
+-- Links to certify again although their contribution has not changed.
+CREATE TEMP TABLE certify_due (domain text COLLATE "C", link_id bigint) ON COMMIT DROP;
+
+-- Golden records whose values and requests are to be derived. A regrouped one gained or lost a link; a shrunk one lost.
+CREATE TEMP TABLE certify_dirty (
+    domain text COLLATE "C", golden_id bigint, regrouped boolean DEFAULT false, shrunk boolean DEFAULT false
+) ON COMMIT DROP

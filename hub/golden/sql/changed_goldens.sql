@@ -1,0 +1,13 @@
+-- The golden records, made earlier, whose values or fate a batch changed.
+SELECT id, {domain}::text AS entity, id::text COLLATE "C" AS key, 'golden' AS operation, NULL::text AS publisher,
+       difference.before::text, difference.after::text
+FROM ({versions}) AS changed, LATERAL (
+    SELECT jsonb_object_agg(name, old -> name) AS before, jsonb_object_agg(name, CASE
+        WHEN name <> ALL({references}::text[]) THEN new -> name
+        WHEN (new ->> name)::bigint > {first_golden} THEN '"new"' ELSE new -> name
+    END) AS after
+    FROM (SELECT hub_shown_golden(changed.before) AS old, hub_shown_golden(changed.after) AS new OFFSET 0) AS sides,
+    jsonb_object_keys(old || new) AS name
+    WHERE old -> name IS DISTINCT FROM new -> name
+) AS difference
+WHERE (changed.after).domain = {domain} AND difference.after IS NOT NULL

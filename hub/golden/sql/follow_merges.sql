@@ -1,0 +1,18 @@
+-- Move on whatever still points at a dirty golden record that is merged away.
+CREATE TEMP TABLE certify_merged ON COMMIT DROP AS
+SELECT golden.id, (SELECT coalesce(merged_into, id) FROM hub_goldenrecord WHERE id = golden.merged_into) AS winner
+FROM (SELECT DISTINCT golden_id FROM certify_dirty) AS dirty,
+LATERAL (SELECT id, merged_into FROM hub_goldenrecord WHERE id = dirty.golden_id OFFSET 0) AS golden
+WHERE golden.merged_into IS NOT NULL;
+
+ANALYZE certify_merged;
+
+UPDATE hub_goldenrecord AS golden SET merged_into = winner
+FROM certify_merged AS merged
+WHERE merged.id = golden.merged_into;
+
+UPDATE hub_link AS link SET golden_id = winner, reason = coalesce(%(reason)s, reason)
+FROM certify_merged AS merged
+WHERE link.golden_id = merged.id;
+
+DROP TABLE certify_merged

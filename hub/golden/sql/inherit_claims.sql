@@ -1,0 +1,58 @@
+-- An echo is no claim, so a golden record can lose the only link that claimed what its other publishers now hold.
+CREATE TEMP TABLE certify_bereft ON COMMIT DROP AS
+SELECT dirty.id, members.*
+FROM (
+    SELECT golden_id AS id FROM certify_dirty
+    WHERE domain = %(domain)s AND regrouped
+    GROUP BY golden_id
+    HAVING bool_or(shrunk) OR golden_id = ANY(%(split_off)s::bigint[])
+        OR (golden_id < %(first_golden)s AND (SELECT ended FROM hub_goldenrecord WHERE id = golden_id))
+) AS dirty, LATERAL (
+    SELECT bool_and(requested) IS NOT FALSE AS has_only_copies,
+           bool_or(hub_all_claims(link) @? '$.*[0] ? (@ > 0)') IS TRUE AS has_claims
+    FROM hub_link AS link WHERE golden_id = dirty.id AND state = 'live'
+) AS members;
+
+ANALYZE certify_bereft;
+
+-- After an undo, copies alone do not keep it alive.
+UPDATE hub_goldenrecord AS golden SET undone = NOT undone
+FROM certify_bereft AS bereft
+WHERE golden.id = bereft.id AND merged_into IS NULL
+    AND undone <> ((undone OR %(is_undo)s) AND has_only_copies AND NOT has_claims);
+
+-- Whoever holds a value of a contribution that has just been deleted takes over its claim.
+UPDATE hub_link AS link SET claims = link.claims || inherited.claims
+FROM (
+    SELECT heir.id, jsonb_object_agg(claim.field, jsonb_build_array(claim.batch, claim.value) ORDER BY claim.batch) AS claims
+    FROM certify_bereft AS bereft,
+    LATERAL (
+        SELECT claim.* FROM hub_link AS gone, hub_claims(gone) AS claim
+        WHERE golden_id = bereft.id AND state = 'deleted'
+            AND (SELECT true FROM hub_superseded WHERE record_id = gone.id AND kind = 'link' AND until = %(batch)s)
+        OFFSET 0
+    ) AS claim,
+    LATERAL (SELECT * FROM hub_link WHERE golden_id = bereft.id AND state = 'live' AND claims IS NOT NULL OFFSET 0) AS heir
+    WHERE NOT %(is_undo)s AND claim.value = heir.values ->> claim.field
+        AND claim.value IS DISTINCT FROM heir.claims -> claim.field ->> 1
+    GROUP BY heir.id
+) AS inherited
+WHERE inherited.id = link.id;
+
+-- Where only copies are left, they claim all that they hold.
+UPDATE hub_link AS link SET claims = inherited.claims || hub_all_claims(link)
+FROM (
+    SELECT heir.id, jsonb_object_agg(held.key, jsonb_build_array(heir.first_batch, held.value)) AS claims
+    FROM certify_bereft AS bereft,
+    LATERAL (SELECT * FROM hub_link WHERE golden_id = bereft.id AND state = 'live' OFFSET 0) AS heir,
+    hub_held(heir.id, heir.values) AS all_held, jsonb_each_text(jsonb_strip_nulls(all_held.held)) AS held
+    WHERE bereft.has_only_copies AND (SELECT deleted OR undone FROM hub_goldenrecord WHERE id = bereft.id) IS NOT TRUE
+        AND NOT EXISTS (
+            SELECT FROM hub_link AS other, hub_claims(other) AS claim
+            WHERE other.golden_id = bereft.id AND other.state = 'live' AND claim.field = held.key OFFSET 0
+        )
+    GROUP BY 1
+) AS inherited
+WHERE inherited.id = link.id;
+
+DROP TABLE certify_bereft

@@ -1,0 +1,15 @@
+-- Link the records that a publisher made for create requests, which are then answered. Gives their golden ids.
+WITH made AS (
+    SELECT request.id, coalesce(given.link_id, nextval('hub_link_id_seq')) AS link_id, given.key, request.publisher,
+           (SELECT coalesce(merged_into, id) FROM hub_goldenrecord WHERE id = request.golden_id) AS golden_id
+    FROM unnest(%(requests)s::bigint[], %(links)s::bigint[], %(keys)s::text[]) AS given (id, link_id, key),
+    LATERAL (SELECT * FROM hub_request WHERE id = given.id OFFSET 0) AS request
+), answered AS (
+    UPDATE hub_request AS request
+    SET link_id = made.link_id, state = 'acked', sent = NULL, error = NULL
+    FROM made WHERE made.id = request.id
+)
+INSERT INTO hub_link (id, location_id, domain, publisher, key, first_batch, golden_id, requested, reason)
+SELECT link_id, %(location)s, %(domain)s, publisher, key, %(first_batch)s, golden_id, true, jsonb_build_object('request', id)
+FROM made
+RETURNING golden_id

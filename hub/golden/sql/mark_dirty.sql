@@ -1,0 +1,2 @@
+-- Have the values and requests of these golden records derived.
+INSERT INTO certify_dirty (domain, golden_id, regrouped) SELECT %(domain)s, id, %(regrouped)s FROM ({goldens}) AS golden

@@ -1,0 +1,5 @@
+-- Fix these unread requests as they read now.
+UPDATE hub_request AS request
+SET state = 'read', read_at = clock_timestamp(), sent = rendered.sent, told = rendered.told
+FROM ({rendered}) AS rendered
+WHERE rendered.id = request.id

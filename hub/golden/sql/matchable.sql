@@ -1,0 +1,11 @@
+-- What the matcher sees: every link of a living golden record, and what may be linked now.
+SELECT id, publisher, key, golden_id, "values" || coalesce(unsure, '{{}}') AS evidence
+FROM hub_link AS link
+WHERE location_id = {location} AND domain = {domain} AND state = 'live' AND CASE
+    WHEN golden_id IS NULL THEN cause IS NULL OR candidates IS NOT NULL
+    ELSE (SELECT deleted OR undone FROM hub_goldenrecord WHERE id = link.golden_id) IS NOT TRUE
+END
+UNION ALL
+SELECT link_id, publisher, key, pinned_to, coalesce("values" || jsonb_strip_nulls(unsure), "values")
+FROM certify_cleaned
+WHERE is_new AND (cause IS NULL OR pinned_to IS NOT NULL)

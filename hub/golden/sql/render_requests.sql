@@ -1,0 +1,18 @@
+-- Requests as their publisher would read them now, each with the golden values that it tells.
+SELECT request.id, request.publisher, content.told, jsonb_build_object(
+    'operation', request.operation, 'golden_id', request.golden_id::text, 'key', link.key,
+    'fields', coalesce(content.fields, '{{}}'), 'changed', request.changed
+) || CASE request.operation WHEN 'reject' THEN jsonb_build_object('reason', link.message) ELSE '{{}}' END AS sent
+FROM ({requests}) AS request
+LEFT JOIN LATERAL (SELECT key, message FROM hub_link WHERE id = request.link_id OFFSET 0) AS link ON true
+LEFT JOIN LATERAL (SELECT "values" FROM hub_goldenrecord WHERE id = request.golden_id OFFSET 0) AS golden ON true
+CROSS JOIN LATERAL (SELECT {channels}::jsonb -> request.publisher AS options) AS channel
+CROSS JOIN LATERAL (
+    SELECT jsonb_object_agg(field, value) AS told, jsonb_object_agg(field, coalesce(known.key, value)) AS fields
+    FROM unnest({fields}::text[]) AS field
+    CROSS JOIN LATERAL (SELECT golden.values ->> field AS value, options -> 'keys' -> field AS key_holders) AS entry
+    LEFT JOIN hub_key_of(CASE WHEN key_holders IS NOT NULL THEN value END, key_holders) AS known ON true
+    WHERE (request.operation = 'create' OR field = ANY(request.changed)
+            OR (request.operation = 'update' AND options ->> 'fields' = 'all'))
+        AND (key_holders IS NULL OR value IS NULL OR known.key IS NOT NULL)
+) AS content

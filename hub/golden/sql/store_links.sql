@@ -1,0 +1,35 @@
+-- Write the new links, and what matching decided for those that were waiting.
+ANALYZE certify_decided (id);
+
+UPDATE hub_link AS link
+SET (golden_id, reason, cause, message, candidates, candidate_ids) =
+    (decided.golden_id, decided.reason, decided.cause, decided.message, decided.candidates, NULL)
+FROM certify_decided AS decided
+WHERE decided.id = link.id;
+
+WITH stored AS (
+    INSERT INTO hub_link (
+        id, location_id, domain, publisher, key, contribution_id, first_batch, golden_id, reason, pinned,
+        "values", unsure, cause, message, candidates
+    )
+    SELECT link_id, %(location)s, %(domain)s, publisher, key, contribution_id, %(batch)s,
+           coalesce(pinned_to, decided.golden_id),
+           CASE WHEN pinned_to IS NULL THEN reason ELSE '{{"steward": "split"}}' END, pinned_to IS NOT NULL,
+           CASE WHEN pinned_to IS NOT NULL AND cleaned.cause IS NOT NULL THEN '{{}}' ELSE jsonb_strip_nulls("values") END,
+           jsonb_strip_nulls(unsure), coalesce(cleaned.cause, decided.cause), coalesce(cleaned.message, decided.message),
+           candidates
+    FROM certify_cleaned AS cleaned
+    LEFT JOIN certify_decided AS decided ON decided.id = cleaned.link_id
+    WHERE is_new
+    RETURNING golden_id
+)
+INSERT INTO certify_dirty (domain, golden_id, regrouped)
+SELECT %(domain)s, golden_id, true FROM stored WHERE golden_id IS NOT NULL;
+
+-- A candidate may be a record that was linked just now.
+UPDATE hub_link AS link
+SET candidate_ids = ARRAY(
+    SELECT (SELECT golden_id FROM hub_link WHERE id = (candidate ->> 'with')::bigint)
+    FROM jsonb_array_elements(link.candidates) AS candidate
+)
+WHERE id = ANY(ARRAY(SELECT id FROM certify_decided WHERE candidates IS NOT NULL))

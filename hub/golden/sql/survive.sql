@@ -1,0 +1,30 @@
+-- Choose the values of each dirty golden record, and store those that are new or differ.
+WITH chosen AS MATERIALIZED (
+    SELECT dirty.id, stored.id IS NULL AS is_new, stored.values AS earlier, stored.ended AS had_ended, fate.ended,
+           CASE WHEN fate.ended THEN '{{}}' ELSE (
+               SELECT jsonb_strip_nulls({resolved})
+               FROM (
+                   SELECT coalesce(
+                       members.sole_values, (SELECT jsonb_object_agg(field, value) FROM ({winners}) AS winner), '{{}}'
+                   ) || coalesce(stored.overrides, '{{}}') AS survivors
+                   OFFSET 0
+               ) AS unresolved
+           ) END AS "values"
+    FROM certify_goldens AS dirty
+    LEFT JOIN LATERAL (SELECT * FROM hub_goldenrecord WHERE id = dirty.id OFFSET 0) AS stored ON true
+    CROSS JOIN LATERAL (
+        SELECT count(*) AS links,
+               CASE WHEN count(*) = 1 THEN (array_agg("values") FILTER (WHERE claims IS NULL))[1] END AS sole_values
+        FROM hub_link WHERE golden_id = dirty.id AND state = 'live'
+    ) AS members
+    CROSS JOIN LATERAL (SELECT members.links = 0 OR coalesce(stored.deleted OR stored.undone, false) AS ended) AS fate
+), updated AS (
+    UPDATE hub_goldenrecord AS golden SET "values" = chosen.values, ended = chosen.ended
+    FROM chosen
+    WHERE golden.id = chosen.id AND NOT is_new AND (earlier, had_ended) <> (chosen.values, chosen.ended)
+)
+INSERT INTO hub_goldenrecord (id, location_id, domain, first_batch, "values", ended)
+SELECT id, %(location)s, %(domain)s, %(batch)s, "values", ended
+FROM chosen
+-- The count has all chosen before the first insert, or a scan planned for an empty table would grow with it.
+WHERE is_new AND (SELECT count(*) FROM chosen) > 0

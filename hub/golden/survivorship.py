@@ -1,0 +1,55 @@
+"""Chooses a golden record's values from the claims of its links."""
+
+from collections.abc import Iterator
+
+from psycopg.sql import SQL, Composable, Literal
+
+from hub.golden.configuration import Domain, DomainField
+from hub.golden.scope import Scope, statements
+
+# A claim can be older than its field's kind.
+_NUMBER = r"CASE WHEN value ~ '^-?[0-9]+(\.[0-9]+)?$' THEN value::numeric END"
+
+
+def winners(domain: Domain, golden: Composable) -> Composable:
+    """A SELECT of field, value, batch, publisher and key, for the golden record with this id."""
+    counts_votes = any(field.survive == "frequent" for field in domain.fields.values())
+    return statements.compose(
+        "winners",
+        golden=golden,
+        votes=SQL("count(*) OVER (PARTITION BY claim.field, claim.value)" if counts_votes else "0"),
+        preferences=SQL("").join(
+            SQL("CASE WHEN field = {} THEN {} END {} NULLS LAST, ").format(Literal(name), measure, SQL(direction))
+            for name, field in domain.fields.items()
+            for measure, direction in _preferences(field)
+        ),
+    )
+
+
+def _preferences(field: DomainField) -> Iterator[tuple[Composable, str]]:
+    """What counts before recency. Under any such rule a value beats a clearing, and a sent value a default."""
+    if field.rank or field.survive != "recent":
+        yield SQL("CASE WHEN value IS NOT NULL THEN batch = 0 END"), "ASC"
+    if field.rank:
+        yield SQL("array_position({}::text[], publisher)").format(Literal(field.rank)), "ASC"
+    if field.survive == "frequent":
+        yield SQL("votes"), "DESC"
+    elif field.survive == "longest":
+        yield SQL("length(value)"), "DESC"
+    elif field.survive != "recent":
+        measure = _NUMBER if field.kind in ("integer", "decimal") else "rtrim(value, 'Z') COLLATE \"C\""
+        yield SQL(measure), "DESC" if field.survive == "largest" else "ASC"
+
+
+def choose_values(scope: Scope, batch_id: int) -> None:
+    """For the golden records in `certify_goldens`."""
+    references = (
+        SQL("jsonb_build_object({0}, hub_current_golden(survivors ->> {0}))").format(Literal(name))
+        for name in scope.domain.references
+    )
+    scope.sql(
+        "survive",
+        {"batch": batch_id},
+        winners=winners(scope.domain, SQL("dirty.id")),
+        resolved=SQL(" || ").join([SQL("survivors"), *references]),
+    )

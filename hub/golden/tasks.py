@@ -1,0 +1,45 @@
+"""The loads that bring no rows: a steward's decision, the end of an initial load, a re-certification.
+
+Certification carries them out (`hub.golden.decisions`), so that each takes its turn and can be previewed.
+"""
+
+from typing import TYPE_CHECKING, Any
+
+from django.db import transaction
+
+from hub.golden.scope import Scope
+from hub.loads import open_load, submit_load
+from hub.models import Batch, Load
+
+if TYPE_CHECKING:
+    from hub.engine.context import Run
+
+KIND = "golden"
+
+
+def submit_decision(scope: Scope, action: str, description: str, actor: str, preview: bool, **arguments: Any) -> Batch:
+    return _submit(scope, description, actor, {"action": action, "arguments": arguments}, preview, repair=False)
+
+
+def submit_upkeep(scope: Scope, action: str, description: str, actor: str, **arguments: Any) -> Batch:
+    """What follows from a step that is already taken: it runs in maintenance, needs no approval and has no undo."""
+    details = {"action": action, "arguments": arguments, "final": True}
+    return _submit(scope, description, actor, details, preview=False, repair=True)
+
+
+def _submit(scope: Scope, description: str, actor: str, details: dict[str, Any], preview: bool, repair: bool) -> Batch:
+    with transaction.atomic():
+        details = {"domain": scope.name, **details}
+        load = open_load(scope.location, KIND, actor=actor, description=description, details=details, repair=repair)
+        return submit_load(load, scope.configuration.job_for(scope.name), actor=actor, preview=preview, repair=repair)
+
+
+def stage(run: "Run") -> None:
+    name = Scope.of(run.location, run.load.details["domain"]).name
+    # Its entry among the counts names the domain in the report, and gives an undo its job.
+    run.counts[name].rows = 0
+
+
+def applied(run: "Run") -> None:
+    # The arguments can hold a person's keys and values, which history now keeps.
+    Load.unscoped.filter(pk=run.load.pk).update(details={**run.load.details, "arguments": {}})

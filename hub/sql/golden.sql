@@ -1,0 +1,151 @@
+-- The functions and triggers of golden records.
+
+-- A link's claims in full: per field, [batch, value]. A default counts as older than any batch.
+CREATE OR REPLACE FUNCTION hub_claims(link hub_link) RETURNS TABLE (field text, batch bigint, value text)
+LANGUAGE sql IMMUTABLE AS $$
+    SELECT key,
+           CASE
+               WHEN link.claims IS NOT NULL THEN (value ->> 0)::bigint
+               WHEN link.unsure ->> key = '' THEN 0
+               ELSE link.first_batch
+           END,
+           CASE WHEN link.claims IS NULL THEN value #>> '{}' ELSE value ->> 1 END
+    FROM jsonb_each(coalesce(link.claims, link.values))
+$$;
+
+CREATE OR REPLACE FUNCTION hub_all_claims(link hub_link) RETURNS jsonb LANGUAGE plpgsql IMMUTABLE AS $$
+BEGIN
+    RETURN coalesce(
+        link.claims, (SELECT jsonb_object_agg(field, jsonb_build_array(batch, value)) FROM hub_claims(link)), '{}'
+    );
+END $$;
+
+-- What a link's publisher has, as far as the hub knows: what it sent, overlaid with what it has been told since.
+CREATE OR REPLACE FUNCTION hub_held(link bigint, published jsonb) RETURNS TABLE (held jsonb) LANGUAGE sql STABLE AS $$
+    SELECT published || coalesce(jsonb_object_agg(told.key, told.value ORDER BY request.id), '{}')
+    FROM hub_request AS request, jsonb_each(request.told) AS told
+    WHERE request.link_id = link
+$$;
+
+-- A text without what a publisher may format its own way.
+CREATE OR REPLACE FUNCTION hub_loosely(value text) RETURNS text LANGUAGE sql IMMUTABLE AS $$
+    SELECT regexp_replace(lower(upper(value)), '[[:space:][:punct:]]+', '', 'g')
+$$;
+
+-- An undo, key by key: what is still as the batch left it gets its earlier value. Claims are compared by value.
+CREATE OR REPLACE FUNCTION hub_taken_back(earlier jsonb, written jsonb, present jsonb) RETURNS jsonb
+LANGUAGE plpgsql IMMUTABLE AS $$
+BEGIN
+    IF present IS NOT DISTINCT FROM written THEN
+        RETURN earlier;
+    END IF;
+    RETURN (
+        SELECT jsonb_object_agg(key, value) FILTER (WHERE value IS NOT NULL)
+        FROM jsonb_object_keys(coalesce(earlier, '{}') || coalesce(present, '{}')) AS key,
+        LATERAL (
+            SELECT CASE
+                WHEN coalesce(present -> key -> 1, present -> key)
+                    IS NOT DISTINCT FROM coalesce(written -> key -> 1, written -> key)
+                THEN earlier -> key ELSE present -> key
+            END AS value
+        ) AS chosen
+    );
+END $$;
+
+-- The golden record that a stored reference stands for now, or null if it has ended.
+-- One that the running batch has yet to insert stands for itself.
+CREATE OR REPLACE FUNCTION hub_current_golden(reference text) RETURNS text LANGUAGE plpgsql STABLE STRICT AS $$
+DECLARE
+    golden record;
+BEGIN
+    IF reference !~ '^[0-9]{1,18}$' THEN
+        RETURN NULL;
+    END IF;
+    SELECT ended, merged_into INTO golden FROM hub_goldenrecord WHERE id = reference::bigint;
+    RETURN CASE
+        WHEN golden.merged_into IS NOT NULL THEN hub_current_golden(golden.merged_into::text)
+        WHEN golden.ended IS NOT TRUE THEN reference
+    END;
+END $$;
+
+-- The key of a golden record for the first of these publishers that has one.
+CREATE OR REPLACE FUNCTION hub_key_of(golden text, publishers jsonb) RETURNS TABLE (key text) LANGUAGE sql STABLE AS $$
+    SELECT link.key
+    FROM hub_link AS link
+    WHERE link.golden_id = golden::bigint AND link.state = 'live' AND publishers ? link.publisher
+        AND NOT EXISTS (
+            SELECT FROM hub_request
+            WHERE link_id = link.id AND operation = 'delete' AND state IN ('read', 'acked') OFFSET 0
+        )
+    ORDER BY link.publisher <> publishers ->> 0, link.id
+    LIMIT 1
+$$;
+
+-- Where a link stands, as a change shows it. The id of a previewed golden record will never exist.
+CREATE OR REPLACE FUNCTION hub_place(link hub_link, first_new bigint) RETURNS jsonb LANGUAGE sql STABLE AS $$
+    SELECT jsonb_build_object(
+        'golden_id', CASE WHEN link.golden_id > first_new THEN 'new' ELSE link.golden_id::text END, 'cause', link.cause
+    )
+$$;
+
+CREATE OR REPLACE FUNCTION hub_shown_golden(golden hub_goldenrecord) RETURNS jsonb LANGUAGE sql STABLE AS $$
+    SELECT golden.values || jsonb_strip_nulls(jsonb_build_object(
+        'ended', nullif(golden.ended, false), 'merged_into', golden.merged_into::text,
+        'overrides', (SELECT jsonb_agg(name) FROM jsonb_object_keys(golden.overrides) AS name)
+    ))
+$$;
+
+-- Keeps each row as it stood before the running batch first changed it. Outside certification, as in an erase,
+-- nothing is kept.
+CREATE OR REPLACE FUNCTION hub_supersede() RETURNS trigger LANGUAGE plpgsql AS $$
+DECLARE
+    batch bigint := nullif(current_setting('assay.certifying', true), '');
+BEGIN
+    INSERT INTO hub_superseded (location_id, kind, record_id, until, golden_id, "row")
+    SELECT location_id, TG_ARGV[0], id, batch, ("row" ->> 'golden_id')::bigint, "row"
+    FROM earlier, to_jsonb(earlier) AS "row"
+    -- A link that an ack made names the next batch as its first, and yet was there before it.
+    WHERE first_batch < batch OR (batch IS NOT NULL AND "row" -> 'contribution_id' = 'null')
+    ON CONFLICT DO NOTHING;
+    RETURN NULL;
+END $$;
+
+-- Notes what certification has to work out again because links changed; see begin.sql for its tables.
+-- Set operations and no join, because this plan is kept for statements of any size.
+CREATE OR REPLACE FUNCTION hub_note_link_changes() RETURNS trigger LANGUAGE plpgsql AS $$
+BEGIN
+    IF coalesce(current_setting('assay.certifying', true), '') = '' THEN
+        RETURN NULL;
+    END IF;
+    WITH places_left AS (
+        SELECT location_id, domain, id, key, golden_id, state FROM earlier
+        EXCEPT SELECT location_id, domain, id, key, golden_id, state FROM later
+    ), places_taken AS (
+        SELECT location_id, domain, id, key, golden_id, state FROM later
+        EXCEPT SELECT location_id, domain, id, key, golden_id, state FROM earlier
+    ), referrers AS (
+        INSERT INTO certify_due (domain, link_id)
+        SELECT reference.*
+        FROM (TABLE places_left UNION ALL TABLE places_taken) AS moved, LATERAL (
+            SELECT domain, link_id FROM hub_reference
+            WHERE location_id = moved.location_id AND target = moved.domain AND key = moved.key OFFSET 0
+        ) AS reference
+    )
+    INSERT INTO certify_dirty (domain, golden_id, regrouped, shrunk)
+    SELECT domain, golden_id, true, true FROM places_left WHERE golden_id IS NOT NULL
+    UNION ALL
+    SELECT domain, golden_id, true, false FROM places_taken WHERE golden_id IS NOT NULL
+    UNION ALL
+    SELECT domain, unnest(array_remove(candidate_ids || golden_id, NULL)), false, false
+    FROM (TABLE earlier UNION ALL TABLE later) AS changed;
+    RETURN NULL;
+END $$;
+
+CREATE OR REPLACE TRIGGER supersede AFTER UPDATE ON hub_goldenrecord
+REFERENCING OLD TABLE AS earlier FOR EACH STATEMENT EXECUTE FUNCTION hub_supersede('golden');
+
+CREATE OR REPLACE TRIGGER supersede AFTER UPDATE ON hub_link
+REFERENCING OLD TABLE AS earlier FOR EACH STATEMENT EXECUTE FUNCTION hub_supersede('link');
+
+CREATE OR REPLACE TRIGGER note_changes AFTER UPDATE ON hub_link
+REFERENCING OLD TABLE AS earlier NEW TABLE AS later FOR EACH STATEMENT EXECUTE FUNCTION hub_note_link_changes();
