@@ -68,6 +68,7 @@ ASSAY_ERASERS: list[str] = [
 ASSAY_TICKS: list[str] = [
     # The supervisor calls each about once a second.
     "uploads.feeds.schedule.tick",
+    "portal.admin.notices.tick",
 ]
 ASSAY_HOOKS: list[str] = env.list("ASSAY_HOOKS", default=[])
 ASSAY_STEPS: dict[str, str] = env.dict("ASSAY_STEPS", default={})

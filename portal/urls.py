@@ -5,4 +5,5 @@ from portal.health import health
 urlpatterns: list[URLPattern | URLResolver] = [
     path("health", health, name="health"),
     path("api/", include("portal.api.urls")),
+    path("", include("portal.admin.urls")),
 ]

@@ -38,20 +38,21 @@ class ProviderAdapter(DefaultSocialAccountAdapter):
         """On a first visit, an address that the provider has verified finds its account."""
         if sociallogin.is_existing or request.user.is_authenticated:
             return
-        for address in sociallogin.email_addresses:
-            accounts = Account.objects.filter(email__iexact=address.email, is_active=True)
-            if address.verified and len(accounts) == 1:
-                sociallogin.connect(request, accounts[0])
-                return
+        verified = [address for address in sociallogin.email_addresses if address.verified][:1]
+        owners = [owner for address in verified for owner in Account.objects.filter(email__iexact=address.email)]
+        if len(owners) == 1:
+            sociallogin.connect(request, owners[0])
+        else:
+            # An account that is made now takes no address that is unproven, or another's.
+            sociallogin.email_addresses = [] if owners else verified
+            sociallogin.user.email = next((address.email for address in sociallogin.email_addresses), "")
 
     def is_open_for_signup(self, request: HttpRequest, sociallogin: SocialLogin) -> bool:
         return find_invitation(request.session.get(_INVITATION, "")) is not None
 
     @transaction.atomic
     def save_user(self, request: HttpRequest, sociallogin: SocialLogin, form: Any = None) -> Account:
-        sociallogin.email_addresses = [address for address in sociallogin.email_addresses if address.verified]
-        sociallogin.user.email = next((address.email for address in sociallogin.email_addresses), "")
-        account: Account = super().save_user(request, sociallogin, form)
+        account: Account = super().save_user(request, sociallogin)  # Never with an address typed into `form`.
         if invited := find_invitation(request.session.pop(_INVITATION, "")):
             accept(invited, account)
         return account

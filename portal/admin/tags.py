@@ -15,14 +15,14 @@ from hub.fields import ATTRIBUTE
 from portal.admin import wording
 
 register = template.Library()
-for words in (wording.about, wording.clock, wording.compared, wording.counted, wording.effect, wording.totals):
+for words in (wording.about, wording.clock, wording.compared, wording.counted, wording.totals):
     register.filter(words)
 
 _TONES = {
     "success": ("done", "create", "restore", "finished", "applied", "linked"),
     "warning": ("warning", "held", "paused", "late", "forgotten", "quarantined", "parked", "overridden"),
     "danger": ("failed", "error", "delete", "reject", "rejected"),
-    "info": ("running", "previewed", "open", "update", "move", "info", "loading"),
+    "info": ("running", "previewed", "open", "update", "link", "golden", "info", "loading"),
 }
 _LEVEL_ICONS = {"success": "check_circle", "warning": "warning", "error": "error", "danger": "error"}
 _ENTITY_ICONS = {"site": "apartment", "source": "speed", "event": "event", "user": "group"}

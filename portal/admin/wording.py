@@ -41,7 +41,7 @@ def totals(batch: Batch) -> Counter[str]:
     return sum((Counter(counts) for counts in batch.counts.values()), Counter())
 
 
-def effect(batch: Batch) -> str:
+def effect(batch: Batch, has_changes: bool = False) -> str:
     """`created 2 sites and updated 1 source`, or with `create` and `update` if that is yet to happen."""
     applied = batch.status in Batch.APPLIED
     deeds = [
@@ -49,9 +49,10 @@ def effect(batch: Batch) -> str:
         for done, verb in _VERBS.items()
         if (things := [counted(counts[done], entity) for entity, counts in batch.counts.items() if counts.get(done)])
     ]
-    return ("; ".join(deeds) if any(" and " in deed for deed in deeds) else _listed(deeds)) or (
-        "changed no record" if applied else "change no record"
-    )
+    if deeds:
+        return "; ".join(deeds) if any(" and " in deed for deed in deeds) else _listed(deeds)
+    # A steward's decision has no rows to count.
+    return f"{'changed' if applied else 'change'} {'links and golden records' if has_changes else 'no record'}"
 
 
 def compared(change: Mapping[str, Any]) -> list[tuple[str, Any, Any]]:

@@ -7,7 +7,7 @@ from django.http import HttpResponse, HttpResponseBase
 
 from hub.approval import approve_batch
 from hub.errors import NotFound
-from hub.history import batch_changes
+from hub.history import OPERATIONS, batch_changes
 from hub.loads import cancel_load, get_batch, run_again
 from hub.models import Batch, Load, Message
 from hub.queue import cancel_batch, live_workers
@@ -15,6 +15,7 @@ from hub.undo import undo_batch
 from portal.admin.overview import undecided
 from portal.admin.paging import PAGE_SIZE, Page, number, page_of, with_query
 from portal.admin.site import Visit, page
+from portal.admin.wording import effect
 from portal.api.waiting import wait_for
 from portal.downloads import download_stored, download_written
 from portal.models import Role
@@ -27,7 +28,6 @@ FIRST_CHANGES = 8
 EXAMPLES_AMONG = 2000
 COUNTS = ("rows", "created", "updated", "moved", "deleted", "unchanged", "repeats", "quarantined", "rejected")
 _OPERATION_COUNTED = {"created": "create", "updated": "update", "moved": "update", "deleted": "delete"}
-OPERATIONS = ("create", "update", "delete")
 
 
 def show(visit: Visit, submitted: Batch) -> HttpResponse:
@@ -100,7 +100,8 @@ def changes(visit: Visit, id: int) -> HttpResponse:
     found = batch_changes(batch, limit=PAGE_SIZE, **asked)
     further = with_query(visit.request, after=found.next) if found.next else None
     listed = Page(found.results, further, nothing=not found.results and not asked["after"])
-    return _render(visit, "changes", batch, page=listed, choices={"entity": batch.counts, "operation": OPERATIONS})
+    operations = OPERATIONS if visit.configuration.domains else ("create", "update", "delete")
+    return _render(visit, "changes", batch, page=listed, choices={"entity": batch.counts, "operation": operations})
 
 
 @page("batches/<int:id>/messages/", get=Role.VIEWER)
@@ -246,6 +247,7 @@ def _render(visit: Visit, tab: str, batch: Batch, **context: Any) -> HttpRespons
         batch=batch,
         file=_file_of(visit, batch),
         later=later,
+        effect=effect(batch, bool(visit.configuration.domains and batch_changes(batch, limit=1).results)),
         reasons=_reasons(batch),
         undecided=batch.status in (*Batch.APPROVABLE, Batch.Status.FAILED)
         and not later

@@ -1,0 +1,76 @@
+"""Each page of a huge location, beside the same page of the demo."""
+
+from django.test import Client
+
+from benchmarks.harness import benchmark
+from hub.locations import get_location
+from hub.models import Batch, Site
+from hub.sql import execute
+from portal import accounts, demo
+
+QUICK_SECONDS = 0.3
+
+COPY_BATCHES = """
+WITH loads AS (
+    INSERT INTO hub_load (location_id, kind, status, actor, description)
+    SELECT %(location)s, 'rows', 'submitted', 'token etl', 'Delivery ' || n FROM generate_series(1, %(count)s) AS n
+    RETURNING id
+)
+INSERT INTO hub_batch (location_id, load_id, queue_id, job, status, actor, finished_at, counts, timings, parts)
+SELECT location_id, loads.id, queue_id, job, CASE WHEN loads.id %% 500 = 0 THEN 'failed' ELSE 'done' END,
+       actor, finished_at, counts, timings, parts
+FROM loads, hub_batch WHERE hub_batch.id = %(batch)s
+"""
+
+
+def addresses(location):
+    batch = Batch.objects.of(location).order_by("pk").first()
+    site = Site.objects.of(location).order_by("key").last()
+    return {
+        "home": "",
+        "sites": "records/site/",
+        "sites, a common word": "records/site/?q=e",
+        "sites, by key": f"records/site/?q={site.key}",
+        "sites, a word that none has": "records/site/?q=zzyzx",
+        "sites, a rare country": "records/site/?is.country=Tuvalu",
+        "one site": f"records/site/record/?key={site.key}",
+        "its form": f"records/site/edit/?key={site.key}",
+        "batches": "batches/",
+        "batches, undecided": "batches/?status=undecided",
+        "batches, a word that none has": "batches/?q=zzyzx",
+        "the batch that created the sites": f"batches/{batch.pk}/",
+        "its changes": f"batches/{batch.pk}/changes/",
+        "loads": "loads/",
+        "loads, forgotten": "loads/?status=forgotten",
+        "loads, a word that none has": "loads/?q=zzyzx",
+        "one load": f"loads/{batch.load_id}/",
+        "queues": "queues/",
+    }
+
+
+def times(bench, location, account):
+    client = Client(headers={"Host": "localhost"})
+    client.force_login(account)
+
+    def get(path):
+        assert client.get(f"/admin/{location}/{path}").status_code == 200, path
+
+    bench.settle()
+    return {name: bench.median(lambda path=path: get(path), 5) for name, path in addresses(location).items()}
+
+
+@benchmark
+def pages(bench):
+    """A search is timed per request: the page goes on asking until it is full or the list has ended."""
+    demo.prepare_demo()
+    small = times(bench, get_location(demo.LOCATION), accounts.get_account(demo.ACCOUNT))
+
+    location, sites, batches = bench.location(), bench.rows(1_000_000), bench.rows(100_000)
+    first = bench.assay("upload", bench.sites(sites), "--location", location, "--json").json["batch"]
+    execute(COPY_BATCHES, {"location": location.pk, "count": batches, "batch": first})
+    large = times(bench, location, accounts.create_account(location.tenant, "timer", "admin", None, actor="benchmark"))
+
+    for name, seconds in large.items():
+        work, milliseconds = f"page: {name} ({sites:,} sites, {batches:,} batches)", 1000 * seconds
+        allowed = max(3, QUICK_SECONDS / small[name])
+        bench.record(work, milliseconds, "ms", against=("on the demo", 1000 * small[name]), at_most=round(allowed, 1))
