@@ -6,11 +6,14 @@ import subprocess
 from functools import cache
 from importlib.util import find_spec
 from pathlib import Path
+from typing import Any
 
+import psycopg
 from django.conf import settings
 from django.db import OperationalError, connection
 from django_q.conf import Conf
 
+from hub import side
 from hub.errors import Refused, Unavailable, WrongState
 from hub.sql import database
 from portal.cli import ASSAY
@@ -60,6 +63,24 @@ def connect() -> None:
         raise Refused("old_postgresql", f"This is PostgreSQL {server_major()}. Assay needs {OLDEST_MAJOR} or later.")
     if (encoding := database().info.parameter_status("server_encoding")) != "UTF8":
         raise Refused("database_encoding", f"The database's encoding is {encoding}. Create it with ENCODING 'UTF8'.")
+    if not settings.ASSAY_EMBEDDED and _sessions_are_shared():
+        raise Refused(
+            "shared_sessions",
+            "DATABASE_URL leads to a pooler that shares sessions between clients. Set its pool_mode to session.",
+        )
+
+
+def _sessions_are_shared() -> bool:
+    """There a notification would be lost, and one client's `synchronous_commit = off` would reach the others."""
+
+    def backends(client: psycopg.Connection[Any]) -> set[int]:
+        return {pid for _ in range(3) for (pid,) in client.execute("SELECT pg_backend_pid()", prepare=False)}
+
+    ours = backends(database())
+    if ours == {database().info.backend_pid}:  # A pooler makes that number up.
+        return False
+    with side.connect() as other:
+        return len(ours) > 1 or bool(ours & backends(other))
 
 
 def server_major() -> int:

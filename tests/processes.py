@@ -61,6 +61,8 @@ def serving(command="serve", env=None, program=ASSAY):
 def _answers(server):
     assert server.process.poll() is None, server.log.read_text()
     try:
-        return httpx.get(f"{server.url}/health", timeout=30).is_success
+        answer = httpx.get(f"{server.url}/health", timeout=30)
     except httpx.TransportError:
         return False
+    assert answer.is_success, server.log.read_text()
+    return True
