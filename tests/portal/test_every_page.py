@@ -1,0 +1,60 @@
+"""What holds for each page: a budget of queries, markup shown as text, and no serious fault of accessibility."""
+
+import pytest
+from axe_playwright_python.sync_playwright import Axe
+from django.db import connection
+from django.test.utils import CaptureQueriesContext
+
+from tests.portal.conftest import Pages
+from tests.portal.estate import MARKUP, build_estate, new_account
+
+BUDGETS = {
+    8: "upload batches add_record erase tokens sql maintenance log",
+    11: "loads queues edit_record golden_records cases settings accounts feeds",
+    15: "columns load records feed contribution case publishers",
+    22: "batch changes batch_messages record",
+    30: "home golden_record",
+}
+BUDGET_OF = {view: budget for budget, views in BUDGETS.items() for view in views.split()}
+
+
+@pytest.fixture(scope="module")
+def estate(new_location):
+    return build_estate(new_location())
+
+
+def test_each_page_keeps_to_its_budget_of_queries(estate):
+    # The estate has 12 rows in each list, so a query a row breaks any budget.
+    pages, used = Pages(estate.location, "admin"), {}
+    for name, address in estate.pages.items():
+        pages.get(address)
+        with CaptureQueriesContext(connection) as queries:
+            assert pages.get(address).status_code == 200, name
+        used[name] = len(queries)
+    assert {name: count for name, count in used.items() if count > BUDGET_OF[name.split()[0]]} == {}
+
+
+def test_markup_is_shown_as_text_under_a_strict_policy(estate):
+    pages = Pages(estate.location, "admin")
+    for name, address in estate.pages.items():
+        response = pages.get(address)
+        assert MARKUP not in response.text, name
+        assert response["Content-Security-Policy"].startswith("default-src 'self';")
+        assert "unsafe" not in response["Content-Security-Policy"]
+
+
+@pytest.mark.parametrize(("scheme", "width", "every"), [("light", 1360, 1), ("dark", 390, 3)])
+def test_axe_finds_no_serious_fault(estate, browse, scheme, width, every):
+    axe, faults = Axe(), []
+    account = new_account(estate.location, "admin")
+    with browse(account, color_scheme=scheme, viewport={"width": width, "height": 900}) as page:
+        for address in ["/accounts/password/change/", "/accounts/2fa/", *list(estate.pages.values())[::every]]:
+            page.goto(address)
+            violations = axe.run(page, options={"resultTypes": ["violations"]}).response["violations"]
+            faults += [
+                (address, violation["id"], violation["nodes"][0]["html"])
+                for violation in violations
+                if violation["impact"] in ("serious", "critical")
+            ]
+            assert page.evaluate("document.documentElement.scrollWidth") <= width, address
+    assert faults == []

@@ -1,0 +1,52 @@
+import pytest
+from hub.golden.quarantine import quarantined
+from hub.golden.records import get_golden
+
+from hub.models import Link
+from tests.portal.estate import DOMAIN, send_customers
+
+
+@pytest.fixture
+def steward(pages_of, location, configure):
+    configure(DOMAIN)
+    send_customers(location)
+    return pages_of("steward")
+
+
+@pytest.fixture
+def link(location):
+    return lambda key: Link.objects.of(location).get(key=key)
+
+
+def test_an_override_holds_until_it_is_lifted(steward, link, location):
+    golden = link("E-0").golden_id
+    before = get_golden(location, "customer", golden).values["name"]
+    assert "Overridden" in steward.open(f"golden/customer/{golden}/override/", {"field": "name", "value": "Ours"}).words
+    assert get_golden(location, "customer", golden).values["name"] == "Ours"
+    steward.open(f"golden/customer/{golden}/lift/?field=name", {})
+    assert get_golden(location, "customer", golden).values["name"] == before
+
+
+def test_a_split_is_merged_again_after_a_preview(steward, link):
+    golden = link("E-0").golden_id
+    steward.open(f"golden/customer/{golden}/split/", {"link": link("C-0").pk})
+    apart = link("C-0").golden_id
+    assert apart != golden
+    preview = steward.open("golden/customer/merge/", {"golden": [golden, apart]})
+    assert link("C-0").golden_id == apart
+    steward.open(preview.address + "approve/", {})
+    assert link("C-0").golden_id == golden
+    assert steward.open(f"golden/customer/{apart}/").address.endswith(f"/{golden}/")
+
+
+def test_many_cases_are_decided_at_once(steward, link, location):
+    steward.open("quarantine/customer/decide/", {"case": [link("D-0").pk, link("D-1").pk], "decision": "create"})
+    assert not quarantined(location).exists()
+    assert len(steward.open("golden/customer/").context["page"].rows) == 4
+    assert len(steward.open("golden/customer/?q=b1@example&publisher=erp").context["page"].rows) == 1
+
+
+def test_an_initial_load_is_started_and_finished(steward):
+    steward.open("publishers/customer/erp/start/", {})
+    steward.open("publishers/customer/erp/finish/", {})
+    assert "unanswered request" in steward.open("").words

@@ -1,0 +1,110 @@
+import re
+from urllib.parse import urlencode
+
+import pytest
+
+from hub.maintenance import set_maintenance
+from hub.models import Batch
+from portal.admin import paging
+from tests.portal.estate import send
+
+
+def filled_in(response, **changes):
+    """The form as a browser would send it: what was shown, with these changes."""
+    shown = {field.name: field.value() or "" for field in response.context["form"]}
+    return {**shown, **{f"initial-{name}": value for name, value in shown.items()}, **changes}
+
+
+def test_an_edit_keeps_what_others_changed_meanwhile(pages_of, location, records):
+    send(location, "sites.csv", "key,name,city,Floor\nA,Gare,Mons,1\n")
+    pages = pages_of("publisher")
+    form = pages.open("records/site/edit/?key=A")
+    send(location, "sites.csv", "key,city\nA,Namur\n")
+    pages.open(form.address, filled_in(form, name="", key="B", **{"attributes.Floor": "2"}))
+    ((key, site),) = records("site").items()
+    assert (key, site["name"], site["city"], site["attributes"]) == ("B", None, "Namur", {"Floor": "2"})
+
+
+def test_a_batchs_faults_are_shown_at_their_fields(pages_of, records):
+    pages = pages_of("publisher")
+    form = pages.open("records/site/add/")
+    errors = pages.open(form.address, filled_in(form, key="A", country="Belgum", latitude="91")).context["form"].errors
+    assert errors.keys() == {"country", "latitude"}
+    assert "Belgium" in errors["country"][0]
+    assert records("site") == {}
+
+
+def test_adding_never_overwrites(pages_of, location, records):
+    send(location, "users.csv", "email,first_name\nan@example.com,An\n")
+    pages = pages_of("publisher")
+    form = pages.open("records/user/add/")
+    assert pages.open(form.address, filled_in(form, email="AN@example.com", first_name="Bo")).context["form"].errors
+    assert records("user")["an@example.com"]["first_name"] == "An"
+
+
+def test_a_source_is_added_to_the_site_that_it_was_opened_from(pages_of, location, records):
+    send(location, "sites.csv", "key\nA\n")
+    pages = pages_of("publisher")
+    form = pages.open("records/source/add/?site=A")
+    pages.open(form.address, filled_in(form, key="M", tags="b; a"))
+    assert (records("source")["M"]["site"], records("source")["M"]["tags"]) == ("A", ["a", "b"])
+
+
+def test_only_an_admin_edits_in_maintenance(pages_of, location, records):
+    send(location, "sites.csv", "key\nA\n")
+    set_maintenance(location, True)
+    assert "takes no new data" in pages_of("steward").open("records/site/delete/", {"key": "A"}).words
+    assert list(records("site")) == ["A"]
+    pages_of("admin").open("records/site/delete/", {"key": "A"})
+    assert "Deleted</strong> in" in pages_of("viewer").open("records/site/record/?key=A").words
+
+
+@pytest.mark.parametrize("key", ["../a/b?c#d", "100% é&x=y"])
+def test_any_key_has_a_page(pages_of, location, key):
+    send(location, "sites.csv", f"key\n{key}\n")
+    assert pages_of("viewer").open("records/site/record/?" + urlencode({"key": key})).context["key"] == key
+
+
+def test_a_search_goes_through_every_stretch_and_finds_each_match_once(pages_of, location, monkeypatch):
+    monkeypatch.setattr(paging, "STRETCH", 40)
+    send(location, "sites.csv", "key,name\nodd,\n" + "".join(f"K{n:03},{'odd' * (n % 2)}\n" for n in range(230)))
+    pages, address, found, clicks = pages_of("viewer"), "records/site/?q=odd", [], 0
+    while address:
+        response = pages.open(address)
+        found += re.findall(r'key=(\w+)"', response.text)
+        address = response.context["page"].next
+        clicks += bool(address) and not response.context["page"].searching
+    assert found == ["odd", *(f"K{n:03}" for n in range(1, 230, 2))]
+    assert clicks == 2
+
+
+def test_the_export_is_of_the_filtered_list(pages_of, location):
+    send(location, "sites.csv", "key,country,Floor\nA,BE,1\nB,FR,1\nC,BE,2\n")
+    exported = pages_of("viewer").open("records/site/export/csv?is.country=Belgium&field=attributes.Floor&value=1")
+    assert [line.split(b",")[0] for line in exported.getvalue().splitlines()[1:]] == [b"A"]
+
+
+def test_erasing_asks_for_the_key_and_offers_to_delete_the_files(pages_of, location, records):
+    batch, pages = send(location, "users.csv", "email\nan@example.com\n"), pages_of("admin")
+    address = "records/user/erase/?key=an@example.com"
+    assert "Nothing was erased" in pages.open(address, {"key": "yes"}).words
+    assert "users.csv" in pages.open(address, {"key": "an@example.com"}).words
+    assert pages.open("records/user/record/?key=an@example.com").status_code == 404
+    pages.open("files/delete/", {"load": batch.load_id})
+    assert pages.open(f"batches/{batch.pk}/file").status_code == 404
+    assert "an@example.com" not in pages.open("settings/log/").words
+
+
+@pytest.mark.parametrize(
+    "path",
+    [
+        "records/site/?q=%00",
+        "records/site/?field=nothing",
+        "batches/?after=x",
+        "batches/?shown=-1",
+        "records/site/export/pdf",
+    ],
+)
+def test_a_mistyped_address_is_explained(pages_of, location, path):
+    assert pages_of("viewer").open(path).status_code == 400
+    assert not Batch.objects.of(location).exists()
