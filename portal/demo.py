@@ -2,7 +2,7 @@
 
 import secrets
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import Any
 
 from django.conf import settings
@@ -10,6 +10,7 @@ from django.core.files import File
 
 from hub.configure import configure
 from hub.errors import WrongState
+from hub.golden.initial_load import finish_initial_load, start_initial_load
 from hub.locations import ensure_location
 from hub.models import Batch, Location
 from hub.queue import work_until
@@ -53,6 +54,13 @@ def load_examples(location: Location) -> None:
     for night in ("monday", "tuesday", "wednesday"):
         with _example(f"chargers-{night}.csv") as file:
             _work(deliver(location, "chargers", file, actor="feed chargers"))
+    for publisher in ("netsuite", "salesforce"):
+        # An interrupted demo may have left either publisher's initial load open.
+        with suppress(WrongState):
+            start_initial_load(location, "customer", publisher)
+        upload(f"customers-{publisher}.csv", entity="customer", publisher=publisher)
+        with suppress(WrongState):
+            work_until(finish_initial_load(location, "customer", publisher, ACCOUNT))
     upload("site-survey.csv", entity="site")
     upload("site-names.csv", entity="site", preview=True)
 
