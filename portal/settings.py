@@ -169,6 +169,7 @@ CACHES = {
 MIDDLEWARE = [
     "django.middleware.security.SecurityMiddleware",
     "portal.admin.security.content_security_policy",
+    "portal.admin.security.size_limit",
     "portal.api.problems.middleware",
     "whitenoise.middleware.WhiteNoiseMiddleware",
     "django.contrib.sessions.middleware.SessionMiddleware",

@@ -5,10 +5,10 @@ from dataclasses import dataclass
 from typing import Any
 
 from django.db.models import Count, Exists, OuterRef, Q, QuerySet, Subquery
-from hub.golden.initial_load import publisher_states
-from hub.golden.quarantine import quarantined
 
 from hub.configuration import Configuration
+from hub.golden.initial_load import publisher_states
+from hub.golden.quarantine import quarantined
 from hub.loads import forgotten_loads
 from hub.models import Batch, Load, Location, Queue, Route
 from portal.admin.wording import about, counted, effect
@@ -28,10 +28,12 @@ class Concern:
     query: str = ""
 
 
-def undecided(batches: QuerySet[Batch]) -> QuerySet[Batch]:
-    """Those that are held or have failed, and that nobody has run again or discarded."""
+def undecided(batches: QuerySet[Batch], actor: str | None = None) -> QuerySet[Batch]:
+    """Those that are held, have failed or are the actor's previews, and that nobody has run again or discarded."""
     later = Batch.unscoped.filter(load=OuterRef("load"), pk__gt=OuterRef("pk")).exclude(status=Batch.Status.CANCELLED)
     waits = Q(status=Batch.Status.FAILED, preview=False) | Q(status__in=Batch.APPROVABLE, needs_steward=True)
+    if actor:
+        waits |= Q(status=Batch.Status.PREVIEWED, actor=actor)
     return batches.filter(waits, ~Exists(later), load__status=Load.Status.SUBMITTED).select_related("load")
 
 
@@ -41,6 +43,10 @@ def batch_concern(batch: Batch) -> Concern:
             "danger", "error", f"{batch} failed", f"{about(batch.load)}, by {batch.actor}", "batch", (batch.pk,)
         )
     detail = f"{about(batch.load)} would {effect(batch)}"
+    if not batch.needs_steward:
+        return Concern(
+            "info", "visibility", f"Your preview, batch {batch.pk}, is not applied", detail, "batch", (batch.pk,)
+        )
     return Concern("warning", "front_hand", f"{batch} waits for approval", detail, "batch", (batch.pk,))
 
 
@@ -50,17 +56,17 @@ def late_concern(feed: str) -> Concern:
     )
 
 
-def concerns(location: Location, configuration: Configuration) -> Iterator[Concern]:
+def concerns(location: Location, configuration: Configuration, actor: str) -> Iterator[Concern]:
     # With no LIMIT, so that the planner does not walk every batch in search of the few that wait.
-    waiting = sorted(undecided(Batch.objects.of(location)).values_list("pk", flat=True), reverse=True)
+    waiting = sorted(undecided(Batch.objects.of(location), actor).values_list("pk", flat=True), reverse=True)
     shown = Batch.objects.of(location).filter(pk__in=waiting[:BATCHES_SHOWN]).select_related("load").order_by("-pk")
     yield from map(batch_concern, shown)
     if more := len(waiting[BATCHES_SHOWN:]):
         yield Concern(
             "neutral",
             "stacks",
-            f"{counted(more, 'older batch')}",
-            "Held or failed",
+            counted(more, "older batch"),
+            "Held, failed or previewed",
             "batches",
             query="?status=undecided",
         )

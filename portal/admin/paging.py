@@ -22,8 +22,12 @@ class Page:
     nothing: bool = False
 
 
+def is_number(text: str) -> bool:
+    return text.isascii() and text.isdigit() and len(text) < 19
+
+
 def number(text: str) -> int:
-    if not (text.isascii() and text.isdigit() and len(text) < 19):
+    if not is_number(text):
         raise Refused("invalid_number", f"'{text}' is not a whole number.")
     return int(text)
 

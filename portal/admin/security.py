@@ -1,20 +1,38 @@
-"""The content security policy: nothing from another host, and no script or style that stands in a page."""
+"""What holds for every request: a bound on its size, and a content security policy."""
 
 from collections.abc import Callable
 
+from django.conf import settings
 from django.http import HttpRequest, HttpResponse
+from django.shortcuts import render
 
 POLICY = "default-src 'self'; img-src 'self' data:; base-uri 'none'; object-src 'none'; frame-ancestors 'none'"
+"""Nothing from another host, and no script or style that stands in a page."""
+
+FORM_BYTES = 64 * 1024
+"""What a form may add to its file."""
+
+Respond = Callable[[HttpRequest], HttpResponse]
 
 
-def content_security_policy(
-    get_response: Callable[[HttpRequest], HttpResponse],
-) -> Callable[[HttpRequest], HttpResponse]:
+def content_security_policy(respond: Respond) -> Respond:
     def middleware(request: HttpRequest) -> HttpResponse:
-        response = get_response(request)
+        response = respond(request)
         # Swagger UI sets styles from its script.
         relaxed = "; style-src 'self' 'unsafe-inline'" if request.path == "/api/v1/docs" else ""
         response.headers.setdefault("Content-Security-Policy", POLICY + relaxed)
         return response
+
+    return middleware
+
+
+def size_limit(respond: Respond) -> Respond:
+    """Before the CSRF check, which reads a whole form. The API has limits and answers of its own."""
+
+    def middleware(request: HttpRequest) -> HttpResponse:
+        length, limit = request.headers.get("Content-Length", ""), settings.ASSAY_MAX_UPLOAD_BYTES
+        if length.isdecimal() and int(length) > limit + FORM_BYTES and not request.path.startswith("/api/"):
+            return render(request, "413.html", {"limit": limit}, status=413)
+        return respond(request)
 
     return middleware

@@ -11,6 +11,7 @@ for subject in (
     "home",
     "uploading",
     "batches",
+    "reports",
     "loads",
     "records",
     "edits",

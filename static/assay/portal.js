@@ -23,6 +23,15 @@ htmx.onLoad((content) => {
   for (const table of content.querySelectorAll(".scroll")) table.tabIndex = 0;
 });
 
+// A part that updates itself must not show the sign-in page in its place, or wait for ever after an error.
+document.addEventListener("htmx:beforeSwap", ({ detail }) => {
+  if (!detail.xhr.responseURL.includes("/accounts/login/")) return;
+  detail.shouldSwap = false;
+  location.reload();
+});
+for (const type of ["htmx:sendError", "htmx:responseError"])
+  on(type, ".further", (row) => (row.cells[0].textContent = "The rest could not be fetched. Load the page again."));
+
 document.addEventListener("click", ({ target }) => {
   for (const menu of document.querySelectorAll(".menu[open]")) menu.open = menu.contains(target);
   if (target.closest("[data-menu]")) document.body.classList.toggle("menu-open");

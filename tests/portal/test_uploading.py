@@ -116,3 +116,29 @@ def test_each_count_leads_to_its_rows(pages_of, location):
         ["GONE"],
         ["BAD"],
     ]
+
+
+def test_a_file_past_the_limit_is_refused_unread(pages_of, location, settings):
+    settings.ASSAY_MAX_UPLOAD_BYTES = 1024
+    answer = drop(pages_of("publisher"), "sites.csv", "key\n" + "A\n" * 50_000)
+    assert (answer.status_code, "The limit is 1.0 KB" in answer.words) == (413, True)
+    assert not Load.objects.of(location).exists()
+
+
+def test_a_preview_that_was_never_applied_waits_on_its_authors_home_page(pages_of):
+    author = pages_of("publisher")
+    preview = drop(author, "sites.csv", "key\nA\n").address
+    assert "is not applied" in author.open("").words
+    assert "is not applied" not in pages_of("steward").open("").words
+    author.open(preview + "discard/", {})
+    assert "is not applied" not in author.open("").words
+
+
+def test_an_approval_of_a_stale_preview_shows_the_fresh_one(pages_of, location, records):
+    pages = pages_of("publisher")
+    preview = drop(pages, "sites.csv", "key,name\nA,Mine\n").address
+    send(location, "sites.csv", "key,name\nA,Theirs\n")
+    fresh = pages.open(preview + "approve/", {})
+    assert "The data has changed" in fresh.context["reasons"][0]
+    assert "<del>Theirs</del>" in fresh.words
+    assert records("site")["A"]["name"] == "Theirs"

@@ -4,9 +4,9 @@ from typing import Any
 
 from django.db.models import QuerySet
 from django.http import HttpResponse
-from hub.golden.records import find_golden
 
 from hub.entities import Entity
+from hub.golden.records import find_golden
 from hub.models import Batch
 from hub.queue import live_workers
 from portal.admin.charts import BARS, stacked
@@ -33,7 +33,7 @@ def home(visit: Visit) -> HttpResponse:
         "Home",
         attention=[
             (each, visit.url(each.page, *each.arguments) + each.query)
-            for each in concerns(visit.location, visit.configuration)
+            for each in concerns(visit.location, visit.configuration, visit.actor)
         ],
         records=[(entity, _records(visit, entity)[: COUNTED_AT_ONCE + 1].count()) for entity in entities],
         counted_at_once=COUNTED_AT_ONCE,

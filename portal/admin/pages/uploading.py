@@ -9,10 +9,9 @@ from django.conf import settings
 from django.contrib.messages import ERROR
 from django.core.files import File
 from django.http import HttpResponse, HttpResponseBase
-from django.template.defaultfilters import filesizeformat
 
 from hub.configure import configure
-from hub.errors import Refused, TooLarge, WrongState
+from hub.errors import Refused, WrongState
 from hub.loads import cancel_load, get_load
 from hub.models import Load
 from portal.accounts import audit
@@ -120,9 +119,6 @@ def posted_file(visit: Visit) -> "File[Any]":
     file = visit.request.FILES.get("file")
     if file is None:
         raise Refused("no_file", "Choose a file first.")
-    if file.size > settings.ASSAY_MAX_UPLOAD_BYTES:
-        limit = filesizeformat(settings.ASSAY_MAX_UPLOAD_BYTES)
-        raise TooLarge("too_large", f"'{file.name}' is larger than {limit}. Compress it with gzip, or split it.")
     return file
 
 
