@@ -1,7 +1,7 @@
 from django.urls import URLPattern, URLResolver, include, path, re_path
 from drf_spectacular.views import SpectacularSwaggerSplitView
 
-from portal.api.calls import batches, feeds, loads, queues, records
+from portal.api.calls import batches, channels, feeds, loads, queues, records, stewards
 from portal.api.problems import unknown_address
 from portal.api.resource import resource
 from portal.api.schema import schema
@@ -39,6 +39,25 @@ calls = [
     path("feeds/<str:feed>/stat", resource(get=feeds.download_latest_stat)),
     path("batches/<int:batch>/delta", resource(get=feeds.download_delta)),
     path("batches/<int:batch>/stat", resource(get=feeds.download_stat)),
+    path("publishers", resource(get=channels.list_publishers)),
+    path("initial-load/<str:domain>/<str:publisher>/start", resource(post=channels.start_initial_load)),
+    path("initial-load/<str:domain>/<str:publisher>/finish", resource(post=channels.finish_initial_load)),
+    path("channels/<str:domain>/<str:publisher>", resource(get=channels.read_channel)),
+    path("channels/<str:domain>/<str:publisher>/ack", resource(post=channels.acknowledge_requests)),
+    path("parked/<str:domain>", resource(get=channels.list_parked_requests)),
+    path("parked/<str:domain>/<int:request_id>/retry", resource(post=channels.retry_request)),
+    path("parked/<str:domain>/<int:request_id>/drop", resource(post=channels.drop_request)),
+    path("quarantine/<str:domain>", resource(get=stewards.list_quarantine)),
+    path("quarantine/<str:domain>/link", resource(post=stewards.link_case)),
+    path("quarantine/<str:domain>/link-to-best", resource(post=stewards.link_cases_to_best)),
+    path("quarantine/<str:domain>/create", resource(post=stewards.create_from_cases)),
+    path("quarantine/<str:domain>/reject", resource(post=stewards.reject_cases)),
+    path("golden/<str:domain>/<int:golden_id>", resource(get=stewards.explain_golden_record)),
+    path("golden/<str:domain>/<int:golden_id>/history", resource(get=stewards.list_golden_history)),
+    path("golden/<str:domain>/<int:golden_id>/merge", resource(post=stewards.merge_golden_records)),
+    path("golden/<str:domain>/<int:golden_id>/split", resource(post=stewards.split_golden_record)),
+    path("golden/<str:domain>/<int:golden_id>/override", resource(post=stewards.override_values)),
+    path("golden/<str:domain>/<int:golden_id>/lift", resource(post=stewards.lift_overrides)),
 ]
 
 urlpatterns: list[URLPattern | URLResolver] = [

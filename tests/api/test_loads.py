@@ -69,7 +69,9 @@ def test_a_continuous_load_is_filled_by_its_name(api, configure, location):
 def test_json_numbers_are_kept_exactly(api, configure):
     configure('[location]\ndecimal_mark = ","\n[entities.source.attributes]\nfactor = { kind = "decimal" }')
     api.publish("site", {"key": 1001})
-    body = '{"records": [{"key": 7, "site": 1001, "ean": 541448820000000123, "factor": 1.234, "raw": 0.10000000000000000001}]}'
+    body = """{"records": [
+        {"key": 7, "site": 1001, "ean": 541448820000000123, "factor": 1.234, "raw": 0.10000000000000000001}
+    ]}"""
     api.finish(api.post("records/source", content=body, headers={"Content-Type": "application/json"}))
     [source] = api.results("records/source")
     assert (source["key"], source["site"], source["ean"]) == ("7", "1001", "541448820000000123")

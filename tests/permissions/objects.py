@@ -4,9 +4,12 @@ import secrets
 from functools import cached_property
 
 from django.core.files.base import ContentFile
+from hub.golden.records import find_golden
 
 from hub.configure import configure
+from hub.golden import channels, initial_load, quarantine
 from hub.loads import open_load
+from hub.models import InitialLoad
 from hub.queue import work_until
 from uploads.feeds.runs import deliver
 from uploads.upload import submit_upload
@@ -83,6 +86,65 @@ class Objects:
     @property
     def failed(self):
         return work_until(self.upload("")).pk
+
+    def new_customer(self, *publishers):
+        """One golden record, with a link of each publisher."""
+        name = secrets.token_hex(4)
+        rows = "".join(f"{publisher},{name},Acme {name},{name}@example.com\n" for publisher in publishers)
+        work_until(self.upload(f"publisher,key,name,email\n{rows}", "customers.csv"))
+        return name, find_golden(self.location, "customer", key=name).get().pk
+
+    @cached_property
+    def _golden(self):
+        return self.new_customer("crm", "erp")
+
+    @property
+    def golden(self):
+        return self._golden[1]
+
+    @property
+    def other_golden(self):
+        return self.new_customer("crm")[1]
+
+    @property
+    def splittable(self):
+        """Its link of the publisher shop has the key `split_key`."""
+        self.split_key, golden = self.new_customer("crm", "shop")
+        return golden
+
+    @property
+    def case(self):
+        """A second record of a publisher that may have one. Its candidate is `golden`."""
+        key, name = secrets.token_hex(4), self._golden[0]
+        work_until(self.upload(f"key,name,email\n{key},Acme,{name}@example.com\n", "customers.csv", publisher="erp"))
+        return quarantine.quarantined(self.location, "customer").get(key=key).pk
+
+    @property
+    def idle(self):
+        """A publisher whose initial load can start."""
+        InitialLoad.objects.of(self.location).filter(finished_at=None).delete()
+        return "crm"
+
+    @property
+    def loading(self):
+        initial_load.start_initial_load(self.location, "customer", self.idle)
+        return "crm"
+
+    @cached_property
+    def listening(self):
+        """A publisher with an open channel."""
+        assert self.idle
+        initial_load.start_initial_load(self.location, "customer", "shop")
+        work_until(initial_load.finish_initial_load(self.location, "customer", "shop", "test"))
+        return "shop"
+
+    @property
+    def parked(self):
+        channel = (self.location, "customer", self.listening)
+        self.new_customer("crm")
+        request = channels.read_channel(*channel)[0]["id"]
+        channels.acknowledge(*channel, [{"id": request, "error": "Refused"}], "test")
+        return request
 
     @cached_property
     def feed_batch(self):

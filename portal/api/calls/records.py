@@ -6,6 +6,7 @@ from typing import Any
 from django.db.models import Q
 from django.http import HttpResponseBase
 from drf_spectacular.utils import extend_schema_field
+from hub.golden.records import ended_since, find_golden, golden_json
 from rest_framework import serializers
 from rest_framework.serializers import BooleanField, CharField, ChoiceField, DateTimeField, IntegerField, ListField
 
@@ -106,9 +107,9 @@ def _records(call: Call, entity: Entity, after: str | None) -> tuple[list[dict[s
 
 def _golden_records(call: Call, entity: Entity, after: int | None) -> tuple[list[dict[str, Any]], int | None]:
     query, location, limit = call.query, call.location, call.query["limit"]
-    from hub.golden.records import ended_since, find_golden, golden_json
-
     key = _single("key", query["key"]) if "key" in query else None
+    if key == "":
+        return [], None
     records = find_golden(
         location,
         entity.name,
