@@ -40,9 +40,10 @@ def among(ids: Sequence[int] | None) -> Composable:
 def states(location: Location, entity: Entity, as_of: int | None = None, ids: Composable = ANY_ID) -> Composable:
     """A SELECT of the entity's rows, in the columns of its table."""
     parts = {"table": Identifier(entity.table), "owned": owned(location, entity, "stored"), "among": ids}
+    parts["batch_id"] = SQL("batch_id")
     if ids is not ANY_ID:
-        # Hides the location from the planner, which would trust stale statistics and prefer its index to the ids'.
-        parts["owned"] = SQL("({}) IS TRUE").format(parts["owned"])
+        # Hidden from the planner, which would trust stale statistics and prefer their indexes to that of the ids.
+        parts |= {"owned": SQL("({}) IS TRUE").format(parts["owned"]), "batch_id": SQL("batch_id + 0")}
     if as_of is None:
         return SQL("SELECT * FROM {table} AS stored WHERE {owned} AND id {among}").format(**parts)
     return statements.compose(

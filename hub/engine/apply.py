@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from psycopg.sql import SQL, Composable, Identifier, Literal
 
-from hub.engine.context import FieldChanges, Run, hashed_joins, statements
+from hub.engine.context import FieldChanges, Run, statements
 from hub.engine.input_table import PROBED_ROWS
 from hub.engine.plan import Plan
 from hub.entities import Entity, referring_to
@@ -55,8 +55,7 @@ def restore_records(run: Run, plan: Plan) -> None:
 
 
 def update_records(run: Run, plan: Plan) -> dict[str, FieldChanges]:
-    with hashed_joins(plan.rows > PROBED_ROWS):
-        updated, changes = _update(run, plan.entity, _planned(plan, "update"), plan.fields, True, SQL(""))
+    updated, changes = _update(run, plan.entity, _planned(plan, "update"), plan.fields, True)
     counts = run.counts[plan.entity.name]
     counts.updated += updated
     if plan.entity.name == "source" and "site" in changes:
@@ -70,11 +69,11 @@ def update_fields(run: Run, entity: Entity, rows: Composable, fields: Sequence[F
     `rows` selects `id` and the fields' columns. Gives the number of records that differed.
     """
     rows = SQL("SELECT *, NULL AS publisher, NULL::bigint AS fingerprint FROM ({}) AS side_effect").format(rows)
-    return _update(run, entity, rows, fields, False, statements.compose("merge_change"))[0]
+    return _update(run, entity, rows, fields, False)[0]
 
 
 def _update(
-    run: Run, entity: Entity, rows: Composable, fields: Sequence[Field], attributes: bool, on_conflict: Composable
+    run: Run, entity: Entity, rows: Composable, fields: Sequence[Field], attributes: bool
 ) -> tuple[int, dict[str, FieldChanges]]:
     columns = [*(str(field.column) for field in fields), *(["attributes"] if attributes else [])]
 
@@ -101,7 +100,7 @@ def _update(
         stored=commas(Identifier("stored", column) for column in columns),
         planned=commas(Identifier("planned", column) for column in columns),
         assignments=commas(SQL("{0} = differing.{0}").format(Identifier(column)) for column in columns),
-        on_conflict=on_conflict,
+        on_conflict=statements.compose("merge_change") if entity.name in run.written else SQL(""),
     ).fetchall()
     changes = {entity.named(name): FieldChanges(changed, cleared) for name, changed, cleared, _ in summary}
     for name, change in changes.items():
@@ -118,21 +117,23 @@ def keep_referred(run: Run, plan: Plan, level: str, code: str, lists_too: bool =
     for referrer, field in referring_to(plan.entity, run.configuration.all_entities.values()):
         if lists_too or not field.many:
             column = Identifier("referrer", str(field.column))
-            with hashed_joins(field.many or plan.rows > PROBED_ROWS):
-                kept += run.sql(
-                    "keep_referred",
-                    {
-                        "entity": plan.entity.name,
-                        "level": level,
-                        "code": code,
-                        "one": referrer.name,
-                        "many": referrer.plural,
-                    },
-                    plan=plan.name,
-                    table=Identifier(referrer.table),
-                    target=SQL("unnest({})").format(column) if field.many else column,
-                    owned=owned(run.location, referrer, "referrer"),
-                ).rowcount
+            among = owned(run.location, referrer, "referrer")
+            if not field.many and plan.rows <= PROBED_ROWS:
+                among = SQL("{} = ANY (ARRAY(SELECT id FROM {} WHERE operation = 'delete'))").format(column, plan.name)
+            kept += run.sql(
+                "keep_referred",
+                {
+                    "entity": plan.entity.name,
+                    "level": level,
+                    "code": code,
+                    "one": referrer.name,
+                    "many": referrer.plural,
+                },
+                plan=plan.name,
+                table=Identifier(referrer.table),
+                target=SQL("unnest({})").format(column) if field.many else column,
+                among=among,
+            ).rowcount
     return kept
 
 
@@ -144,10 +145,9 @@ def delete_records(run: Run, plan: Plan) -> None:
     for referrer, field in referring_to(entity, run.configuration.all_entities.values()):
         if field.many:
             _remove_from_lists(run, plan, referrer, field)
-    with hashed_joins(plan.rows > PROBED_ROWS):
-        deleted = run.sql(
-            "delete_records", {"entity": entity.name}, table=Identifier(entity.table), plan=plan.name, values=values
-        ).rowcount
+    deleted = run.sql(
+        "delete_records", {"entity": entity.name}, table=Identifier(entity.table), plan=plan.name, values=values
+    ).rowcount
     run.counts[entity.name].deleted += deleted
     if deleted:
         run.written.add(entity.name)
@@ -161,8 +161,7 @@ def _remove_from_lists(run: Run, plan: Plan, referrer: Entity, field: Field) -> 
         column=Identifier(str(field.column)),
         owned=owned(run.location, referrer, "referrer"),
     )
-    with hashed_joins():
-        execute(SQL("CREATE TEMP TABLE batch_shortened ON COMMIT DROP AS {}").format(shortened))
+    execute(SQL("CREATE TEMP TABLE batch_shortened ON COMMIT DROP AS {}").format(shortened))
     if count := update_fields(run, referrer, SQL("TABLE batch_shortened"), [field]):
         noun = referrer.name if count == 1 else referrer.plural
         message = f"Deleted {plan.entity.plural} were taken off the list of {count:,} {noun}."

@@ -1,10 +1,11 @@
 """Checks that compare an input table's rows with each other and with the records they refer to."""
 
 import json
+from collections.abc import Iterator
 
 from psycopg.sql import SQL, Composable, Identifier, Literal
 
-from hub.engine.context import Run, hashed_joins
+from hub.engine.context import Run
 from hub.engine.input_table import PART_SHIFT, InputTable
 from hub.entities import Entity
 from hub.fields import Field
@@ -13,7 +14,7 @@ from hub.sql import commas, execute
 
 
 def find_stored(run: Run, table: InputTable, entity: Entity, alias: str, key: Composable) -> Composable:
-    """A LEFT JOIN to the record with this key. Run it under `hashed_joins(table.is_large)`."""
+    """A LEFT JOIN to the record with this key."""
     condition = SQL("{} AND {}.key = {}").format(owned(run.location, entity, alias), Identifier(alias), key)
     if entity.is_domain:
         condition += SQL(" AND {}.publisher = incoming.publisher").format(Identifier(alias))
@@ -43,25 +44,24 @@ def _resolve(run: Run, table: InputTable, field: Field, target: Entity) -> None:
     if targets and "new_key" in targets.sent:
         renames = targets.beside("renames")
     resolved = table.beside(field.name)
-    with hashed_joins():
-        run.sql(
-            "resolve_references",
-            {"target": target.name},
-            input=table.name,
-            resolved=resolved,
-            field=Identifier(field.name),
-            renames=renames,
-            find_target=find_stored(run, table, target, "target", SQL("coalesce(renamed.new_key, item.key)")),
-            time_zone=SQL("target.time_zone" if "time_zone" in target.field else "NULL::text"),
-        )
-        reject(
-            run,
-            table,
-            "reject_references",
-            {"field": field.name, "target": target.name},
-            resolved=resolved,
-            column=Identifier(field.name),
-        )
+    run.sql(
+        "resolve_references",
+        {"target": target.name},
+        input=table.name,
+        resolved=resolved,
+        field=Identifier(field.name),
+        renames=renames,
+        find_target=find_stored(run, table, target, "target", SQL("coalesce(renamed.new_key, item.key)")),
+        time_zone=SQL("target.time_zone" if "time_zone" in target.field else "NULL::text"),
+    )
+    reject(
+        run,
+        table,
+        "reject_references",
+        {"field": field.name, "target": target.name},
+        resolved=resolved,
+        column=Identifier(field.name),
+    )
 
 
 def settle_repeats(run: Run, table: InputTable) -> None:
@@ -72,16 +72,16 @@ def settle_repeats(run: Run, table: InputTable) -> None:
         return
     repeated = table.beside("repeated")
     parts = {"input": table.name, "repeated": repeated, "identity": table.identity("incoming")}
-    with hashed_joins():
-        if not run.sql("find_repeats", {"entity": table.entity.name}, **parts).rowcount:
-            return
-        if table.repeats == "combine":
-            removed = run.sql("combine_repeats", **parts, **_combination(table))
-        elif table.repeats == "last":
-            removed = run.sql("keep_last_repeat", {"entity": table.entity.name}, **parts)
-        else:
-            _reject_conflicts(run, table, repeated)
-            removed = run.sql("drop_identical_repeats", {"entity": table.entity.name}, **parts)
+    if not run.sql("find_repeats", {"entity": table.entity.name}, **parts).rowcount:
+        return
+    if table.repeats == "combine":
+        table.is_combined = True
+        removed = run.sql("combine_repeats", **parts, **_combination(table))
+    elif table.repeats == "last":
+        removed = run.sql("keep_last_repeat", {"entity": table.entity.name}, **parts)
+    else:
+        _reject_conflicts(run, table, repeated)
+        removed = run.sql("drop_identical_repeats", {"entity": table.entity.name}, **parts)
     run.counts[table.entity.name].repeats += removed.fetchone()[0]
 
 
@@ -123,42 +123,58 @@ def _combination(table: InputTable) -> dict[str, Composable]:
     return {"columns": commas(map(Identifier, ["key", "publisher", "new_key", *names])), "values": commas(values)}
 
 
+def rounds_apart(run: Run, table: InputTable) -> Iterator[int]:
+    """Fill the input with one row of each key whose combined row was rejected, round by round.
+
+    So a bad row costs the good ones of its key no more than if they had come in separate batches.
+    """
+    if not (table.is_combined and table.has_errors):
+        return
+    parts = {"input": table.name, "apart": table.beside("apart")}
+    values = {"entity": table.entity.name}
+    run.sql("take_apart", values, **parts, repeated=table.beside("repeated"), identity=table.identity("incoming"))
+    rounds, repeats = execute(
+        SQL("SELECT coalesce(max(round), 0), count(*) FILTER (WHERE round > 1) FROM {apart}").format(**parts)
+    ).fetchone()
+    run.counts[table.entity.name].repeats -= repeats
+    columns = ["row", "line", "key", "publisher", "attributes", *(field.name for field in table.sent_fields)]
+    for number in range(1, rounds + 1):
+        run.sql("next_round", {"round": number}, **parts, columns=commas(map(Identifier, columns)))
+        yield number
+
+
 def _follow_renames(run: Run, table: InputTable) -> None:
     """Rows that arrive after a rename use the new key, and combine with those before it."""
     same_publisher = SQL("renaming.publisher = incoming.publisher" if table.entity.is_domain else "true")
-    with hashed_joins(table.is_large):
-        reject(run, table, "reject_rows_after_rename", same_publisher=same_publisher)
-        run.sql(
-            "follow_renames",
-            input=table.name,
-            same_publisher=same_publisher,
-            find_holder=find_stored(run, table, table.entity, "holder", SQL("incoming.new_key")),
-        )
+    reject(run, table, "reject_rows_after_rename", same_publisher=same_publisher)
+    run.sql(
+        "follow_renames",
+        input=table.name,
+        same_publisher=same_publisher,
+        find_holder=find_stored(run, table, table.entity, "holder", SQL("incoming.new_key")),
+    )
 
 
 def check_renames(run: Run, table: InputTable) -> None:
     if "new_key" not in table.sent:
         return
     same_publisher = SQL("other.publisher = incoming.publisher" if table.entity.is_domain else "true")
-    with hashed_joins():
-        reject(run, table, "reject_clashing_renames", same_publisher=same_publisher)
-    with hashed_joins(table.is_large):
-        run.sql(
-            "note_renames",
-            {"entity": table.entity.name},
-            input=table.name,
-            renames=table.beside("renames"),
-            find_stored=find_stored(run, table, table.entity, "stored", SQL("incoming.key")),
-            find_holder=find_stored(run, table, table.entity, "holder", SQL("incoming.new_key")),
-        )
+    reject(run, table, "reject_clashing_renames", same_publisher=same_publisher)
+    run.sql(
+        "note_renames",
+        {"entity": table.entity.name},
+        input=table.name,
+        renames=table.beside("renames"),
+        find_stored=find_stored(run, table, table.entity, "stored", SQL("incoming.key")),
+        find_holder=find_stored(run, table, table.entity, "holder", SQL("incoming.new_key")),
+    )
 
 
 def drop_rejected(run: Run, table: InputTable, *tables: Composable) -> None:
     if table.has_errors:
-        with hashed_joins():
-            for name in tables:
-                execute(
-                    SQL(
-                        """DELETE FROM {} WHERE "row" IN (SELECT "row" FROM {} WHERE entity = {} AND level = 'error')"""
-                    ).format(name, run.faults, Literal(table.entity.name))
-                )
+        for name in tables:
+            execute(
+                SQL(
+                    """DELETE FROM {} WHERE "row" IN (SELECT "row" FROM {} WHERE entity = {} AND level = 'error')"""
+                ).format(name, run.faults, Literal(table.entity.name))
+            )

@@ -165,9 +165,12 @@ class Run:
 
 @contextmanager
 def hashed_joins(wanted: bool = True) -> Iterator[None]:
-    """Statistics know nothing of rows that this transaction wrote, and a nested loop over them takes hours."""
-    if wanted:
-        execute("SET LOCAL enable_nestloop = off; SET LOCAL enable_mergejoin = off")
+    """Statistics know nothing of the rows that this transaction wrote, and after a large rollback they call a
+    table empty. A nested loop that trusts them takes hours, so joins are hashed. A statement that needs only a
+    few records names them for the index: with LATERAL, or with `id = ANY (ARRAY(...))`.
+    """
+    switch = "SELECT current_setting('enable_nestloop'), set_config('enable_nestloop', %(to)s, true)"
+    switch += ", set_config('enable_mergejoin', %(to)s, true)"
+    earlier = execute(switch, {"to": "off" if wanted else "on"}).fetchone()[0]
     yield
-    if wanted:
-        execute("SET LOCAL enable_nestloop = on; SET LOCAL enable_mergejoin = on")
+    execute(switch, {"to": earlier})

@@ -10,7 +10,7 @@ from typing import Any
 from psycopg.sql import SQL, Identifier
 
 from hub.edits import as_cell
-from hub.engine.context import Run
+from hub.engine.context import Run, hashed_joins
 from hub.engine.failures import is_transient
 from hub.engine.input_table import InputTable
 from hub.engine.plan import Plan
@@ -41,10 +41,6 @@ class HookCalls:
         self.operations = operations
         self.rejected = False
 
-    @property
-    def exist(self) -> bool:
-        return self._any("before") or self._any("after")
-
     def before(self, plan: Plan, table: InputTable | None = None, level: str = "error") -> bool:
         """Call the before-hooks, and say whether they changed any row of `table`. Without one, they only reject."""
         if not self._any("before"):
@@ -68,6 +64,7 @@ class HookCalls:
         ]
         assignments.append(SQL("attributes = coalesce(incoming.attributes, '{}') || coalesce(edits.attributes, '{}')"))
         self.run.sql("take_edits", input=table.name, edits=edits.name, assignments=commas(assignments))
+        execute(SQL("DROP TABLE {}").format(edits.name))
         return True
 
     @contextmanager
@@ -166,7 +163,8 @@ class HookCalls:
 
 def _guarded(function: Hook, call: Call) -> None:
     try:
-        function(call)
+        with hashed_joins(False):
+            function(call)
     except Exception as error:
         if is_transient(error):
             raise

@@ -41,6 +41,7 @@ class InputTable:
     key_hashes: list[Any] | None = field(default_factory=list)
     """Series that show cheaply that no key repeats; None once there are too many to keep."""
     repeats: Repeats = "reject"
+    is_combined: bool = False
     has_errors: bool = False
 
     @classmethod

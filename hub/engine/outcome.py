@@ -8,7 +8,7 @@ from django.utils import timezone
 from psycopg.sql import SQL, Composable, Identifier, Literal
 
 from hub.changes import recorded_changes
-from hub.engine.context import FAULTS, Run, statements
+from hub.engine.context import FAULTS, Run, hashed_joins, statements
 from hub.engine.input_table import PART_SHIFT
 from hub.engine.kept import Kept
 from hub.entities import Entity
@@ -133,6 +133,7 @@ def _keep_changes(run: Run, kept: Kept) -> None:
         kept.keep(_into("hub_previewedchange", PREVIEW_COLUMNS), numbered(_as_listed(others)))
 
 
+@hashed_joins()
 def write_messages(run: Run, kept: Kept) -> None:
     if run.notes:
         run.sql("add_notes", {"notes": json.dumps(run.notes, default=str).replace("\\u0000", "")})

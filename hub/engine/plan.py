@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from psycopg.sql import NULL, SQL, Composable, Identifier, Literal
 
 from hub.engine import check
-from hub.engine.context import Run, hashed_joins, statements
+from hub.engine.context import Run, statements
 from hub.engine.input_table import PART_SHIFT, InputTable
 from hub.entities import Entity
 from hub.fields import ITEM_SEPARATOR, Field
@@ -47,17 +47,15 @@ class Rule:
         )
 
 
-def make_plan(run: Run, table: InputTable) -> Plan:
+def make_plan(run: Run, table: InputTable, label: str) -> Plan:
     """Plan the rows that pass every check."""
-    entity, name = table.entity, table.beside("plan")
+    entity, name = table.entity, table.beside(label)
     comparison = Comparison(run, table)
     rules = list(comparison.rules())
-    with hashed_joins(table.is_large):
-        create = SQL("CREATE TEMP TABLE {} ON COMMIT DROP AS {}").format(name, comparison.query(rules))
-        rows = execute(create, run.values).rowcount
+    create = SQL("CREATE TEMP TABLE {} ON COMMIT DROP AS {}").format(name, comparison.query(rules))
+    rows = execute(create, run.values).rowcount
     if rules and rows:
-        with hashed_joins():
-            check.reject(run, table, "reject_broken_rules", plan=name)
+        check.reject(run, table, "reject_broken_rules", plan=name)
     check.drop_rejected(run, table, name)
     return Plan(entity, name, rows, [*(entity.columns[:1] if "new_key" in table.sent else ()), *table.sent_fields])
 

@@ -66,16 +66,16 @@ class Shortcuts:
             return self._create(values)
         return values if self._stored is None else self._skip(values, self._stored)
 
+    @hashed_joins()
     def finish(self) -> None:
         """Raises StartOver if a row that took a shortcut shares its key with another."""
         if self.skipped and not no_key_repeats(self.table):
             raise StartOver
         if self.first_id is not None and self.created:
             stored = find_stored(self.run, self.table, self.entity, "stored", SQL("incoming.key"))
-            with hashed_joins(self.table.is_large):
-                query = SQL("SELECT count(stored.id) FROM {} AS incoming {}").format(self.table.name, stored)
-                if execute(query).fetchone()[0]:
-                    raise StartOver
+            query = SQL("SELECT count(stored.id) FROM {} AS incoming {}").format(self.table.name, stored)
+            if execute(query).fetchone()[0]:
+                raise StartOver
             apply.count_created(self.run, self.entity, self.first_id, self.created)
 
     def _stays_open(self, values: pl.DataFrame) -> bool:

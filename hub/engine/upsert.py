@@ -3,7 +3,7 @@
 from psycopg.sql import SQL
 
 from hub.engine import apply, check
-from hub.engine.context import FieldChanges, Run
+from hub.engine.context import FieldChanges, Run, hashed_joins
 from hub.engine.hooks import HookCalls
 from hub.engine.input_table import InputTable
 from hub.engine.plan import Plan, make_plan
@@ -14,6 +14,7 @@ FEW_CLEARED = 10
 """Clearing a field in this many records or fewer never holds a batch."""
 
 
+@hashed_joins()
 def upsert_inputs(run: Run) -> None:
     """Each entity after those that it refers to; then the deletes, the other way round."""
     tables = [run.inputs[name] for name in run.entities if name in run.inputs and run.inputs[name].copied]
@@ -24,33 +25,34 @@ def upsert_inputs(run: Run) -> None:
 
 
 def _upsert(run: Run, table: InputTable) -> Plan:
-    entity = table.entity
-    hooks = HookCalls(run, entity, ("create", "update", "move"))
-    run.progress(f"checking {entity.plural}")
+    run.progress(f"checking {table.entity.plural}")
     check.resolve_references(run, table)
     check.settle_repeats(run, table)
     check.check_renames(run, table)
-    plan = make_plan(run, table)
-    if hooks.exist:
-        plan = _after_before_hooks(run, table, plan, hooks)
+    plan = _create_and_update(run, table, "plan")
+    for _ in check.rounds_apart(run, table):
+        check.resolve_references(run, table)
+        execute(SQL("DROP TABLE {}").format(_create_and_update(run, table, "round").name))
+    return plan
+
+
+def _create_and_update(run: Run, table: InputTable, label: str) -> Plan:
+    hooks = HookCalls(run, table.entity, ("create", "update", "move"))
+    plan = make_plan(run, table, label)
+    is_edited = hooks.before(plan, table)
+    if hooks.rejected or is_edited:
+        table.has_errors |= hooks.rejected
+        check.drop_rejected(run, table, plan.name, table.name)
+    if is_edited:
+        execute(SQL("DROP TABLE {}").format(plan.name))
+        check.resolve_references(run, table)
+        plan = make_plan(run, table, label)
     if plan.rows:
-        run.progress(f"applying {entity.plural}")
+        run.progress(f"applying {table.entity.plural}")
         with hooks.around(plan):
             apply.create_records(run, plan)
             _hold_if_wiped(run, table, apply.update_records(run, plan))
     return plan
-
-
-def _after_before_hooks(run: Run, table: InputTable, plan: Plan, hooks: HookCalls) -> Plan:
-    """The plan without the rows that hooks rejected, and with their edits checked like any input."""
-    edited = hooks.before(plan, table)
-    table.has_errors |= hooks.rejected
-    check.drop_rejected(run, table, plan.name, table.name)
-    if not edited:
-        return plan
-    execute(SQL("DROP TABLE {}").format(plan.name))
-    check.resolve_references(run, table)
-    return make_plan(run, table)
 
 
 def _delete(run: Run, table: InputTable, plan: Plan) -> None:

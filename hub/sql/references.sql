@@ -26,7 +26,8 @@ RETURN coalesce(
 
 -- A foreign key checks row by row, which takes seconds for a million. These triggers check once a statement.
 -- They take no locks: an entity and all that it refers to are written by one queue, a batch at a time.
-CREATE OR REPLACE FUNCTION hub_require_site() RETURNS trigger LANGUAGE plpgsql AS $$
+-- Their plans are cached, perhaps from when the tables were small, so they must take the index.
+CREATE OR REPLACE FUNCTION hub_require_site() RETURNS trigger LANGUAGE plpgsql SET enable_seqscan = off AS $$
 BEGIN
     IF EXISTS (
         SELECT FROM (SELECT DISTINCT location_id, site_id FROM written) AS referring
@@ -37,14 +38,11 @@ BEGIN
     RETURN NULL;
 END $$;
 
-CREATE OR REPLACE FUNCTION hub_keep_referred_site() RETURNS trigger LANGUAGE plpgsql AS $$
+CREATE OR REPLACE FUNCTION hub_keep_referred_site() RETURNS trigger LANGUAGE plpgsql SET enable_seqscan = off AS $$
 DECLARE
-    is_referred boolean;
+    ids bigint[] := ARRAY(SELECT id FROM gone);
 BEGIN
-    -- EXECUTE plans for the number of rows at hand.
-    EXECUTE 'SELECT count(*) > 0 FROM (SELECT site_id FROM hub_source UNION ALL SELECT site_id FROM hub_event) AS referring
-             WHERE site_id IN (SELECT id FROM gone)' INTO is_referred;
-    IF is_referred THEN
+    IF EXISTS (SELECT FROM hub_source WHERE site_id = ANY (ids)) OR EXISTS (SELECT FROM hub_event WHERE site_id = ANY (ids)) THEN
         RAISE foreign_key_violation USING MESSAGE = 'a deleted site still has sources or events';
     END IF;
     RETURN NULL;

@@ -12,7 +12,7 @@ FROM (
         SELECT record_id, (array_agg(operation ORDER BY batch_id))[1] AS first_operation,
                hub_merged(before ORDER BY batch_id DESC) AS before
         FROM hub_change
-        WHERE location_id = {location} AND entity = {entity} AND batch_id > {batch} AND record_id {among}
+        WHERE location_id = {location} AND entity = {entity} AND {batch_id} > {batch} AND record_id {among}
         GROUP BY record_id
     ) AS later ON later.record_id = today.id
     OFFSET 0

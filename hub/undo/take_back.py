@@ -8,7 +8,6 @@ from psycopg.sql import SQL, Composable, Identifier, Literal
 from hub.engine import apply
 from hub.engine.context import Run, hashed_joins
 from hub.engine.hooks import HookCalls
-from hub.engine.input_table import PROBED_ROWS
 from hub.engine.outcome import CONFLICT
 from hub.engine.plan import Plan
 from hub.entities import Entity
@@ -20,6 +19,7 @@ from hub.sql import Statements, commas
 statements = Statements(__file__)
 
 
+@hashed_joins()
 def take_back(run: Run, undone: Batch) -> None:
     touched = undone.counts.keys() | undone.field_changes.keys()
     entities = [entity for entity in run.configuration.all_entities.values() if entity.name in touched]
@@ -48,15 +48,12 @@ class Reversal:
         self.run.progress(f"taking back {entity.plural}")
         columns = [Identifier("record", str(field.column)) for field in entity.columns]
         parts = {"plan": name, "values": Identifier(f"{self.label}_values"), "columns": commas(columns)}
-        with hashed_joins(self.recorded > PROBED_ROWS):
-            self._run("earlier_values", **parts, **self._checks_of_values())
-            self._run("plan_updates", **parts)
-            self._run("plan_restores", **parts, **self._checks_of_records())
-            for first, second, broken, cause in self._pairs():
-                pair = {"first": Identifier(str(first.column)), "second": Identifier(str(second.column))}
-                self._run(
-                    "keep_pair", plan=name, broken=broken, field=Literal(second.name), cause=Literal(cause), **pair
-                )
+        self._run("earlier_values", **parts, **self._checks_of_values())
+        self._run("plan_updates", **parts)
+        self._run("plan_restores", **parts, **self._checks_of_records())
+        for first, second, broken, cause in self._pairs():
+            pair = {"first": Identifier(str(first.column)), "second": Identifier(str(second.column))}
+            self._run("keep_pair", plan=name, broken=broken, field=Literal(second.name), cause=Literal(cause), **pair)
         plan = Plan(entity, name, self.recorded, list(entity.columns))
         with self._hooks(plan, "create", "update", "move").around(plan):
             apply.restore_records(self.run, plan)
@@ -71,8 +68,7 @@ class Reversal:
         created = self._run("plan_deletes", plan=name, first=Literal(first), last=Literal(last)).rowcount
         if not self.undone.undoes_id:
             self.run.counts[self.entity.name].rows += created
-        with hashed_joins(created > PROBED_ROWS):
-            self._run("keep_changed", plan=name)
+        self._run("keep_changed", plan=name)
         plan = Plan(self.entity, name, created, [])
         apply.keep_referred(self.run, plan, "warning", CONFLICT, lists_too=True)
         with self._hooks(plan, "delete").around(plan):
@@ -83,8 +79,7 @@ class Reversal:
         hooks = HookCalls(self.run, self.entity, operations)
         hooks.before(plan, level="warning")
         if hooks.rejected:
-            with hashed_joins():
-                self._run("drop_vetoed", plan=plan.name)
+            self._run("drop_vetoed", plan=plan.name)
         return hooks
 
     def _run(self, name: str, **parts: Composable) -> Any:

@@ -3,6 +3,7 @@ WITH gone AS (
     DELETE FROM {table} AS stored
     USING {plan} AS planned
     WHERE stored.id = planned.id AND planned.operation = 'delete'
+      AND stored.id = ANY (ARRAY(SELECT id FROM {plan} WHERE operation = 'delete'))
     RETURNING stored.*, planned.publisher AS deleted_by
 )
 INSERT INTO hub_change (location_id, batch_id, entity, record_id, key, operation, publisher, before)

@@ -1,11 +1,11 @@
 -- Call off the deletes of records that others refer to, and say so.
 WITH needed AS (
     SELECT target, count(*) AS referrers, min(key) AS example
-    FROM (SELECT {target} AS target, referrer.key FROM {table} AS referrer WHERE {owned}) AS referring
+    FROM (SELECT {target} AS target, referrer.key FROM {table} AS referrer WHERE {among}) AS referring
     WHERE target IN (SELECT id FROM {plan} WHERE operation = 'delete')
     GROUP BY target
 ), kept AS (
-    DELETE FROM {plan} USING needed WHERE id = needed.target AND EXISTS (TABLE needed) RETURNING *
+    DELETE FROM {plan} USING needed WHERE id = needed.target RETURNING *
 )
 INSERT INTO {faults} (entity, "row", line, key, publisher, level, field, value, code, message)
 SELECT %(entity)s, "row", line, sent_key, publisher, %(level)s, 'key', sent_key, %(code)s,

@@ -13,7 +13,7 @@ FROM (
            stored.id IS NULL AS is_gone, hub_value(whole.record, item) AS now, change.after -> item AS wrote,
            CASE WHEN item = 'key' THEN {is_taken} END AS is_taken, {possible} AS possible
     FROM hub_change AS change
-    LEFT JOIN {table} AS stored ON stored.id = change.record_id
+    LEFT JOIN LATERAL (SELECT * FROM {table} WHERE id = change.record_id LIMIT 1) AS stored ON true
     CROSS JOIN LATERAL (SELECT to_jsonb(stored) AS record OFFSET 0) AS whole
     CROSS JOIN jsonb_each(change.before) AS earlier (item, value)
     WHERE change.batch_id = %(undone)s AND change.entity = %(entity)s AND change.operation = 'update'

@@ -2,7 +2,7 @@
 WITH kept AS (
     UPDATE {plan} AS planned SET {first} = stored.{first}, {second} = stored.{second}
     FROM {table} AS stored
-    WHERE stored.id = planned.id AND {broken}
+    WHERE stored.id = planned.id AND stored.id = ANY (ARRAY(SELECT id FROM {plan})) AND {broken}
     RETURNING stored.id, stored.key
 )
 INSERT INTO {faults} (entity, "row", key, level, field, value, code, message)

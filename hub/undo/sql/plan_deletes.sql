@@ -4,7 +4,7 @@ SELECT id AS "row", NULL::bigint AS line, {publisher} AS publisher, key AS sent_
 FROM (
     SELECT id, key, publisher FROM {table} WHERE id BETWEEN {first} AND {last} AND created_batch_id = %(undone)s
     UNION ALL
-    SELECT stored.id, stored.key, stored.publisher
-    FROM hub_change AS change JOIN {table} AS stored ON stored.id = change.record_id
-    WHERE change.batch_id = %(undone)s AND change.entity = %(entity)s AND change.operation = 'restore'
+    SELECT id, key, publisher FROM {table} WHERE id = ANY (ARRAY(
+        SELECT record_id FROM hub_change WHERE batch_id = %(undone)s AND entity = %(entity)s AND operation = 'restore'
+    ))
 ) AS stored
