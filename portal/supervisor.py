@@ -18,7 +18,7 @@ from hub.errors import Unavailable
 from hub.sql import Statements
 from hub.sql import database as driver
 from portal import database
-from portal.web import STOP_SECONDS, serve_web
+from portal.web import STOP_SECONDS, on_stop_signal, serve_web
 from portal.workers.clock import run_clock
 from portal.workers.fairness import Fairness, Work
 from portal.workers.process import Worker
@@ -34,7 +34,7 @@ LONG_SECONDS = 10
 
 
 def serve(host: str, port: int, ready: Callable[[], None] = lambda: None) -> None:
-    """Run the web server and the workers until SIGTERM or SIGINT. `ready` is called once the port is ours."""
+    """Run the web server and the workers until a stop signal. `ready` is called once the port is ours."""
     supervisor = Supervisor()
 
     def supervise() -> None:
@@ -53,7 +53,7 @@ def serve(host: str, port: int, ready: Callable[[], None] = lambda: None) -> Non
 
     connection.close()
     try:
-        serve_web(host, port, starting)
+        serve_web(host, port, starting, supervisor.stopping.set)
     finally:
         supervisor.stopping.set()
         if thread.is_alive():
@@ -61,10 +61,9 @@ def serve(host: str, port: int, ready: Callable[[], None] = lambda: None) -> Non
 
 
 def work() -> None:
-    """Run the workers until SIGTERM or SIGINT."""
+    """Run the workers until a stop signal."""
     supervisor = Supervisor()
-    for stop in (signal.SIGTERM, signal.SIGINT):
-        signal.signal(stop, lambda *_: supervisor.stopping.set())
+    on_stop_signal(supervisor.stopping.set)
     supervisor.run()
 
 

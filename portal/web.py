@@ -2,9 +2,11 @@
 
 import multiprocessing
 import os
+import signal
 import socket
 import threading
 from collections.abc import Callable
+from importlib import import_module
 from typing import Any
 
 from django.conf import settings
@@ -16,9 +18,22 @@ THREADS = 160
 
 STOP_SECONDS = 5
 
+_UNDER_NOHUP = signal.getsignal(signal.SIGHUP) == signal.SIG_IGN
 
-def serve_web(host: str, port: int, starting: Callable[[], None]) -> None:
-    """Serve until SIGTERM or SIGINT. `starting` is called once the address is known to be free."""
+
+def on_stop_signal(stop: Callable[[], None]) -> None:
+    """SIGTERM, Ctrl-C and a closed terminal all ask for a clean stop."""
+
+    def handle(*_: object) -> None:
+        # In a thread, since the code that the signal interrupts may hold a lock that `stop` needs.
+        threading.Thread(target=stop).start()
+
+    for number in (signal.SIGTERM, signal.SIGINT, signal.SIGHUP):
+        signal.signal(number, signal.SIG_IGN if _UNDER_NOHUP and number == signal.SIGHUP else handle)
+
+
+def serve_web(host: str, port: int, starting: Callable[[], None], stopping: Callable[[], None] = lambda: None) -> None:
+    """Serve until a stop signal. `starting` is called once the address is known to be free."""
     from granian import Granian
     from granian.constants import Interfaces
     from granian.log import LogLevels
@@ -39,6 +54,12 @@ def serve_web(host: str, port: int, starting: Callable[[], None]) -> None:
         log_level=LogLevels.error,
         log_dictconfig={"handlers": {}, "loggers": {"_granian": {"propagate": True}}},
     )
+
+    def stop() -> None:
+        stopping()
+        server.signal_handler_interrupt()
+
+    server.on_startup(lambda: on_stop_signal(stop))
     server.on_startup(starting)
     server.serve(target_loader=load_application, wrap_loader=False)
 
@@ -55,6 +76,8 @@ def load_application() -> Any:
     }
     from portal.wsgi import application
 
+    # Now, so that the first request does not wait for the views, and a fault in them stops the start.
+    import_module(settings.ROOT_URLCONF)
     threading.Thread(target=_keep_watch, daemon=True).start()
     return application
 

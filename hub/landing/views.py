@@ -4,6 +4,7 @@ from psycopg.sql import SQL, Composable, Identifier, Literal
 
 from hub.configuration import Configuration
 from hub.entities import Entity
+from hub.golden.views import golden_view
 from hub.models import Location
 from hub.records import documents
 from hub.sql import Statements, commas
@@ -19,8 +20,6 @@ def views(location: Location, configuration: Configuration) -> dict[str, Composa
     }
     for entity in configuration.all_entities.values():
         if entity.is_domain:
-            from hub.golden.views import golden_view
-
             queries[f"golden_{entity.name}"] = golden_view(location, entity)
         else:
             queries[entity.plural] = _records(location, entity)

@@ -78,8 +78,9 @@ class _Tasks:
 
 
 def _work(pipe: Connection) -> None:
-    # Ctrl-C reaches the whole process group, but the supervisor decides how long a batch may go on.
+    # A terminal signals the whole process group, but the supervisor decides how long a batch may go on.
     signal.signal(signal.SIGINT, signal.SIG_IGN)
+    signal.signal(signal.SIGHUP, signal.SIG_IGN)
     signal.signal(signal.SIGTERM, _stop)
     tasks = _Tasks(pipe)
     run_tasks(tasks, tasks, multiprocessing.get_context("fork").Value("f", -1), timeout=None)
