@@ -47,6 +47,7 @@ def test_only_unambiguous_cells_are_evidence():
 def test_bounds_are_inclusive_and_the_message_says_how_the_cell_was_read():
     latitude = Field("latitude", "decimal", min=Decimal(-90), max=Decimal(90), column="latitude")
     check(latitude, {"90": "90", "-90.1": "!out_of_range", "90,1": "!out_of_range", "": ""})
+    check(latitude, {"-0.0": "0", "-0": "0", "-0.05": "-0.05"})
     assert "read as 50850" in message(latitude, "50,850", decimal_mark=".")
 
 
