@@ -55,7 +55,12 @@ def _erase_named(
     _refuse_if_referred(location, configuration, entity, list(created))
     stored = entity.model.objects.of(location).filter(pk__in=created)
     changes = Change.objects.of(location).filter(entity=entity.name, record_id__in=created)
-    keys = sorted({normal_key(key), *stored.values_list("key", flat=True), *changes.values_list("key", flat=True)})
+    former = set(changes.values_list("key", flat=True))
+    # A key that it once had may be someone else's by now.
+    others = entity.model.objects.of(location).filter(key__in=former, **entity.scope).exclude(pk__in=created)
+    if entity.is_domain and publisher:
+        others = others.filter(publisher=publisher)
+    keys = sorted({normal_key(key), *former.difference(others.values_list("key", flat=True))})
     batches = {*created.values(), *changes.values_list("batch_id", flat=True)}
     batches |= _erase_messages(location, entity, keys) | erase_previewed(location, entity, keys)
     for eraser in settings.ASSAY_ERASERS:

@@ -39,6 +39,13 @@ def test_an_erased_person_is_nowhere_and_never_comes_back(upload, undo, approve,
     assert b"zyx" not in b"".join(export(location, "user", "jsonl", as_of=created["batch"]))
 
 
+def test_a_former_key_that_is_now_someone_elses_is_left_alone(upload, location):
+    upload("users.csv", "key,email\nU1,ann@example.org\n")
+    upload("users.csv", "key,new_key\nU1,U2\n")
+    upload("users.csv", "key,email\nU1,bob@example.org\n")
+    assert erase_record(location, "user", "U2").keys == ["U2"]
+
+
 def test_a_record_that_others_need_is_not_erased(upload, location, records):
     upload("estate.json", ESTATE)
     with pytest.raises(WrongState, match="refers to this site"):
