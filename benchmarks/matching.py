@@ -11,7 +11,7 @@ import tomli_w
 from benchmarks import matching_sets as sets
 from benchmarks.harness import benchmark
 from hub.configure import configure
-from hub.landing import add_records
+from hub.landing.rows import add_records
 from hub.loads import open_load, submit_load
 from hub.queue import work_until
 

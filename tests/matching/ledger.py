@@ -18,7 +18,7 @@ class Ledger:
     def __init__(self, location, kinds, rules=(), single_link=()):
         self.location, name = location, f"ledger_{next(_numbers)}"
         self.domain = Matching(name, kinds, [Rule(**rule) for rule in rules], frozenset(single_link))
-        self.table, self.splits, self.batch, self.next_golden = Identifier(name), [], 0, 1
+        self.table, self.batch, self.next_golden = Identifier(name), 0, 1
         self.run(
             "CREATE TEMPORARY TABLE {table} (id bigserial PRIMARY KEY, publisher text, key text, golden_id bigint,"
             " evidence jsonb, batch int, cause text, reason jsonb, candidates jsonb, UNIQUE (key))"
@@ -51,9 +51,7 @@ class Ledger:
     def match(self):
         contributions = SQL("SELECT id, publisher, key, golden_id, evidence FROM {}").format(self.table)
         changed = SQL("SELECT id FROM {} WHERE batch = {}").format(self.table, self.batch)
-        ids = [[self.id(split[side]) for split in self.splits] for side in (0, 1)]
-        apart = SQL("SELECT * FROM unnest({}::bigint[], {}::bigint[]) AS split (id, other_id)").format(*ids)
-        return match(self.location, self.domain, contributions, changed, apart)
+        return match(self.location, self.domain, contributions, changed)
 
     def _apply(self, decisions):
         golden_id = pl.coalesce("golden_id", pl.col("cluster") + self.next_golden)

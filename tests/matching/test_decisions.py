@@ -45,14 +45,6 @@ def test_a_second_record_of_a_single_link_publisher_waits(ledger):
     assert "f" in ledger.groups
 
 
-def test_split_records_are_not_joined_again_even_through_a_third(ledger):
-    ledger.send({"a": ONE, "b": ONE})
-    ledger.splits.append(("a", "b"))
-    ledger.run("UPDATE {table} SET golden_id = NULL WHERE key = 'b'")
-    ledger.send({"b": ONE, "c": ONE})
-    assert ledger.golden["a"] != ledger.golden["b"]
-
-
 _records = st.dictionaries(
     st.sampled_from("abcdefghij"),
     st.fixed_dictionaries(

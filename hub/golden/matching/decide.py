@@ -30,7 +30,6 @@ class Decision:
         asked: Array,
         single_link: Collection[str],
         linked_publishers: Sequence[tuple[int, str]],
-        splits: Sequence[tuple[int, int, int | None]],
     ) -> None:
         self.asked = asked
         self.linked = records["golden_id"].is_not_null().to_numpy()
@@ -49,22 +48,11 @@ class Decision:
         new = self.records.filter(pl.Series(asked) & pl.col("publisher").is_in(list(single_link)))
         self.single = pl.concat(part.select("node", "publisher") for part in (stored.join(golden, "golden_id"), new))
 
-        split = pl.DataFrame(splits, dict.fromkeys(("id", "other", "golden_id"), pl.Int64), orient="row")
-        self.apart = (
-            split.join(self.records.select("id", one="node"), "id")
-            .join(self.records.select(other="id", own="node"), "other", "left")
-            .join(golden, "golden_id", "left")
-            .select("one", other=pl.coalesce("node", "own"))
-            .drop_nulls()
-        )
-
     def decide(self, edges: pl.DataFrame, reason: list[pl.Expr]) -> pl.DataFrame:
         left, right = edges["left"].to_numpy(), edges["right"].to_numpy()
         edges = edges.with_columns(
             one=self.node[left], other=self.node[right], to_golden=self.linked[left] | self.linked[right]
         )
-        for sides in (["one", "other"], ["other", "one"]):
-            edges = edges.join(self.apart, left_on=sides, right_on=["one", "other"], how="anti")
         edges = edges.sort(
             "rank", "strength", "to_golden", "left", "right", descending=[False, True, True, False, False]
         )
@@ -110,8 +98,6 @@ class Decision:
 
         contested = np.bincount(part[golden], minlength=size) > 1
         contested[part[one[inside & (support < LEAST_SUPPORT)]]] = True
-        ours, theirs = (part[column.to_numpy()] for column in self.apart)
-        contested[ours[ours == theirs]] = True
         single = self.single.select("publisher", part=part[self.single["node"].to_numpy()])
         contested[single.filter(single.is_duplicated())["part"].to_numpy()] = True
 
@@ -121,7 +107,7 @@ class Decision:
         publishers = (
             self.single.filter(contested[part[self.single["node"].to_numpy()]]).group_by("node").agg("publisher")
         )
-        joining = Joining(set(golden[contested[part[golden]]].tolist()), dict(publishers.rows()), self.apart.rows())
+        joining = Joining(set(golden[contested[part[golden]]].tolist()), dict(publishers.rows()))
         edges = edges.filter(inside & contested[part[one]])
         for left, right, _, weight in edges.iter_rows():
             joining.weigh(left, right, weight)
@@ -144,19 +130,15 @@ class Decision:
         standing = np.empty(size, np.int64)
         standing[order] = np.arange(size)
 
-        def sides(frame: pl.DataFrame) -> dict[str, Array]:
-            one, other = (standing[self.home[frame[end].to_numpy()]] for end in ("one", "other"))
-            member = np.where(one > other, frame["one"], frame["other"])
-            return {"lesser": np.maximum(one, other), "greater": np.minimum(one, other), "member": member}
-
+        one, other = (standing[self.home[edges[end].to_numpy()]] for end in ("one", "other"))
+        member = np.where(one > other, edges["one"], edges["other"])
         count = pl.lit(pl.Series(members[order])).gather(pl.col("lesser"))
         across = (
-            edges.select("probability", **sides(edges))
+            edges.select("probability", lesser=np.maximum(one, other), greater=np.minimum(one, other), member=member)
             .filter(pl.col("lesser") != pl.col("greater"))
             .group_by("lesser", "greater")
             .agg(likely=pl.col("member").filter(pl.col("probability") >= LIKELY).n_unique())
             .filter((count == 1) | (count == pl.col("likely")))
-            .join(pl.DataFrame(sides(self.apart)), ["lesser", "greater"], "anti")
             .sort("lesser")
         )
         waits = np.zeros(size, bool)

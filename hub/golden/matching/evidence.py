@@ -3,7 +3,6 @@
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
 from itertools import islice
-from typing import Any
 
 import numpy as np
 import polars as pl
@@ -19,7 +18,6 @@ _CHUNK = 50_000
 @dataclass(frozen=True)
 class Evidence:
     contributions: Composable
-    apart: Composable | None
     fields: Sequence[str]
     prepare: Callable[[pl.DataFrame], pl.DataFrame]
     """From a column for each field to what is compared."""
@@ -51,13 +49,8 @@ class Evidence:
     def publishers(self, golden_ids: Array, among: Collection[str]) -> list[tuple[int, str]]:
         if not (among and len(golden_ids)):
             return []
-        return self._rows("read_publishers", golden_ids=_array(golden_ids), publishers=Literal(sorted(among)))
-
-    def splits(self, ids: Array) -> list[tuple[int, int, int | None]]:
-        return self._rows("read_splits", apart=self.apart, ids=_array(ids)) if self.apart else []
-
-    def _rows(self, statement: str, **parts: Composable) -> list[Any]:
-        return list(STATEMENTS.run(statement, contributions=self.contributions, **parts))
+        wanted = {"golden_ids": _array(golden_ids), "publishers": Literal(sorted(among))}
+        return list(STATEMENTS.run("read_publishers", None, contributions=self.contributions, **wanted))
 
 
 def in_order(parts: Sequence[pl.DataFrame]) -> pl.DataFrame:

@@ -1,6 +1,5 @@
 """Joins clusters one link at a time, where links contradict each other or a constraint."""
 
-from collections import defaultdict
 from dataclasses import dataclass, field
 
 LEAST_SUPPORT = 0.25
@@ -14,7 +13,6 @@ class Cluster:
     members: list[int]
     publishers: dict[str, int | None]
     """Each publisher that allows one link only, with its new record here; None if it was linked before."""
-    apart: set[int] = field(default_factory=set)
     support: dict["Cluster", tuple[float, int]] = field(default_factory=dict)
     """For each other cluster, the sum and number of the pairs across."""
 
@@ -22,12 +20,8 @@ class Cluster:
 class Joining:
     """Nodes are unlinked records and golden records. Offer the links from the strongest down."""
 
-    def __init__(self, golden: set[int], publishers: dict[int, list[str]], apart: list[tuple[int, int]]) -> None:
+    def __init__(self, golden: set[int], publishers: dict[int, list[str]]) -> None:
         self.golden, self.publishers = golden, publishers
-        self.apart = defaultdict(set)
-        for one, other in apart:
-            self.apart[one].add(other)
-            self.apart[other].add(one)
         self.clusters: dict[int, Cluster] = {}
         self.second_links: set[int] = set()
         """Records that would have given their publisher a second link."""
@@ -39,7 +33,7 @@ class Joining:
             is_golden = node in self.golden
             record = None if is_golden else node
             publishers = dict.fromkeys(self.publishers.get(node, ()), record)
-            self.clusters[node] = Cluster(node, is_golden, [node], publishers, set(self.apart.get(node, ())))
+            self.clusters[node] = Cluster(node, is_golden, [node], publishers)
         return self.clusters[node]
 
     def weigh(self, left: int, right: int, support: float) -> None:
@@ -51,7 +45,7 @@ class Joining:
             return
         small, large = sorted((one, other), key=lambda cluster: len(cluster.members))
         total, count = one.support[other]
-        if total < LEAST_SUPPORT * count or not large.apart.isdisjoint(small.members):
+        if total < LEAST_SUPPORT * count:
             return
         if one.is_golden and other.is_golden:
             self.between_golden.append((left, right))
@@ -66,7 +60,6 @@ class Joining:
 
     def _absorb(self, large: Cluster, small: Cluster) -> None:
         large.members += small.members
-        large.apart |= small.apart
         self.clusters.update(dict.fromkeys(small.members, large))
         for neighbour, (total, count) in small.support.items():
             del neighbour.support[small]

@@ -48,17 +48,11 @@ class Matched:
     notes: list[tuple[str, str]] = field(default_factory=list)
 
 
-def match(
-    location: Location,
-    domain: Matching,
-    contributions: Composable,
-    changed: Composable,
-    apart: Composable | None = None,
-) -> Matched:
+def match(location: Location, domain: Matching, contributions: Composable, changed: Composable) -> Matched:
     """Decide the changed contributions that have no link, and the waiting ones that they bear on.
 
-    Each argument that is SQL is a SELECT: `contributions` of id, publisher, key, golden_id and evidence for all
-    that are linked or may be; `changed` of their ids; `apart` of the id and other_id that a steward has split.
+    `contributions` selects id, publisher, key, golden_id and evidence of all that are linked or may be, and `changed`
+    their ids. No link is ever taken back or moved, which is what keeps a steward's split in force.
     """
     changed_ids = read_ids(changed)
     if not len(changed_ids):
@@ -67,7 +61,7 @@ def match(
     index = MatchIndex.objects.of(location).filter(domain=domain.name, signature=signature).first()
     stored = index.model if index else None
     judge: Judge = Ruled(domain.kinds, domain.rules) if domain.rules else Learned(domain.kinds, stored)
-    evidence = Evidence(contributions, apart, judge.fields, judge.prepare)
+    evidence = Evidence(contributions, judge.fields, judge.prepare)
 
     if index and index.added + len(changed_ids) <= _GROWTH * index.built_from:
         records = evidence.read(changed_ids)
@@ -88,8 +82,7 @@ def match(
     records = records.select("id", "publisher", "golden_id", "filled")
     del blocks
     reached = records["golden_id"].gather(pl.concat([edges["left"], edges["right"]])).drop_nulls().unique().to_numpy()
-    splits = evidence.splits(records["id"].filter(asked).to_numpy())
-    decision = Decision(records, asked, domain.single_link, evidence.publishers(reached, domain.single_link), splits)
+    decision = Decision(records, asked, domain.single_link, evidence.publishers(reached, domain.single_link))
     decisions = decision.decide(edges, judge.reason())
     if decision.passed_over:
         message = (
