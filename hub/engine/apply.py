@@ -78,7 +78,7 @@ def _update(
     columns = [*(str(field.column) for field in fields), *(["attributes"] if attributes else [])]
 
     def changed_values(side: str) -> Composable:
-        pieces = [
+        pieces: list[Composable] = [
             SQL("CASE WHEN {} IS DISTINCT FROM {} THEN jsonb_build_object({}, {}) ELSE '{{}}' END").format(
                 *(Identifier(alias, str(field.column)) for alias in ("stored", "planned")),
                 Literal(field.column),

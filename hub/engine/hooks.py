@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any
 
-from psycopg.sql import SQL, Identifier
+from psycopg.sql import SQL, Composable, Identifier
 
 from hub.edits import as_cell
 from hub.engine.context import Run, hashed_joins
@@ -59,7 +59,7 @@ class HookCalls:
         table.sent |= edits.sent
         table.local_times |= edits.local_times
         table.has_errors |= edits.has_errors
-        assignments = [
+        assignments: list[Composable] = [
             SQL("{0} = coalesce(edits.{0}, incoming.{0})").format(Identifier(field.name)) for field in edits.sent_fields
         ]
         assignments.append(SQL("attributes = coalesce(incoming.attributes, '{}') || coalesce(edits.attributes, '{}')"))

@@ -124,14 +124,15 @@ class Reversal:
 
     def _checks_of_records(self) -> dict[str, Composable]:
         values: list[Composable] = []
-        needed, lost = [SQL("false")], [SQL("false")]
+        needed: list[Composable] = [SQL("false")]
+        lost: list[Composable] = [SQL("false")]
         for field in self.entity.columns:
             column = Identifier("record", str(field.column))
             value = self._existing(field, column) if field.target else column
             values.append(SQL("{} AS {}").format(value, Identifier(str(field.column))))
             if field.target:
                 differs = SQL("{} IS DISTINCT FROM {}").format(Identifier("possible", str(field.column)), column)
-                (needed if field.required else lost).append(differs)  # type: ignore[arg-type]
+                (needed if field.required else lost).append(differs)
         return {
             "possible": commas(values),
             "is_taken": self._holder("record.key", "record.publisher"),
@@ -144,7 +145,9 @@ class Reversal:
         field = self.entity.field
         if self.entity.in_order:
             first, second = (field[name] for name in self.entity.in_order)
-            broken = SQL("{} < {}").format(*(Identifier("planned", str(each.column)) for each in (second, first)))
+            broken: Composable = SQL("{} < {}").format(
+                *(Identifier("planned", str(each.column)) for each in (second, first))
+            )
             yield first, second, broken, f"its {second.name} would be before its {first.name}"
         if self.entity.name == "event":
             broken = statements.compose("mixes_sites", states=states(self.run.location, self.entity, self.undone.pk))

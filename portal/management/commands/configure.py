@@ -20,7 +20,7 @@ class Command(LocationCommand):
         choice.add_argument("--show", action="store_true", help="print the configuration")
         parser.add_argument("--replace", action="store_true", help="also remove the tables that the file does not name")
 
-    def handle(self, *args: Any, **options: Any) -> int:
+    def handle(self, *args: Any, **options: Any) -> Any:
         if options["show"]:
             text = show(self.location)
             self.print_result(text, tomllib.loads(text))

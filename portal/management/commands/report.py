@@ -20,7 +20,7 @@ class Command(LocationCommand):
         )
         parser.add_argument("--changes", action="store_true", help="print each change instead, as JSON Lines")
 
-    def handle(self, *args: Any, **options: Any) -> int:
+    def handle(self, *args: Any, **options: Any) -> Any:
         batch = get_batch(self.location, options["batch"])
         if options["errors"]:
             from uploads.workbooks import write_errors
