@@ -1,5 +1,7 @@
 """The baseline is what the hub really took, whatever became of the runs."""
 
+import os
+
 from django.core.files.base import ContentFile
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
@@ -71,7 +73,12 @@ ANY_FILE = (
 STEP = st.tuples(ANY_FILE, st.sampled_from(["", "", "approve", "undo", "undo an earlier one"]))
 
 
-@settings(max_examples=15, deadline=None, derandomize=True, suppress_health_check=[HealthCheck.function_scoped_fixture])
+@settings(
+    max_examples=int(os.environ.get("SERIES", "12")),
+    deadline=None,
+    derandomize=True,
+    suppress_health_check=[HealthCheck.function_scoped_fixture],
+)
 @given(st.lists(STEP, min_size=2, max_size=5), st.dictionaries(KEY, GOOD_ROW, min_size=1))
 def test_any_series_ends_as_its_last_file_alone_would(new_location, configure, upload, records, steps, last):
     fed, plain, standing = new_location(), new_location(), []

@@ -5,8 +5,11 @@ from datetime import UTC, datetime, timedelta
 from unittest import mock
 
 import pytest
+from django.core.files.base import ContentFile
+from django.core.files.storage import default_storage
 from django.db import connection
 from django.utils import timezone
+from moto.server import ThreadedMotoServer
 
 from hub.errors import Refused, Unavailable
 from hub.maintenance import set_maintenance
@@ -81,6 +84,30 @@ def test_a_crash_loses_no_file_and_takes_none_twice(location, drop, step):
     drop("estate/sites.csv", sites(2))
     run(location)
     assert [run.no_change for run in feed_log(location)] == [True, False]
+
+
+def test_a_run_that_was_queued_before_a_crash_is_finished_by_the_next(location, drop):
+    drop("estate/sites.csv", sites(2))
+    queued = run_feed(location, "estate", actor="test")
+    assert [(batch, batch.status) for batch in run(location)] == [(queued[0], "done")]
+
+
+def test_the_inbox_may_be_in_an_s3_store(location, settings, records):
+    server = ThreadedMotoServer("127.0.0.1", 0, verbose=False)
+    server.start()
+    url = "http://{}:{}".format(*server.get_host_and_port())
+    options = {"endpoint_url": url, "access_key": "test", "secret_key": "test", "region_name": "us-east-1"}
+    store = {"BACKEND": "storages.backends.s3.S3Storage", "OPTIONS": {"bucket_name": "feeds", **options}}
+    settings.STORAGES = settings.STORAGES | {"default": store}
+    try:
+        default_storage.bucket.create()
+        for count in (3, 2):
+            default_storage.save(f"inbox/{location}/estate/sites.csv", ContentFile(sites(count).encode()))
+            assert run(location)[0].status == "done"
+        assert (list(records("site")), refusal(location)) == (["S1", "S2"], "no_file")
+        assert b"S3,Site 3,BE,removed" in feed_log(location).first().delta.read()
+    finally:
+        server.stop()
 
 
 def test_simultaneous_runs_take_each_file_once_and_in_order(location, drop):

@@ -5,9 +5,11 @@ import openpyxl
 import pytest
 
 from hub.errors import NotFound, Refused
+from hub.loads import get_batch
 from tests.feeds.helpers import FEED, approve, changes, codes, sites
 from uploads.feeds.delta import write_delta_workbook
 from uploads.feeds.runs import feed_log, open_run_file
+from uploads.workbooks import write_errors
 
 
 def text_of(run, which):
@@ -62,6 +64,12 @@ def test_a_rejected_row_comes_back_until_it_is_accepted(feed, records):
         assert [message["line"] for message in result["messages"]] == [2, 5]
     assert changes(feed(sites(3, S9="y,FR"))) == (1, 0, 0)
     assert records("site")["S1"]["name"] == "Site 1"
+
+
+def test_a_run_has_an_error_workbook(feed, location):
+    result = feed(sites(3, S2="x,Belgum"))
+    write_errors(get_batch(location, result["batch"]), out := io.BytesIO())
+    assert [row[:3] for row in openpyxl.load_workbook(out).active.values][1:] == [("S2", "x", "Belgum")]
 
 
 def test_a_repeat_that_contradicts_an_unchanged_row_is_rejected(feed):

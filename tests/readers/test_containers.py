@@ -24,11 +24,19 @@ def test_a_short_western_file_from_windows(city):
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be"])
-@pytest.mark.parametrize("city", ["Gent", "Łódź", "Tufo 👨\u200d🔬 ✅", "é\0", "北京", "§±¶©®" * 30])
+@pytest.mark.parametrize("city", ["Gent", "Łódź", "Tufo 👨\u200d🔬 ✅", "é\0", "北京"])
 def test_unicode_in_any_form(encoding, city):
     table = read(sites(city).encode(encoding))
     assert (table.headers[0], table.rows[0][2]) == ("key", city)
     assert ("encoding" in table.notes) == ("16" in encoding)
+
+
+def test_valid_utf8_is_utf8_however_odd():
+    assert read("k\nÕì§±¶©®\n").rows == [["Õì§±¶©®"]]
+
+
+def test_a_file_that_mixes_utf8_and_a_code_page_is_refused():
+    assert refusal(sites("Liège").encode() + "C,Dépôt,Gent\r\n".encode("cp1252")).code == "wrong_encoding"
 
 
 def test_cyrillic_from_windows():

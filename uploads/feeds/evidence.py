@@ -28,7 +28,8 @@ class Evidence:
 
 
 def gather_evidence(assigned: Assigned, chunks: Iterable[Chunk]) -> Evidence:
-    evidence, conventions = Evidence(), Conventions(dots_may_group=assigned.table.separator == ";")
+    evidence = Evidence()
+    conventions = Conventions(dots_may_group=assigned.table.separator == ";", tentative=True)
     for chunk in chunks:
         for plan in plan_table(chunk.headers, assigned.readings):
             fields = [field for field in plan.entity.fields if field.kind in KINDS and field.name in plan.origins]

@@ -44,16 +44,22 @@ def deliver(location: Location, name: str, file: "File[Any]", *, actor: str, ful
 
 
 def run_feed(location: Location, name: str, *, actor: str, full: bool = False) -> list[Batch]:
-    """Queue a run for each waiting file. With `full` and no such file, the last one is loaded again."""
+    """Queue a run for each waiting file. With `full` and no such file, the last one is loaded again.
+
+    Earlier runs that have not ended, as after a crash, come first in the result.
+    """
     feed, inbox = get_feed(location, name), Inbox(location)
-    if batches := pick_up(location, name, actor=actor, full=full, quiet_seconds=QUIET_SECONDS_ON_REQUEST):
-        return batches
+    runs = Batch.objects.of(location).filter(load__feed_run__feed__name=name)
+    pending = list(runs.filter(status__in=Batch.UNFINISHED).order_by("pk"))
+    picked_up = pick_up(location, name, actor=actor, full=full, quiet_seconds=QUIET_SECONDS_ON_REQUEST)
+    if picked_up or (pending and not full):
+        return list(dict.fromkeys(pending + picked_up))
     if feed.path and (unfinished := inbox.waiting(feed.path)):
         raise Refused("still_written", f"'{unfinished[0].path}' is still being written. Run the feed once it is whole.")
     if full and (last := feed_log(location, name).first()):
         stored = stored_file(last.load)
         with stored.on_disk() as path, path.open("rb") as file:
-            return [deliver(location, name, File(file, stored.name), actor=actor, full=True)]
+            return [*pending, deliver(location, name, File(file, stored.name), actor=actor, full=True)]
     where = f"No file matches '{feed.path}' in {inbox}." if feed.path else f"The feed '{name}' has no `path`."
     raise Refused("no_file", f"{where} Nothing was run.")
 

@@ -80,7 +80,7 @@ def look(state_id: int) -> None:
         logger.warning("The feed %s of %s was not picked up: %s", state.name, location, refusal.message)
     # Guarded, since a new schedule or another task may have moved the due time meanwhile.
     unmoved = FeedState.unscoped.filter(pk=state.pk, due_at=state.due_at)
-    if not state.runs.filter(created_at__gt=state.served_at).exists():
+    if not state.runs.filter(created_at__gt=state.served_at, full=False).exists():
         unmoved.update(late_since=state.due_at)
     elif not (feed and feed.path and Inbox(location).waiting(feed.path)):
         schedule, _, zone = state.schedule.rpartition(" ")

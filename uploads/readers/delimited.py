@@ -88,9 +88,6 @@ def _choose_layout(block: bytes, first_line: int, separators: str, options: Read
 
 
 def _first_rows(dialect: Dialect, records: pl.DataFrame) -> list[Row]:
-    # Counting first spares the splitting of a line of a million separators.
-    widths = pl.col("text").str.replace_all('"[^"]*"', "").str.count_matches(dialect.separator, literal=True) + 1
-    check_columns(records.select(widths.min()).item())
     rows = records.select("line", dialect.cells(pl.col("text").str.head(SAMPLE_BYTES)))
     return [Row(line, cells) for line, cells in rows.iter_rows()]
 

@@ -57,7 +57,7 @@ def find_header(rows: Sequence[Row], known: Set[str], stated_line: int | None) -
             is_header = count > recognised and (count >= 2 or row.line + 1 == rows[at].line)
         elif position == at + 1:
             # A row of the sender's own names, or of groups, may stand above the row of field names.
-            is_header = mostly_known and count >= recognised and row.cells != rows[at].cells
+            is_header = mostly_known and count > recognised
             if is_header or any(cell.startswith("_op") and fold(cell) in known for cell in row.cells):
                 return _filled_from(row, rows[at])
         else:

@@ -75,6 +75,8 @@ class Text:
             name: match.chaos - HEAD_START.get(name, 0) for match in matches for name in match.could_be_from_charset
         }
         self._encoding = min(oddness, key=oddness.__getitem__)
+        if self._encoding in ("cp1252", "cp1250") and re.search(rb"\xc3[\xa0-\xbf]", sample):
+            raise Refused("wrong_encoding", "The file is partly UTF-8 and partly not. Export it again as UTF-8.")
         if self._encoding != "utf_8":
             word = re.search(r"\w{0,20}[^\x00-\x7f]\w{0,20}", sample.decode(self._encoding))
             doubt = f" If '{word[0]}' looks wrong: {_REMEDY}" if word and self._encoding.startswith("cp") else ""
