@@ -2,13 +2,16 @@
 
 from collections.abc import Iterator
 
-from django.db.models import BigIntegerField, Exists, Min, OuterRef, Q, QuerySet
+from django.db.models import BigIntegerField, Min, OuterRef, Q, QuerySet, Subquery
 from django.db.models.fields.json import KT
 from django.db.models.functions import Cast
 
 from hub.configuration import get_configuration
 from hub.entities import Entity
 from hub.models import Batch, Change, Location, Record
+
+LISTED_IDS = 20_000
+"""Up to this many changed records are fetched by id. More are found sooner by walking the keys."""
 
 _RENAME = Q(operation=Change.Operation.UPDATE, before__has_key="key")
 
@@ -31,10 +34,11 @@ def changed_since(
     later = Batch.objects.of(location).filter(pk__gt=batch_id, status__in=Batch.APPLIED)
     changes = Change.objects.of(location).filter(batch__gt=batch_id)
 
-    # A query for each cause, so that each can use the index that suits it.
+    # A query for each cause, so that each can use the index that suits it. None is a join: after a large preview,
+    # statistics call a table empty, and the join that trusts them takes minutes.
     found: dict[str, int | None] = {}
     ended = changes.filter(_RENAME | Q(operation=Change.Operation.DELETE), gone, entity=entity.name, key__gt=after)
-    ended = ended.exclude(Exists(records.filter(key=OuterRef("key"))))
+    ended = ended.alias(holder=Subquery(records.filter(key=OuterRef("key")).values("pk"))).filter(holder=None)
     found |= dict.fromkeys(ended.order_by("key").distinct().values_list("key", flat=True)[:limit])
     for changed in _changed(records.filter(wanted, key__gt=after), entity, later, changes):
         found |= dict(changed.order_by("key").values_list("key", "pk")[:limit])
@@ -49,9 +53,12 @@ def _changed(
     if created["id"] is not None:
         # Ids are drawn in the order of the entity's batches.
         yield records.filter(pk__gte=created["id"])
-    yield records.filter(pk__in=changes.filter(entity=entity.name).values("record_id"))
+    ids = changes.filter(entity=entity.name).values_list("record_id", flat=True)
+    if len(listed := list(ids[: LISTED_IDS + 1])) <= LISTED_IDS:
+        yield records.filter(pk__in=listed)
+    else:
+        yield records.alias(change=Subquery(ids.filter(record_id=OuterRef("pk"))[:1])).filter(change__isnull=False)
     # A record shows its references as keys, so it changes when one of those is renamed.
     for field in entity.references:
-        renamed = changes.filter(_RENAME, entity=field.target).values("record_id")
-        if renamed.exists():
+        if renamed := list(changes.filter(_RENAME, entity=field.target).values_list("record_id", flat=True)):
             yield records.filter(**{f"{field.column}__{'overlap' if field.many else 'in'}": renamed})

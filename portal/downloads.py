@@ -1,14 +1,18 @@
 """Files on their way out, by REST and in the browser."""
 
 import re
-from collections.abc import Callable, Generator, Iterable
-from contextlib import closing
+import threading
+from collections.abc import Callable, Generator
 from pathlib import PurePosixPath
 from tempfile import TemporaryFile
 from typing import IO
 
+from django.conf import settings
 from django.http import FileResponse, StreamingHttpResponse
 from django.utils.http import content_disposition_header
+
+from hub.errors import Unavailable
+from portal.pool import release_connection
 
 CSV = "text/csv"
 JSON_LINES = "application/jsonl"
@@ -20,8 +24,12 @@ MEDIA_TYPES = {"csv": CSV, "jsonl": JSON_LINES, "xlsx": WORKBOOK}
 _UNSAFE = re.compile(r'[\x00-\x1f\x7f-\x9f"*/:<>?\\|\u202a-\u202e\u2066-\u2069]')
 _BLOCK_BYTES = 256 * 1024
 
+TURN_SECONDS = 20
+_streams = threading.BoundedSemaphore(settings.ASSAY_WEB_CONNECTIONS // 2)
+"""A stream keeps a connection for as long as its client takes, so slow clients get only half of them."""
 
-def download(chunks: Iterable[bytes], name: str) -> StreamingHttpResponse:
+
+def download(chunks: Generator[bytes], name: str) -> StreamingHttpResponse:
     """Stream what Assay writes. The first chunk is made now, while a refusal can still be the answer."""
     stream = _started(chunks)
     next(stream)
@@ -38,6 +46,7 @@ def download_written(write: Callable[[IO[bytes]], object], name: str) -> Streami
 
 def download_stored(file: IO[bytes], name: str, media_type: str = BYTES) -> StreamingHttpResponse:
     """By default as mere bytes: a browser must not run what a user uploaded."""
+    release_connection()
     response = FileResponse(file)
     response.block_size = _BLOCK_BYTES
     return _attach(response, name, media_type)
@@ -59,14 +68,16 @@ def _attach(response: StreamingHttpResponse, name: str, media_type: str) -> Stre
     return response
 
 
-def _started(chunks: Iterable[bytes]) -> Generator[bytes, None, None]:
-    # A client may leave at any moment; closing the writer then ends its transaction.
-    with closing(_generated(chunks)) as rest:
-        first = next(rest, b"")
+def _started(chunks: Generator[bytes]) -> Generator[bytes]:
+    release_connection()
+    if not _streams.acquire(timeout=TURN_SECONDS):
+        raise Unavailable("busy", "Too many downloads are under way. Try again in a moment.")
+    try:
+        first = next(chunks, b"")
         yield b""
         yield first
-        yield from rest
-
-
-def _generated(chunks: Iterable[bytes]) -> Generator[bytes, None, None]:
-    yield from chunks
+        yield from chunks
+    finally:
+        # A client may leave at any moment. Closing the writer ends its transaction.
+        chunks.close()
+        _streams.release()

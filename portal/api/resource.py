@@ -27,6 +27,7 @@ from portal.api.inputs import Input
 from portal.api.operation import Operation
 from portal.api.schema import OperationSchema
 from portal.api.waiting import wait_for
+from portal.pool import release_connection
 
 
 class IgnoreAccept(DefaultContentNegotiation):
@@ -89,6 +90,7 @@ def _validated(shape: type[Input], data: Any) -> dict[str, Any]:
 
 def _body(request: Request, operation: Operation) -> dict[str, Any]:
     limit = settings.ASSAY_MAX_UPLOAD_BYTES if operation.takes_file else settings.DATA_UPLOAD_MAX_MEMORY_SIZE
+    release_connection()  # The client decides how long its body takes.
     limit_body(request._request, limit)
     try:
         data = request.data

@@ -8,10 +8,10 @@ from contextlib import contextmanager
 
 import psycopg
 from django.conf import settings
-from django.db import connection
 
 from hub import side
 from hub.models import Batch
+from portal.pool import release_connection
 
 logger = logging.getLogger(__name__)
 
@@ -26,7 +26,7 @@ def wait_for(batch: Batch, seconds: float) -> Batch:
     # Listening comes before looking, or the batch could end between the two unnoticed.
     with _listener.watch(batch.pk) as woken:
         while woken and _is_unfinished(batch) and (left := deadline - time.monotonic()) > 0:
-            connection.close()
+            release_connection()
             woken.wait(min(left, LOOK_AGAIN_SECONDS))
             woken.clear()
     batch.refresh_from_db()

@@ -9,13 +9,14 @@ from portal.wsgi import application
 class Api(httpx.Client):
     """A client with a new token: of a real server, or else of the application in this process."""
 
-    def __init__(self, location, role="admin", server=None, **token):
+    def __init__(self, location, role="admin", server=None, hooks=(), **token):
         self.location = location
         self.token = create_token(location, role, actor="test", **token)[1]
         super().__init__(
             base_url=f"{server.url if server else 'http://localhost'}/api/v1/{location}/",
             headers={"Authorization": f"Bearer {self.token}"},
             transport=None if server else httpx.WSGITransport(application),
+            event_hooks={"response": list(hooks)},
             timeout=90,
         )
 

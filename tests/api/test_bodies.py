@@ -2,6 +2,7 @@
 
 import json
 import socket
+from contextlib import ExitStack
 from http.client import HTTPResponse
 
 import pytest
@@ -65,3 +66,11 @@ def test_an_upload_that_breaks_off_before_its_options_is_not_applied(live, chunk
         connection.recv(1)
     live.post("records/site?wait=60", json={"records": [{"key": "B"}]})
     assert [load["kind"] for load in live.results("loads")] == ["rows"]
+
+
+def test_slow_senders_hold_no_database_connections(live, settings):
+    with ExitStack() as senders:
+        for _ in range(settings.ASSAY_WEB_CONNECTIONS * settings.ASSAY_WEB_PROCESSES + 10):
+            headers = (f"Content-Type: {FORM}", "Content-Length: 1000", "Expect: 100-continue")
+            assert b"100 Continue" in senders.enter_context(begin(live, "uploads", *headers)).recv(100)
+        assert live.get("loads").status_code == 200

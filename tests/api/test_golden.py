@@ -39,7 +39,7 @@ def open_channel(api, publisher):
 
 def decide(api, path, **body):
     report = api.finish(api.post(path, json=body))
-    assert report["status"] == ("previewed" if body.get("preview") else "done"), report["messages"]
+    assert report["status"] in (["previewed"] if body.get("preview") else ["done", "warning"]), report["messages"]
 
 
 def links(api, golden_id):

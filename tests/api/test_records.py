@@ -2,6 +2,7 @@
 
 import json
 import random
+import threading
 from io import BytesIO
 
 import openpyxl
@@ -10,12 +11,14 @@ from django.db import connection
 from django.test.utils import CaptureQueriesContext
 
 from hub.configure import configure
+from portal import downloads
+from tests.api.conformance import check_answer
 from tests.api.helpers import Api, counts, refusal
 
 
 @pytest.fixture(scope="module")
 def estate(new_location):
-    api = Api(new_location())
+    api = Api(new_location(), hooks=[check_answer])
     text = '[location]\ntime_zone = "Europe/Brussels"\n[entities.site.attributes]\nfloors = { kind = "integer" }'
     configure(api.location, text, "test")
     api.publish(
@@ -146,8 +149,9 @@ def test_changed_since_gives_changes_deletions_and_renames(api):
     assert api.keys("site", changed_since=last) == []
 
 
-@pytest.mark.parametrize("seed", range(2))
-def test_a_copy_that_follows_changed_since_stays_equal(api, seed):
+@pytest.mark.parametrize(("seed", "listed_ids"), [(0, 0), (1, 1000)])
+def test_a_copy_that_follows_changed_since_stays_equal(api, monkeypatch, seed, listed_ids):
+    monkeypatch.setattr("hub.changed.LISTED_IDS", listed_ids)
     chance, applied = random.Random(seed), []
     copies, since = {"site": {}, "source": {}, "user": {}}, {}
 
@@ -178,3 +182,14 @@ def test_a_copy_that_follows_changed_since_stays_equal(api, seed):
                 copy[record["key"]] = record
             since[name] = api.read(path, changed_since=0, limit=1)["up_to"]
             assert [copy[key] for key in sorted(copy) if "operation" not in copy[key]] == api.results(path)
+
+
+def test_downloads_take_turns_and_an_abandoned_one_frees_its_turn(estate, monkeypatch):
+    monkeypatch.setattr(downloads, "_streams", threading.BoundedSemaphore(1))
+    monkeypatch.setattr(downloads, "TURN_SECONDS", 0)
+    with downloads._streams:
+        assert refusal(estate.get("exports/site")) == (503, "busy")
+    with estate.stream("GET", "exports/site"):
+        assert connection.in_atomic_block
+    assert estate.get("exports/site").status_code == 200
+    assert not connection.in_atomic_block

@@ -6,7 +6,6 @@ from typing import Any
 from django.db.models import Q
 from django.http import HttpResponseBase
 from drf_spectacular.utils import extend_schema_field
-from hub.golden.records import ended_since, find_golden, golden_json
 from rest_framework import serializers
 from rest_framework.serializers import BooleanField, CharField, ChoiceField, DateTimeField, IntegerField, ListField
 
@@ -14,6 +13,7 @@ from hub import search
 from hub.changed import changed_since, last_applied
 from hub.entities import Entity
 from hub.errors import Refused
+from hub.golden.records import ended_since, find_golden, golden_json
 from hub.history import record_history
 from hub.records import record_json
 from portal.api.call import Call
