@@ -11,9 +11,9 @@ import tomli_w
 from benchmarks import matching_sets as sets
 from benchmarks.harness import benchmark
 from hub.configure import configure
-from hub.landing.rows import add_records
 from hub.loads import open_load, submit_load
 from hub.queue import work_until
+from uploads.records import add_records
 
 SAMPLES = Path(os.environ.get("SAMPLE_DATA") or Path(__file__).parents[2] / "shared" / "data") / "matching"
 
