@@ -29,7 +29,7 @@ class Concern:
 
 
 def undecided(batches: QuerySet[Batch], actor: str | None = None) -> QuerySet[Batch]:
-    """Those that are held, have failed or are the actor's previews, and that nobody has run again or discarded."""
+    """Held and failed batches, and the actor's previews, that nobody has run again or discarded."""
     later = Batch.unscoped.filter(load=OuterRef("load"), pk__gt=OuterRef("pk")).exclude(status=Batch.Status.CANCELLED)
     waits = Q(status=Batch.Status.FAILED, preview=False) | Q(status__in=Batch.APPROVABLE, needs_steward=True)
     if actor:

@@ -4,15 +4,17 @@ import secrets
 from functools import cached_property
 
 from django.core.files.base import ContentFile
-from hub.golden.records import find_golden
 
 from hub.configure import configure
 from hub.golden import channels, initial_load, quarantine
+from hub.golden.records import find_golden
 from hub.loads import open_load
-from hub.models import InitialLoad
+from hub.models import InitialLoad, Link
 from hub.queue import work_until
-from uploads.feeds.runs import deliver
-from uploads.upload import submit_upload
+from portal.accounts import create_account, create_token
+from portal.admin.invitations import invite
+from uploads.feeds.runs import deliver, feed_log
+from uploads.upload import receive_upload, submit_received, submit_upload
 
 CONFIGURATION = """
 [jobs.people]
@@ -155,3 +157,53 @@ class Objects:
     def feed(self):
         assert self.feed_batch
         return "estate"
+
+    @property
+    def feed_run(self):
+        return feed_log(self.location, self.feed).last().pk
+
+    @property
+    def new_name(self):
+        return f"n{secrets.token_hex(4)}"
+
+    @property
+    def spare_site(self):
+        work_until(self.upload(f"key\n{(key := self.new_name)}\n"))
+        return key
+
+    def drop(self, actor):
+        return receive_upload(self.location, ContentFile(f"key\n{self.new_name}\n".encode(), "x.csv"), actor=actor)
+
+    @property
+    def dropped_file(self):
+        return self.drop("test").pk
+
+    @property
+    def publishers_file(self):
+        """Of the account that has the role publisher."""
+        return self.drop(f"{self.location.tenant}-publisher").pk
+
+    @property
+    def publishers_preview(self):
+        load = self.drop(f"{self.location.tenant}-publisher")
+        return work_until(submit_received(load, actor=load.actor, entity="site", preview=True)).pk
+
+    @property
+    def contribution(self):
+        return self._golden[0]
+
+    @property
+    def split_link(self):
+        return Link.objects.of(self.location).get(key=self.split_key, publisher="shop").pk
+
+    @property
+    def account(self):
+        return create_account(self.location.tenant, self.new_name, "viewer", None, actor="test").username
+
+    @property
+    def token(self):
+        return create_token(self.location, "viewer", actor="test")[0].name
+
+    @property
+    def invitation(self):
+        return invite(self.location.tenant, "guest@example.com", "viewer", actor="test", origin="").split("/")[-2]

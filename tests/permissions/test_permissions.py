@@ -112,7 +112,8 @@ def written(*locations):
 
 
 @pytest.mark.parametrize("row", ROWS, ids=str)
-def test_each_caller_is_let_in_or_turned_away(row, ours, theirs, members, stranger):
+def test_each_caller_is_let_in_or_turned_away(row, ours, theirs, members, stranger, settings):
+    settings.ASSAY_MAX_WAITING = 0  # No worker runs, so a page would wait for its batch in vain.
     ranks = [member.role for member in members]
     members = members[: len(ROLES)] if is_rest(row) else members
     least = ranks.index(row.least) if row.least in ranks else 0

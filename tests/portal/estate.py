@@ -5,12 +5,12 @@ from dataclasses import dataclass
 
 import polars as pl
 from django.core.files.base import ContentFile
-from hub.golden.channels import acknowledge, read_channel
-from hub.golden.initial_load import finish_initial_load, start_initial_load
-from hub.golden.quarantine import quarantined
 
 from hub.configuration import get_configuration
 from hub.configure import configure
+from hub.golden.channels import acknowledge, read_channel
+from hub.golden.initial_load import finish_initial_load, start_initial_load
+from hub.golden.quarantine import quarantined
 from hub.landing.rows import land
 from hub.loads import open_load
 from hub.models import Link, Location

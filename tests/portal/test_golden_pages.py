@@ -1,7 +1,7 @@
 import pytest
+
 from hub.golden.quarantine import quarantined
 from hub.golden.records import get_golden
-
 from hub.models import Link
 from tests.portal.estate import DOMAIN, send_customers
 

@@ -4,9 +4,9 @@ import re
 
 import openpyxl
 import pytest
-from hub.golden.quarantine import quarantined
 from playwright.sync_api import expect
 
+from hub.golden.quarantine import quarantined
 from hub.models import Link
 from tests.portal.estate import DOMAIN, FEED, MARKUP, PASSWORD, feed_file, new_account, send, send_customers
 

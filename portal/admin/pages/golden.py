@@ -1,12 +1,12 @@
 """Golden records: where each value came from, and a steward's overrides, merges and splits."""
 
 from django.http import HttpResponse
-from hub.golden.explain import explain, golden_history
-from hub.golden.records import find_golden
 
 from hub.entities import Entity
 from hub.errors import NotFound, Refused
 from hub.golden import steward
+from hub.golden.explain import explain, golden_history
+from hub.golden.records import find_golden, get_golden
 from hub.history import record_history
 from hub.models import Link
 from portal.admin.pages.batches import carry_on, show
@@ -80,7 +80,7 @@ def lift(visit: Visit, domain: str, id: int) -> HttpResponse:
 
 @page("golden/<slug:domain>/<int:id>/split/", post=Role.STEWARD)
 def split(visit: Visit, domain: str, id: int) -> HttpResponse:
-    ticked = Link.objects.of(visit.location).filter(golden=id, pk__in=map(number, visit.posted.getlist("link")))
+    ticked = get_golden(visit.location, domain, id).links.filter(pk__in=map(number, visit.posted.getlist("link")))
     if not (links := list(ticked.values_list("publisher", "key"))):
         raise Refused("nothing_chosen", "Tick the contributions that describe something else first.")
     batch = steward.split(visit.location, domain, id, links, actor=visit.actor)

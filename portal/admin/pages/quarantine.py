@@ -2,10 +2,10 @@
 
 from django.db.models import Q
 from django.http import HttpResponse
-from hub.golden.quarantine import CAUSES, cases_json, quarantined
 
-from hub.errors import Refused
+from hub.errors import NotFound, Refused
 from hub.golden import steward
+from hub.golden.quarantine import CAUSES, cases_json, quarantined
 from hub.models import Batch, Link
 from portal.admin.pages.batches import carry_on
 from portal.admin.pages.golden import title_of
@@ -35,7 +35,7 @@ def cases(visit: Visit, domain: str) -> HttpResponse:
         "Quarantine",
         entity=entity,
         page=listed,
-        rows=[(link, title_of(entity, link.values), CAUSES.get(link.cause)) for link in listed.rows],
+        rows=[(link, title_of(entity, link.values), CAUSES.get(link.cause or "")) for link in listed.rows],
         choices={"cause": CAUSES, "publisher": visit.configuration.domains[domain].publishers},
     )
 
@@ -44,6 +44,8 @@ def cases(visit: Visit, domain: str) -> HttpResponse:
 def case(visit: Visit, domain: str, id: int) -> HttpResponse:
     """The case with this id or, once that is decided, the next one."""
     entity, waiting = visit.entity(domain, domain=True), quarantined(visit.location, domain)
+    if not Link.objects.of(visit.location).filter(domain=domain, pk=id).exists():
+        raise NotFound("unknown_case", f"The quarantine of {domain} has no case {id}.")
     link = waiting.filter(pk__gte=id).first() or waiting.first()
     if link is None:
         return visit.redirect("cases", domain)
@@ -55,7 +57,7 @@ def case(visit: Visit, domain: str, id: int) -> HttpResponse:
         title_of(entity, shown["fields"]) or link.key,
         entity=entity,
         case=shown,
-        cause=CAUSES.get(link.cause),
+        cause=CAUSES.get(link.cause or ""),
         previous=waiting.filter(pk__lt=id).values_list("pk", flat=True).last(),
         following=waiting.filter(pk__gt=id).values_list("pk", flat=True).first(),
     )
@@ -67,7 +69,7 @@ def decide(visit: Visit, domain: str) -> HttpResponse:
     if not ids:
         raise Refused("nothing_chosen", "Tick the contributions to decide first.")
     batch, done = _submit(visit, domain, ids)
-    following = visit.url("case", domain, ids[0] + 1) if "next" in visit.posted else visit.url("cases", domain)
+    following = visit.url("case", domain, ids[0]) if "next" in visit.posted else visit.url("cases", domain)
     return carry_on(visit, batch, f"{done} {counted(len(ids), 'contribution')}.", following)
 
 

@@ -110,7 +110,7 @@ def record(visit: Visit, name: str) -> HttpResponse:
 
 def _filters(visit: Visit) -> dict[str, list[str]]:
     filters = {
-        name.removeprefix("is."): [value]
+        name.removeprefix("is."): [str(value)]
         for name, value in visit.request.GET.items()
         if name.startswith("is.") and value
     }
