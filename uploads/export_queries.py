@@ -8,6 +8,7 @@ from psycopg.sql import SQL, Composable, Identifier, Literal
 from hub import records
 from hub.entities import Entity
 from hub.fields import ITEM_SEPARATOR, Field
+from hub.golden import views
 from hub.models import Location
 from hub.sql import commas, execute
 from uploads.headers import header_of_attribute
@@ -90,8 +91,6 @@ class GoldenRecords(Records):
         return [Column("golden_id", SQL("id::text")), *self._attribute_columns(), Column("links", links, is_list=True)]
 
     def _rows(self, location: Location, as_of: int | None, ids: Sequence[int] | None) -> Composable:
-        from hub.golden import views
-
         return views.documents(location, self.entity, as_of=as_of, ids=ids)
 
     def _members(self) -> dict[str, Composable]:
@@ -106,8 +105,6 @@ class Links(Records):
         return [Column(name, text) for name, text in self._members().items()]
 
     def _rows(self, location: Location, as_of: int | None, ids: Sequence[int] | None) -> Composable:
-        from hub.golden import views
-
         return views.links(location, self.entity, as_of=as_of, ids=ids)
 
     def _members(self) -> dict[str, Composable]:

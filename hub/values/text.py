@@ -16,6 +16,9 @@ MAX_PUBLISHER_LENGTH = 100
 MAX_REFERENCES_LENGTH = 1_000_000
 """One user may see thousands of meters, which is more than a cell holds."""
 
+_FEW_CELLS = 2000
+"""Up to here, as in a single record or a very wide table, starting Polars' queries costs more than Python's work."""
+
 _SPREADSHEET_ERRORS = (
     "#N/A #REF! #VALUE! #DIV/0! #NAME? #NUM! #NULL! #SPILL! #CALC! #FIELD! #BLOCKED! #GETTING_DATA #ERROR! "
     "#VALEUR! #NOM? #NOMBRE! #NUL! #NV #BEZUG! #WERT! #ZAHL! #N/B #VERW! #WAARDE! #DEEL/0! #NAAM? #GETAL! #N/D"
@@ -31,23 +34,23 @@ _EMAIL = r"[^\s\x00-\x1f@,;:<>]+@[^\s\x00-\x1f@,;:<>.]+(?:\.[^\s\x00-\x1f@,;:<>.
 
 def tidy(column: Column, *, is_number: bool = False, is_list: bool = False) -> None:
     """Trim and normalise, and reject what no field can hold. One look at the whole block spares most of the work."""
-    block: str = column.text.str.join("\x1e").item()
-    has_nul = column.text.str.contains("\0", literal=True) if "\0" in block else None
-    text = column.text.str.replace_all("\0", "\ufffd", literal=True) if has_nul is not None else column.text
-    if not block.isascii():
+    text = column.text
+    block, longest, may_be_padded = _overview(text)
+    has_nul = text.str.contains("\0", literal=True) if "\0" in block else None
+    if has_nul is not None:
+        text = text.str.replace_all("\0", "\ufffd", literal=True)
+    if may_be_padded:
         text = text.str.strip_chars(SPACES if "\u200b" in block or "\ufeff" in block else None)
-        if not unicodedata.is_normalized("NFC", block):
-            text = text.str.normalize("NFC")
-    elif any(space in block for space in " \t\n\r\v\f"):
-        text = text.str.strip_chars()
+    if not unicodedata.is_normalized("NFC", block):
+        # Composing can lengthen a text, to at most three times.
+        text, longest = text.str.normalize("NFC"), 3 * longest
     column.text = column.values = text
 
     if has_nul is not None:
         column.reject(has_nul, "nul_character", "holds a NUL character, which cannot be stored. Remove it.")
-    if is_list:
-        check_length(column, MAX_REFERENCES_LENGTH, "list")
-    else:
-        check_length(column, MAX_CELL_LENGTH, "cell")
+    limit, what = (MAX_REFERENCES_LENGTH, "list") if is_list else (MAX_CELL_LENGTH, "cell")
+    if longest > limit:
+        check_length(column, limit, what)
     if "#" in block:
         why = "is a spreadsheet's error, not a value. Repair the formula, or type the value."
         column.reject(text.is_in(_SPREADSHEET_ERRORS.split()), "error_cell", why)
@@ -55,8 +58,23 @@ def tidy(column: Column, *, is_number: bool = False, is_list: bool = False) -> N
         column.reject(text.str.contains(f"^{LOST_DIGITS}$"), "lost_digits", LOST_DIGITS_WHY)
 
 
+def _overview(cells: pl.Series) -> tuple[str, int, bool]:
+    """All the cells as one text, a bound on their length, and whether any may need trimming."""
+    if len(cells) <= _FEW_CELLS:
+        texts = list(filter(None, cells.to_list()))
+        block = "\x1e".join(texts)
+        trimmed = "\x1e".join(map(str.strip, texts))
+        return block, max(map(len, texts), default=0), trimmed != block or "\u200b" in block or "\ufeff" in block
+    block = cells.str.join("\x1e").item()
+    return block, _longest(cells), not block.isascii() or any(space in block for space in " \t\n\r\v\f")
+
+
+def _longest(cells: pl.Series) -> int:
+    return cast(int, cells.str.len_bytes().max() or 0)
+
+
 def check_length(column: Column, limit: int, what: str) -> None:
-    if cast(int, column.values.str.len_bytes().max() or 0) > limit:
+    if _longest(column.values) > limit:
         why = f"is longer than the {limit:,} characters that a {what} may have. Shorten it."
         column.reject(column.values.str.len_chars() > limit, "too_long", why)
 
@@ -87,7 +105,7 @@ def parse_list(column: Column) -> None:
     if has_controls:
         why = "holds a line break, a tab or another control character. Separate the items with ';'."
         column.reject(lists.list.join("").str.contains(_CONTROL), "control_character", why)
-    if (cells.str.len_bytes() > MAX_KEY_LENGTH).any():
+    if _longest(cells) > MAX_KEY_LENGTH:
         why = f"has an item of more than {MAX_KEY_LENGTH} characters. Separate the items with ';'."
         column.reject(lists.list.eval(pl.element().str.len_chars()).list.max() > MAX_KEY_LENGTH, "too_long", why)
 
