@@ -51,4 +51,4 @@ class TokenRate(SimpleRateThrottle):
         return str(request.auth.pk)
 
     def wait(self) -> float:
-        return float(self.history[-1] + self.duration - self.now)
+        return float(self.history[-1] + self.duration - self.now)  # type: ignore[attr-defined]

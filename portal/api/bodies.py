@@ -20,7 +20,7 @@ _STRING = re.compile(b'"[^"]*"?')
 
 
 def limit_body(request: HttpRequest, limit: int) -> None:
-    stream, declared = request._stream, int(request.META.get("CONTENT_LENGTH") or 0)  # type: ignore[attr-defined]
+    stream, declared = request._stream, int(request.META.get("CONTENT_LENGTH") or 0)
     if not declared and "Transfer-Encoding" in request.headers:
         # Django takes a body of unknown length for an empty one, which would drop its options in silence.
         stream = request.META["wsgi.input"]
@@ -28,7 +28,7 @@ def limit_body(request: HttpRequest, limit: int) -> None:
             request.META["CONTENT_LENGTH"] = str(limit)
     boundary = (request.content_params or {}).get("boundary")
     ending = f"--{boundary}--".encode() if boundary else b""
-    request._stream = _Body(stream, limit, declared, ending)  # type: ignore[attr-defined]
+    request._stream = _Body(stream, limit, declared, ending)  # type: ignore[assignment]
 
 
 class _Body(IOBase):

@@ -16,6 +16,8 @@ STRICT = "Apply nothing if any row is rejected."
 
 
 class Input(serializers.Serializer[Any]):
+    default_error_messages = {"invalid": "Give a JSON object, with the call's parameters by name."}
+
     def to_internal_value(self, data: Any) -> Any:
         if isinstance(data, QueryDict):
             data = {name: self._one_or_many(name, values) for name, values in data.lists()}
@@ -42,6 +44,16 @@ class Text(serializers.CharField):
         if type(data) is not str:
             self.fail("invalid")
         return super().to_internal_value(data)
+
+
+class OptionalText(Text):
+    """Left out, null and empty are all the same."""
+
+    def __init__(self, **options: Any) -> None:
+        super().__init__(default="", allow_blank=True, allow_null=True, **options)
+
+    def run_validation(self, data: Any = serializers.empty) -> str:
+        return super().run_validation(data) or ""
 
 
 class Flag(serializers.BooleanField):

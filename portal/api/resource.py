@@ -3,14 +3,14 @@
 from collections.abc import Callable
 from dataclasses import replace
 from http import HTTPStatus
-from typing import Any
+from typing import Any, cast
 
 from django.conf import settings
 from django.db import InterfaceError, OperationalError
 from django.http import HttpResponseBase
 from rest_framework.exceptions import UnsupportedMediaType
 from rest_framework.negotiation import DefaultContentNegotiation
-from rest_framework.parsers import MultiPartParser
+from rest_framework.parsers import BaseParser, MultiPartParser
 from rest_framework.renderers import JSONRenderer
 from rest_framework.request import Request
 from rest_framework.response import Response
@@ -27,6 +27,7 @@ from portal.api.inputs import Input
 from portal.api.operation import Operation
 from portal.api.schema import OperationSchema
 from portal.api.waiting import wait_for
+from portal.models import Token
 from portal.pool import release_connection
 
 
@@ -51,10 +52,11 @@ class Resource(APIView):
     def run(self, request: Request, tenant: str, location: str, **names: Any) -> HttpResponseBase:
         is_post = request.method == "POST"
         operation = self.operations["POST" if is_post else "GET"]
-        require_location(request.auth, f"{tenant}/{location}")
-        require_role(request.auth, operation.role)
+        token = cast(Token, request.auth)
+        require_location(token, f"{tenant}/{location}")
+        require_role(token, operation.role)
         query = _validated(operation.query, request.query_params)
-        call = Call(request, request.auth, query, _body(request, operation) if is_post else {})
+        call = Call(request, token, query, _body(request, operation) if is_post else {})
 
         def act() -> Answer:
             result = operation.act(call, **names)
@@ -76,10 +78,14 @@ def resource(**operations: Operation) -> Callable[..., HttpResponseBase]:
     members = {
         **dict.fromkeys(operations, Resource.run),
         "operations": {method.upper(): operation for method, operation in operations.items()},
-        "parser_classes": [MultiPartParser if takes_file else ExactJSONParser],
+        "parser_classes": [_parser(takes_file)],
     }
     view: type[Resource] = type("Resource", (Resource,), members)
     return view.as_view()
+
+
+def _parser(takes_file: bool) -> type[BaseParser]:
+    return MultiPartParser if takes_file else ExactJSONParser
 
 
 def _validated(shape: type[Input], data: Any) -> dict[str, Any]:
@@ -95,7 +101,7 @@ def _body(request: Request, operation: Operation) -> dict[str, Any]:
     try:
         data = request.data
     except UnsupportedMediaType:
-        message = f"Send this body with 'Content-Type: {request.parsers[0].media_type}'."
+        message = f"Send this body with 'Content-Type: {_parser(operation.takes_file).media_type}'."
         raise UnsupportedMediaType(request.content_type, message) from None
     return _validated(operation.body or Input, data)
 

@@ -43,7 +43,7 @@ _generating = threading.Lock()
 class OperationSchema(AutoSchema):
     @property
     def operation(self) -> Operation:
-        described: Operation = self.view.operations[self.method]
+        described: Operation = self.view.operations[self.method]  # type: ignore[attr-defined]
         return described
 
     def get_operation_id(self) -> str:
@@ -52,7 +52,7 @@ class OperationSchema(AutoSchema):
     def get_summary(self) -> str:
         return self.get_operation_id().replace("_", " ").capitalize()
 
-    def get_description(self) -> str:
+    def get_description(self) -> str:  # type: ignore[override]
         return f"{inspect.getdoc(self.operation.act) or ''}\n\nRole: {self.operation.role}.".strip()
 
     def get_tags(self) -> list[str]:

@@ -12,7 +12,7 @@ def add(api, load, *records, entity="site", **body):
 
 
 def test_a_load_is_opened_filled_in_several_calls_and_submitted(api):
-    opened = api.post("loads", json={"program": "nightly ETL"})
+    opened = api.post("loads", json={"program": "nightly ETL", "description": None})
     assert (opened.status_code, opened.json()["status"]) == (201, "open")
     load = opened.json()["id"]
     assert add(api, load, {"key": "M-1", "site": "A"}, entity="source", publisher="erp").json()["added"] == 1

@@ -11,7 +11,7 @@ from hub import models
 from hub.golden import channels, initial_load
 from hub.loads import require_storable
 from portal.api.call import Call, named_in_path
-from portal.api.inputs import Id, Input, Key, Text
+from portal.api.inputs import Id, Input, Key, OptionalText
 from portal.api.operation import operation
 from portal.api.paging import MAX_LIMIT, Paged, page, page_of, page_of_list, page_through, position
 from portal.api.shapes import Report, Shape, integers, optional_text
@@ -39,8 +39,13 @@ class PendingRequest(Request):
 
 class Ack(Input):
     id = Id()
-    key = Key(required=False, allow_null=True, help_text="Of the record that a create produced; it is linked.")
-    error = Text(required=False, allow_null=True, max_length=10_000, help_text="Parks the request for a steward.")
+    key = Key(
+        required=False,
+        allow_null=True,
+        allow_blank=True,
+        help_text="Of the record that a create produced; it is linked.",
+    )
+    error = OptionalText(max_length=10_000, help_text="Parks the request for a steward.")
 
 
 class Acks(Input):

@@ -11,7 +11,7 @@ from hub.configuration import DEFAULT
 from hub.continuous import continuous_load
 from portal.api.access import require_role
 from portal.api.call import Call
-from portal.api.inputs import PREVIEW, STRICT, Input, Run, Text
+from portal.api.inputs import PREVIEW, STRICT, Input, OptionalText, Run, Text
 from portal.api.operation import operation
 from portal.api.paging import Paged, page_of, page_through
 from portal.api.record_schemas import SENT_RECORD
@@ -48,9 +48,9 @@ class LoadFilter(Paged):
 
 
 class NewLoad(Input):
-    program = Text(default="", allow_blank=True, help_text="What sends it.")
-    description = Text(default="", allow_blank=True)
-    publisher = Text(default="", allow_blank=True, help_text="For the rows that name none.")
+    program = OptionalText(help_text="What sends it.")
+    description = OptionalText()
+    publisher = OptionalText(help_text="For the rows that name none.")
 
 
 @extend_schema_field({"type": "array", "items": SENT_RECORD})
@@ -65,7 +65,7 @@ class RecordList(serializers.Field[Any, Any, Any, Any]):
 
 class Records(Input):
     entity = Text()
-    publisher = Text(default="", allow_blank=True, help_text=PUBLISHER)
+    publisher = OptionalText(help_text=PUBLISHER)
     records = RecordList()
 
 
@@ -75,15 +75,15 @@ class Submission(Run):
 
 class Publication(NewLoad, Run):
     records = RecordList()
-    job = Text(required=False, help_text=JOB)
+    job = OptionalText(help_text=JOB)
 
 
 class Upload(Input):
     file = serializers.FileField(allow_empty_file=True)
-    entity = Text(required=False, help_text="For a file with one table. By default, the file's name tells.")
-    publisher = Text(default="", allow_blank=True, help_text=PUBLISHER)
-    job = Text(required=False, help_text=JOB)
-    mapping = Text(required=False, help_text="The name of one of the location's mappings.")
+    entity = OptionalText(help_text="For a file with one table. By default, the file's name tells.")
+    publisher = OptionalText(help_text=PUBLISHER)
+    job = OptionalText(help_text=JOB)
+    mapping = OptionalText(help_text="The name of one of the location's mappings.")
     map = ListField(child=serializers.RegexField("^[^=]+=.+"), default=[], help_text="Each FIELD=COLUMN.")
     strict = serializers.BooleanField(default=False, help_text=STRICT)
     preview = serializers.BooleanField(default=False, help_text=PREVIEW)
@@ -140,14 +140,14 @@ def publish_records(call: Call, entity: str) -> models.Batch:
     name = call.entity(entity).name
     load = _opened(call)
     _add(call, load, name)
-    job = call.body.get("job") or call.configuration.job_for(name)
+    job = call.body["job"] or call.configuration.job_for(name)
     return loads.submit_load(load, job, actor=call.actor, preview=call.body["preview"], strict=call.body["strict"])
 
 
 @operation(Role.PUBLISHER, Report, 202, body=Upload)
 def upload_file(call: Call) -> models.Batch:
     """A workbook, CSV, TSV, JSON or JSON Lines file, as for `assay upload`."""
-    options = call.body | {"publisher": call.publisher(call.body["publisher"])}
+    options: dict[str, Any] = call.body | {"publisher": call.publisher(call.body["publisher"])}
     return submit_upload(call.location, actor=call.actor, only_publisher=bool(call.token.publisher), **options)
 
 
