@@ -27,12 +27,6 @@ def join_list(items: Iterable[str]) -> str:
     return ";".join('"' + item.replace('"', '""') + '"' if re.search(_NEEDS_QUOTES, item) else item for item in items)
 
 
-def split_list(text: str) -> list[str]:
-    items = (item.strip(SPACES + ";") for item in re.findall(_ITEM, text))
-    unquoted = (item[1:-1].replace('""', '"').strip(SPACES) if re.fullmatch(_QUOTED, item) else item for item in items)
-    return [item for item in unquoted if item]
-
-
 def join_lists(items: pl.Expr) -> pl.Expr:
     """`join_list` for a column of lists."""
     import polars as pl
@@ -43,7 +37,7 @@ def join_lists(items: pl.Expr) -> pl.Expr:
 
 
 def split_lists(cells: pl.Series) -> pl.Series:
-    """`split_list` for a column of cells."""
+    """Each cell's items, trimmed and without the empty ones."""
     import polars as pl
 
     item = pl.element()

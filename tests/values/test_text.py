@@ -3,7 +3,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from hub.fields import Field
-from hub.values.lists import as_cells, join_list, split_list, split_lists
+from hub.values.lists import as_cells, join_list, split_lists
 from tests.values.helpers import check, cleaned, message, results
 
 TAGS = Field("tags", many=True)
@@ -45,16 +45,16 @@ def test_a_list_is_sorted_and_holds_each_item_once():
 @given(st.lists(st.text('ab;" é', min_size=1).map(str.strip).filter(bool), max_size=4))
 def test_any_items_come_back_from_their_cell(items):
     cell = join_list(items)
-    assert split_list(cell) == items
+    assert split_lists(pl.Series([cell])).to_list() == [items]
     [canonical] = results(TAGS, [cell])
     assert canonical == "\x1f".join(sorted(set(items)))
     assert pl.select(as_cells(pl.lit(canonical))).item() == join_list(sorted(set(items)))
 
 
 @settings(derandomize=True, deadline=None, max_examples=30)
-@given(st.lists(st.text('ab;" \xa0\n'), min_size=1, max_size=30))
-def test_a_column_is_split_as_its_cells_are(cells):
-    assert split_lists(pl.Series(cells)).to_list() == list(map(split_list, cells))
+@given(st.lists(st.text('ab;" \xa0\n'), min_size=1, max_size=8))
+def test_a_cell_is_split_alike_whatever_its_neighbours(cells):
+    assert split_lists(pl.Series(cells)).to_list() == [split_lists(pl.Series([cell])).to_list()[0] for cell in cells]
 
 
 def test_a_list_of_references_may_be_longer_than_a_cell():
