@@ -12,10 +12,11 @@ from rest_framework.parsers import BaseParser
 from hub.errors import Refused, TooLarge
 
 MAX_CONTAINERS = 3_000_000
-"""Objects and lists in one body. Each takes twenty times its three bytes once it is parsed."""
+MAX_VALUES = 10_000_000
+"""In one body. The smallest objects, lists and values take twenty times their size once they are parsed."""
 
 _BRACES_AS_BRACKETS = bytes.maketrans(b"{}", b"[]")
-_NO_MARKS = bytes(byte for byte in range(256) if byte not in b'"[]{}')
+_NO_MARKS = bytes(byte for byte in range(256) if byte not in b'"[]{},')
 _STRING = re.compile(b'"[^"]*"?')
 
 
@@ -82,12 +83,12 @@ def check_structure(body: bytes) -> None:
     from uploads.readers.json_scanner import too_deep
 
     marks = body.replace(b"\\\\", b"").replace(b'\\"', b"").translate(_BRACES_AS_BRACKETS, _NO_MARKS)
-    brackets = _STRING.sub(b"", marks.replace(b'""', b""))
-    if brackets.count(b"[") > MAX_CONTAINERS:
-        message = f"The body has more than {MAX_CONTAINERS:,} objects and lists. Send it in several calls."
-        raise TooLarge("body_too_large", message)
+    marks = _STRING.sub(b"", marks.replace(b'""', b""))
+    for mark, limit, what in ((b"[", MAX_CONTAINERS, "objects and lists"), (b",", MAX_VALUES, "values")):
+        if marks.count(mark) > limit:
+            raise TooLarge("body_too_large", f"The body has more than {limit:,} {what}. Send it in several calls.")
     # Each pass removes the innermost level. What was left open is closed first, as it is depth too.
-    brackets += b"]" * brackets.count(b"[")
+    brackets = marks.replace(b",", b"") + b"]" * marks.count(b"[")
     for _ in range(settings.ASSAY_MAX_JSON_DEPTH):
         brackets = brackets.replace(b"[]", b"")
     if b"[" in brackets:

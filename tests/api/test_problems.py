@@ -112,10 +112,11 @@ def test_a_crash_is_a_problem_that_shows_nothing_and_keeps_nothing(api, monkeypa
         (b'{"records": [], "\\ud800": 1}', (400, "invalid_input")),
         (b'{"records": [], "publisher": "\\u0000"}', (400, "invalid_input")),
         (b'{"records": ' + b"[" * 32 + b"]" * 32 + b"}", (413, "too_deep")),
+        (b'{"records": [' + b"1," * 10_000_001 + b"1]}", (413, "body_too_large")),
         (b"[" * 100_000, (413, "too_deep")),
         (b'{"records": [' + b"{}," * 3_000_000 + b"{}]}", (413, "body_too_large")),
     ],
-    ids=lambda value: str(value)[:50],
+    ids=lambda value: str(value[:50]),
 )
 def test_a_bad_body_is_refused(api, body, expected):
     assert refusal(api.post("records/site", content=body, headers=JSON)) == expected
@@ -170,7 +171,7 @@ def depth(value):
     return 1 + max(map(depth, inner), default=0) if isinstance(value, dict | list) else 0
 
 
-TRICKY = st.text('[]{}"\\ a', max_size=6)
+TRICKY = st.text('[]{}"\\, a', max_size=6)
 
 
 @hypothesis_settings(derandomize=True, deadline=None, database=None)
