@@ -5,8 +5,8 @@ import io
 import json
 
 import pytest
-from hub.golden.records import find_golden, golden_json
 
+from hub.golden.records import find_golden, golden_json
 from tests.files.helpers import codes, error_workbook, exported, outcome, saved
 
 CUSTOMERS = "publisher,key,email,orders\nerp,1,ann@example.org,2\ncrm,a;b,ann@example.org,\ncrm,c,bo@example.org,\n"
