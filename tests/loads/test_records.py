@@ -152,6 +152,6 @@ def test_erasing_a_record_removes_its_waiting_rows_and_no_others(location):
     load = filled(location, [{"email": " ANN@example.org"}, {"email": "bo@example.org"}], "user")
     for publisher in ("erp", "crm"):
         add(load, json.dumps([{"key": "1"}]), "customer", publisher)
-    erase_record(location, "user", "ann@example.org", ACTOR)
-    erase_record(location, "customer", "1", ACTOR, publisher="erp")
+    erase_record(location, "user", "ann@example.org")
+    erase_record(location, "customer", "1", publisher="erp")
     assert sorted(landed(load)) == [("customer", "crm", 1), ("user", "erp", 1)]

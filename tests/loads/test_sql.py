@@ -6,10 +6,11 @@ from pathlib import Path
 
 import psycopg
 import pytest
+from django.db import transaction
 from psycopg.errors import InsufficientPrivilege
 
 from hub import apps
-from hub.errors import Unavailable
+from hub.errors import Forbidden, Unavailable
 from hub.landing import schema
 from hub.landing.access import revoke_sql_access, sql_access
 from hub.loads import get_batch, get_load, submit_load
@@ -150,6 +151,14 @@ def test_renewing_or_revoking_ends_the_old_login_and_its_sessions(location):
                 old.execute("TABLE sites")
         with pytest.raises(psycopg.OperationalError):
             psycopg.connect(url)
+
+
+def test_a_role_that_may_not_create_logins_is_told_so(location):
+    with transaction.atomic():
+        execute("CREATE ROLE plain; GRANT plain TO CURRENT_USER; SET LOCAL ROLE plain")
+        with pytest.raises(Forbidden, match="CREATEROLE"):
+            sql_access(location)
+        transaction.set_rollback(True)
 
 
 def test_a_migration_rebuilds_the_views_and_a_missing_role(location):
