@@ -51,17 +51,17 @@ def run(names, scale):
             except Exception:
                 traceback.print_exc()
                 failed.append(f"{area}.{function.__name__}")
-            results.save(area, function.__name__, position, describe_machine(), bench.results)
+            results.save(area, function.__name__, position, describe_machine(scale), bench.results)
     return failed
 
 
-def describe_machine():
+def describe_machine(scale):
     from portal.database import server_major
 
     return (
         f"{platform.system()} {platform.machine()}, {os.cpu_count()} cores, "
         f"Python {platform.python_version()}, PostgreSQL {server_major()}"
-    )
+    ) + ("" if scale == 1 else f", at {scale:g} of the size that the targets are set for")
 
 
 main()

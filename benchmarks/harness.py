@@ -30,6 +30,7 @@ from django.db import connection
 from benchmarks import make_sites
 from benchmarks.results import Result
 from hub.locations import create_location
+from hub.side import close_side_connection
 from hub.sql import execute
 from portal import database
 from portal.embedded import EmbeddedServer
@@ -69,6 +70,7 @@ class Bench:
     def reset(self):
         """Back to an empty database, with its schema."""
         connection.close()
+        close_side_connection()
         with psycopg.connect(self.url, dbname="empty", autocommit=True) as other:
             other.execute("DROP DATABASE assay WITH (FORCE)")
             other.execute("CREATE DATABASE assay TEMPLATE empty")

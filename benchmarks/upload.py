@@ -45,7 +45,7 @@ def compare(bench, rows, targets):
     for work, runs in first_and_changed(bench, rows, targets["first load"]).items():
         for peer, target in targets[work].items():
             against = (peer, runs[peer].seconds)
-            bench.record(f"{rows:,} sites, {work}", runs["Assay"].seconds, against=against, peer=True, **target)
+            bench.record(f"{rows:,} sites, {work}", runs["Assay"].seconds, against=against, peer=bool(target), **target)
         if rows == bench.rows(MILLION):
             bench.record(f"{rows:,} sites, {work}: peak memory", runs["Assay"].megabytes, "MB", at_most=400)
 
@@ -62,7 +62,7 @@ def million_sites(bench):
 
 @benchmark
 def fewer_sites(bench):
-    for rows, target in ((bench.rows(100_000), {"faster": 5}), (bench.rows(10_000), {})):
+    for rows, target in ((bench.rows(100_000), {"faster": 5}), (bench.rows(10_000), {}), (10, {})):
         targets = {"dlt": {}, "django-import-export": target}
         compare(bench, rows, {"first load": targets, "1% changed": targets})
 

@@ -158,4 +158,4 @@ def _copy_out(archive: zipfile.ZipFile, name: str) -> None:
 
 
 def _digest(file: IO[bytes]) -> bytes:
-    return hashlib.file_digest(file, "sha256").digest()  # type: ignore[arg-type]
+    return hashlib.file_digest(file, "sha256").digest()  # type: ignore[call-overload]
