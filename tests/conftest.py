@@ -20,9 +20,15 @@ from tests.processes import serving
 from uploads.upload import submit_upload
 
 
+@pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(items):
     # The server's workers take any queued batch, so the tests that work a queue themselves go first.
     items.sort(key=lambda item: "server" in item.fixturenames)
+    # In parallel too, and a module's fixtures are then built once.
+    for item in items:
+        item.add_marker(
+            pytest.mark.xdist_group(f"{item.path.parent.name}.{item.path.stem}.{'server' in item.fixturenames}")
+        )
 
 
 @pytest.fixture(scope="session")
