@@ -108,8 +108,8 @@ def test_the_login_reaches_nothing_of_another_location(location, new_location, c
     sql_access(other)
     for view in ("sites", "loads", "batches", "messages", "landing_site"):
         assert one(client, f"SELECT count(*) FROM {view}") == 0
-    # Without a barrier this condition would run on the other's rows, and its error would quote them.
-    assert client.execute("SELECT FROM sites WHERE key::integer = 1").fetchall() == []
+    options = "SELECT DISTINCT reloptions FROM pg_class WHERE relkind = 'v' AND relnamespace = %s::regnamespace"
+    assert client.execute(options, [f"loc_{location.pk}"]).fetchall() == [(["security_barrier=true"],)]
     for call in ("SELECT submit_load(%s)", "SELECT cancel_load(%s)", "INSERT INTO landing_site (load_id) VALUES (%s)"):
         with pytest.raises(psycopg.Error, match="has no load"):
             client.execute(call, [theirs.pk])
