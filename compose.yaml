@@ -18,7 +18,7 @@ services:
   database:
     image: postgres:17
     command: >-
-      -c shared_buffers=512MB -c max_wal_size=8GB -c max_connections=200
+      -c shared_buffers=512MB -c max_wal_size=8GB -c max_connections=200 -c max_locks_per_transaction=1024
       -c log_error_verbosity=terse -c log_min_error_statement=panic
     shm_size: 1gb
     restart: unless-stopped

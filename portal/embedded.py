@@ -23,6 +23,7 @@ CONFIGURATION = {
     "unix_socket_directories": "",
     "timezone": "UTC",
     "max_connections": "200",
+    "max_locks_per_transaction": "1024",  # An upgrade locks the views of every location at once.
     "shared_buffers": "512MB",
     "wal_buffers": "16MB",
     "max_wal_size": "8GB",

@@ -20,15 +20,18 @@ from tests.processes import serving
 from uploads.upload import submit_upload
 
 
-@pytest.hookimpl(tryfirst=True)
+@pytest.hookimpl(wrapper=True)
 def pytest_collection_modifyitems(items):
-    # The server's workers take any queued batch, so the tests that work a queue themselves go first.
-    items.sort(key=lambda item: "server" in item.fixturenames)
-    # In parallel too, and a module's fixtures are then built once.
+    """The server's workers take any queued batch, so the tests that work a queue themselves go first."""
+
+    def served(item):
+        return "server" in item.fixturenames
+
+    # In a parallel run a module stays on one process, which then builds its fixtures once.
     for item in items:
-        item.add_marker(
-            pytest.mark.xdist_group(f"{item.path.parent.name}.{item.path.stem}.{'server' in item.fixturenames}")
-        )
+        item.add_marker(pytest.mark.xdist_group(f"{item.path.parent.name}.{item.path.stem}.{served(item)}"))
+    yield
+    items.sort(key=served)
 
 
 @pytest.fixture(scope="session")
