@@ -26,7 +26,7 @@ STATUS_OF_REFUSAL = {Forbidden: 403, NotFound: 404, WrongState: 409, TooLarge: 4
 def problem(status: int, code: str, detail: str, **members: Any) -> JsonResponse:
     body = {"type": "about:blank", "title": HTTPStatus(status).phrase, "status": status, "code": code, "detail": detail}
     response = JsonResponse(body | members, status=status, content_type=MEDIA_TYPE)
-    if status == HTTPStatus.SERVICE_UNAVAILABLE:
+    if status == HTTPStatus.SERVICE_UNAVAILABLE or code == "in_progress":
         response["Retry-After"] = str(RETRY_SECONDS)
     return response
 

@@ -1,4 +1,5 @@
 import httpx
+from django.db import connections
 
 from hub.loads import get_batch
 from hub.queue import work_until
@@ -44,6 +45,16 @@ class Api(httpx.Client):
 
     def keys(self, entity, **query):
         return [record["key"] for record in self.results(f"records/{entity}", **query)]
+
+
+def in_thread(pool, function, *arguments):
+    def run():
+        try:
+            return function(*arguments)
+        finally:
+            connections.close_all()
+
+    return pool.submit(run)
 
 
 def refusal(response):

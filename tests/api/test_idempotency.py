@@ -4,12 +4,13 @@ from concurrent.futures import ThreadPoolExecutor
 from datetime import timedelta
 from threading import Barrier
 
+from django.db import connection, transaction
 from django.utils import timezone
 
 from hub.erase import erase_record
 from hub.maintenance import set_maintenance
 from portal.api.models import StoredAnswer
-from tests.api.helpers import Api, refusal
+from tests.api.helpers import Api, in_thread, refusal
 
 KEY = {"Idempotency-Key": "first"}
 BODY = {"records": [{"key": "A", "latitude": 1.5}]}
@@ -64,6 +65,20 @@ def test_a_crash_before_the_answer_is_stored_takes_the_batch_along(api, monkeypa
         assert api.post("records/site", json=BODY, headers=KEY).status_code == 500
     assert api.post("records/site", json=BODY, headers=KEY).status_code == 202
     assert len(api.results("batches")) == 1
+
+
+def test_a_repeat_of_a_call_that_takes_long_is_told_to_come_back(api, monkeypatch):
+    monkeypatch.setattr("hub.refusals.PATIENCE", "50ms")
+    assert api.results("loads") == []  # Also notes the token's first use, which would lock its row below.
+    with ThreadPoolExecutor() as pool, transaction.atomic():
+        # The test's transaction keeps the first call from committing.
+        with monkeypatch.context() as patch:
+            patch.setattr(connection, "close_if_unusable_or_obsolete", lambda: None)
+            first = api.post("loads", headers=KEY)
+        early = in_thread(pool, lambda: api.post("loads", headers=KEY)).result()
+    assert refusal(early) == (409, "in_progress")
+    assert "Retry-After" in early.headers
+    assert api.post("loads", headers=KEY).json() == first.json()
 
 
 def test_old_answers_are_swept(api, location):

@@ -4,25 +4,15 @@ import threading
 from concurrent.futures import ThreadPoolExecutor
 
 import httpx
-from django.db import connections
 
 from hub.loads import get_batch
 from hub.queue import work_until
 from hub.sql import execute
 from portal.api import waiting
+from tests.api.helpers import in_thread
 from tests.processes import eventually
 
 BODY = {"records": [{"key": "A"}]}
-
-
-def in_thread(pool, function, *arguments):
-    def run():
-        try:
-            return function(*arguments)
-        finally:
-            connections.close_all()
-
-    return pool.submit(run)
 
 
 def test_a_waiter_is_woken_by_the_batch_and_not_by_looking_again(api, location, monkeypatch):

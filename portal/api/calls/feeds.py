@@ -8,8 +8,8 @@ from rest_framework.serializers import BooleanField, CharField, ChoiceField, Dat
 
 from hub import models
 from hub.errors import NotFound
-from hub.report import report
 from portal.api.call import Call
+from portal.api.calls.batches import Batch
 from portal.api.inputs import Flag, Input
 from portal.api.operation import operation
 from portal.api.paging import Paged, page_of, page_through
@@ -43,7 +43,7 @@ class FeedRun(Shape):
 
 
 class Started(Shape):
-    results = Report(many=True, help_text="One for each file that waited.")
+    results = Batch(many=True, help_text="One for each file that waited.")
 
 
 class Delivery(Input):
@@ -73,7 +73,7 @@ def deliver_file(call: Call, feed: str) -> models.Batch:
 def run_feed(call: Call, feed: str) -> dict[str, Any]:
     """Picks up what waits in the inbox now."""
     batches = runs.run_feed(call.location, _own(call, feed), actor=call.actor, **call.body)
-    return {"results": [report(batch) for batch in batches]}
+    return Started().to_representation({"results": batches})
 
 
 @operation(Role.VIEWER, page_of(FeedRun), query=Paged)
