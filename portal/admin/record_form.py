@@ -55,7 +55,7 @@ def control(field: Field, value: Any) -> forms.CharField:
         widget = forms.Textarea({"rows": 3})
     else:
         widget = forms.TextInput({"placeholder": _EXAMPLES.get(field.kind, ""), "autocomplete": "off"})
-    required = field.required and not field.computed_from
+    required = field.required and not (field.computed_from and value is None)
     return forms.CharField(
         label=label(field.name) + " *" * required,
         help_text=field.help,

@@ -1,7 +1,7 @@
 from importlib import import_module
 
-from django.urls import include, path, re_path
-from django.views.defaults import page_not_found
+import allauth.account.urls
+from django.urls import include, path
 from django.views.generic import RedirectView
 
 from portal.admin import sign_in
@@ -24,12 +24,20 @@ for subject in (
 ):
     import_module(f"portal.admin.pages.{subject}")
 
+# An account's address is trusted, so only the operator and a mailed invitation set it.
+LEFT_OUT = ("account_email", "account_email_verification_sent", "account_confirm_email", "account_reset_password")
+
+accounts = [
+    path("invitation/<slug:secret>/", sign_in.invitation, name="invitation"),
+    path("password/reset/", sign_in.reset_password, name="account_reset_password"),
+    *(pattern for pattern in allauth.account.urls.urlpatterns if pattern.name not in LEFT_OUT),
+    path("2fa/", include("allauth.mfa.urls")),
+    path("3rdparty/", include("allauth.socialaccount.urls")),
+    path("", include("allauth.socialaccount.providers.openid_connect.urls")),
+]
+
 urlpatterns = [
     path("", RedirectView.as_view(pattern_name="admin:index")),
     path("admin/", site.urls),
-    path("accounts/invitation/<slug:secret>/", sign_in.invitation, name="invitation"),
-    # An account's address is trusted, so only the operator and a mailed invitation set it.
-    re_path(r"^accounts/(?:confirm-)?email/", page_not_found, {"exception": None}),
-    path("accounts/password/reset/", sign_in.reset_password),
-    path("accounts/", include("allauth.urls")),
+    path("accounts/", include(accounts)),
 ]

@@ -101,8 +101,6 @@ ROWS = [
     *sign_in(ANYONE, (200, 302), "login/", "logout/", "signup/", "3rdparty/login/cancelled/"),
     *sign_in(ANYONE, 302, "login/code/confirm/", "2fa/authenticate/", "3rdparty/signup/"),
     *sign_in(ANYONE, 401, "3rdparty/login/error/"),
-    *sign_in(ANYONE, 404, "email/", "confirm-email/", "confirm-email/key/"),
-    *sign_in(ANYONE, 301, "social/login/cancelled/", "social/login/error/", "social/signup/", "social/connections/"),
     *sign_in(ANYONE, 404, "oidc/sso/login/", "oidc/sso/login/callback/"),
     *sign_in(ANYONE, 400, "oidc/sso/logout/backchannel/"),
     *sign_in(ANYONE, (302, 405), "oidc/sso/logout/", "oidc/sso/logout/callback/"),

@@ -108,3 +108,16 @@ def test_erasing_asks_for_the_key_and_offers_to_delete_the_files(pages_of, locat
 def test_a_mistyped_address_is_explained(pages_of, location, path):
     assert pages_of("viewer").open(path).status_code == 400
     assert not Batch.objects.of(location).exists()
+
+
+def test_names_that_a_template_could_mistake_for_its_own(pages_of, location, configure):
+    configure(
+        '[entities.site.attributes]\nentity = {}\nitems = { values = ["items"] }\n[domains.items.fields]\nvalues = {}'
+    )
+    site = send(location, "sites.csv", "key,entity,items\nA,Acme NV,items\n")
+    item = send(location, "items.csv", "key,values\nI-1,Bolt\n", publisher="erp")
+    pages = pages_of("steward")
+    assert "Acme NV" in pages.open("records/site/edit/?key=A").words
+    assert "<dt>items</dt>" in pages.open(f"batches/{site.pk}/").words
+    assert "<th>Items</th>" in pages.open(f"batches/{item.pk}/").words
+    assert "Bolt" in pages.open("golden/items/").words

@@ -110,4 +110,4 @@ def _save(visit: Visit, form: RecordForm, title: str) -> HttpResponse:
             if not form.errors:
                 visit.say(f"Saved as batch {batch.pk}, which can be undone.")
                 return visit.redirect("record", form.entity.name, key=key)
-    return visit.render("records/form", title, form=form)
+    return visit.render("records/form", title, form=form, entity=form.entity, record=form.record)
