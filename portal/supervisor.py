@@ -6,6 +6,7 @@ import signal
 import threading
 import time
 from collections.abc import Callable
+from concurrent.futures import Future, ThreadPoolExecutor
 from multiprocessing.connection import wait
 from typing import Any
 
@@ -36,6 +37,7 @@ LONG_SECONDS = 10
 def serve(host: str, port: int, ready: Callable[[], None] = lambda: None) -> None:
     """Run the web server and the workers until a stop signal. `ready` is called once the port is ours."""
     supervisor = Supervisor()
+    supervising: list[Future[None]] = []
 
     def supervise() -> None:
         try:
@@ -45,19 +47,18 @@ def serve(host: str, port: int, ready: Callable[[], None] = lambda: None) -> Non
             if not supervisor.stopping.is_set():
                 os.kill(os.getpid(), signal.SIGTERM)
 
-    thread = threading.Thread(target=supervise, name="supervisor")
-
     def starting() -> None:
-        thread.start()
+        supervising.append(thread.submit(supervise))
         ready()
 
     connection.close()
-    try:
-        serve_web(host, port, starting, supervisor.stopping.set)
-    finally:
-        supervisor.stopping.set()
-        if thread.is_alive():
-            thread.join()
+    with ThreadPoolExecutor(1, "supervisor") as thread:
+        try:
+            serve_web(host, port, starting, supervisor.stopping.set)
+        finally:
+            supervisor.stopping.set()
+    for ended in supervising:
+        ended.result()
 
 
 def work() -> None:
