@@ -10,7 +10,7 @@ import numpy as np
 import polars as pl
 from psycopg.sql import SQL, Composable, Identifier, Literal
 
-from hub.engine.context import Run, hashed_joins
+from hub.engine.context import Run
 from hub.golden import requests
 from hub.golden.quality import Chunk
 from hub.golden.quarantine import DOUBTS
@@ -30,7 +30,6 @@ WORK = {
     "pinned_to": pl.Int64,
 }
 NOTHING_TOUCHED = SQL("SELECT NULL::bigint AS id, NULL::text AS operation WHERE false")
-NO_INPUT = SQL("(SELECT 0 AS \"row\", 0 AS line, text('') AS key, text('') AS new_key, text('') AS publisher) AS nil")
 EXACT_KINDS = ("integer", "decimal", "date", "datetime", "reference")
 """In these, punctuation carries meaning."""
 COMMON_KINDS = ("category", "code", "boolean", "country", "time_zone")
@@ -90,8 +89,10 @@ class Certification:
         return bool(self.sql("has_work").fetchone()[0])
 
     def _link(self, touched: Composable, hears_input: bool) -> None:
-        has_links = self.scope.rows(Link).order_by("key").values("key")[:1]
-        rows = self.sql("list_work", {"has_links": bool(has_links)}, touched=touched).rowcount
+        has_links = self.scope.rows(Link).exists()
+        domain = self.scope.domain
+        given = {"has_links": has_links, "by_key": domain.match == "key", "single_link": sorted(domain.single_link)}
+        rows = self.sql("list_work", given, touched=touched).rowcount
         self.size += rows
         self.sql("begin_pass")
         if rows:
@@ -103,7 +104,7 @@ class Certification:
         if rows:
             self._match()
             self.run.progress(f"linking {self.scope.entity.plural}")
-            self.sql("store_links")
+            self.sql("store_links", {"has_links": has_links})
             if self._awaits_created():
                 self.attach_created(self.sql("find_matched_creates").fetchall())
         self.sql("end_pass")
@@ -122,7 +123,6 @@ class Certification:
             cleaned = Chunk(self.run, self.scope, sent).certified(work.select("publisher", "key"))
             self.run.copier.copy(Identifier("certify_cleaned"), work.select(*WORK).hstack(cleaned))
             self.run.flush()
-        execute("ANALYZE certify_cleaned (link_id, is_new)")
 
     def _resolve_references(self) -> None:
         if references := self.scope.domain.references:
@@ -138,9 +138,7 @@ class Certification:
         if not self._awaits_created():
             return
         telling = [name for name, field in self.scope.domain.fields.items() if field.kind not in COMMON_KINDS]
-        with hashed_joins():
-            pairs = self.sql("recognise_created", {"telling": telling}).fetchall()
-        if pairs:
+        if pairs := self.sql("recognise_created", {"telling": telling}).fetchall():
             self.link_created(*map(list, zip(*pairs, strict=True)))
 
     def link_created(self, request_ids: list[int], link_ids: list[int | None], keys: list[str]) -> None:
@@ -174,12 +172,13 @@ class Certification:
 
         self.run.progress(f"matching {self.scope.entity.plural}")
         kinds = {field.name: field.kind for field in self.scope.entity.declared}
-        single = frozenset(code for code, publisher in domain.publishers.items() if not publisher.multiple_links)
         matchable = statements.compose(
             "matchable", location=Literal(self.scope.location.pk), domain=Literal(self.scope.name)
         )
         changed = SQL("SELECT link_id AS id FROM certify_cleaned")
-        matched = match(self.scope.location, Matching(self.scope.name, kinds, domain.rules, single), matchable, changed)
+        matched = match(
+            self.scope.location, Matching(self.scope.name, kinds, domain.rules, domain.single_link), matchable, changed
+        )
         for code, message in matched.notes:
             self.run.note("warning", code, message, entity=self.scope.name)
         clusters = matched.decisions["cluster"]
@@ -198,7 +197,6 @@ class Certification:
         self.sql("inherit_claims", {"split_off": self.split_off})
         if rows := self.sql("take_dirty").rowcount:
             self.size += rows
-            execute("ANALYZE certify_goldens")
             choose_values(self.scope, self.run.batch.pk)
             self.run.progress("filling channels")
             self.withdrawn.update(requests.derive_requests(self.scope, SQL("TABLE certify_goldens"), self.run.batch.pk))
@@ -209,7 +207,9 @@ class Certification:
         execute("DROP TABLE certify_goldens")
 
     def _report_quarantine(self) -> None:
-        created, updated = self.sql("report_quarantine", input=self.input.name if self.input else NO_INPUT).fetchone()
+        created, updated = self.sql(
+            "report_quarantine", input=self.input.name if self.input else statements.compose("no_input")
+        ).fetchone()
         if created or updated:
             counts = self.run.counts[self.scope.name]
             counts.created -= created

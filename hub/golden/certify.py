@@ -19,9 +19,13 @@ def certify(run: Run) -> None:
     any_domain = next(name for name, entity in run.entities.items() if entity.is_domain)
     scopes = Scope(run.location, run.configuration, any_domain).queue_mates
     has_input = any(scope.name in run.inputs for scope in scopes)
-    if not (has_input or run.load.kind == KIND or run.batch.undoes_id):
-        return
-    scopes[0].lock()
+    undoes_domain = run.batch.undoes is not None and history.LINK_IDS in run.batch.undoes.created_ids
+    if has_input or undoes_domain or run.load.kind == KIND:
+        with scopes[0].locked():
+            _certify(run, scopes)
+
+
+def _certify(run: Run, scopes: list[Scope]) -> None:
     statements.run("begin", run.values)
     first = FirstIds(*statements.run("first_ids").fetchone())
     certifications = {scope.name: Certification(run, scope, first) for scope in scopes}

@@ -54,15 +54,14 @@ def read_channel(
     on_channel = scope.rows(Request).filter(publisher=publisher, state__in=Request.ON_CHANNEL, pk__gt=after)
     page = list(on_channel.order_by("pk")[:limit])
     if any(request.state == State.UNREAD for request in page):
-        with refusing():
-            # A running batch may be about to withdraw or replace them.
-            scope.lock()
+        # A running batch may be about to withdraw or replace them.
+        with refusing(), scope.locked():
             unread = [
                 id
                 for id, state in on_channel.order_by("pk").values_list("pk", "state")[:limit]
                 if state == State.UNREAD
             ]
-            scope.sql("mark_read", rendered=rendered(scope, _rows(unread)))
+            scope.sql("mark_read", {"ids": unread}, rendered=rendered(scope, _rows(unread)))
             page = list(on_channel.order_by("pk")[:limit])
     return [_shown(scope, request.pk, request.sent) for request in page]
 
@@ -74,8 +73,7 @@ def acknowledge(
     scope = _channel(location, domain, publisher)
     errors = {ack["id"]: as_stored(ack["error"]) for ack in acks if ack.get("error")}
     keys = _cleaned_keys({ack["id"]: ack["key"] for ack in acks if ack.get("key") is not None and not ack.get("error")})
-    with refusing():
-        scope.lock()
+    with refusing(), scope.locked():
         given = {"publisher": publisher, "window": ECHO_WINDOW}
         parked = scope.sql("park", {**given, "ids": list(errors), "errors": list(errors.values())}).rowcount
         named = scope.sql("sort_keys", {**given, "ids": list(keys), "keys": list(keys.values())}).fetchall()
@@ -113,8 +111,8 @@ def parked(location: Location, domain: str | None = None) -> QuerySet[Request]:
 def retry_request(location: Location, domain: str, request_id: int) -> None:
     """Ask again, with the golden record's present values."""
     scope = Scope.of(location, domain)
-    with refusing():
-        request = _lock_parked(scope, request_id)
+    with refusing(), scope.locked():
+        request = _get_parked(scope, request_id)
         if request.operation == "reject":
             Request.unscoped.filter(pk=request.pk).update(state=State.UNREAD, error=None)
             return
@@ -124,13 +122,13 @@ def retry_request(location: Location, domain: str, request_id: int) -> None:
 
 def drop_request(location: Location, domain: str, request_id: int) -> None:
     """Give it up: the publisher is not asked for this again."""
-    with refusing():
-        request = _lock_parked(Scope.of(location, domain), request_id)
+    scope = Scope.of(location, domain)
+    with refusing(), scope.locked():
+        request = _get_parked(scope, request_id)
         Request.unscoped.filter(pk=request.pk).update(state=State.ACKED, acked_at=Now(), sent=None, error=None)
 
 
-def _lock_parked(scope: Scope, request_id: int) -> Request:
-    scope.lock()
+def _get_parked(scope: Scope, request_id: int) -> Request:
     if request := parked(scope.location, scope.name).filter(pk=request_id).first():
         return request
     raise NotFound("unknown_request", f"No request {request_id} of {scope.name} is parked. It may have been settled.")

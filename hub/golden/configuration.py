@@ -70,6 +70,11 @@ class Domain(Section):
         return {code: publisher for code, publisher in self.publishers.items() if publisher.channel}
 
     @property
+    def single_link(self) -> frozenset[str]:
+        """The publishers that may have only one record in a golden record."""
+        return frozenset(code for code, publisher in self.publishers.items() if not publisher.multiple_links)
+
+    @property
     def references(self) -> dict[str, str]:
         """Each reference field, with the domain that it points at."""
         return {name: field.domain for name, field in self.fields.items() if field.domain}

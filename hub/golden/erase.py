@@ -16,11 +16,18 @@ from hub.search import as_stored
 
 def erase_golden(location: Location, entity: Entity, key: str, publisher: str | None) -> list[Link]:
     """`key` is a publisher's key or a golden id. Gives every link that described that person, deleted ones too."""
+    scope = Scope.of(location, entity.name)
+    with scope.locked():
+        links = _links_of_person(scope, as_stored(key), publisher)
+    if links:
+        _erase(scope, links)
+    return links
+
+
+def _erase(scope: Scope, links: list[Link]) -> None:
     from hub.golden.matching.store import forget
 
-    scope = Scope.of(location, entity.name)
-    scope.lock()
-    links = _links_of_person(scope, as_stored(key), publisher)
+    location, entity = scope.location, scope.entity
     link_ids = [link.pk for link in links]
     own = {link.golden_id for link in links if link.golden_id}
     own |= set(GoldenRecord.unscoped.filter(merged_into__in=own).values_list("pk", flat=True))
@@ -42,9 +49,7 @@ def erase_golden(location: Location, entity: Entity, key: str, publisher: str | 
     for load in Load.objects.of(location).filter(kind=KIND, details__arguments__golden_id__in=list(own)):
         load.details["arguments"] |= {name: {} for name in ("values", "links") if name in load.details["arguments"]}
         load.save(update_fields=["details"])
-    if link_ids:
-        forget(location, entity.name, link_ids)
-    return links
+    forget(location, entity.name, link_ids)
 
 
 def _links_of_person(scope: Scope, key: str, publisher: str | None) -> list[Link]:

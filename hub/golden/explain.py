@@ -73,6 +73,8 @@ def _why(link: Link, siblings: list[Link]) -> str:
         return "It started this golden record."
     if "request" in link.reason:
         return f"{link.publisher} made it for create request {link.reason['request']}."
+    if "returned" in link.reason:
+        return "Its key was linked here before it was deleted."
     if "steward" in link.reason:
         return BY_STEWARD[link.reason["steward"]]
     other = next((each for each in siblings if each.pk == link.reason["with"]), None)

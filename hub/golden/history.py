@@ -8,6 +8,7 @@ from psycopg.sql import SQL, Composable, Identifier, Literal
 from hub.entities import Entity
 from hub.golden.scope import statements
 from hub.models import Batch, Location
+from hub.records import ANY_ID
 from hub.sql import execute
 
 TABLES = {"link": Identifier("hub_link"), "golden": Identifier("hub_goldenrecord")}
@@ -24,12 +25,19 @@ def versions(location: Location, kind: str, batch_id: int) -> Composable:
     )
 
 
-def states(location: Location, domain: str, kind: str, as_of: int | None = None) -> Composable:
+def states(
+    location: Location, domain: str, kind: str, as_of: int | None = None, ids: Composable = ANY_ID
+) -> Composable:
     """A SELECT of a domain's links or golden records, now or after a batch."""
-    parts = {"table": TABLES[kind], "location": Literal(location.pk), "domain": Literal(domain)}
+    owned = SQL("location_id = {} AND domain = {}").format(location.pk, domain)
+    # With ids, the location is hidden from the planner, which could prefer its index to theirs.
+    template = (
+        "SELECT * FROM {} WHERE {} AND id {}" if ids is ANY_ID else "SELECT * FROM {} WHERE ({}) IS TRUE AND id {}"
+    )
+    rows = SQL(template).format(TABLES[kind], owned, ids)
     if as_of is None:
-        return SQL("SELECT * FROM {table} WHERE location_id = {location} AND domain = {domain}").format(**parts)
-    return statements.compose("as_of", kind=Literal(kind), batch=Literal(as_of), **parts)
+        return rows
+    return statements.compose("as_of", rows=rows, table=TABLES[kind], kind=Literal(kind), batch=Literal(as_of))
 
 
 def page_of_changes(batch: Batch, entity: Entity, kind: str, after: int, limit: int) -> list[Any]:
@@ -47,11 +55,10 @@ def regrouped(
     return statements.compose(
         f"changed_{kind}s",
         versions=versions(batch.location, kind, batch.pk),
-        states=states(batch.location, entity.name, kind, batch.pk),
+        states=states(batch.location, entity.name, kind, batch.pk, SQL("BETWEEN {} AND {}").format(*link_ids)),
         domain=Literal(entity.name),
         batch=Literal(batch.pk),
         first=Literal(link_ids[0]),
-        last=Literal(link_ids[1]),
         first_golden=SQL("{}::bigint").format(Literal(first_golden)),
         references=Literal([field.name for field in entity.declared if field.target]),
     )

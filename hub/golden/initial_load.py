@@ -22,8 +22,7 @@ def start_initial_load(location: Location, domain: str, publisher: str) -> None:
     scope = Scope.of(location, domain)
     scope.domain.publisher(publisher)
     require_open(location)
-    with refusing():
-        scope.lock()
+    with refusing(), scope.locked():
         if running := scope.rows(InitialLoad).filter(finished_at=None).first():
             raise WrongState(
                 "initial_load_running",

@@ -1,6 +1,8 @@
 """One domain of one location, as every function here needs it."""
 
-from collections.abc import Mapping
+import json
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any, Self
 
@@ -14,6 +16,8 @@ from hub.models import DomainLock, Location
 from hub.sql import Statements
 
 statements = Statements(__file__)
+
+BY_INDEX = dict.fromkeys(("enable_seqscan", "enable_nestloop", "enable_mergejoin", "jit"), "off")
 
 
 @dataclass(frozen=True)
@@ -54,12 +58,20 @@ class Scope:
     def rows(self, model: Any) -> Any:
         return model.objects.of(self.location).filter(domain=self.name)
 
-    def lock(self) -> None:
-        """Until the commit, nothing else derives or fixes requests here, or in a domain that a reference reaches."""
+    @contextmanager
+    def locked(self) -> Iterator[None]:
+        """Until the commit, nothing else derives or fixes requests here, or in a domain that a reference reaches.
+
+        Statistics know nothing of this transaction's rows, so inside the planner has no choice: joins are hashed, and
+        statements name the hub's rows for an index, with a LATERAL fenced by OFFSET 0 or with `id = ANY(ARRAY(...))`.
+        """
         names = sorted(mate.name for mate in self.queue_mates)
         locks = [DomainLock(location=self.location, domain=name) for name in names]
         DomainLock.unscoped.bulk_create(locks, ignore_conflicts=True)
         list(DomainLock.objects.of(self.location).filter(domain__in=names).select_for_update().order_by("domain"))
+        (earlier,) = statements.run("switch_planner", {"settings": json.dumps(BY_INDEX)}).fetchone()
+        yield
+        statements.run("switch_planner", {"settings": earlier})
 
     def sql(self, name: str, values: Mapping[str, Any] | None = None, /, **parts: Composable) -> Any:
         own = {"location": self.location.pk, "domain": self.name, "fields": list(self.domain.fields)}

@@ -121,8 +121,8 @@ def check_room(scope: Scope, golden: GoldenRecord, joining: Sequence[Link]) -> N
     """Refuse to give a golden record a second link of a publisher that may have only one."""
     present = golden.links.filter(state=Link.State.LIVE).exclude(pk__in=[each.pk for each in joining])
     counts = Counter(each.publisher for each in (*present, *joining))
-    for code in {each.publisher for each in joining} & scope.domain.publishers.keys():
-        if counts[code] > 1 and not scope.domain.publishers[code].multiple_links:
+    for code in {each.publisher for each in joining} & scope.domain.single_link:
+        if counts[code] > 1:
             raise WrongState(
                 "multiple_links",
                 f"Golden record {golden.pk} would have two records of {code}, whose multiple_links is false. "

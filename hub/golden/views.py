@@ -1,8 +1,11 @@
-"""Golden records as SELECTs without parameters, for exports and for the SQL login's views."""
+"""Golden records as SELECTs without parameters, for exports and for the SQL login's views.
+
+Each side probes the other by id, as a join that is planned on stale statistics can take hours.
+"""
 
 from collections.abc import Sequence
 
-from psycopg.sql import SQL, Composable, Identifier, Literal
+from psycopg.sql import SQL, Composable, Identifier
 
 from hub.entities import Entity
 from hub.golden.history import states
@@ -16,34 +19,32 @@ def documents(
     location: Location, entity: Entity, as_of: int | None = None, ids: Sequence[int] | None = None
 ) -> Composable:
     """id, attributes and links of each living record, in the order of their ids."""
-    members = statements.compose("links_json", links=SQL("SELECT * FROM hub_link WHERE golden_id = golden.id"))
-    join = SQL("CROSS JOIN LATERAL ({}) AS members").format(members)
-    if as_of is not None:
+    if as_of is None:
+        golden = SQL("({}) AS golden").format(states(location, entity.name, "golden", ids=among(ids)))
+        members = statements.compose("links_json", links=SQL("SELECT * FROM hub_link WHERE golden_id = golden.id"))
+        joined = SQL("{}, LATERAL ({}) AS members").format(golden, members)
+    else:
         members = statements.compose("links_json", links=states(location, entity.name, "link", as_of))
-        join = SQL("JOIN ({}) AS members ON members.golden_id = golden.id").format(members)
-    return SQL('SELECT id, "values" AS attributes, members.links FROM ({}) AS golden {} ORDER BY id').format(
-        _living(location, entity, as_of, ids), join
+        joined = SQL("({}) AS members, {}").format(members, _golden_of(location, entity, as_of))
+    return SQL('SELECT id, "values" AS attributes, links FROM {} WHERE NOT ended AND id {} ORDER BY id').format(
+        joined, among(ids)
     )
 
 
 def links(location: Location, entity: Entity, as_of: int | None = None, ids: Sequence[int] | None = None) -> Composable:
     return SQL(
-        "SELECT golden_id, publisher, key FROM ({}) AS link"
-        " WHERE state = 'live' AND golden_id IN (SELECT id FROM ({}) AS golden) ORDER BY golden_id, publisher, key"
-    ).format(states(location, entity.name, "link", as_of), _living(location, entity, as_of, ids))
+        "SELECT golden_id, publisher, key FROM ({}) AS members, {}"
+        " WHERE state = 'live' AND NOT ended AND golden_id {} ORDER BY golden_id, publisher, key"
+    ).format(states(location, entity.name, "link", as_of), _golden_of(location, entity, as_of), among(ids))
 
 
 def golden_view(location: Location, entity: Entity) -> Composable:
+    fields = (SQL("attributes ->> {} AS {}").format(field.name, Identifier(field.name)) for field in entity.declared)
     return SQL("SELECT id::text AS golden_id, {}, links FROM ({}) AS document").format(
-        commas(
-            SQL("attributes ->> {} AS {}").format(Literal(field.name), Identifier(field.name))
-            for field in entity.declared
-        ),
-        documents(location, entity),
+        commas(fields), documents(location, entity)
     )
 
 
-def _living(location: Location, entity: Entity, as_of: int | None, ids: Sequence[int] | None) -> Composable:
-    return SQL("SELECT * FROM ({}) AS version WHERE NOT ended AND id {}").format(
-        states(location, entity.name, "golden", as_of), among(ids)
-    )
+def _golden_of(location: Location, entity: Entity, as_of: int | None) -> Composable:
+    golden = states(location, entity.name, "golden", as_of, SQL("= members.golden_id"))
+    return SQL("LATERAL ({} OFFSET 0) AS golden").format(golden)

@@ -68,8 +68,13 @@ def test_a_changed_domain_loses_no_data(hub, configure):
 
 def test_odd_field_names_and_values_stay_text(configure, location):
     names = ["a.*", 'it\'s "x" {0}', "key name", "values"]
-    fields = "\n".join(f"'''{name}''' = {{ rank = ['erp'] }}".replace("'''" + name + "'''", '"' + name.replace('"', '\\"') + '"') for name in names)
-    configure(f"[domains.thing]\nmatch = 'key'\npublishers.erp.channel = true\npublishers.crm = {{}}\n[domains.thing.fields]\n{fields}")
+    fields = "\n".join(
+        f"'''{name}''' = {{ rank = ['erp'] }}".replace("'''" + name + "'''", '"' + name.replace('"', '\\"') + '"')
+        for name in names
+    )
+    configure(
+        f"[domains.thing]\nmatch = 'key'\npublishers.erp.channel = true\npublishers.crm = {{}}\n[domains.thing.fields]\n{fields}"
+    )
     hub, values = Hub(location, "thing").open("erp"), dict.fromkeys(names, '100% "\\N",\n%(x)s {}')
     hub.put("crm", "%s", **values)
     hub.take("erp", "{0}")

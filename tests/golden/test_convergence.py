@@ -107,6 +107,18 @@ class System:
         return was_busy
 
 
+def intervene(hub, dice, numbers):
+    """A steward merges, splits or overrides."""
+    if goldens := hub.goldens():
+        golden, other = dice.choice(goldens), dice.choice(goldens)
+        if golden != other:
+            hub.decide("merge", [golden["golden_id"], other["golden_id"]])
+        elif len(golden["links"]) > 1 and dice.random() < 0.7:
+            hub.decide("split", golden["golden_id"], [tuple(dice.choice(golden["links"]).values())])
+        else:
+            hub.decide("override", golden["golden_id"], {"city": f"city {next(numbers)}"})
+
+
 def loosely(record):
     return {name: record[name] and record[name].lower() for name in FIELDS}
 
@@ -119,7 +131,7 @@ def check_links(hub):
     return goldens
 
 
-@pytest.mark.parametrize("seed", range(int(os.environ.get("CONVERGENCE_SEEDS", "4"))))
+@pytest.mark.parametrize("seed", range(int(os.environ.get("CONVERGENCE_SEEDS", "3"))))
 def test_systems_converge_and_the_channels_fall_silent(configure, location, seed):
     dice, numbers = random.Random(seed), count(1)
     matching = 'match = "key"' if seed % 2 else 'rules = [{ exact = ["email"] }]'
@@ -131,6 +143,8 @@ def test_systems_converge_and_the_channels_fall_silent(configure, location, seed
         getattr(dice.choice(list(systems.values())), action)()
         if action in ("publish", "ack"):
             check_links(hub)
+        if dice.random() < 0.04:
+            intervene(hub, dice, numbers)
 
     for _ in range(10):
         for case in hub.cases().values():

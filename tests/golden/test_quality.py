@@ -67,8 +67,21 @@ def test_validations_quarantine_with_every_fault(suppliers):
         'do = "validate", field = "until", not_before = "since"',
         'do = "validate", field = "since", required_with = "until"',
     )
-    good = {"name": "A", "contact": "Desk", "staff": "20", "country": "BE", "since": "2020-01-01", "until": "2021-01-01"}
-    faults = [{"contact": "desk"}, {"staff": "501", "country": "FR"}, {"until": "2019-01-01"}, {"since": ""}, {"name": ""}]
+    good = {
+        "name": "A",
+        "contact": "Desk",
+        "staff": "20",
+        "country": "BE",
+        "since": "2020-01-01",
+        "until": "2021-01-01",
+    }
+    faults = [
+        {"contact": "desk"},
+        {"staff": "501", "country": "FR"},
+        {"until": "2019-01-01"},
+        {"since": ""},
+        {"name": ""},
+    ]
     result = hub.send("erp", *({**good, **fault, "key": str(key)} for key, fault in enumerate([{}, *faults])))
     assert result["counts"]["supplier"].items() >= {"rows": 6, "created": 1, "quarantined": 5, "unchanged": 0}.items()
     assert [(message["line"], message["code"]) for message in result["messages"]] == [

@@ -83,14 +83,30 @@ def test_a_hierarchy_loads_in_one_batch_in_any_order(accounts):
     rows = [{"key": f"A{level}", "parent": f"A{level - 1}" if level else ""} for level in (3, 1, 0, 2)]
     result = accounts.send("crm", *rows, {"key": "B", "parent": "nobody"})
     assert result["counts"]["account"].items() >= {"created": 4, "quarantined": 1}.items()
-    assert [accounts.golden(f"A{level + 1}")["parent"] for level in range(3)] == [accounts.id(f"A{level}") for level in range(3)]
+    assert [accounts.golden(f"A{level + 1}")["parent"] for level in range(3)] == [
+        accounts.id(f"A{level}") for level in range(3)
+    ]
 
 
 def test_a_reference_needs_a_domain_and_no_circle(configure):
     for text, words in [
-        (DOMAINS.replace(', domain = "account" } }\npublishers = { erp = { channel = true }, crm = { channel = true } }', ', domain = "contact" } }'), "circle"),
+        (
+            DOMAINS.replace(
+                ', domain = "account" } }\npublishers = { erp = { channel = true }, crm = { channel = true } }',
+                ', domain = "contact" } }',
+            ),
+            "circle",
+        ),
         (DOMAINS.replace('domain = "account"', 'domain = "firm"'), "no domain 'firm'"),
         (DOMAINS.replace(', domain = "account"', ""), "names the `domain`"),
     ]:
         with pytest.raises(InvalidConfiguration, match=words):
             configure(text)
+
+
+def test_without_matching_a_deleted_key_returns_to_its_golden_record(accounts):
+    accounts.put("crm", "A1", name="Acme")
+    accounts.take("erp", "77")
+    accounts.delete("crm", "A1")
+    accounts.put("crm", "A1", name="Acme")
+    assert (accounts.groups(), accounts.read("erp")) == ([["77", "A1"]], [])

@@ -37,7 +37,13 @@ def test_the_most_recent_change_of_each_field_survives(hub):
 def test_a_field_can_have_another_rule(configure, location, declaration, values, survivor):
     configure(with_city(declaration))
     hub = Hub(location)
-    hub.send("", *({"publisher": code, "key": code, **SAME, "city": value} for code, value in zip(("erp", "crm", "shop"), values, strict=True)))
+    hub.send(
+        "",
+        *(
+            {"publisher": code, "key": code, **SAME, "city": value}
+            for code, value in zip(("erp", "crm", "shop"), values, strict=True)
+        ),
+    )
     assert hub.golden("erp")["city"] == survivor
 
 

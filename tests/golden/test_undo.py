@@ -24,11 +24,22 @@ def approve(hub, result):
 
 def test_a_preview_shows_links_values_and_requests_and_applies_nothing(pair):
     before = pair.export()
-    rows = [{"key": "S1", "name": "Acme", "email": "info@acme.example", "city": "Bruges"}, {"key": "S2", "name": "Birch"}]
+    rows = [
+        {"key": "S1", "name": "Acme", "email": "info@acme.example", "city": "Bruges"},
+        {"key": "S2", "name": "Birch"},
+    ]
     preview = pair.send("shop", *rows, preview=True)
     assert (pair.export(), pair.read("erp")) == (before, [])
-    assert preview["requests"]["customer"]["erp"] == {"create": 1, "update": 1, "delete": 0, "reject": 0, "withdrawn": 0}
-    assert [(link["key"], link["after"]["golden_id"]) for link in changes(pair, preview, "link")] == [("S1", pair.id("E1"))]
+    assert preview["requests"]["customer"]["erp"] == {
+        "create": 1,
+        "update": 1,
+        "delete": 0,
+        "reject": 0,
+        "withdrawn": 0,
+    }
+    assert [(link["key"], link["after"]["golden_id"]) for link in changes(pair, preview, "link")] == [
+        ("S1", pair.id("E1"))
+    ]
     assert [change["after"] for change in changes(pair, preview, "golden")] == [{"city": "Bruges"}]
     previewed = [change["after"] for change in changes(pair, preview, "request") if change["publisher"] == "erp"]
     applied = approve(pair, preview)
@@ -149,7 +160,9 @@ def test_erase_leaves_no_trace_of_the_person_in_any_table(pair, by):
     pair.delete("crm", "Zyx-1")
     erased = erase_record(pair.location, "customer", "Zyx-2" if by == "key" else pair.id("Zyx-2"))
     assert erased.keys == ["Zyx-1", "Zyx-2", "Zyx-3"]
-    for table in (model._meta.db_table for model in apps.get_app_config("hub").get_models() if hasattr(model, "location")):
+    for table in (
+        model._meta.db_table for model in apps.get_app_config("hub").get_models() if hasattr(model, "location")
+    ):
         query = f"SELECT t::text FROM {table} t WHERE location_id = {pair.location.pk} AND t::text ILIKE '%zyx%'"
         assert execute(query).fetchall() == []
     pair.undo(made)

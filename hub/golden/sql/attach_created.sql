@@ -10,11 +10,11 @@ WITH pairs AS MATERIALIZED (
         SELECT jsonb_object_agg(key, value) FROM jsonb_each_text(pairs.told)
         WHERE value <> coalesce(pairs.values ->> key, '') AND hub_loosely(value) = hub_loosely(coalesce(pairs.values ->> key, value))
     )
-    FROM pairs WHERE pairs.id = request.id
+    FROM pairs WHERE pairs.id = request.id AND request.id = ANY(%(requests)s::bigint[])
 )
 UPDATE hub_link AS link
 SET requested = true, claims = (
     SELECT coalesce(jsonb_object_agg(field, jsonb_build_array(batch, value)), '{{}}')
     FROM hub_claims(link) WHERE (hub_loosely(value) = hub_loosely(pairs.told ->> field)) IS NOT TRUE
 )
-FROM pairs WHERE pairs.link_id = link.id
+FROM pairs WHERE pairs.link_id = link.id AND link.id = ANY(%(links)s::bigint[])

@@ -1,6 +1,4 @@
 -- Switch on the triggers of golden.sql, and make the tables that list the work still to be done.
--- Here the hub's tables are reached by a LATERAL probe on one id, fenced with OFFSET 0: their statistics know nothing
--- of this transaction's rows, and that plan is linear whatever they say.
 SELECT set_config('assay.certifying', %(batch)s::text, true);
 
 -- Links to certify again although their contribution has not changed.

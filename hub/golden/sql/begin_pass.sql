@@ -9,5 +9,4 @@ CREATE TEMP TABLE certify_decided (
     id bigint, golden_id bigint, cause text, message text, reason jsonb, candidates jsonb
 ) ON COMMIT DROP;
 
-CREATE INDEX ON certify_work USING brin (number) WITH (pages_per_range = 16);
-ANALYZE certify_work (number)
+CREATE INDEX ON certify_work USING brin (number) WITH (pages_per_range = 16)

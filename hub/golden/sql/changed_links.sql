@@ -8,5 +8,5 @@ FROM (
     UNION ALL
     SELECT id, key, publisher, NULL, hub_place(link::hub_link, {first_golden})
     FROM ({states}) AS link
-    WHERE id BETWEEN {first} AND {last} AND first_batch = {batch} AND (reason IS NOT NULL OR cause IS NOT NULL)
+    WHERE first_batch = {batch} AND (reason IS NOT NULL OR cause IS NOT NULL)
 ) AS change

@@ -43,5 +43,4 @@ unnest(%(fields)s::text[]) AS field,
 LATERAL (SELECT old ->> field AS earlier, new ->> field AS later) AS pair
 WHERE old <> new AND earlier IS DISTINCT FROM later;
 
-CREATE INDEX ON certify_changes (link_id);
-ANALYZE certify_revised (link_id), certify_changes (link_id)
+CREATE INDEX ON certify_changes (link_id)

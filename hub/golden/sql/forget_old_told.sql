@@ -10,4 +10,5 @@ WITH old AS MATERIALIZED (
 ), emptied AS (
     DELETE FROM hub_request WHERE id = ANY(ARRAY(SELECT id FROM old WHERE told IS NULL))
 )
-UPDATE hub_request AS request SET told = old.told FROM old WHERE old.id = request.id AND old.told IS NOT NULL
+UPDATE hub_request AS request SET told = old.told
+FROM old WHERE old.id = request.id AND request.id = ANY(ARRAY(SELECT id FROM old WHERE told IS NOT NULL))

@@ -13,12 +13,10 @@ FROM (
     FROM hub_link AS link WHERE golden_id = dirty.id AND state = 'live'
 ) AS members;
 
-ANALYZE certify_bereft;
-
 -- After an undo, copies alone do not keep it alive.
 UPDATE hub_goldenrecord AS golden SET undone = NOT undone
 FROM certify_bereft AS bereft
-WHERE golden.id = bereft.id AND merged_into IS NULL
+WHERE golden.id = bereft.id AND golden.id = ANY(ARRAY(SELECT id FROM certify_bereft)) AND merged_into IS NULL
     AND undone <> ((undone OR %(is_undo)s) AND has_only_copies AND NOT has_claims);
 
 -- Whoever holds a value of a contribution that has just been deleted takes over its claim.
@@ -37,7 +35,7 @@ FROM (
         AND claim.value IS DISTINCT FROM heir.claims -> claim.field ->> 1
     GROUP BY heir.id
 ) AS inherited
-WHERE inherited.id = link.id;
+WHERE inherited.id = link.id AND link.golden_id = ANY(ARRAY(SELECT id FROM certify_bereft));
 
 -- Where only copies are left, they claim all that they hold.
 UPDATE hub_link AS link SET claims = inherited.claims || hub_all_claims(link)
@@ -53,6 +51,6 @@ FROM (
         )
     GROUP BY 1
 ) AS inherited
-WHERE inherited.id = link.id;
+WHERE inherited.id = link.id AND link.golden_id = ANY(ARRAY(SELECT id FROM certify_bereft));
 
 DROP TABLE certify_bereft

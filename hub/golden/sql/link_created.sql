@@ -7,7 +7,7 @@ WITH made AS (
 ), answered AS (
     UPDATE hub_request AS request
     SET link_id = made.link_id, state = 'acked', sent = NULL, error = NULL
-    FROM made WHERE made.id = request.id
+    FROM made WHERE made.id = request.id AND request.id = ANY(%(requests)s::bigint[])
 )
 INSERT INTO hub_link (id, location_id, domain, publisher, key, first_batch, golden_id, requested, reason)
 SELECT link_id, %(location)s, %(domain)s, publisher, key, %(first_batch)s, golden_id, true, jsonb_build_object('request', id)

@@ -17,7 +17,7 @@ SET (contribution_id, key, state, "values", unsure, cause, message, candidates, 
         GROUP BY held.claims
     ) END
 FROM certify_revised AS revised
-WHERE revised.link_id = link.id
+WHERE revised.link_id = link.id AND link.id = ANY(ARRAY(SELECT link_id FROM certify_revised))
     AND (link.contribution_id, link.key, link.state, link.values, link.unsure, link.cause, link.message)
         IS DISTINCT FROM (revised.contribution_id, revised.key, 'live', revised.values, revised.unsure, revised.cause, revised.message);
 

@@ -58,4 +58,5 @@ UPDATE hub_request AS request
 SET told = remaining.told, state = 'acked', sent = NULL, error = NULL,
     acked_at = CASE WHEN NOT may_get_key THEN coalesce(acked_at, %(opened)s) END
 FROM remaining
-WHERE remaining.id = request.id AND (remaining.told IS NOT NULL OR may_get_key)
+WHERE remaining.id = request.id
+    AND request.id = ANY(ARRAY(SELECT id FROM remaining WHERE told IS NOT NULL OR may_get_key))

@@ -1,11 +1,9 @@
 -- Write the new links, and what matching decided for those that were waiting.
-ANALYZE certify_decided (id);
-
 UPDATE hub_link AS link
 SET (golden_id, reason, cause, message, candidates, candidate_ids) =
     (decided.golden_id, decided.reason, decided.cause, decided.message, decided.candidates, NULL)
 FROM certify_decided AS decided
-WHERE decided.id = link.id;
+WHERE decided.id = link.id AND %(has_links)s AND link.id = ANY(ARRAY(SELECT id FROM certify_decided));
 
 WITH stored AS (
     INSERT INTO hub_link (
@@ -14,7 +12,7 @@ WITH stored AS (
     )
     SELECT link_id, %(location)s, %(domain)s, publisher, key, contribution_id, %(batch)s,
            coalesce(pinned_to, decided.golden_id),
-           CASE WHEN pinned_to IS NULL THEN reason ELSE '{{"steward": "split"}}' END, pinned_to IS NOT NULL,
+           CASE WHEN pinned_to IS NULL THEN reason ELSE '{{"returned": true}}' END, pinned_to IS NOT NULL,
            CASE WHEN pinned_to IS NOT NULL AND cleaned.cause IS NOT NULL THEN '{{}}' ELSE jsonb_strip_nulls("values") END,
            jsonb_strip_nulls(unsure), coalesce(cleaned.cause, decided.cause), coalesce(cleaned.message, decided.message),
            candidates

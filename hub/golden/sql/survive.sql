@@ -21,7 +21,8 @@ WITH chosen AS MATERIALIZED (
 ), updated AS (
     UPDATE hub_goldenrecord AS golden SET "values" = chosen.values, ended = chosen.ended
     FROM chosen
-    WHERE golden.id = chosen.id AND NOT is_new AND (earlier, had_ended) <> (chosen.values, chosen.ended)
+    WHERE golden.id = chosen.id AND NOT is_new
+        AND golden.id = ANY(ARRAY(SELECT id FROM chosen WHERE NOT is_new AND (earlier, had_ended) <> ("values", ended)))
 )
 INSERT INTO hub_goldenrecord (id, location_id, domain, first_batch, "values", ended)
 SELECT id, %(location)s, %(domain)s, %(batch)s, "values", ended

@@ -8,14 +8,13 @@ SELECT *, (present).golden_id IS NOT DISTINCT FROM (after).golden_id
           AND ((before).golden_id IS NOT NULL OR (after).values IN ((present).values, (before).values)) AS is_as_left
 FROM ({links}) AS versions;
 
-ANALYZE certify_undone_goldens (id), certify_undone_links (id);
-
 UPDATE hub_goldenrecord AS golden
 SET merged_into = CASE WHEN is_as_left THEN (before).merged_into ELSE golden.merged_into END,
     deleted = CASE WHEN golden.deleted = (after).deleted THEN (before).deleted ELSE golden.deleted END,
     overrides = hub_taken_back((before).overrides, (after).overrides, golden.overrides)
 FROM certify_undone_goldens AS undone
-WHERE undone.id = golden.id AND ((before).merged_into, (before).deleted, (before).overrides)
+WHERE undone.id = golden.id AND golden.id = ANY(ARRAY(SELECT id FROM certify_undone_goldens))
+    AND ((before).merged_into, (before).deleted, (before).overrides)
     IS DISTINCT FROM ((after).merged_into, (after).deleted, (after).overrides);
 
 -- Only its contribution brings a link back to life, as the engine may have found its key taken.
@@ -34,7 +33,7 @@ SET (golden_id, reason, pinned, cause, message) = (
     candidates = NULL,
     candidate_ids = NULL
 FROM certify_undone_links AS undone
-WHERE undone.id = link.id;
+WHERE undone.id = link.id AND link.id = ANY(ARRAY(SELECT id FROM certify_undone_links));
 
 INSERT INTO certify_due (domain, link_id) SELECT (present).domain, id FROM certify_undone_links;
 
