@@ -63,7 +63,6 @@ ASSAY_ERASERS: list[str] = [
     "hub.landing.rows.erase",
     "hub.edits.erase",
     "uploads.feeds.erase.erase",
-    "hub.landing.rows.erase",
 ]
 ASSAY_TICKS: list[str] = [
     # The supervisor calls each about once a second.
