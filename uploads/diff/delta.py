@@ -17,8 +17,7 @@ from uploads.diff.comparison import DIFFERENCES, Counts, mask, statements
 from uploads.diff.shelf import Shelf, Spool
 from uploads.readers import Chunk
 
-CELLS_IN_MEMORY = 1_000_000
-GATHERED_CHUNKS = 8
+CELLS_IN_MEMORY = 500_000
 BEFORE = "before"
 """The status of an updated row's old values, which are counted but not written."""
 
@@ -52,13 +51,11 @@ class Delta:
         bounds = statements.run("delta_bounds", {"length": length}, differences=DIFFERENCES).fetchall()
         self._bounds = pl.Series([key for (key,) in bounds], dtype=pl.String)
         self._runs: dict[int, list[Path]] = defaultdict(list)
-        self._gathered: list[pl.DataFrame] = []
 
     def add(self, keys: pl.Series, status: str | pl.Series, cells: pl.DataFrame) -> None:
-        self._gathered.append(cells.with_columns(key=keys, status=pl.lit(status)))
-        # Even a few rows keep the text of their whole chunk in memory.
-        if len(self._gathered) == GATHERED_CHUNKS:
-            self._shelve()
+        rows = cells.with_columns(key=keys, status=pl.lit(status), run=self._bounds.search_sorted(keys))
+        for (run,), some in rows.partition_by("run", as_dict=True, include_key=False).items():
+            self._runs[run].append(self._shelf.put(some))
 
     def add_differing(
         self, spool: Spool, row: str, statuses: tuple[str, str], keys: Callable[[Chunk], pl.Series], ids: Iterable[str]
@@ -75,16 +72,8 @@ class Delta:
             self.add(keys(chunk), status, by_id(chunk, ids))
             done += chunk.cells.height
 
-    def _shelve(self) -> None:
-        if self._gathered:
-            rows, self._gathered = pl.concat(self._gathered, how="diagonal"), []
-            rows = rows.with_columns(run=self._bounds.search_sorted(rows["key"]))
-            for (run,), some in rows.partition_by("run", as_dict=True, include_key=False).items():
-                self._runs[run].append(self._shelf.put(some))
-
     def write(self, out: IO[bytes], headers: dict[str, str]) -> Counter[str]:
         """`headers` has the columns to write, by id. Gives how many rows changed in each, if old values were added."""
-        self._shelve()
         out.write(_csv_line([*headers.values(), STATUS_COLUMN]))
         empty = pl.DataFrame(schema=dict.fromkeys([*headers, "key", "status"], pl.String))
         changes = Counter[str]()

@@ -4,13 +4,15 @@ from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import replace
-from itertools import count
+from itertools import accumulate, count
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import polars as pl
 
 from uploads.readers import Chunk
+
+GATHERED_CELLS = 200_000
 
 
 class Shelf:
@@ -52,7 +54,7 @@ class Spool:
 
     def chunks(self, wanted: pl.Series | None = None) -> Iterator[Chunk]:
         """All rows, or those that a mask over the whole table marks."""
-        return _one_ahead(self._read(wanted))
+        return _one_ahead(_gathered(self._read(wanted)))
 
     def _read(self, wanted: pl.Series | None) -> Iterator[Chunk]:
         for rows, cells, faults, emptied in self._kept:
@@ -61,7 +63,41 @@ class Spool:
                 chunk = replace(
                     emptied, cells=pl.read_ipc(cells), faults=pl.read_ipc(faults) if faults else emptied.faults
                 )
-                yield chunk if mask is None else chunk.only(mask)
+                yield chunk if mask is None else _compact(chunk.only(mask))
+
+
+def _compact(chunk: Chunk) -> Chunk:
+    """A few rows that were filtered from a chunk keep all its text in memory, until they are written anew."""
+    if _size(chunk) > GATHERED_CELLS // 4:
+        return chunk
+    return replace(chunk, cells=pl.read_ipc(chunk.cells.write_ipc(None).getvalue()))
+
+
+def _gathered(chunks: Iterator[Chunk]) -> Iterator[Chunk]:
+    """Join small chunks. What is done to a chunk costs about as much for ten rows as for ten thousand."""
+    small: list[Chunk] = []
+    for chunk in chunks:
+        if small and (chunk.headers != small[0].headers or sum(_size(one) for one in (*small, chunk)) > GATHERED_CELLS):
+            yield _joined(small)
+            small = []
+        small.append(chunk)
+    if small:
+        yield _joined(small)
+
+
+def _size(chunk: Chunk) -> int:
+    return chunk.cells.height * chunk.cells.width
+
+
+def _joined(chunks: list[Chunk]) -> Chunk:
+    starts = accumulate((chunk.cells.height for chunk in chunks), initial=0)
+    faults = [chunk.faults.with_columns(pl.col("row") + start) for chunk, start in zip(chunks, starts, strict=False)]
+    typed = {
+        name: pl.concat(chunk.typed.get(name, pl.repeat(False, chunk.cells.height, eager=True)) for chunk in chunks)
+        for name in {name for chunk in chunks for name in chunk.typed}
+    }
+    cells = pl.concat((chunk.cells for chunk in chunks), rechunk=True)
+    return replace(chunks[-1], cells=cells, typed=typed, faults=pl.concat(faults))
 
 
 def _one_ahead(chunks: Iterator[Chunk]) -> Iterator[Chunk]:

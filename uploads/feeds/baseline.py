@@ -6,7 +6,7 @@ from typing import Any
 
 from psycopg.sql import SQL, Composable, Identifier
 
-from hub.engine.context import Run
+from hub.engine.context import Run, hashed_joins
 from hub.entities import Entity
 from hub.models import Batch
 from hub.records import owned
@@ -43,7 +43,7 @@ class Baseline:
             while undone.undoes:
                 undone = undone.undoes
             if self._applied.filter(batch=undone, entity=self.entity.name).exists():
-                self.sql("follow_undo", undo=undo.pk, undone=undone.pk)
+                self._sql("follow_undo", undo=undo.pk, undone=undone.pk)
 
     def relation(self) -> Composable:
         """As `compare` takes it."""
@@ -67,12 +67,13 @@ class Baseline:
             if not self.entity.is_domain or feed.publisher == self.run.load.publisher
         ]
         states = FeedState.objects.of(self.run.location).filter(name__in=others)
-        return int(self.sql("disown", others=list(states.values_list("pk", flat=True))).rowcount)
+        return int(self._sql("disown", others=list(states.values_list("pk", flat=True))).rowcount)
 
     def move(self) -> None:
-        self.sql("move_baseline")
+        self._sql("move_baseline")
 
-    def sql(self, name: str, **values: Any) -> Any:
+    @hashed_joins()
+    def _sql(self, name: str, **values: Any) -> Any:
         is_own = owned(self.run.location, self.entity, "record")
         if self.entity.is_domain:
             is_own += SQL(" AND record.publisher = %(publisher)s")

@@ -21,7 +21,6 @@ from uploads.mapping import row_keys
 from uploads.models import FeedRun
 from uploads.readers.delimited import read_own_csv
 from uploads.upload import stored_file
-from uploads.workbooks import write_table
 
 
 def store_files(run: Run, feed: Feed, delivery: Delivery, earlier: list[FeedRun], counts: Counts, shelf: Shelf) -> None:
@@ -63,6 +62,8 @@ def _add_removed(
 
 
 def write_delta_workbook(run: FeedRun, out: IO[bytes]) -> None:
+    from uploads.workbooks import write_table
+
     with open_run_file(run, "delta")[1] as file:
         headers, frames = read_own_csv(file)
         write_table(headers, frames, out, "Delta")

@@ -32,7 +32,7 @@ def next_due(schedule: str, zone: str, after: datetime) -> datetime:
     times = croniter(schedule, after.astimezone(ZoneInfo(zone)).replace(tzinfo=None))
     while (due := times.get_next(datetime).replace(tzinfo=ZoneInfo(zone)).astimezone(UTC)) <= after:
         pass
-    return due  # type: ignore[no-any-return]
+    return due
 
 
 def feed_states(location: Location) -> QuerySet[FeedState]:

@@ -130,8 +130,7 @@ def _with_positions(blocks: Iterator[pl.Series]) -> Iterator[pl.Series]:
         return tag[0] if stated else f'<c r="{column_letters(column)}{row}"{tag["rest"]}'
 
     for xml in blocks:
-        cells = xml.str.count_matches(rf"{_PREFIX}c[\s/>]").item()
-        if cells > xml.str.count_matches(rf"{_CELL}r=").item():
+        if xml.str.contains(rf"""{_PREFIX}c(?:\s+[a-qs-z][a-z:]*=["'][^"']*["'])*\s*/?>""").item():
             xml = pl.Series([re.sub(rf"{_PREFIX}(?P<name>row|c)\b(?P<rest>[^>]*)", number, xml.item())])
         yield xml
 

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 from hub.errors import Refused
 from portal.management.base import LocationCommand
-from portal.terminal import plain as plain
+from portal.terminal import plain
 
 if TYPE_CHECKING:
     from uploads.diff.files import Diff
@@ -29,10 +29,11 @@ class Command(LocationCommand):
         parser.add_argument("--delta", type=Path, default="source_delta.csv", metavar="F", help="default: %(default)s")
         parser.add_argument("--stat", type=Path, default="source_stat.csv", metavar="F", help="default: %(default)s")
 
-    def handle(self, *args: Any, old: str, new: Path, delta: Path, stat: Path, **options: Any) -> int:
+    def handle(self, *args: Any, **options: Any) -> int:
         from uploads.diff.delta import stat_file
         from uploads.diff.files import Options, diff_files
 
+        old, new, delta, stat = (options[name] for name in ("old", "new", "delta", "stat"))
         old_path = None if old == "-" else Path(old)
         inputs = {path.resolve() for path in (old_path, new) if path}
         if len(inputs | {delta.resolve(), stat.resolve()}) < len(inputs) + 2:

@@ -16,8 +16,8 @@ class Command(LocationCommand):
         parser.add_argument("name", metavar="NAME")
         parser.add_argument("--full", action="store_true", help="load every row again; with no file waiting, the last")
 
-    def handle(self, *args: Any, name: str, full: bool, **options: Any) -> int:
-        batches = run_feed(self.location, name, actor=ACTOR, full=full)
+    def handle(self, *args: Any, **options: Any) -> int:
+        batches = run_feed(self.location, options["name"], actor=ACTOR, full=options["full"])
         if self.as_json and len(batches) > 1:
             *earlier, last = map(report, map(work_until, batches))
             self.print_result("", {**last, "earlier": earlier})
