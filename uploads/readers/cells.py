@@ -51,6 +51,10 @@ class Format:
         cells, typed, faults = [pl.Series("line", lines, pl.Int64)], {}, list(row_faults)
         for position, values in enumerate(columns):
             name, kinds = str(position), set(map(type, values))
+            if kinds in ({float}, {bytes}) and (numbers := _plain_numbers(name, values)) is not None:
+                typed[name] = numbers.is_not_null()
+                cells.append(numbers)
+                continue
             if kinds & self.typed:
                 typed[name] = pl.Series(name, list(map(self.typed.__contains__, map(type, values))), pl.Boolean)
             if kinds - {str, NoneType}:
@@ -74,6 +78,13 @@ class Format:
                     faults.append((row, column, text.code, text.message))
                     texts[row] = text.text
         return texts
+
+
+def _plain_numbers(name: str, numbers: Sequence[float | bytes]) -> pl.Series | None:
+    """A whole column at once, unless an exponent or a length needs the writer's care."""
+    texts = pl.Series(name, numbers).cast(pl.String)
+    needs_care = texts.str.contains(rf"[A-Za-z]|^-?[0-9]{{{EXACT_DIGITS + 1}}}").any()
+    return None if needs_care else texts.str.strip_suffix(".0")
 
 
 def _text_series(name: str, texts: Sequence[str | None], faults: list[Fault]) -> pl.Series:

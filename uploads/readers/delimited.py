@@ -155,7 +155,7 @@ def _parse_records(records: pl.DataFrame, dialect: Dialect, width: int) -> tuple
 def _faults(records: pl.DataFrame, dialect: Dialect, width: int) -> pl.DataFrame:
     text, found = pl.col("text"), pl.col("cells").list.len()
     last_line = pl.col("line") + pl.col("lines") - 1
-    counted = pl.format("The row has {} cells where the header has {}.", found, width)
+    counted = pl.format("The header has {} cells, and this row {}.", width, found)
 
     def fault(code: str, *message: pl.Expr | str) -> pl.Expr:
         parts = [pl.lit(part) if isinstance(part, str) else part for part in message]

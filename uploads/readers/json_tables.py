@@ -30,7 +30,6 @@ def is_json(start: bytes, name: str) -> bool:
 
 def read_json(first: bytes, blocks: Iterator[bytes], text: Text, name: str) -> Iterator[Table]:
     blocks = chain([first], blocks)
-    # Indented JSON has no brace in the first column but the outer two.
     lines_follow = re.match(rb"\s*\{[^\r\n]*\}[ \t]*[\r\n]\s*\{", first)
     named_lines = re.search(r"\.(jsonl|ndjson)(\.gz)?$", name, re.IGNORECASE) and re.match(rb'\s*\{ *"', first)
     if lines_follow or named_lines:

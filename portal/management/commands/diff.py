@@ -48,7 +48,9 @@ class Command(LocationCommand):
                     shutil.copyfileobj(whole, out)
             stat.write_bytes(stat_file(diff.counts))
         except OSError as error:
-            raise Refused("file_error", f"{error.filename or 'A file'}: {error.strerror}.") from None
+            raise Refused(
+                "file_error", f"{error.filename or 'A file cannot be used'}: {error.strerror or error}"
+            ) from None
         details = asdict(diff)
         self.print_result(_summary(diff, delta, stat), details.pop("counts") | details)
         return 3 if diff.left_out else 0
