@@ -71,9 +71,10 @@ class Certification:
     def certify(self) -> None:
         """A pass can release what waited in quarantine, such as the children of a parent that it linked."""
         touched = self.run.touched(self.scope.entity) if self.scope.name in self.run.written else NOTHING_TOUCHED
-        if self.run.counts.get(self.scope.name) and self.run.counts[self.scope.name].deleted:
+        counts = self.run.counts.get(self.scope.name)
+        if counts and (counts.deleted or (self.input and "operation" in self.input.sent)):
             deleters = [code for code, publisher in self.scope.domain.publishers.items() if publisher.deletes]
-            self.sql("unlink_deleted", {"deleters": deleters}, touched=touched)
+            counts.deleted += self.sql("unlink_deleted", {"deleters": deleters}, touched=touched).fetchone()[0]
         is_first = True
         while (is_first and (self.input or touched is not NOTHING_TOUCHED)) or self._has_work():
             self._link(touched if is_first else NOTHING_TOUCHED, hears_input=is_first)
@@ -158,7 +159,8 @@ class Certification:
 
     def _revise(self, hears_input: bool) -> None:
         textual = [name for name, field in self.scope.domain.fields.items() if field.kind not in EXACT_KINDS]
-        self.sql("compare_values", {"accepted": self.accepted, "textual": textual})
+        required = [name for name, field in self.scope.domain.fields.items() if field.required]
+        self.sql("compare_values", {"accepted": self.accepted, "textual": textual, "required": required})
         self.sql("revise_links")
         if hears_input and self.input and self.scope.rows(Request).filter(told__isnull=False).exists():
             self.sql("settle_told", {"opened": self.run.load.created_at}, input=self.input.name)

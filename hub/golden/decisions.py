@@ -1,7 +1,7 @@
 """Carries out a task in its batch. Each checks again what it needs, as the data may have moved since it was asked."""
 
 import json
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Mapping
 from typing import Any
 
 import polars as pl
@@ -123,17 +123,24 @@ def take_keys(work: Certification, keys: list[tuple[int, str]]) -> None:
     for request_id, key in keys:
         if not (request := work.scope.rows(Request).filter(pk=request_id).first()):
             continue
-        own = work.scope.rows(Link).filter(publisher=request.publisher, key=key, state=Link.State.LIVE).first()
-        if own is None:
-            work.link_created([request.pk], [None], [key])
-        else:
+        named = work.scope.rows(Link).filter(publisher=request.publisher, key=key)
+        if own := named.filter(state=Link.State.LIVE).first():
             _take_known_key(work, request, own)
+            continue
+        is_deleted = any(_came_since(request, each) for each in named)
+        work.link_created([request.pk], [None], [key])
+        if is_deleted:
+            named.filter(state=Link.State.LIVE).update(state=Link.State.DELETED)
+
+
+def _came_since(request: Request, own: Link) -> bool:
+    return Batch.unscoped.filter(pk=own.first_batch, finished_at__gte=request.read_at).exists()
 
 
 def _take_known_key(work: Certification, request: Request, own: Link) -> None:
     golden = get_golden(work.scope.location, work.scope.name, str(request.golden_id))
-    other = GoldenRecord.unscoped.filter(pk=own.golden_id).exclude(pk=golden.pk).first()
-    came_since = Batch.unscoped.filter(pk=own.first_batch, finished_at__gte=request.read_at).exists()
+    other = own.golden if own.golden_id != golden.pk else None
+    came_since = _came_since(request, own)
     guessed = own.requests.filter(operation="create", acked_at=None)
     if other and (own.pinned or not came_since or (own.requested and not guessed.exists())):
         error = (
@@ -149,7 +156,8 @@ def _take_known_key(work: Certification, request: Request, own: Link) -> None:
         _links([own.pk]).update(golden=golden, reason=reason, candidates=None, candidate_ids=None)
     # The ack overrules what was only recognised: that create waits for its key again, and that link is no copy.
     guessed.update(link=None, told={})
-    _links([request.link_id]).exclude(pk=own.pk).update(requested=False)
+    if request.link_id not in (None, own.pk):
+        Link.unscoped.filter(requests=request).update(requested=False)
     own.requests.filter(operation="delete").delete()
     if came_since:
         work.attach_created([(request.pk, own.pk)])
@@ -186,7 +194,7 @@ def _derive_all(work: Certification) -> None:
     derive_rejects(work.scope, SQL("{} AND state = 'live' AND cause = 'rejected'").format(links))
 
 
-def _links(ids: Sequence[int | None]) -> QuerySet[Link]:
+def _links(ids: list[int]) -> QuerySet[Link]:
     return Link.unscoped.filter(pk__in=ids)
 
 

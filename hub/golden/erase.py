@@ -34,7 +34,7 @@ def _erase(scope: Scope, links: list[Link]) -> None:
     past = Superseded.objects.of(location)
     past_links = past.filter(kind="link", record_id__in=link_ids)
     # A golden record that a split or an undo took it from once had its values too.
-    former = set(past_links.exclude(golden_id=None).values_list("golden_id", flat=True)) | own
+    former = own.union(filter(None, past_links.values_list("golden_id", flat=True)))
 
     _refresh_dependants(scope, own)
     past.filter(kind="golden", record_id__in=former).delete()

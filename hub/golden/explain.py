@@ -12,7 +12,7 @@ from hub.golden.quarantine import as_sent, shown_reason
 from hub.golden.records import GoldenId, every_field, get_golden, these_fields
 from hub.golden.scope import Scope
 from hub.golden.survivorship import winners
-from hub.models import Batch, Link, Location, Request, Superseded
+from hub.models import Batch, GoldenRecord, Link, Location, Request, Superseded
 from hub.sql import execute
 
 BY_STEWARD = {
@@ -88,7 +88,7 @@ def golden_history(location: Location, domain: str, golden_id: GoldenId) -> list
     link_ids = {*golden.links.values_list("pk", flat=True)}
     link_ids |= {*past.filter(kind="link", golden_id=golden.pk).values_list("record_id", flat=True)}
     links = _timelines(past.filter(kind="link", record_id__in=link_ids), Link.unscoped.filter(pk__in=link_ids))
-    (own,) = _timelines(past.filter(kind="golden", record_id=golden.pk), type(golden).unscoped.filter(pk=golden.pk))
+    (own,) = _timelines(past.filter(kind="golden", record_id=golden.pk), GoldenRecord.unscoped.filter(pk=golden.pk))
 
     def after_batch(batch_id: int) -> dict[str, Any] | None:
         if (row := _as_of(own, batch_id)) is None or row["ended"]:
@@ -103,8 +103,9 @@ def golden_history(location: Location, domain: str, golden_id: GoldenId) -> list
         }
 
     # A link that an ack made names no real batch, and so shows with the next change.
-    moments = {batch for timeline in (own, *links) for until, row in timeline for batch in (until, row["first_batch"])}
-    batches = Batch.objects.of(location).filter(pk__in=moments - {None}, status__in=Batch.APPLIED).order_by("pk")
+    versions = [version for timeline in (own, *links) for version in timeline]
+    moments = {batch for until, row in versions for batch in (until, row["first_batch"]) if batch}
+    batches = Batch.objects.of(location).filter(pk__in=moments, status__in=Batch.APPLIED).order_by("pk")
     changes, before = [], None
     for batch in batches:
         if (after := after_batch(batch.pk)) != before:

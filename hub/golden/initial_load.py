@@ -39,6 +39,7 @@ def finish_initial_load(location: Location, domain: str, publisher: str, actor: 
     if not scope.rows(InitialLoad).filter(publisher=publisher, finished_at=None).exists():
         scope.domain.publisher(publisher)
         raise WrongState("initial_load_not_running", f"No initial load of {publisher} into {domain} is under way.")
+    require_open(location)
     description = f"End of the initial load of {publisher}"
     return submit_upkeep(scope, "finish_initial_load", description, actor, publisher=publisher)
 

@@ -3,6 +3,7 @@
 import operator
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
+from datetime import date
 from typing import TYPE_CHECKING
 
 import polars as pl
@@ -54,8 +55,8 @@ class Chunk:
             {
                 "values": _as_json(self.values),
                 "unsure": self._as_sparse_json(unsure),
-                "cause": self._where(missing.is_not_null(), "missing_value").fill_null(
-                    self._where(failed.is_not_null(), "failed_validation")
+                "cause": self._where(failed.is_not_null(), "failed_validation").fill_null(
+                    self._where(missing.is_not_null(), "missing_value")
                 ),
                 "message": self._joined([missing, failed]),
             }
@@ -109,7 +110,7 @@ class Chunk:
         name, values = step.field, self.values[step.field]
         field = self.fields[name]
         if step.pattern is not None or step.min is not None or step.max is not None:
-            low, high = (bound if field.kind in NUMBERS else bound and str(bound) for bound in (step.min, step.max))
+            low, high = (str(bound) if isinstance(bound, date) else bound for bound in (step.min, step.max))
             faults = self._clean(replace(field, min=low, max=high, pattern=step.pattern), values).faults
             yield self.nothing.clone().scatter(faults["row"], faults["message"])
         its = f"Its {name}, '" + values + "', "
@@ -124,7 +125,7 @@ class Chunk:
             (step.differs_from, operator.eq, "is the same as"),
         ):
             if other:
-                kinds = {field.kind, self.fields[other].kind}
+                kinds: set[str] = {field.kind, self.fields[other].kind}
                 pair = (_comparable(self.values[each], kinds) for each in (name, other))
                 yield self._where(broken(*pair), its + f"{words} its {other}, '" + self.values[other] + "'.")
 

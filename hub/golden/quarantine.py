@@ -87,6 +87,6 @@ def shown_reason(reason: Mapping[str, Any]) -> dict[str, Any]:
 
 def as_sent(links: Sequence[Link]) -> dict[int, dict[str, str]]:
     """What each link's publisher sent."""
-    contributions = Contribution.unscoped.filter(pk__in=[link.contribution_id for link in links])
+    contributions = Contribution.unscoped.filter(pk__in=[link.contribution_id or 0 for link in links])
     attributes = dict(contributions.values_list("pk", "attributes"))
-    return {link.pk: attributes.get(link.contribution_id, {}) for link in links}
+    return {link.pk: attributes.get(link.contribution_id or 0, {}) for link in links}

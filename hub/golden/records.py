@@ -6,6 +6,7 @@ from collections.abc import Iterable, Mapping
 from typing import Any
 
 from django.db.models import F, Func, Q, QuerySet, TextField, Value
+from django.db.models.functions import Cast
 from django.db.models.lookups import IContains
 
 from hub.errors import NotFound, WrongState, unknown
@@ -15,6 +16,8 @@ from hub.records import typed_value
 from hub.search import as_stored, canonical
 
 GoldenId = int | str
+
+_ALL_TEXT = Cast(Func(F("values"), Value("$.*"), function="jsonb_path_query_array"), TextField())
 
 
 def get_golden(location: Location, domain: str, golden_id: GoldenId) -> GoldenRecord:
@@ -64,12 +67,7 @@ def find_golden(
     if search := as_stored(search):
         named = list(links.filter(key=search).exclude(golden=None).values_list("golden", flat=True))
         named += [golden.pk for golden in filter(None, [_resolve(scope, search)])]
-        text = Func(
-            Func(F("values"), Value("$.*"), function="jsonb_path_query_array"),
-            template="%(expressions)s::text",
-            output_field=TextField(),
-        )
-        found = found.filter(Q(*(IContains(text, word) for word in search.split())) | Q(pk__in=named))
+        found = found.filter(Q(*(IContains(_ALL_TEXT, word) for word in search.split())) | Q(pk__in=named))
     if changed_since is not None:
         past = Superseded.objects.of(location).filter(until__gt=changed_since)
         moved = links.filter(Q(first_batch__gt=changed_since) | Q(pk__in=past.filter(kind="link").values("record_id")))

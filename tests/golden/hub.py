@@ -6,12 +6,12 @@ from hub.golden import channels, steward
 from hub.golden.initial_load import finish_initial_load, start_initial_load
 from hub.golden.quarantine import cases_json, quarantined
 from hub.golden.records import find_golden, golden_json
-from uploads.records import add_records
 from hub.loads import get_batch, open_load, submit_load
 from hub.queue import work_until
 from hub.report import report
 from hub.undo import undo_batch
 from uploads.export import export
+from uploads.records import add_records
 
 CUSTOMERS = """
 [location]

@@ -1,6 +1,7 @@
 import random
 
 import psycopg
+import tomli_w
 from django.db import connection
 from django.test.utils import CaptureQueriesContext
 
@@ -68,13 +69,9 @@ def test_a_changed_domain_loses_no_data(hub, configure):
 
 def test_odd_field_names_and_values_stay_text(configure, location):
     names = ["a.*", 'it\'s "x" {0}', "key name", "values"]
-    fields = "\n".join(
-        f"'''{name}''' = {{ rank = ['erp'] }}".replace("'''" + name + "'''", '"' + name.replace('"', '\\"') + '"')
-        for name in names
-    )
-    configure(
-        f"[domains.thing]\nmatch = 'key'\npublishers.erp.channel = true\npublishers.crm = {{}}\n[domains.thing.fields]\n{fields}"
-    )
+    fields = {name: {"rank": ["erp"]} for name in names}
+    thing = {"match": "key", "fields": fields, "publishers": {"erp": {"channel": True}, "crm": {}}}
+    configure(tomli_w.dumps({"domains": {"thing": thing}}))
     hub, values = Hub(location, "thing").open("erp"), dict.fromkeys(names, '100% "\\N",\n%(x)s {}')
     hub.put("crm", "%s", **values)
     hub.take("erp", "{0}")
@@ -91,3 +88,9 @@ def test_the_sql_login_reads_golden_records(pair):
     with psycopg.connect(sql_access(pair.location)) as client:
         rows = client.execute("SELECT golden_id, city, links FROM golden_customer").fetchall()
     assert rows == [(pair.id("E1"), "Ghent", pair.golden("E1")["links"])]
+
+
+def test_a_large_file_names_the_lines_of_its_quarantine(hub, upload):
+    rows = "".join(f"K{line},{'' if line == 4000 else 'Firm'},,,,\n" for line in range(2, 4002))
+    result = upload("customers.csv", f"key,name,email,phone,city,founded\n{rows}", publisher="erp")
+    assert [(message["line"], message["code"]) for message in result["messages"]] == [(4000, "missing_value")]

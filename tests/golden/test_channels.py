@@ -1,8 +1,13 @@
-import pytest
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
 
-from hub.errors import NotFound, Refused, WrongState
+import pytest
+from django.db import connection, transaction
+
+from hub.errors import NotFound, Refused, Unavailable, WrongState
 from hub.golden import channels
 from hub.golden.initial_load import finish_initial_load, start_initial_load
+from hub.golden.scope import Scope
 from tests.golden.hub import CUSTOMERS, Hub, codes
 
 
@@ -227,3 +232,38 @@ def test_a_channel_opens_with_the_end_of_its_initial_load(hub):
     for publisher in ("crm", "shop"):
         with pytest.raises(WrongState, match="initial load of crm"):
             start_initial_load(*hub.at, publisher)
+
+
+def test_a_record_that_only_an_ack_named_can_be_changed_in_part_and_deleted(pair):
+    pair.put("crm", "C2", name="Birch")
+    pair.ack("erp", *pair.read("erp"), key="E2")
+    deleted = pair.delete("erp", "E2")
+    assert (deleted["counts"]["customer"]["deleted"], codes(deleted)) == (1, [])
+    assert (pair.groups(), pair.read("erp")) == ([["C1", "E1"], ["C2"]], [])
+    pair.undo(deleted)
+    assert pair.put("erp", "E2", city="Namur")["status"] == "done"
+    assert (pair.news("crm"), pair.read("erp")) == ([("update", "C2", {"city": "Namur"})], [])
+
+
+@pytest.mark.parametrize("name", ["Birch", "Not recognised"])
+def test_a_late_ack_does_not_bring_a_deleted_record_back(pair, name):
+    pair.put("crm", "C2", name="Birch")
+    (request,) = pair.read("erp")
+    pair.put("erp", "E2", name=name)
+    pair.delete("erp", "E2")
+    pair.ack("erp", request, key="E2")
+    assert (pair.groups(), pair.read("erp")) == ([["C1", "E1"], ["C2"]], [])
+
+
+def test_a_first_read_waits_for_the_batch_that_may_withdraw_the_request(pair, monkeypatch):
+    wrong = pair.put("crm", "C1", city="Wrong")
+    monkeypatch.setattr("hub.refusals.PATIENCE", "50ms")
+
+    def read_elsewhere():
+        with closing(connection):
+            return pair.read("erp")
+
+    with ThreadPoolExecutor(1) as thread, transaction.atomic(), Scope.of(*pair.at).locked():
+        refusal = thread.submit(read_elsewhere).exception()
+    assert isinstance(refusal, Unavailable)
+    assert pair.undo(wrong)["requests"]["customer"]["erp"]["withdrawn"] == 1

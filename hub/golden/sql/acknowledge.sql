@@ -1,7 +1,8 @@
 -- Take requests off the channel, with the earlier updates of the same record: applied later, those would set it back.
 WITH given AS MATERIALIZED (
     SELECT request.*
-    FROM unnest(%(ids)s::bigint[]) AS given (id), LATERAL (SELECT * FROM hub_request WHERE id = given.id OFFSET 0) AS request
+    FROM unnest(%(ids)s::bigint[]) AS given (id),
+    LATERAL (SELECT * FROM hub_request WHERE id = given.id OFFSET 0) AS request
     WHERE location_id = %(location)s AND domain = %(domain)s AND publisher = %(publisher)s
         AND read_at IS NOT NULL AND (acked_at IS NULL OR state = 'parked') AND state <> 'unread'
 ), acked AS (
@@ -11,7 +12,8 @@ WITH given AS MATERIALIZED (
         UNION ALL
         SELECT earlier.id
         FROM given, LATERAL (SELECT * FROM hub_request WHERE link_id = given.link_id OFFSET 0) AS earlier
-        WHERE earlier.id < given.id AND earlier.state = 'read' AND earlier.operation = 'update' AND given.operation <> 'reject'
+        WHERE earlier.id < given.id AND earlier.state = 'read' AND earlier.operation = 'update'
+            AND given.operation <> 'reject'
     ))
 )
 SELECT count(DISTINCT id) FROM given

@@ -8,7 +8,8 @@ WITH pairs AS MATERIALIZED (
     UPDATE hub_request AS request
     SET link_id = pairs.link_id, state = 'acked', sent = NULL, error = NULL, told = (
         SELECT jsonb_object_agg(key, value) FROM jsonb_each_text(pairs.told)
-        WHERE value <> coalesce(pairs.values ->> key, '') AND hub_loosely(value) = hub_loosely(coalesce(pairs.values ->> key, value))
+        WHERE value <> coalesce(pairs.values ->> key, '')
+            AND hub_loosely(value) = hub_loosely(coalesce(pairs.values ->> key, value))
     )
     FROM pairs WHERE pairs.id = request.id AND request.id = ANY(%(requests)s::bigint[])
 )

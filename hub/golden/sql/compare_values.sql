@@ -3,11 +3,16 @@
 CREATE TEMP TABLE certify_revised ON COMMIT DROP AS
 SELECT cleaned.link_id, cleaned.contribution_id, cleaned.key, link.values AS earlier, judged.*,
        CASE WHEN is_held THEN link.unsure ELSE jsonb_strip_nulls(cleaned.unsure) END AS unsure,
-       CASE WHEN is_held THEN link.values ELSE jsonb_strip_nulls(cleaned.values || coalesce(kept.values, '{{}}')) END AS "values"
+       CASE WHEN is_held THEN link.values
+           ELSE jsonb_strip_nulls(cleaned.values || coalesce(kept.values, '{{}}')) END AS "values"
 FROM certify_cleaned AS cleaned
 CROSS JOIN LATERAL (SELECT * FROM hub_link WHERE id = cleaned.link_id OFFSET 0) AS link
 CROSS JOIN LATERAL (
-    SELECT link.id = ANY(%(accepted)s::bigint[]) AS is_accepted,
+    -- A publisher need not repeat a required value that it has only from the hub.
+    SELECT link.id = ANY(%(accepted)s::bigint[]) OR (cleaned.cause IS NOT DISTINCT FROM 'missing_value' AND NOT EXISTS (
+               SELECT FROM unnest(%(required)s::text[]) AS field, hub_held(link.id, link.values)
+               WHERE cleaned.values ->> field IS NULL AND (link.values ? field OR held ->> field IS NULL)
+           )) AS is_accepted,
            link.cause IS NOT DISTINCT FROM 'rejected' AND NOT cleaned.published AS stays_rejected
 ) AS decided
 CROSS JOIN LATERAL (
@@ -38,7 +43,8 @@ SELECT revised.link_id, revised.is_change, field, earlier, later, revised.unsure
             AND hub_loosely(said) IN (hub_loosely(later), hub_loosely(raw)))
     )
 ) AS echoes
-FROM (SELECT link_id, contribution_id, is_change, unsure, earlier AS old, "values" AS new FROM certify_revised) AS revised,
+FROM (SELECT link_id, contribution_id, is_change, unsure, earlier AS old, "values" AS new
+    FROM certify_revised) AS revised,
 unnest(%(fields)s::text[]) AS field,
 LATERAL (SELECT old ->> field AS earlier, new ->> field AS later) AS pair
 WHERE old <> new AND earlier IS DISTINCT FROM later;

@@ -1,6 +1,7 @@
 -- Of a publisher that never publishes back, old values that these requests replace are no longer expected as echoes.
 WITH old AS MATERIALIZED (
-    SELECT DISTINCT ON (earlier.id) earlier.id, nullif(earlier.told - ARRAY(SELECT jsonb_object_keys(acked.told)), '{{}}') AS told
+    SELECT DISTINCT ON (earlier.id) earlier.id,
+           nullif(earlier.told - ARRAY(SELECT jsonb_object_keys(acked.told)), '{{}}') AS told
     FROM unnest(%(ids)s::bigint[]) AS given (id),
     LATERAL (SELECT * FROM hub_request WHERE id = given.id OFFSET 0) AS acked,
     LATERAL (SELECT * FROM hub_request WHERE link_id = acked.link_id OFFSET 0) AS earlier

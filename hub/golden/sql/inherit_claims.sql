@@ -22,7 +22,8 @@ WHERE golden.id = bereft.id AND golden.id = ANY(ARRAY(SELECT id FROM certify_ber
 -- Whoever holds a value of a contribution that has just been deleted takes over its claim.
 UPDATE hub_link AS link SET claims = link.claims || inherited.claims
 FROM (
-    SELECT heir.id, jsonb_object_agg(claim.field, jsonb_build_array(claim.batch, claim.value) ORDER BY claim.batch) AS claims
+    SELECT heir.id, jsonb_object_agg(claim.field, jsonb_build_array(claim.batch, claim.value)
+        ORDER BY claim.batch) AS claims
     FROM certify_bereft AS bereft,
     LATERAL (
         SELECT claim.* FROM hub_link AS gone, hub_claims(gone) AS claim
@@ -30,7 +31,8 @@ FROM (
             AND (SELECT true FROM hub_superseded WHERE record_id = gone.id AND kind = 'link' AND until = %(batch)s)
         OFFSET 0
     ) AS claim,
-    LATERAL (SELECT * FROM hub_link WHERE golden_id = bereft.id AND state = 'live' AND claims IS NOT NULL OFFSET 0) AS heir
+    LATERAL (SELECT * FROM hub_link
+        WHERE golden_id = bereft.id AND state = 'live' AND claims IS NOT NULL OFFSET 0) AS heir
     WHERE NOT %(is_undo)s AND claim.value = heir.values ->> claim.field
         AND claim.value IS DISTINCT FROM heir.claims -> claim.field ->> 1
     GROUP BY heir.id

@@ -10,6 +10,7 @@ WITH made AS (
     FROM made WHERE made.id = request.id AND request.id = ANY(%(requests)s::bigint[])
 )
 INSERT INTO hub_link (id, location_id, domain, publisher, key, first_batch, golden_id, requested, reason)
-SELECT link_id, %(location)s, %(domain)s, publisher, key, %(first_batch)s, golden_id, true, jsonb_build_object('request', id)
+SELECT link_id, %(location)s, %(domain)s, publisher, key, %(first_batch)s, golden_id, true,
+       jsonb_build_object('request', id)
 FROM made
 RETURNING golden_id

@@ -11,7 +11,8 @@ WITH told AS (
     WHERE is_new AND published AND NOT coalesce(unsure ->> sent.key = '', false)
         AND publisher IN (SELECT publisher FROM told)
 ), wholes AS (
-    SELECT publisher, id, NULL::bigint AS link_id, md5(jsonb_object_agg(field, value)::text) AS value FROM told GROUP BY 1, 2
+    SELECT publisher, id, NULL::bigint AS link_id, md5(jsonb_object_agg(field, value)::text) AS value FROM told
+    GROUP BY 1, 2
     UNION ALL
     SELECT publisher, NULL, link_id, md5(jsonb_object_agg(field, value)::text) FROM sent GROUP BY 1, 3
 ), numbered AS (
@@ -20,7 +21,8 @@ WITH told AS (
     SELECT max(id) AS id, max(link_id) AS link_id FROM numbered GROUP BY publisher, value, place HAVING count(*) = 2
 ), -- Only rare values lead to a comparison, so that a common one costs nothing.
 shared AS (
-    SELECT array_agg(id) FILTER (WHERE id IS NOT NULL) AS ids, array_agg(link_id) FILTER (WHERE link_id IS NOT NULL) AS link_ids
+    SELECT array_agg(id) FILTER (WHERE id IS NOT NULL) AS ids, array_agg(link_id)
+        FILTER (WHERE link_id IS NOT NULL) AS link_ids
     FROM (
         SELECT publisher, field, value, id, NULL::bigint AS link_id FROM told WHERE id NOT IN (SELECT id FROM identical)
         UNION ALL

@@ -1,7 +1,8 @@
 -- A warning for each contribution that this batch put in quarantine or changed there. Counts those of its input.
 WITH doubted AS (
     SELECT *, NULL AS earlier_cause FROM hub_link
-    WHERE location_id = %(location)s AND domain = %(domain)s AND id > %(first_link)s AND cause IS NOT NULL AND state = 'live'
+    WHERE location_id = %(location)s AND domain = %(domain)s AND id > %(first_link)s AND cause IS NOT NULL
+        AND state = 'live'
     UNION ALL
     SELECT link.*, past.row ->> 'cause'
     FROM hub_superseded AS past, LATERAL (SELECT * FROM hub_link WHERE id = past.record_id OFFSET 0) AS link
@@ -9,12 +10,14 @@ WITH doubted AS (
         AND link.domain = %(domain)s AND link.cause IS NOT NULL AND link.state = 'live'
     UNION ALL
     SELECT link.*, link.cause
-    FROM hub_change AS change, LATERAL (SELECT * FROM hub_link WHERE contribution_id = change.record_id OFFSET 0) AS link
+    FROM hub_change AS change,
+    LATERAL (SELECT * FROM hub_link WHERE contribution_id = change.record_id OFFSET 0) AS link
     WHERE change.batch_id = %(batch)s AND change.entity = %(domain)s AND link.cause IS NOT NULL AND link.state = 'live'
 ), reported AS MATERIALIZED (
     SELECT DISTINCT ON (doubted.id) doubted.id, publisher, key, cause, earlier_cause, message, CASE
         WHEN (SELECT created_batch_id FROM hub_contribution WHERE id = contribution_id) = %(batch)s THEN 'create'
-        ELSE (SELECT operation FROM hub_change WHERE batch_id = %(batch)s AND entity = %(domain)s AND record_id = contribution_id)
+        ELSE (SELECT operation FROM hub_change
+            WHERE batch_id = %(batch)s AND entity = %(domain)s AND record_id = contribution_id)
     END AS operation
     FROM doubted
     WHERE cause <> 'rejected'
@@ -34,4 +37,5 @@ WITH doubted AS (
     GROUP BY publisher, key
     HAVING max(cause) IS NOT NULL
 )
-SELECT count(*) FILTER (WHERE operation IN ('create', 'restore')), count(*) FILTER (WHERE operation = 'update') FROM reported
+SELECT count(*) FILTER (WHERE operation IN ('create', 'restore')), count(*) FILTER (WHERE operation = 'update')
+FROM reported

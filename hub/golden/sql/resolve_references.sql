@@ -2,7 +2,7 @@
 UPDATE certify_cleaned AS cleaned
 SET ("values", cause, message) = (
     SELECT cleaned.values || jsonb_build_object(%(field)s::text, target),
-           coalesce(cleaned.cause, CASE WHEN target IS NULL THEN 'unknown_reference' END),
+           CASE WHEN target IS NULL THEN 'unknown_reference' ELSE cleaned.cause END,
            CASE WHEN target IS NOT NULL THEN cleaned.message ELSE concat_ws(' ', cleaned.message, format(
                'Its %%s, ''%%s'', is no %%s of %%s. Send that %%3$s, or correct the key.',
                %(field)s::text, cleaned.values ->> %(field)s, %(target)s::text, cleaned.publisher

@@ -2,13 +2,16 @@
 -- cleaned or resolved anew takes its claim along, which keeps its age.
 UPDATE hub_link AS link
 SET (contribution_id, key, state, "values", unsure, cause, message, candidates, candidate_ids) = (
-        revised.contribution_id, revised.key, 'live', revised.values, revised.unsure, revised.cause, revised.message, NULL, NULL
+        revised.contribution_id, revised.key, 'live', revised.values, revised.unsure, revised.cause, revised.message,
+        NULL, NULL
     ),
-    claims = CASE WHEN revised.values = link.values OR (link.claims IS NULL AND NOT revised.is_change) THEN link.claims ELSE (
+    claims = CASE WHEN revised.values = link.values OR (link.claims IS NULL AND NOT revised.is_change) THEN link.claims
+        ELSE (
         SELECT jsonb_strip_nulls(held.claims || coalesce(jsonb_object_agg(field, CASE
             WHEN is_default AND earlier IS NULL THEN jsonb_build_array(0, later)
             WHEN change.is_change THEN jsonb_build_array(%(batch)s, later)
-            WHEN later IS NOT NULL THEN jsonb_build_array(coalesce(held.claims -> field -> 0, to_jsonb(link.first_batch)), later)
+            WHEN later IS NOT NULL THEN jsonb_build_array(coalesce(held.claims -> field -> 0,
+                to_jsonb(link.first_batch)), later)
         END) FILTER (WHERE CASE
             WHEN change.is_change THEN echoes IS NULL ELSE held.claims -> field ->> 1 IS NOT DISTINCT FROM earlier
         END), '{{}}'))
@@ -19,7 +22,8 @@ SET (contribution_id, key, state, "values", unsure, cause, message, candidates, 
 FROM certify_revised AS revised
 WHERE revised.link_id = link.id AND link.id = ANY(ARRAY(SELECT link_id FROM certify_revised))
     AND (link.contribution_id, link.key, link.state, link.values, link.unsure, link.cause, link.message)
-        IS DISTINCT FROM (revised.contribution_id, revised.key, 'live', revised.values, revised.unsure, revised.cause, revised.message);
+        IS DISTINCT FROM (revised.contribution_id, revised.key, 'live', revised.values, revised.unsure, revised.cause,
+            revised.message);
 
 INSERT INTO {faults} (entity, key, publisher, level, code, message)
 SELECT %(domain)s, key, publisher, 'warning', 'golden_ended', format(

@@ -3,7 +3,8 @@ WITH heard AS (
     SELECT link.id, link.values
     FROM (SELECT DISTINCT publisher, coalesce(new_key, key) AS key FROM {input}) AS incoming, LATERAL (
         SELECT * FROM hub_link
-        WHERE location_id = %(location)s AND domain = %(domain)s AND key = incoming.key AND publisher = incoming.publisher
+        WHERE location_id = %(location)s AND domain = %(domain)s AND key = incoming.key
+            AND publisher = incoming.publisher
         OFFSET 0
     ) AS link
     WHERE link.state = 'live' AND link.cause IS NULL
@@ -42,7 +43,8 @@ judged AS (
 ), remaining AS (
     -- An echo in the publisher's own spelling stays, as it says which value that spelling stands for.
     SELECT id, link_id, bool_or(may_get_key) AS may_get_key,
-           jsonb_object_agg(field, value) FILTER (WHERE id > up_to OR (id >= echoes AND id = up_to AND NOT is_shown)) AS told
+           jsonb_object_agg(field, value)
+               FILTER (WHERE id > up_to OR (id >= echoes AND id = up_to AND NOT is_shown)) AS told
     FROM cut
     GROUP BY id, link_id
     HAVING bool_or(id <= up_to)

@@ -13,8 +13,10 @@ WITH stored AS (
     SELECT link_id, %(location)s, %(domain)s, publisher, key, contribution_id, %(batch)s,
            coalesce(pinned_to, decided.golden_id),
            CASE WHEN pinned_to IS NULL THEN reason ELSE '{{"returned": true}}' END, pinned_to IS NOT NULL,
-           CASE WHEN pinned_to IS NOT NULL AND cleaned.cause IS NOT NULL THEN '{{}}' ELSE jsonb_strip_nulls("values") END,
-           jsonb_strip_nulls(unsure), coalesce(cleaned.cause, decided.cause), coalesce(cleaned.message, decided.message),
+           CASE WHEN pinned_to IS NOT NULL AND cleaned.cause IS NOT NULL THEN '{{}}'
+               ELSE jsonb_strip_nulls("values") END,
+           jsonb_strip_nulls(unsure), coalesce(cleaned.cause, decided.cause),
+           coalesce(cleaned.message, decided.message),
            candidates
     FROM certify_cleaned AS cleaned
     LEFT JOIN certify_decided AS decided ON decided.id = cleaned.link_id

@@ -17,13 +17,13 @@ WHERE undone.id = golden.id AND golden.id = ANY(ARRAY(SELECT id FROM certify_und
     AND ((before).merged_into, (before).deleted, (before).overrides)
     IS DISTINCT FROM ((after).merged_into, (after).deleted, (after).overrides);
 
--- Only its contribution brings a link back to life, as the engine may have found its key taken.
+-- A link with a contribution comes back to life only with that, as the engine may have found its key taken.
 UPDATE hub_link AS link
 SET (golden_id, reason, pinned, cause, message) = (
         SELECT (kept).golden_id, (kept).reason, (kept).pinned, (kept).cause, (kept).message
         FROM (SELECT CASE WHEN is_as_left THEN before ELSE link END AS kept) AS chosen
     ),
-    state = CASE WHEN (before).state <> 'live' THEN (before).state ELSE link.state END,
+    state = CASE WHEN (before).state <> 'live' OR link.contribution_id IS NULL THEN (before).state ELSE link.state END,
     "values" = coalesce(hub_taken_back((before).values, (after).values, link.values), '{{}}'),
     unsure = hub_taken_back((before).unsure, (after).unsure, link.unsure),
     claims = CASE

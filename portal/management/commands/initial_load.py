@@ -16,7 +16,8 @@ class Command(LocationCommand):
         parser.add_argument("domain")
         parser.add_argument("publisher")
 
-    def handle(self, *args: Any, action: str, domain: str, publisher: str, **options: Any) -> int:
+    def handle(self, *args: Any, **options: Any) -> int:
+        action, domain, publisher = options["action"], options["domain"], options["publisher"]
         if action == "start":
             start_initial_load(self.location, domain, publisher)
         elif (
