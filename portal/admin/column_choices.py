@@ -31,6 +31,11 @@ class SheetChoice:
     columns: list[ColumnChoice]
 
     @property
+    def lacks_key(self) -> bool:
+        chosen = {column.chosen for column in self.columns}
+        return self.entity is not None and chosen.isdisjoint({"key", self.entity.field["key"].computed_from})
+
+    @property
     def options(self) -> list[tuple[str, str]]:
         fields = targets_of(self.entity).items() if self.entity else []
         named = [(name, label(name) + " *" * field.required) for name, field in fields]
@@ -89,7 +94,7 @@ def _entity_mapping(choice: SheetChoice, entity: Entity, conventions: dict[str, 
         # A column that is kept anyway stays unnamed, so that the mapping also fits a file without it.
         if target != KEEP or not is_plain:
             headers[ATTRIBUTE + header.removeprefix(ATTRIBUTE) if target == KEEP else target].append(header)
-    if not headers.keys() & {"key", entity.field["key"].computed_from}:
+    if choice.lacks_key:
         raise Refused("missing_key_column", f"Choose Key for the column that tells one {entity.name} from another.")
     ignore = headers.pop(IGNORE, [])
     fields = {target: names if len(names) > 1 else names[0] for target, names in headers.items()}

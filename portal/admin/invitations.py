@@ -18,6 +18,7 @@ from hub.errors import NotFound, Unavailable
 from hub.models import Tenant
 from portal.accounts import audit, role_of, set_role
 from portal.admin.models import Invitation
+from portal.models import Role
 
 VALID_FOR = timedelta(days=7)
 
@@ -62,7 +63,10 @@ def withdraw(tenant: Tenant, email: str, *, actor: str) -> None:
 
 
 def find_invitation(secret: str) -> Invitation | None:
-    return Invitation.objects.select_related("tenant").filter(digest=_digest(secret), expires_at__gt=Now()).first()
+    found = Invitation.objects.select_related("tenant").filter(digest=_digest(secret), expires_at__gt=Now()).first()
+    # Otherwise an admin who has been removed could come back by a link that they kept.
+    sender = found and Account.objects.filter(username=found.created_by).first()
+    return None if found and sender and role_of(sender, found.tenant) != Role.ADMIN else found
 
 
 @transaction.atomic

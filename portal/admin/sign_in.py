@@ -70,6 +70,7 @@ def invitation(request: HttpRequest, secret: str) -> HttpResponse:
         joined = request.user.is_authenticated and "joined" in request.GET
         return redirect("admin:index") if joined else _used_up(request)
     form: UserCreationForm[Account] = UserCreationForm(request.POST or None)
+    form.fields["username"].help_text = "Your colleagues see it beside what you change. No spaces."
     form.fields["password1"].help_text = "At least 8 characters, and not a common password."
     if request.method == "POST" and (request.user.is_authenticated or form.is_valid()):
         try:

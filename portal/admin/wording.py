@@ -8,10 +8,12 @@ from typing import Any
 
 from django.utils.timezone import localtime
 
+from hub.entities import BUILT_IN
 from hub.models import Batch, Load
 
 EMPTY: tuple[Any, ...] = (None, "", [])
 
+_ORDER = {entity.name: position for position, entity in enumerate(BUILT_IN)}
 _KINDS = {
     "file": "Upload",
     "rows": "Rows by REST or SQL",
@@ -41,13 +43,19 @@ def totals(batch: Batch) -> Counter[str]:
     return sum((Counter(counts) for counts in batch.counts.values()), Counter())
 
 
+def entities_of(batch: Batch) -> list[str]:
+    """In processing order, which the stored counts do not keep."""
+    return sorted(batch.counts, key=lambda name: _ORDER.get(name, len(_ORDER)))
+
+
 def effect(batch: Batch, has_changes: bool = False) -> str:
     """`created 2 sites and updated 1 source`, or with `create` and `update` if that is yet to happen."""
     applied = batch.status in Batch.APPLIED
+    counts = [(entity, batch.counts[entity]) for entity in entities_of(batch)]
     deeds = [
         f"{done if applied else verb} {_listed(things)}"
         for done, verb in _VERBS.items()
-        if (things := [counted(counts[done], entity) for entity, counts in batch.counts.items() if counts.get(done)])
+        if (things := [counted(own[done], entity) for entity, own in counts if own.get(done)])
     ]
     if deeds:
         return "; ".join(deeds) if any(" and " in deed for deed in deeds) else _listed(deeds)

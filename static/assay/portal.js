@@ -76,6 +76,7 @@ function uploadFailed(form) {
 }
 
 on("input", ".editor textarea", (editor) => {
+  document.getElementById("difference")?.remove(); // What is saved has been seen first.
   editor.rows = Math.max(editor.value.split("\n").length + 1, 20);
   const numbers = Array.from({ length: editor.rows }, (_, index) =>
     Object.assign(document.createElement("span"), { textContent: index + 1 }),

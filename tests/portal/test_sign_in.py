@@ -107,3 +107,10 @@ def test_an_account_cannot_claim_an_address(pages_of):
 def test_the_production_settings_pass_djangos_checks(assay):
     checked = assay("check", "--deploy", "--fail-level", "WARNING", env={"ASSAY_URL": "https://assay.example.com"})
     assert checked.returncode == 0, checked.stderr
+
+
+def test_a_removed_admin_cannot_come_back_by_their_own_invitation(pages_of):
+    leaving, staying = pages_of("admin"), pages_of("admin")
+    link = link_in(leaving.open("settings/accounts/", {"email": "an@example.com", "role": "admin"}).words)
+    staying.open(f"settings/accounts/remove/?account={leaving.account}", {})
+    assert leaving.open(link, {}).status_code == 404

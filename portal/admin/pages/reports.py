@@ -13,7 +13,7 @@ from hub.queue import live_workers
 from portal.admin.pages.batches import role_to_approve, role_to_settle
 from portal.admin.paging import PAGE_SIZE, Page, page_of, with_query
 from portal.admin.site import Visit, page
-from portal.admin.wording import effect, totals
+from portal.admin.wording import effect, entities_of, totals
 from portal.downloads import download_stored, download_written
 from portal.models import Role
 from uploads.models import StoredFile
@@ -35,7 +35,7 @@ def batch(visit: Visit, id: int) -> HttpResponse:
         batch,
         changes=batch_changes(batch, limit=FIRST_CHANGES),
         counts=counts,
-        counted={entity: [_count(visit, batch, entity, name) for name in counts] for entity in batch.counts},
+        counted={entity: [_count(visit, batch, entity, name) for name in counts] for entity in entities_of(batch)},
         causes=_causes(batch),
         requests=[
             (publisher, operation, count)
