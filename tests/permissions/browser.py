@@ -94,6 +94,7 @@ ROWS = [
     post("settings/tokens/", ADMIN, {"name": "{new_name}", "role": "viewer"}, 200),
     post("settings/tokens/revoke/?name={token}", ADMIN),
     post("settings/sql/", ADMIN, status=200),
+    post("settings/sql/revoke/", ADMIN),
     post("settings/maintenance/?switch=off", ADMIN),
     # Signing in. These pages concern only the caller's own account, and no provider is configured here.
     *sign_in(ANYONE, 200, "invitation/{invitation}/", "inactive/", "password/reset/", "password/reset/done/"),

@@ -43,6 +43,16 @@ def test_markup_is_shown_as_text_under_a_strict_policy(estate):
         assert "unsafe" not in response["Content-Security-Policy"]
 
 
+@pytest.mark.parametrize("text", ["9" * 18, "%_\\'\"²"])
+def test_no_value_in_an_address_breaks_a_page(estate, text):
+    pages = Pages(estate.location, "admin")
+    names = "q after shown status entity job operation level code cause publisher field is.site version mapping key"
+    for address in estate.pages.values():
+        # All at once, and then without those that a page refuses first.
+        for asked in (names.split(), ["q", "publisher", "entity", "is.site", "key"]):
+            assert pages.get(address.partition("?")[0], dict.fromkeys(asked, text)).status_code < 500
+
+
 @pytest.mark.parametrize(("scheme", "width", "every"), [("light", 1360, 1), ("dark", 390, 3)])
 def test_axe_finds_no_serious_fault(estate, browse, scheme, width, every):
     axe, faults = Axe(), []

@@ -170,3 +170,13 @@ def test_a_waiting_batch_shows_its_result_by_itself(page, location, browse):
     go(page, "Sites")
     press(page, "Show more")
     expect(page.locator("#rows > tr")).to_have_count(70)
+
+
+def test_a_large_location_is_counted_and_searched_to_its_end(page, location):
+    send(location, "sites.csv", "key,name\n" + "".join(f"S-{number:05},\n" for number in range(61_000)) + "Z,Needle\n")
+    page.reload()
+    expect(page.get_by_role("link", name="Sites 61,001")).to_be_visible()
+    go(page, "Sites")
+    page.keyboard.press("/")
+    page.keyboard.type("needle\n")
+    expect(page.locator("#rows > tr")).to_have_text([re.compile("Needle")])

@@ -9,8 +9,9 @@ from django.http import HttpResponse
 from django.utils import timezone
 
 from hub.errors import NotFound, WrongState
-from hub.landing.access import sql_access
+from hub.landing.access import revoke_sql_access, sql_access
 from hub.maintenance import set_maintenance
+from hub.models import SqlLogin
 from portal.accounts import audit, create_token, live_tokens, remove_role, revoke_token, set_role
 from portal.admin.invitations import invite, open_invitations, withdraw
 from portal.admin.paging import page_of
@@ -122,7 +123,15 @@ def sql(visit: Visit) -> HttpResponse:
     if visit.posted is not None:
         secret = sql_access(visit.location)
         audit(visit.location.tenant, visit.actor, f"Created or renewed the SQL login of {visit.location}")
-    return visit.render("settings/sql", "Settings", secret=secret)
+    return visit.render("settings/sql", "Settings", secret=secret, login=SqlLogin.objects.of(visit.location).first())
+
+
+@page("settings/sql/revoke/", post=Role.ADMIN)
+def revoke_sql(visit: Visit) -> HttpResponse:
+    revoke_sql_access(visit.location)
+    audit(visit.location.tenant, visit.actor, f"Revoked the SQL login of {visit.location}")
+    visit.say("The login no longer works.")
+    return visit.redirect("sql")
 
 
 @page("settings/maintenance/", get=Role.ADMIN, post=Role.ADMIN)
