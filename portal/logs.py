@@ -3,6 +3,7 @@
 import logging
 import traceback
 
+from django.apps import apps
 from django.conf import settings
 
 
@@ -16,8 +17,6 @@ class DiscreetFormatter(logging.Formatter):
 
 
 def _context(record: logging.LogRecord) -> list[str]:
-    from django.apps import apps
-
     if not apps.ready:
         return []
     from hub.turns import current_batch
@@ -36,8 +35,6 @@ def _message(record: logging.LogRecord) -> str:
         # An address may hold a record's key or an invitation's secret. Its pattern holds neither.
         route = request.resolver_match.route if request.resolver_match else "(no route)"
         return f"{getattr(record, 'status_code', '')} for {request.method} {route}"
-    if record.name == "django-q":
-        return record.getMessage().partition(" - ")[0]  # What follows is a failed task's exception.
     return record.getMessage()
 
 

@@ -51,8 +51,10 @@ def test_nobody_gets_in_without_the_generated_password(embedded, user):
         psycopg.connect(embedded.url, user=user, password="postgres")
 
 
-def test_only_the_owner_can_read_the_home(database):
-    assert [path.name for path in settings.ASSAY_HOME.iterdir() if stat.S_IMODE(path.stat().st_mode) & 0o077] == []
+@pytest.mark.parametrize("name", ["database", "database.log", "database.password", "files", "secret"])
+def test_only_the_owner_can_read_data_and_secrets(upload, name):
+    upload("sites.csv", "key\nA\n")
+    assert not stat.S_IMODE((settings.ASSAY_HOME / name).stat().st_mode) & 0o077
 
 
 def test_it_recovers_after_being_killed(embedded):

@@ -1,3 +1,4 @@
+from argparse import ArgumentParser
 from typing import Any
 
 from django.core.management import call_command
@@ -13,6 +14,9 @@ class Command(AssayCommand):
     help = "Upgrade the database to this version of Assay."
     needs_database = False
     autodetector = migrate.Command.autodetector  # a system check of Django looks for it
+
+    def add_arguments(self, parser: ArgumentParser) -> None:
+        parser.add_argument("--noinput", "--no-input", action="store_true", help="for Django's habits: it never asks")
 
     def handle(self, *args: Any, verbosity: int, **options: Any) -> None:
         database.connect()
