@@ -20,8 +20,8 @@ ASSAY = [sys.executable, "-P", "-m", "portal"]
 COMMANDS = sorted(
     path.stem.replace("_", "-") for path in (Path(__file__).parent / "management" / "commands").glob("[a-z]*.py")
 )
-SERVERS = {"demo", "serve", "web", "worker"}
-WEB_COMMANDS = {"migrate", *SERVERS}
+SERVERS = {"serve", "web", "worker"}
+WEB_COMMANDS = {"demo", "migrate", *SERVERS}
 """Assay's other commands start without the web's apps, which take a second to import."""
 
 DJANGO_COMMANDS_WITH_DATA = {"changepassword", "createsuperuser", "dbshell", "shell", "showmigrations"}

@@ -238,7 +238,7 @@ if env.str("ASSAY_OIDC_URL", ""):
 
 ASSAY_API_RATE = env.str("ASSAY_API_RATE", "1000/s")
 ASSAY_MAX_WAITING = env.int("ASSAY_MAX_WAITING", 100)
-REST_FRAMEWORK = {
+REST_FRAMEWORK: dict[str, Any] = {
     "DEFAULT_AUTHENTICATION_CLASSES": [],
     "DEFAULT_SCHEMA_CLASS": "drf_spectacular.openapi.AutoSchema",
     "EXCEPTION_HANDLER": "portal.api.problems.explain",
