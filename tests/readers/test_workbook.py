@@ -1,8 +1,10 @@
 from datetime import date, datetime
+from unittest import mock
 
 import pytest
 
 from tests.readers.helpers import ods, read, refusal, with_sheet_data, workbook
+from uploads.readers import limits, xlsx_scan
 
 
 def cell(value, number_format=None):
@@ -96,6 +98,13 @@ def test_titles_and_blank_rows_and_columns():
 def test_cells_with_only_a_format_cost_nothing():
     styled = '<row r="1048576"><c r="XFD1048576" s="0"/></row>'
     assert read(with_sheet_data(HEADER + '<row r="2"><c r="A2"><v>1</v></c></row>' + styled)).rows == [["1", ""]]
+
+
+def test_the_scan_finds_its_cells_in_any_block_and_passes_empty_rows():
+    rows = "".join(f'<row r="{n}"><c r="A{n}"><v>{n}</v></c><c r="B{n}"><f>1</f></c></row>' for n in range(2, 100))
+    empty = "".join(f'<row r="{n}" s="0"/>' for n in range(100, 3000))
+    with mock.patch.object(xlsx_scan, "BLOCK_BYTES", 2000), mock.patch.object(limits, "MAX_ROW_BYTES", 10_000):
+        assert list(read(with_sheet_data(HEADER + rows + empty)).faults) == list(range(2, 100))
 
 
 @pytest.mark.parametrize("position", ["XFD1048576", "ZZ100000", "XFD2"])

@@ -48,10 +48,12 @@ class Records:
         self.headers: list[str] = []
 
     def chunks(self, lines: Sequence[int], items: list[Any], share: float | None) -> Iterator[Chunk]:
-        # With many names that few records have, the table is far larger than its text.
-        size = CELLS_PER_CHUNK // max(len(self.headers), 10) if self.headers else 1000
-        for start in range(0, len(items), size):
-            yield self._chunk(lines[start : start + size], items[start : start + size], share)
+        start = 0
+        while start < len(items):
+            # With many names that few records have, the table is far larger than its text.
+            end = start + (CELLS_PER_CHUNK // max(len(self.headers), 10) if self.headers else 1000)
+            yield self._chunk(lines[start:end], items[start:end], share)
+            start = end
 
     def _chunk(self, lines: Sequence[int], records: list[Any], share: float | None) -> Chunk:
         faults: list[Fault] = []

@@ -73,7 +73,7 @@ class SheetFacts:
                 for column, cell in self.bad[number].items():
                     if column >= first_column:
                         row[column - first_column] = cell
-            if row.count("") < len(row):
+            if any(row) or row.count("") < len(row):
                 yield number + 1, row
 
     def merged(self, lines: Iterator[Line], first_column: int) -> Iterator[Line]:

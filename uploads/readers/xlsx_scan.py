@@ -18,6 +18,8 @@ _PREFIX = r"<(?:[A-Za-z0-9_]+:)?"
 _CELL = rf"{_PREFIX}c\s(?:[^>]*\s)?"
 _OPENS = r"(?:[^>]*[^>/])?>\s*"
 _FORMULA = rf"{_PREFIX}f(?:\s[^>]*)?(?:/>|>[^<]*</[^>]+>)\s*"
+_CUTS = (b"<mergeCell ", b"<c ", b":c ", b"<row", b":row ")
+_HAS_FORMULA = r"[<:]f[\s/>]"
 _FORMAT_PART = re.compile(r'"([^"]*)"|\\(.)|\[[^\]]*\]|[_*].|(.)')
 
 
@@ -52,8 +54,9 @@ class XlsxScan:
                 last_row = max(last_row, filled.select(pl.max("row")).item())
                 last_column = max(last_column, filled.select(pl.max("column")).item())
                 check_extent(name, last_row, last_column)
-            for row, column in self._without_result(xml).select("row", "column").iter_rows():
-                facts.bad[row][column] = NO_RESULT
+            if xml.str.contains(_HAS_FORMULA).item():
+                for row, column in self._without_result(xml).select("row", "column").iter_rows():
+                    facts.bad[row][column] = NO_RESULT
             for style, pattern in self._padding.items():
                 styled = _cells(xml, rf"""{_CELL}s=["']{style}["']{_OPENS}""")
                 for row, column in styled.select("row", "column").iter_rows():
@@ -84,19 +87,30 @@ class XlsxScan:
         with self._archive.open(self._parts[part]) as file:
             while block := file.read(BLOCK_BYTES):
                 rest += block
-                end = max(rest.rfind(tag) for tag in (b"<c ", b":c ", b"<row", b":row ", b"<mergeCell "))
+                end = next((at for tag in _CUTS if (at := rest.rfind(tag, len(rest) // 2)) >= 0), -1)
                 end = max(0, rest.rfind(b"<", 0, end + 1))
-                yield pl.Series([rest[:end].decode(errors="replace")])
+                yield _as_text(rest[:end])
                 rest = rest[end:]
                 check_row_size(len(rest))
-        yield pl.Series([rest.decode(errors="replace")])
+        yield _as_text(rest)
+
+
+def _as_text(xml: bytes) -> pl.Series:
+    try:
+        return pl.Series([xml]).cast(pl.String)
+    except pl.exceptions.ComputeError:
+        return pl.Series([xml.decode(errors="replace")])
+
+
+def _ends(xml: pl.Series) -> pl.Series:
+    return xml.str.head(BLOCK_BYTES // 100) + xml.str.tail(BLOCK_BYTES // 100)
 
 
 def _outermost(xml: pl.Series) -> pl.Series:
     """Where all cells lie within Z99999, a block's two ends tell its extent well enough."""
     if xml.str.contains(r""" r=["'](?:[A-Za-z]{2}|[A-Za-z][0-9]{6})""").item():
         return xml
-    return xml.str.head(BLOCK_BYTES // 100) + xml.str.tail(BLOCK_BYTES // 100)
+    return _ends(xml)
 
 
 def _cells(xml: pl.Series, pattern: str) -> pl.DataFrame:
@@ -130,7 +144,9 @@ def _with_positions(blocks: Iterator[pl.Series]) -> Iterator[pl.Series]:
         return tag[0] if stated else f'<c r="{column_letters(column)}{row}"{tag["rest"]}'
 
     for xml in blocks:
-        if xml.str.contains(rf"""{_PREFIX}c(?:\s+[a-qs-z][a-z:]*=["'][^"']*["'])*\s*/?>""").item():
+        # Its writer shows itself anywhere, so only a block with formulas is worth searching whole.
+        searched = xml if xml.str.contains(_HAS_FORMULA).item() else _ends(xml)
+        if searched.str.contains(rf"""{_PREFIX}c(?:\s+[a-qs-z][a-z:]*=["'][^"']*["'])*\s*/?>""").item():
             xml = pl.Series([re.sub(rf"{_PREFIX}(?P<name>row|c)\b(?P<rest>[^>]*)", number, xml.item())])
         yield xml
 
