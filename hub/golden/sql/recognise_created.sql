@@ -24,9 +24,11 @@ shared AS (
     SELECT array_agg(id) FILTER (WHERE id IS NOT NULL) AS ids, array_agg(link_id)
         FILTER (WHERE link_id IS NOT NULL) AS link_ids
     FROM (
-        SELECT publisher, field, value, id, NULL::bigint AS link_id FROM told WHERE id NOT IN (SELECT id FROM identical)
+        SELECT publisher, field, value, id, NULL::bigint AS link_id FROM told
+        WHERE NOT EXISTS (SELECT FROM identical WHERE identical.id = told.id)
         UNION ALL
-        SELECT publisher, field, value, NULL, link_id FROM sent WHERE link_id NOT IN (SELECT link_id FROM identical)
+        SELECT publisher, field, value, NULL, link_id FROM sent
+        WHERE NOT EXISTS (SELECT FROM identical WHERE identical.link_id = sent.link_id)
     ) AS both_sides
     WHERE field = ANY(%(telling)s::text[])
     GROUP BY publisher, field, value
