@@ -7,7 +7,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from tests.readers.helpers import read, refusal
-from uploads.readers import text
+from uploads.readers import delimited, text
 
 CLEAN = "key,name,city\nA,Head office,Liège\nB,Shop,Gent\n"
 ROWS = [["A", "Head office", "Liège"], ["B", "Shop", "Gent"]]
@@ -70,6 +70,12 @@ def test_a_damaged_row_has_a_fault_and_leaves_the_others_alone(row, code):
 
 def test_two_stray_quotes_do_not_swallow_the_rows_between_them():
     assert read('key,name,city\nA,"x,Gent\nB,y,Gent\nC,5",Gent\nD,z,Gent\n').faults == {2: "stray_quote"}
+
+
+def test_a_quote_that_never_closes_does_not_gather_the_whole_file():
+    with mock.patch.object(text, "BLOCK_BYTES", 40), mock.patch.object(delimited, "MAX_QUOTED_BYTES", 100):
+        table = read('key,name\nA,"x\n' + "B,y\n" * 99 + 'C,5"\n')
+    assert (table.faults, len(table.rows)) == ({2: "stray_quote"}, 100)
 
 
 def test_an_address_of_several_lines_is_one_cell():

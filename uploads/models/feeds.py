@@ -12,7 +12,7 @@ COUNTS = ("old", "new", "added", "updated", "deleted")
 
 
 class FeedState(Scoped):
-    """Whoever holds this row's lock picks up the feed's files. It outlives the feed's configuration, as its log does."""
+    """Whoever holds this row's lock picks up the feed's files. Like the log, it outlives the configuration."""
 
     name = models.TextField()
     schedule = models.TextField(db_default="", help_text="The cron schedule and time zone that `due_at` follows.")

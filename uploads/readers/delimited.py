@@ -19,12 +19,14 @@ from uploads.readers.header import (
     missing_header,
     stated_header_line,
 )
-from uploads.readers.limits import MAX_ROW_BYTES, check_columns
-from uploads.readers.tables import FAULT_SCHEMA, Chunk, ReadOptions, Table, empty_file
+from uploads.readers.limits import check_columns
+from uploads.readers.tables import Chunk, ReadOptions, Table, empty_file, fault_frame
 from uploads.readers.text import BLOCK_BYTES, Text, whole_lines
 
 SEPARATORS = ",;\t|"
 SAMPLE_BYTES = 1 << 18
+MAX_QUOTED_BYTES = 3 << 20
+"""A quote that stays open for longer is a stray one."""
 
 
 @dataclass(frozen=True)
@@ -116,22 +118,23 @@ def _split_lines(block: bytes, count: int) -> tuple[bytes, bytes]:
 def _parse(
     blocks: Iterator[bytes], dialect: Dialect, line: int, width: int
 ) -> Iterator[tuple[pl.DataFrame, pl.DataFrame]]:
-    rest = b""
-    for block in chain(filter(None, blocks), [b""]):
-        # A quote that stays open for longer than any row may be is a stray one.
-        final = not block or len(rest) > MAX_ROW_BYTES
-        block, rest = rest + block, b""
-        if not block:
-            return
+    def parsed(block: bytes, final: bool) -> tuple[pl.DataFrame, pl.DataFrame]:
+        nonlocal line, rest
         if width > 1 and dialect.is_regular(block, width):
-            cells = dialect.parse_regular(block, width)
-            numbered = cells.select(pl.int_range(line, line + cells.height).alias("line"), pl.all())
-            yield numbered, FAULT_SCHEMA.to_frame()
+            cells, rest = dialect.parse_regular(block, width), b""
             line += cells.height
-        else:
-            records, rest = dialect.records(block, line, final)
-            yield _parse_records(records, dialect, width)
-            line += int(records["lines"].sum())
+            return cells.select(pl.int_range(line - cells.height, line).alias("line"), pl.all()), fault_frame()
+        records, rest = dialect.records(block, line, final)
+        line += int(records["lines"].sum())
+        return _parse_records(records, dialect, width)
+
+    rest = b""
+    for block in filter(None, blocks):
+        yield parsed(rest + block, final=False)
+        if len(rest) > MAX_QUOTED_BYTES:
+            yield parsed(rest, final=True)
+    if rest:
+        yield parsed(rest, final=True)
 
 
 def _parse_records(records: pl.DataFrame, dialect: Dialect, width: int) -> tuple[pl.DataFrame, pl.DataFrame]:
@@ -146,7 +149,7 @@ def _parse_records(records: pl.DataFrame, dialect: Dialect, width: int) -> tuple
     block = regular.select((text + "\n").str.join("").cast(pl.Binary)).item()
     cells = dialect.parse_regular(block, width).insert_column(0, regular["line"])
     if regular.height == records.height:
-        return cells, FAULT_SCHEMA.to_frame()
+        return cells, fault_frame()
     others = records.filter(~pl.col("is_regular")).with_columns(cells=dialect.cells(text))
     columns = [pl.col("cells").list.get(at, null_on_oob=True).fill_null("").alias(str(at)) for at in range(width)]
     return pl.concat([cells, others.select("line", *columns)]).sort("line"), _faults(others, dialect, width)
