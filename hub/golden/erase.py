@@ -18,19 +18,20 @@ def erase_golden(location: Location, entity: Entity, key: str, publisher: str | 
     """`key` is a publisher's key or a golden id. Gives every link that described that person, deleted ones too."""
     scope = Scope.of(location, entity.name)
     with scope.locked():
-        links = _links_of_person(scope, as_stored(key), publisher)
+        goldens, links = _of_person(scope, as_stored(key), publisher)
     if links:
-        _erase(scope, links)
-    return links
+        _erase(scope, goldens, links)
+    # A key that was deleted here may since have been given to someone else.
+    reused = scope.rows(Link).filter(key__in=[link.key for link in links]).values_list("publisher", "key")
+    return [link for link in links if (link.publisher, link.key) not in reused]
 
 
-def _erase(scope: Scope, links: list[Link]) -> None:
+def _erase(scope: Scope, goldens: set[int], links: list[Link]) -> None:
     from hub.golden.matching.store import forget
 
     location, entity = scope.location, scope.entity
     link_ids = [link.pk for link in links]
-    own = {link.golden_id for link in links if link.golden_id}
-    own |= set(GoldenRecord.unscoped.filter(merged_into__in=own).values_list("pk", flat=True))
+    own = goldens.union(GoldenRecord.unscoped.filter(merged_into__in=goldens).values_list("pk", flat=True))
     past = Superseded.objects.of(location)
     past_links = past.filter(kind="link", record_id__in=link_ids)
     # A golden record that a split or an undo took it from once had its values too.
@@ -44,7 +45,7 @@ def _erase(scope: Scope, links: list[Link]) -> None:
     Link.unscoped.filter(pk__in=link_ids).delete()
     # The ids stay, as other records may still refer to them.
     GoldenRecord.unscoped.filter(pk__in=own).update(values={}, overrides=None, ended=True)
-    previewed = PreviewedChange.objects.of(location).filter(entity=entity.name, operation__in=("golden", "request"))
+    previewed = PreviewedChange.objects.of(location).filter(entity=entity.name, operation="golden")
     previewed.filter(key__in=map(str, former)).delete()
     for load in Load.objects.of(location).filter(kind=KIND, details__arguments__golden_id__in=list(own)):
         load.details["arguments"] |= {name: {} for name in ("values", "links") if name in load.details["arguments"]}
@@ -52,15 +53,24 @@ def _erase(scope: Scope, links: list[Link]) -> None:
     forget(location, entity.name, link_ids)
 
 
-def _links_of_person(scope: Scope, key: str, publisher: str | None) -> list[Link]:
+def _of_person(scope: Scope, key: str, publisher: str | None) -> tuple[set[int], list[Link]]:
     named = list(scope.rows(Link).filter(key=key, **({"publisher": publisher} if publisher else {})))
-    goldens = {link.golden_id for link in named if link.golden_id}
+    # An undone link may have been a wrong one, and a key that is in use again may have been someone else's.
+    in_use = {link.publisher for link in named if link.state == Link.State.LIVE}
+    goldens = {
+        link.golden.pk
+        for link in named
+        if link.golden
+        and (link.golden.ended or link.state == (Link.State.LIVE if link.publisher in in_use else Link.State.DELETED))
+    }
     if not publisher:
         goldens |= set(find_golden(scope.location, scope.name, golden_id=key).values_list("pk", flat=True))
-        if len(goldens) + len({link.publisher for link in named if not link.golden_id}) > 1:
+        theirs = {link.golden_id for link in named}
+        is_shared = len({link.publisher for link in named}) > 1 and (len(theirs) > 1 or None in theirs)
+        if is_shared or (named and goldens - theirs):
             message = f"'{key}' names more than one {scope.name}. Give a key together with its publisher."
             raise Refused("ambiguous_key", message)
-    return list({link.pk: link for link in (*named, *Link.unscoped.filter(golden__in=goldens))}.values())
+    return goldens, list({link.pk: link for link in (*named, *Link.unscoped.filter(golden__in=goldens))}.values())
 
 
 def _refresh_dependants(scope: Scope, golden_ids: set[int]) -> None:

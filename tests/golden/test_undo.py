@@ -149,7 +149,7 @@ def test_a_golden_records_history(pair):
 
 @pytest.mark.parametrize("by", ["key", "golden id"])
 def test_erase_leaves_no_trace_of_the_person_in_any_table(pair, by):
-    made = pair.put("crm", "Zyx-1", name="Zyx", email="zyx@example.org")
+    made = approve(pair, pair.send("crm", {"key": "Zyx-1", "name": "Zyx", "email": "zyx@example.org"}, preview=True))
     pair.take("erp", "Zyx-2")
     pair.put("crm", "Zyx-1", city="Zyxville", founded="Zyx day")
     pair.read("erp")
@@ -176,3 +176,14 @@ def test_erase_asks_whose_key_is_meant(hub):
         erase_record(hub.location, "customer", "K")
     erase_record(hub.location, "customer", "K", "crm")
     assert [golden["name"] for golden in hub.goldens()] == ["erp"]
+
+
+def test_erase_spares_whoever_a_wrong_or_reused_key_was_linked_to(pair):
+    pair.undo(pair.put("shop", "S1", name="Someone else", email="info@acme.example"))
+    erase_record(pair.location, "customer", "S1")
+    assert pair.groups() == [["C1", "E1"]]
+    pair.delete("crm", "C1")
+    pair.put("crm", "C1", name="Birch")
+    erase_record(pair.location, "customer", "E1")
+    assert pair.put("crm", "C1", city="Namur")["counts"]["customer"]["updated"] == 1
+    assert pair.groups() == [["C1"]]
