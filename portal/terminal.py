@@ -123,7 +123,10 @@ def _print_changes(console: "Console", batch: Batch, field_changes: dict[str, An
             details = [f"{name}: {_value(before[name])} -> {_value(value)}" for name, value in after.items()]
         else:
             details = [f"{name}: {_value(value)}" for name, value in after.items() if name != "key"]
-        console.print(plain(f"  {change['operation']} {change['entity']} {change['key']}  {', '.join(details)}"))
+        publisher = f" ({change['publisher']})" if change["publisher"] else ""
+        console.print(
+            plain(f"  {change['operation']} {change['entity']} {change['key']}{publisher}  {', '.join(details)}")
+        )
     if page.next:
         console.print(f"  ... and more: assay report {batch.pk} --changes", style="dim")
 

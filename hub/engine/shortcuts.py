@@ -1,4 +1,4 @@
-"""Two ways round the input table, for a large input of an entity that depends on no other.
+"""Two ways round the input table, for a large input of sites, which depend on no other record.
 
 In a location that has none of its records, sound rows are copied straight into the entity's table.
 Elsewhere, a row is dropped if its fingerprint is that of the row which last wrote its record.
@@ -19,7 +19,7 @@ from hub.engine.context import StartOver, hashed_joins
 from hub.engine.input_table import MAX_KEY_HASHES, InputTable
 from hub.hooks import hooks_for
 from hub.records import owned
-from hub.sql import commas, database, execute
+from hub.sql import database, execute
 
 if TYPE_CHECKING:
     from hub.engine.context import Run
@@ -42,8 +42,9 @@ class Shortcuts:
         self.run = run
         self.table = table
         self.entity = entity = table.entity
-        has_local_times = not entity.is_domain and any(field.kind == "datetime" for field in entity.fields)
-        self.fingerprints = not (entity.references or has_local_times)
+        has_times = any(field.kind == "datetime" for field in entity.fields)
+        # Certification reads a domain's input table, unchanged rows too.
+        self.fingerprints = not (entity.is_domain or entity.references or has_times)
         self.is_open = self.fingerprints and run.takes_shortcuts
         self.first_id: int | None = None
         self.created = self.skipped = 0
@@ -95,10 +96,10 @@ class Shortcuts:
             Identifier(self.entity.table), owned(self.run.location, self.entity, "stored")
         )
         # In key order, so that the index answers even where statistics promise an early match in a scan.
-        first = SQL("SELECT 1 {} ORDER BY {} LIMIT 1").format(stored, commas(map(Identifier, self.entity.identity)))
+        first = SQL("SELECT 1 {} ORDER BY key LIMIT 1").format(stored)
         if execute(first).fetchone() is None:
             hooked = hooks_for(self.entity.name, "create", "before") or hooks_for(self.entity.name, "create", "after")
-            has_rules = not self.entity.is_domain and any(field.required for field in self.entity.declared)
+            has_rules = any(field.required for field in self.entity.declared)
             self.is_open = may_create and not (hooked or has_rules)
             self.first_id = apply.next_id(self.entity) if self.is_open else None
         elif cells >= SKIP_FROM_CELLS:
@@ -126,7 +127,7 @@ class Shortcuts:
         typed = {"fingerprint", "publisher", *(field.name for field in self.entity.columns)}
         attributes = [name for name in sound.columns if name not in typed]
         publisher = pl.col("publisher") if "publisher" in sound.columns else pl.lit(None, pl.String)
-        constants = {"location_id": self.run.location.pk, "created_batch_id": self.run.batch.pk, **self.entity.scope}
+        constants = {"location_id": self.run.location.pk, "created_batch_id": self.run.batch.pk}
         records = sound.select(
             *(name for name in sound.columns if name in typed and name != "publisher"),
             *([attributes_as_json(sound, attributes)] if attributes else []),
