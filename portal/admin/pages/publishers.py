@@ -1,9 +1,9 @@
 """The publishers of each domain: their initial loads and their channels."""
 
 from django.http import HttpResponse
+
 from hub.golden.channels import drop_request, parked, requests_json, retry_request
 from hub.golden.initial_load import finish_initial_load, publisher_states, start_initial_load
-
 from portal.admin.pages.batches import show
 from portal.admin.paging import PAGE_SIZE
 from portal.admin.site import Visit, page
