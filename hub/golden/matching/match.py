@@ -15,7 +15,7 @@ from hub.golden.matching.arrays import Array, components, hashed, runs, steps
 from hub.golden.matching.blocks import Blocks, all_pairs, pack, unpack
 from hub.golden.matching.decide import Decision
 from hub.golden.matching.evidence import Evidence, in_order, read_ids
-from hub.golden.matching.judge import LINK, Judge
+from hub.golden.matching.judge import LINK, REVIEW, Judge
 from hub.golden.matching.learned import Learned
 from hub.golden.matching.ruled import Ruled
 from hub.golden.matching.rules import Rule
@@ -126,13 +126,22 @@ def _edges(judge: Judge, records: pl.DataFrame, blocks: Blocks, asked: Array) ->
     # A chain of links may join two records that were never compared, and that are plainly different.
     links = edges.filter(pl.col("probability") >= LINK)
     part = components(len(records), links["left"].to_numpy(), links["right"].to_numpy())
+    one, other = edges["left"].to_numpy(), edges["right"].to_numpy()
+    # Of the unlikely pairs, only those within a cluster that may form have a say.
+    inside = (part[one] == part[other]) | linked[one] | linked[other]
+    edges = edges.filter(pl.Series(inside) | (pl.col("probability") >= REVIEW))
     rows = np.argsort(part, kind="stable")
     starts, lengths = runs(part[rows])
     small = (lengths > 2) & (lengths <= _COMPLETED_UP_TO)
     if not small.any():
         return edges
     within = np.concatenate([pack(*pairs) for pairs in all_pairs(rows, starts[small], lengths[small])])
-    return pl.concat([edges, compare(*unpack(np.setdiff1d(within, pack(left, right), assume_unique=True)))])
+    return pl.concat(
+        [
+            edges,
+            compare(*unpack(np.setdiff1d(within, pack(left, right)[part[left] == part[right]], assume_unique=True))),
+        ]
+    )
 
 
 def _signature(domain: Matching) -> str:

@@ -8,6 +8,7 @@ import polars as pl
 from hub.golden.matching.arrays import Array, sketch
 from hub.golden.matching.features import CODES, Feature
 
+_PLACE = ("address", "postcode", "text", "category")
 _UNKNOWN = 12
 """The bits granted to a field that has had one value or none."""
 _DIFFERENCE = 4
@@ -43,7 +44,11 @@ def sieve(
             # A value that a good part of a large domain shares would let every pair of its holders pass.
             telling = pl.when(pl.len().over(feature.column) <= max(domain_size // 20, 1000)).then(feature.column)
             sketches[:, place] |= sketch(records.select(telling).to_series(), positional=feature.family in CODES)
-    worth = np.array([sum(bits[at] for at in pool) + _DIFFERENCE for pool in pools], np.float32)
+    worth = np.array([sum(bits[at] for at in pool) for pool in pools], np.float32)
+    # Street, postcode and town say much the same, so each counts half as much as the one before.
+    of_place = [place for place in np.argsort(-worth) if features[pools[place][0]].family in _PLACE]
+    worth[of_place] /= 2.0 ** np.arange(len(of_place))
+    worth += _DIFFERENCE
     cost = np.full(len(pools), _DIFFERENCE, np.float32)
     needed = min(2 * (np.log2(domain_size) - 9.5), np.log2(domain_size) - 2)
 
