@@ -53,6 +53,7 @@ def _resolve(run: Run, table: InputTable, field: Field, target: Entity) -> None:
         renames=renames,
         find_target=find_stored(run, table, target, "target", SQL("coalesce(renamed.new_key, item.key)")),
         time_zone=SQL("target.time_zone" if "time_zone" in target.field else "NULL::text"),
+        site=SQL("target.site_id" if "site" in target.field else "NULL::bigint"),
     )
     reject(
         run,

@@ -17,6 +17,10 @@ from hub.fields import ITEM_SEPARATOR, Field
 from hub.records import column_type, owned
 from hub.sql import commas, execute
 
+# A cleaned time is in UTC if it ends in Z, and else in the zone of its site.
+LOCAL_TIME = "CASE WHEN right({sent}, 1) NOT IN ('Z', '') THEN {sent}::timestamp END AS {local}"
+INSTANT = "coalesce({local} AT TIME ZONE zone, NULLIF({sent}, '')::timestamptz) AS {alias}"
+
 
 @dataclass
 class Plan:
@@ -151,15 +155,20 @@ class Comparison:
                     self.table.beside(field.name), Identifier(f"resolved_{field.name}"), self._sent(field)
                 )
         if self.times:
-            instants = (
-                statements.compose("instant", sent=self._sent(field), alias=Identifier(f"instant_{position}"))
+            numbered = [
+                {"sent": self._sent(field), "local": self._local(field), "alias": Identifier(f"instant_{position}")}
                 for position, field in enumerate(self.times)
+            ]
+            yield statements.compose(
+                "times",
+                site_zone=self._zone_of_site(),
+                location_zone=Literal(self.run.configuration.location.time_zone),
+                locals=commas(SQL(LOCAL_TIME).format(**parts) for parts in numbered),
+                instants=commas(SQL(INSTANT).format(**parts) for parts in numbered),
             )
-            # OFFSET 0 has each worked out once a row, and not once for each use.
-            yield SQL(
-                "CROSS JOIN LATERAL (SELECT zone, {} FROM (SELECT coalesce({}, {}) AS zone OFFSET 0) AS place OFFSET 0)"
-                " AS times"
-            ).format(commas(instants), self._zone_of_site(), Literal(self.run.configuration.location.time_zone))
+
+    def _local(self, field: Field) -> Composable:
+        return Identifier(f"local_{self.times.index(field)}")
 
     def _zone_of_site(self) -> Composable:
         if self.entity.name == "site":
@@ -230,7 +239,7 @@ class Comparison:
 
     def _clock_change_rules(self, field: Field) -> Iterator[Rule]:
         sent, zone = self._sent(field), SQL("times.zone")
-        parts = {"sent": sent, "instant": self._typed(field)}
+        parts = {"local": self._local(field), "instant": self._typed(field)}
         skipped = "'{}' never happens in {}: the clocks go forward then. Correct the time, or add its offset."
         doubled = "'{}' happens twice in {}: the clocks go back then. Add its offset, such as +02:00."
         yield Rule(field.name, "skipped_time", statements.compose("is_skipped", **parts), skipped, (sent, zone), sent)
@@ -250,5 +259,6 @@ class Comparison:
         site, sources = (self.planned(self.entity.field[name]) for name in ("site", "sources"))
         foreign = statements.compose("foreign_sources", site=site, sources=sources)
         message = "The source '{}' is not at this event's site. List only that site's sources, or move the source."
-        broken = SQL("({} IS NOT NULL AND {} IS NOT NULL)").format(sources, foreign)
+        shared_site = SQL("resolved_sources.shared_site" if "sources" in self.table.sent else "NULL")
+        broken = SQL("({} IS DISTINCT FROM {} AND {} IS NOT NULL)").format(shared_site, site, foreign)
         return Rule("sources", "source_of_other_site", broken, message, (foreign,), foreign)

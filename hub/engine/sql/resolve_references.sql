@@ -7,6 +7,7 @@ WITH rejected AS (
 SELECT cell.sent,
        array_agg(DISTINCT target.id) FILTER (WHERE target.id IS NOT NULL) AS ids,
        max({time_zone}) AS time_zone,
+       CASE WHEN min({site}) = max({site}) THEN min({site}) END AS shared_site,
        jsonb_agg(jsonb_build_object('key', item.key, 'line', rejected.line, 'rejected', rejected.key IS NOT NULL))
            FILTER (WHERE target.id IS NULL OR rejected.key IS NOT NULL) AS unusable
 FROM (SELECT DISTINCT {field} COLLATE "C" AS sent FROM {input} WHERE {field} <> '') AS cell
