@@ -7,11 +7,11 @@ from pathlib import Path
 
 import polars as pl
 
+from hub.attributes import stored_attribute_names
 from hub.engine.context import Run
 from hub.engine.stage import Part
 from hub.errors import Refused
 from hub.values import Conventions, clean_text
-from uploads.attributes import stored_attribute_names
 from uploads.configuration import with_mappings
 from uploads.headers import LISTS_SHEET, MAX_SHEET_NAME_LENGTH, batch_corrected, sheet_name
 from uploads.mapping import map_chunk, row_faults, totals_rows

@@ -1,11 +1,13 @@
 """The input `rows`: the landed rows of a load."""
 
 from contextlib import closing
+from itertools import starmap
 
 from hub.engine.context import Run
 from hub.fields import ATTRIBUTE
 from hub.landing.reader import Reader
 from hub.landing.schema import landed_entities, landing_columns
+from hub.landing.spelling import Speller
 from hub.models import Batch
 from hub.side import side_connection
 from hub.sql import execute
@@ -15,10 +17,10 @@ def stage(run: Run) -> None:
     waiting = landed_entities(run.load)
     columns = landing_columns(run.location.pk)
     for entity in (entity for entity in run.configuration.all_entities.values() if entity.name in waiting):
-        part = run.open_part(entity.name, repeats="combine")
+        part, speller = run.open_part(entity.name, repeats="combine"), Speller(run, entity)
         # The batch's own connection is busy with the engine's COPY. The load is closed, so both see the same rows.
         with closing(Reader(side_connection(), run.load, entity, columns[entity.name]).chunks()) as chunks:
-            for cells, faults in chunks:
+            for cells, faults in starmap(speller.respell, chunks):
                 part.columns |= {name: name.removeprefix(ATTRIBUTE) for name in cells.columns if name != "line"}
                 part.add(cells, faults=faults)
                 run.progress("reading", rows=sum(part.rows for part in run.parts))

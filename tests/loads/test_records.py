@@ -38,6 +38,31 @@ def test_a_name_left_out_keeps_its_value_and_null_clears_it(location):
     assert (site.name, site.type, site.city, site.attributes) == (None, None, "Gent", {"wing": "B"})
 
 
+def attributes(location):
+    return dict(Site.objects.of(location).values_list("key", "attributes"))
+
+
+@pytest.mark.parametrize("cut", [1, 2, 3])
+def test_an_attribute_keeps_its_first_spelling_wherever_a_batch_ends(location, cut):
+    records = [{"key": "A", "floor area": "1"}, {"key": "A", "Floor_Area": "2"}, {"key": "B", "FLOOR AREA": "3"}]
+    applied(location, records[:cut])
+    applied(location, records[cut:])
+    assert attributes(location) == {"A": {"floor area": "2"}, "B": {"floor area": "3"}}
+
+
+def test_a_rare_attribute_is_cleared_under_another_spelling(location):
+    applied(location, [*({"key": f"A{number}"} for number in range(300)), {"key": "Z", "floor": "1", "wing": "B"}])
+    result = applied(location, [{"key": " Z", "Floor": None}, {"key": "Y", "Floor": "a\0"}])
+    assert attributes(location)["Z"] == {"wing": "B"}
+    assert faults(result) == [(2, "floor", "nul_character")]
+
+
+def test_two_spellings_in_one_record_stay_two_attributes(location):
+    applied(location, [{"key": "A", "mw": "1", "MW": "2"}])
+    applied(location, [{"key": "A", "MW": "3"}])
+    assert attributes(location) == {"A": {"mw": "1", "MW": "3"}}
+
+
 def test_numbers_arrive_exactly_whatever_the_decimal_mark(location):
     set_up(location, '[location]\ndecimal_mark = ","\n[entities.site.attributes]\narea = { kind = "decimal" }')
     applied(
