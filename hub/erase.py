@@ -5,15 +5,17 @@ from dataclasses import dataclass
 from django.conf import settings
 from django.db import transaction
 from django.db.models import Q
+from django.db.models.functions import Collate, Lower
 from django.utils.module_loading import import_string
 
 from hub.configuration import Configuration, get_configuration
 from hub.entities import Entity, referring_to
 from hub.errors import NotFound, WrongState
 from hub.golden.erase import erase_golden
-from hub.history import normal_key, records_named
+from hub.history import records_named, renamed_from
 from hub.models import Batch, Change, Location, Message, Queue
 from hub.previews import erase_previewed
+from hub.search import as_stored
 
 ERASED = "The record that this message was about has been erased."
 
@@ -37,6 +39,7 @@ def erase_record(location: Location, entity_name: str, key: str, publisher: str 
     with transaction.atomic():
         # Takes the queue's turn, so that no batch writes the record or its history meanwhile.
         Queue.objects.of(location).select_for_update(no_key=True).get(name=configuration.queue_of[entity.name])
+        key = _key_meant(location, entity, as_stored(key), publisher)
         names = [(key, publisher)]
         if entity.is_domain:
             # Other publishers describe the same person, under keys of their own.
@@ -45,6 +48,22 @@ def erase_record(location: Location, entity_name: str, key: str, publisher: str 
     keys, batches = (set().union(*each) for each in zip(*erased, strict=True))
     loads = Batch.objects.of(location).filter(pk__in=batches).values_list("load_id", flat=True)
     return Erased(entity.name, sorted(keys), sorted(set(loads)))
+
+
+def _key_meant(location: Location, entity: Entity, key: str, publisher: str | None) -> str:
+    """A key that is nearly a record's would erase only messages, and leave the person where they are."""
+    if records_named(location, entity, key, publisher):
+        return key
+    source = entity.field["key"].computed_from
+    if source and "@" in key and records_named(location, entity, key.lower(), publisher):
+        return key.lower()
+    alike = Q(folded=key.lower()) | (Q(**{f"{source}__iexact": key}) if source else Q())
+    alike |= Q(pk__in=renamed_from(location, entity, key))
+    # The key's own collation would make letter case a matter of ASCII alone.
+    stored = entity.model.objects.of(location).filter(**entity.scope).alias(folded=Lower(Collate("key", "default")))
+    if (near := stored.filter(alike).exclude(key=key).first()) is not None:
+        raise NotFound("unknown_key", f"No {entity.name} has the key '{key}'. Did you mean '{near.key}'?")
+    return key
 
 
 def _erase_named(
@@ -60,7 +79,7 @@ def _erase_named(
     others = entity.model.objects.of(location).filter(key__in=former, **entity.scope).exclude(pk__in=created)
     if entity.is_domain and publisher:
         others = others.filter(publisher=publisher)
-    keys = sorted({normal_key(key), *former.difference(others.values_list("key", flat=True))})
+    keys = sorted({key, *former.difference(others.values_list("key", flat=True))})
     batches = {*created.values(), *changes.values_list("batch_id", flat=True)}
     batches |= _erase_messages(location, entity, keys) | erase_previewed(location, entity, keys)
     for eraser in settings.ASSAY_ERASERS:
@@ -76,7 +95,7 @@ def _refuse_if_referred(location: Location, configuration: Configuration, entity
         if example := referrer.model.objects.of(location).filter(**{lookup: ids}).first():
             raise WrongState(
                 "still_referred_to",
-                f"The {referrer.name} '{example.key}' refers to this {entity.name}. Delete the {entity.name} first.",
+                f"The {referrer.name} '{example.key}' refers to this {entity.name}. Change or delete it first.",
             )
 
 

@@ -1,6 +1,5 @@
 """What a batch changed, and what happened to a record."""
 
-import unicodedata
 from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import islice
@@ -16,6 +15,7 @@ from hub.errors import Refused, unknown
 from hub.golden import history as golden
 from hub.models import Batch, Change, Location
 from hub.previews import previewed_changes
+from hub.search import as_stored
 from hub.sql import Statements, execute
 
 statements = Statements(__file__)
@@ -120,14 +120,15 @@ def _changes(batch: Batch, entity: Entity, ids: list[int]) -> list[tuple[int, di
 
 def records_named(location: Location, entity: Entity, key: str, publisher: str | None = None) -> dict[int, int]:
     """The record with this key and those that had it when they were deleted: each id with the batch that made it."""
-    named = Q(key=normal_key(key), **({"publisher": publisher} if entity.is_domain and publisher else {}))
+    named = Q(key=as_stored(key), **({"publisher": publisher} if entity.is_domain and publisher else {}))
     stored = entity.model.objects.of(location).filter(named, **entity.scope).values_list("pk", "created_batch_id")
     deletes = Change.objects.of(location).filter(named, entity=entity.name, operation=Change.Operation.DELETE)
     return dict([*stored, *deletes.values_list("record_id", "before__created_batch_id")])
 
 
-def normal_key(key: str) -> str:
-    return unicodedata.normalize("NFC", key.strip().replace("\0", "\N{REPLACEMENT CHARACTER}"))
+def renamed_from(location: Location, entity: Entity, key: str) -> list[int]:
+    renames = Change.objects.of(location).filter(entity=entity.name, key=as_stored(key), before__has_key="key")
+    return list(renames.values_list("record_id", flat=True))
 
 
 def record_history(
@@ -138,10 +139,8 @@ def record_history(
     changes = Change.objects.of(location).filter(entity=entity.name)
     created = records_named(location, entity, key, publisher)
     if not created:
-        renamed = changes.filter(key=normal_key(key), before__has_key="key").values_list("record_id", flat=True)
-        created = dict(
-            entity.model.objects.of(location).filter(pk__in=list(renamed)).values_list("pk", "created_batch_id")
-        )
+        renamed = entity.model.objects.of(location).filter(pk__in=renamed_from(location, entity, key))
+        created = dict(renamed.values_list("pk", "created_batch_id"))
     touched = {*created.values(), *changes.filter(record_id__in=created).values_list("batch_id", flat=True)}
     history = []
     for batch in Batch.objects.of(location).filter(pk__in=touched).order_by("pk"):

@@ -5,7 +5,7 @@ from django.db import connection
 
 from hub.edits import submit_edit
 from hub.erase import erase_record
-from hub.errors import WrongState
+from hub.errors import NotFound, WrongState
 from hub.loads import open_load
 from hub.sql import execute
 from tests.engine.helpers import ESTATE
@@ -67,3 +67,17 @@ def test_the_command_lists_every_file_that_holds_the_person_and_can_delete_them(
     ]
     assert [file["deleted"] for file in json.loads(erase("--delete-files").stdout)["files"]] == [True, True]
     assert json.loads(erase().stdout)["code"] == "unknown_key"
+
+
+def test_an_address_is_erased_in_any_letter_case(upload, location, records):
+    upload("users.csv", "email\nAnn@Example.org\n")
+    assert erase_record(location, "user", "Ann@Example.org").keys == ["ann@example.org"]
+    assert records("user") == {}
+
+
+@pytest.mark.parametrize("nearly", ["é2", "U1", "ANN@example.org"], ids=["letter case", "former key", "address"])
+def test_nearly_a_key_is_refused_and_never_called_erased(upload, location, nearly):
+    upload("users.csv", "key,email\nU1,ann@example.org\n")
+    upload("users.csv", "key,new_key\nU1,É2\n")
+    with pytest.raises(NotFound, match="Did you mean 'É2'"):
+        erase_record(location, "user", nearly)

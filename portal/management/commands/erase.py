@@ -28,7 +28,8 @@ class Command(LocationCommand):
         deletes = bool(files) and (options["delete_files"] or self._confirms(listing))
         if deletes:
             delete_files(files)
-        text = f"Erased the {erased.entity} '{options['key']}' and its history."
+        named = f"{erased.entity} '{options['key']}'"
+        text = f"Erased the {named} and its history." if erased.loads else f"There is no {named} left to erase."
         if files:
             again = "These stored files still hold it. To delete them, run this again with --delete-files:"
             text += f"\n{'Deleted these stored files:' if deletes else again}{listing}"
