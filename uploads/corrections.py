@@ -1,6 +1,10 @@
 """Reading an error workbook: finds how its original was read, so that its rows are read alike."""
 
+import re
+import zipfile
+import zlib
 from dataclasses import replace
+from pathlib import Path
 from typing import Any
 
 import polars as pl
@@ -11,6 +15,8 @@ from uploads.readers import Chunk, Table
 
 LEFT_ALONE = "(leave as it is)"
 """Stands for a field that the original row left out: an empty cell would clear it."""
+
+_PROPERTIES_BYTES = 1 << 16
 
 Part = dict[str, Any]
 """What a batch remembers of how it read one table as one entity."""
@@ -25,9 +31,19 @@ def parts_by_sheet(batch: Batch) -> dict[str, list[Part]]:
     return sheets
 
 
-def original_parts(location: Location, table: Table) -> dict[str, Part]:
+def batch_in_title(path: Path) -> int | None:
+    """An error workbook's title names its batch too, as people delete the column of messages once they are done."""
+    try:
+        with zipfile.ZipFile(path) as book, book.open("docProps/core.xml") as properties:
+            text = properties.read(_PROPERTIES_BYTES).decode(errors="replace")
+    except (KeyError, OSError, EOFError, RuntimeError, ValueError, zipfile.BadZipFile, zlib.error):
+        return None  # Not such a workbook, or a damaged one, which its reader will say.
+    return batch_corrected(re.findall(r"title\b[^<>]*>([^<]+)<", text))
+
+
+def original_parts(location: Location, table: Table, titled: int | None) -> dict[str, Part]:
     """By entity. Empty unless the table is a sheet of an error workbook of this location."""
-    batch_id = batch_corrected(table.headers)
+    batch_id = batch_corrected(table.headers) or titled
     batch = Batch.objects.of(location).filter(pk=batch_id).first() if batch_id else None
     sheets = parts_by_sheet(batch) if batch else {}
     # Saved as CSV a sheet has no name, and another installation's batch may have had this number.

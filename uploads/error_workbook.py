@@ -33,7 +33,7 @@ def write_errors(batch: Batch, out: IO[bytes]) -> None:
     sheets = parts_by_sheet(batch)
     parts = [part for of_sheet in sheets.values() for part in of_sheet]
     stored = StoredFile.objects.of(batch.location).filter(load=batch.load_id).exclude(content="").first()
-    book = Book()
+    book = Book(title=message_header(batch.pk))
     if not (stored and any(_errors_of(errors, of_sheet).exists() for of_sheet in sheets.values())):
         rows = list(errors.order_by("position").values_list(*_LISTED))
         book.add_sheet("Errors", _LISTED, [pl.DataFrame(rows, dict.fromkeys(_LISTED, pl.String), orient="row")])
@@ -94,7 +94,7 @@ def _rejected_rows(
     schema = pl.Schema({"line": pl.Int64(), "message": pl.String(), "columns": pl.List(pl.String)})
     messages = pl.DataFrame(list(by_line), schema, orient="row")
     for table in tables:
-        if table.sheet == part["sheet"] and table.nested == part["details"]["nested"]:
+        if table.shown_sheet == part["sheet"]:
             for chunk in table.chunks:
                 rejected = _faithful(chunk, shown, read).join(messages, on="line", maintain_order="left")
                 message = pl.concat_str("message", "remark", ignore_nulls=True).str.head(MAX_CELL_LENGTH)

@@ -50,10 +50,12 @@ class Plan:
     @property
     def columns(self) -> dict[str, str]:
         """Each target, with its header as messages name it."""
-        return {
+        columns = {
             target: " + ".join(self.headers[position] for position in origin.positions) or target
             for target, origin in self.origins.items()
         }
+        source = self.entity.field["key"].computed_from
+        return {"key": columns[source]} | columns if source in columns else columns
 
     @property
     def has_key(self) -> bool:

@@ -11,7 +11,7 @@ from hub.entities import Entity
 from hub.errors import Refused
 from hub.models import Location
 from uploads.configuration import Configuration, EntityMapping, Mapping
-from uploads.corrections import Part, original_parts, without_left_alone
+from uploads.corrections import Part, batch_in_title, original_parts, without_left_alone
 from uploads.formulas import unescaped_chunk, unescaped_headers
 from uploads.headers import batch_corrected, fold_header, sheet_name, spellings_of, target_named, target_of
 from uploads.planning import Reading, listed, plan_table, positions_of
@@ -61,6 +61,7 @@ class Sheets:
         self.mapping, self.map = instructions.mapping, instructions.map
         self.wanted = [self.entity] if self.entity else list(configuration.all_entities.values())
         self.skipped: list[Table] = []
+        self._titled = batch_in_title(path)
         self._found: dict[str, str | None] = {}
         """Each entity found so far, with its sheet."""
         self._guessed: set[str] = set()
@@ -102,15 +103,18 @@ class Sheets:
                 target_named(entities[0], name)
             raise Refused("missing_column", f"There is no column '{self.map[name]}' to read as {name}. Correct --map.")
 
-    def sheet_of(self, entity: Entity) -> str:
-        return self._mapping_of(entity).sheet or sheet_name(entity)
+    @property
+    def expected(self) -> str:
+        """The sheets that would be loaded, for a message."""
+        return listed([*dict.fromkeys(self._mapping_of(entity).sheet or sheet_name(entity) for entity in self.wanted)])
 
     def tables(self) -> Iterator[Table]:
         for table in read_tables(self.path, self.name, self._read_options()):
             if table.separator:
                 headers = unescaped_headers(table.headers)
                 table = replace(table, headers=headers, chunks=map(unescaped_chunk, table.chunks))
-            yield replace(table, chunks=map(without_left_alone, table.chunks))
+            is_json = table.header_line is None
+            yield table if is_json else replace(table, chunks=map(without_left_alone, table.chunks))
 
     def _read_options(self) -> ReadOptions:
         mappings = [self.mapping[entity.name] for entity in self.wanted if entity.name in self.mapping]
@@ -128,11 +132,11 @@ class Sheets:
     def _is_error_workbook(self, options: ReadOptions) -> bool:
         with suppress(Refused):
             for table in read_tables(self.path, self.name, options):
-                return batch_corrected(table.headers) is not None
+                return bool(batch_corrected(table.headers) or original_parts(self.location, table, self._titled))
         return False
 
     def _assign(self, table: Table) -> Assigned:
-        if earlier := original_parts(self.location, table):
+        if earlier := original_parts(self.location, table, self._titled):
             self._is_partial = True
             return self._take(table, list(map(self.configuration.entity, earlier)), earlier)
         if table.sheet is None:
@@ -229,11 +233,10 @@ class Sheets:
             for table in self.skipped[:10]
             if table.headers
         )
-        expected = listed([self.sheet_of(entity) for entity in self.wanted])
         remedy = (
             "Give one of them that name, or say which column is its key with --map key=COLUMN."
             if self.entity
             else "Rename it, or say what it holds with --entity or --mapping."
         )
         message = f"Nothing in '{self.name}' was recognised. Found: {found or 'no table'}."
-        return Refused("nothing_recognised", f"{message} Expected a sheet or file named {expected}. {remedy}")
+        return Refused("nothing_recognised", f"{message} Expected a sheet or file named {self.expected}. {remedy}")

@@ -54,13 +54,13 @@ class StagedTable:
         self._find_unnamed(chunk)
         for plan, part in zip(self.plans, self.parts, strict=True):
             mapped = map_chunk(plan, chunk)
-            faults = pl.concat([mapped.faults, *self._own_faults(mapped.cells)])
+            faults = pl.concat([mapped.faults, *self._own_faults(plan, mapped.cells)])
             part.add(self._with_publisher(plan, mapped.cells), mapped.typed, faults)
         self.run.progress("reading", sum(part.rows for part in self.run.parts), chunk.share)
 
     def finish(self) -> None:
         self.run.flush()
-        note = partial(self.run.note, sheet=self.table.sheet)
+        note = partial(self.run.note, sheet=self.table.shown_sheet)
         for said in self.table.notes:
             note(said.level, said.code, said.message, line=said.line)
         if (original := batch_corrected(self.headers)) and not self.assigned.earlier_parts:
@@ -69,6 +69,9 @@ class StagedTable:
                 "and its decisions about dates and numbers were not used."
             )
             note("warning", "unknown_original", message)
+        elif self.assigned.earlier_parts and not original:
+            message = "This is an error workbook, so it was read with the mapping and the decisions of its first file."
+            note("info", "error_workbook", message)
         for position, line in self.unnamed.items():
             message = f"Column {position + 1} holds values but has no header, so it was not loaded. Give it a header."
             note("warning", "unnamed_column", message, line=line)
@@ -113,7 +116,7 @@ class StagedTable:
         )
         return self.run.open_part(
             plan.entity.name,
-            sheet=self.table.sheet,
+            sheet=self.table.shown_sheet,
             columns=plan.columns,
             conventions=conventions,
             # The rejected rows alone could show what the whole file did not.
@@ -124,7 +127,6 @@ class StagedTable:
             details={
                 "mapping": mapping.as_json(),
                 "headers": plan.headers,
-                "nested": self.table.nested,
                 "dots_may_group": dots_may_group,
                 "publisher": self._publisher(plan),
                 "error_sheet": self._error_sheet(),
@@ -151,9 +153,14 @@ class StagedTable:
         named = clean_text(cells["publisher"]).values.replace("", None) if "publisher" in cells.columns else None
         return cells.with_columns(publisher=pl.lit(named, pl.String).fill_null(publisher))
 
-    def _own_faults(self, cells: pl.DataFrame) -> Iterator[pl.DataFrame]:
-        if self.table.header_line is not None:
-            yield totals_rows(cells)
+    def _own_faults(self, plan: Plan, cells: pl.DataFrame) -> Iterator[pl.DataFrame]:
+        if self.table.header_line is not None and (totals := totals_rows(cells)).height:
+            # A stored record may really be called Total, and its export must load again.
+            self.run.flush()
+            keys = cells["key"].gather(totals["row"])
+            stored = plan.entity.model.objects.of(self.run.location).filter(**plan.entity.scope)
+            known = stored.filter(key__in=keys.unique().to_list()).values_list("key", flat=True).distinct()
+            yield totals.filter(~keys.is_in(list(known)))
         if self.only_publisher and "publisher" in cells.columns:
             own = self.run.load.publisher
             message = f"This token publishes only as '{own}'. Remove the row, or use that publisher's token."
@@ -176,7 +183,6 @@ def _note_skipped(run: Run, sheets: Sheets, table: Table) -> None:
         return
     # A sheet of notes is nothing to worry about. One with keys probably has a mistyped name.
     has_keys = any(header.strip().casefold().endswith("key") for header in table.headers)
-    expected = listed([sheets.sheet_of(entity) for entity in sheets.wanted])
-    message = f"The sheet '{table.sheet}' was skipped. Only these are loaded: {expected}."
+    message = f"The sheet '{table.sheet}' was skipped. Only these are loaded: {sheets.expected}."
     level = "warning" if has_keys and not sheets.entity and not sheets.mapping else "info"
     run.note(level, "skipped_sheet", message, sheet=table.sheet)

@@ -38,8 +38,9 @@ def column_width(header: str) -> int:
 class Book:
     """Add sheets, then `save`. A cell is text unless its style is a number's, so none is ever run as a formula."""
 
-    def __init__(self) -> None:
+    def __init__(self, title: str | None = None) -> None:
         self._workbook = Workbook(write_only=True)
+        self._workbook.properties.title = title
         self._rows: list[Iterator[bytes]] = []
         red: dict[str, Any] = {"font": Font(color="FF9C0006"), "fill": PatternFill("solid", fgColor="FFFFC7CE")}
         self.number, self.faulty_number = self._style("General"), self._style("General", **red)

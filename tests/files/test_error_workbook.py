@@ -118,3 +118,26 @@ def test_a_feeds_rejected_rows_can_be_fixed_too(location, upload, configure, rec
     book.active["B2"] = "BE"
     upload("errors.xlsx", saved(book))
     assert column(records("site"), "country") == {"A": "BE", "B": "BE"}
+
+
+def test_its_column_of_messages_may_be_deleted(location, upload, configure, records):
+    configure('[mappings.m.site]\nheader_row = 2\nfields = { key = "No", type = { value = "shop" } }')
+    book = error_workbook(location, upload("a.csv", "Title\nNo,country\nA,Belgum\n", mapping="m"))
+    book.active["B2"] = "BE"
+    book.active.delete_cols(3)
+    for options in ({}, {"mapping": "m"}):
+        assert codes(upload("errors.xlsx", saved(book), **options), "info") == ["error_workbook"]
+    assert column(records("site"), "type") == {"A": "shop"}
+
+
+def test_nested_and_listed_sources_keep_their_own_rows(location, upload):
+    nested = [{"key": "S", "sources": [{"key": "N1", "energy_type": "coal"}, {"key": "N2"}]}]
+    listed = [{"key": "L1", "site": "S"}, {"key": "L2", "site": "T"}]
+    report = upload("estate.json", json.dumps({"sites": nested, "sources": listed}))
+    assert [(m["sheet"], m["line"]) for m in report["messages"]] == [("sites.sources", 1), ("sources", 2)]
+    assert [[cell.value for cell in sheet["A"][1:]] for sheet in error_workbook(location, report)] == [["N1"], ["L2"]]
+
+
+def test_in_json_its_mark_for_a_left_out_field_is_plain_text(upload, records):
+    upload("sites.json", '[{"key": "A", "name": "(leave as it is)"}]')
+    assert column(records("site"), "name") == {"A": "(leave as it is)"}

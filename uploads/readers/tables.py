@@ -79,3 +79,8 @@ class Table:
     hidden: bool = False
     nested: bool = False
     """Its rows stood inside those of the table before it, as sources may in their site's JSON."""
+
+    @property
+    def shown_sheet(self) -> str | None:
+        """As messages name it. One file may have both nested sources and a list of them, each counted from 1."""
+        return f"sites.{self.sheet}" if self.nested else self.sheet
