@@ -32,7 +32,7 @@ class Joining:
         if node not in self.clusters:
             is_golden = node in self.golden
             record = None if is_golden else node
-            publishers = dict.fromkeys(self.publishers.get(node, ()), record)
+            publishers: dict[str, int | None] = dict.fromkeys(self.publishers.get(node, ()), record)
             self.clusters[node] = Cluster(node, is_golden, [node], publishers)
         return self.clusters[node]
 
