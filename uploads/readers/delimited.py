@@ -118,6 +118,8 @@ def _split_lines(block: bytes, count: int) -> tuple[bytes, bytes]:
 def _parse(
     blocks: Iterator[bytes], dialect: Dialect, line: int, width: int
 ) -> Iterator[tuple[pl.DataFrame, pl.DataFrame]]:
+    rest = b""
+
     def parsed(block: bytes, final: bool) -> tuple[pl.DataFrame, pl.DataFrame]:
         nonlocal line, rest
         if width > 1 and dialect.is_regular(block, width):
@@ -128,7 +130,6 @@ def _parse(
         line += int(records["lines"].sum())
         return _parse_records(records, dialect, width)
 
-    rest = b""
     for block in filter(None, blocks):
         yield parsed(rest + block, final=False)
         if len(rest) > MAX_QUOTED_BYTES:

@@ -29,7 +29,7 @@ class Command(LocationCommand):
         parser.add_argument("--delta", type=Path, default="source_delta.csv", metavar="F", help="default: %(default)s")
         parser.add_argument("--stat", type=Path, default="source_stat.csv", metavar="F", help="default: %(default)s")
 
-    def handle(self, *args: Any, **options: Any) -> int:
+    def handle(self, *args: Any, **options: Any) -> Any:
         from uploads.diff.delta import stat_file
         from uploads.diff.files import Options, diff_files
 

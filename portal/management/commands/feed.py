@@ -16,7 +16,7 @@ class Command(LocationCommand):
         parser.add_argument("name", metavar="NAME")
         parser.add_argument("--full", action="store_true", help="load every row again; with no file waiting, the last")
 
-    def handle(self, *args: Any, **options: Any) -> int:
+    def handle(self, *args: Any, **options: Any) -> Any:
         batches = run_feed(self.location, options["name"], actor=ACTOR, full=options["full"])
         if self.as_json and len(batches) > 1:
             *earlier, last = map(report, map(work_until, batches))
