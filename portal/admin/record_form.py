@@ -1,6 +1,6 @@
 """The form of one record, built from its entity's description. The batch checks the values, so it does not."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from typing import Any
 
 from django import forms
@@ -9,44 +9,105 @@ from hub.edits import as_cell
 from hub.entities import Entity
 from hub.fields import ATTRIBUTE, Field, fold
 from hub.models import Message
+from hub.search import as_stored
+from hub.values.lists import SPACES
+from portal.admin.record_values import RecordValues, stored_name
 from portal.admin.tags import label
-from portal.admin.wording import clock, flat
+from portal.admin.wording import clock
 
+NEW_NAME, NEW_VALUE = "new.name", "new.value"
+"""The controls that add an attribute. No field has a dot in its name."""
 _EXAMPLES = {"date": "2026-12-31", "datetime": "2026-12-31 08:00"}
 _MANY_CODES = 200
 
 
 class RecordForm(forms.Form):
-    def __init__(self, data: Any, entity: Entity, record: Mapping[str, Any] | None) -> None:
-        super().__init__(data)
+    def __init__(self, data: Any, entity: Entity, record: RecordValues | None) -> None:
+        super().__init__(None if data is None else data.copy())
         self.entity, self.record = entity, record
-        stored = flat(record or {})
+        stored = dict(record.stored) if record else {}
         for field in entity.fields:
-            value = stored.pop(field.name if field.column else ATTRIBUTE + field.name, None)
+            value = stored.pop(stored_name(field), None)
+            if record and value and field.kind == "datetime":
+                # An offset that stayed in the text would be an hour off once the date is moved into another season.
+                value = clock(value, record.zone, offset=False)
             self.fields[field.name] = control(field, value)
-        for name, value in stored.items():
+            if record and field.kind == "datetime":
+                self.fields[field.name].help_text = f"In {record.zone}, unless you add an offset."
+        # What was posted may hold an attribute that has been cleared since the form was shown.
+        for name in (*stored, *self.data):
             if name.startswith(ATTRIBUTE):
-                self.fields[name] = control(Field(name), value)
+                self.fields[name] = control(Field(name), stored.get(name))
+        self.fields[NEW_NAME] = forms.CharField(
+            label="New attribute", help_text="The name of anything else to keep.", required=False, max_length=100
+        )
+        self.fields[NEW_VALUE] = forms.CharField(label="Its value", required=False)
+
+    def clean_key(self) -> str:
+        key = _trimmed(self.cleaned_data["key"])
+        if not key and self.fields["key"].required:
+            raise forms.ValidationError(self.fields["key"].error_messages["required"])
+        return key
+
+    def clean(self) -> None:
+        name, value = self.cleaned_data.get(NEW_NAME, ""), self.cleaned_data.get(NEW_VALUE)
+        if name and (taken := self._control_of(name)):
+            self.add_error(NEW_NAME, f"'{name}' is already here, as {label(taken)}. Fill that in instead.")
+        elif bool(name) != bool(value):
+            self.add_error(NEW_VALUE if name else NEW_NAME, "A new attribute needs both a name and a value.")
+        for changed in self._changed() if self.record else ():
+            self._require_seen(changed)
+
+    @property
+    def key(self) -> str:
+        """The record's, once the form is saved."""
+        computed_from = self.entity.field["key"].computed_from or ""
+        return str(self.cleaned_data["key"] or _trimmed(self.cleaned_data.get(computed_from, "")).lower())
 
     def row(self) -> dict[str, str]:
         """What was changed since the form was shown, so that others' work on other fields is kept."""
-        names = self.changed_data if self.record else [name for name, text in self.cleaned_data.items() if text]
-        changed = {name: self.cleaned_data[name].replace("\r\n", "\n") for name in names}
+        changed = {name: _lines(self.cleaned_data[name]) for name in self._changed()}
+        if name := self.cleaned_data[NEW_NAME]:
+            changed[ATTRIBUTE + _trimmed(name)] = self.cleaned_data[NEW_VALUE]
         if self.record is None:
             return changed
         if "key" in changed:
             changed["new_key"] = changed["key"]
-        return changed | {"key": self.record["key"]}
+        return changed | {"key": self.record.key}
 
     def show_faults(self, messages: Iterable[Message]) -> None:
-        names = {fold(name.removeprefix(ATTRIBUTE)): name for name in reversed(self.fields)} | {"newkey": "key"}
         for message in messages:
-            self.add_error(names.get(fold(message.column or "")), message.message)
+            column = message.column or ""
+            self.add_error("key" if column == "new_key" else self._control_of(column), message.message)
+
+    def _changed(self) -> list[str]:
+        names = self.changed_data if self.record else [name for name, text in self.cleaned_data.items() if text]
+        return [name for name in names if name in self.cleaned_data and name not in (NEW_NAME, NEW_VALUE)]
+
+    def _control_of(self, name: str) -> str | None:
+        wanted = fold(name.removeprefix(ATTRIBUTE))
+        return next((each for each in self.fields if fold(each.removeprefix(ATTRIBUTE)) == wanted), None)
+
+    def _require_seen(self, name: str) -> None:
+        """Nobody overwrites a value that they have not seen."""
+        shown_as, now = self[name].html_initial_name, self.fields[name].initial
+        if _lines(now) not in (_lines(self.data.get(shown_as, "")), _lines(self.cleaned_data[name])):
+            self.data[shown_as] = now  # type: ignore[index]
+            deed = f"changed this to '{now}'" if now else "cleared this"
+            self.add_error(name, f"Someone {deed} while you were editing. Save again to replace that with yours.")
+
+
+def _trimmed(text: str) -> str:
+    return as_stored(text.strip(SPACES))
+
+
+def _lines(text: str) -> str:
+    """A browser sends every line break as CR LF."""
+    return text.replace("\r\n", "\n").replace("\r", "\n")
 
 
 def control(field: Field, value: Any) -> forms.CharField:
     text = str(value).lower() if isinstance(value, bool) else as_cell(value)
-    text = clock(text) if field.kind == "datetime" else text
     codes = {"true": "Yes", "false": "No"} if field.kind == "boolean" else dict(field.codes)
     widget: forms.Widget
     if 0 < len(codes) < _MANY_CODES and not field.many:

@@ -15,7 +15,7 @@ from hub.fields import ATTRIBUTE
 from portal.admin import wording
 
 register = template.Library()
-for words in (wording.about, wording.clock, wording.compared, wording.counted, wording.totals):
+for words in (wording.about, wording.compared, wording.counted, wording.totals):
     register.filter(words)
 
 _TONES = {

@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Mapping
 from contextlib import suppress
-from datetime import datetime
+from datetime import datetime, tzinfo
 from typing import Any
 
 from django.utils.timezone import localtime
@@ -72,10 +72,12 @@ def compared(change: Mapping[str, Any]) -> list[tuple[str, Any, Any]]:
     return [(name, old, new) for name, old, new in fields if old not in EMPTY or new not in EMPTY]
 
 
-def clock(moment: str) -> str:
-    """A stored time on the location's clocks, as text that can be typed in again."""
+def clock(moment: str, zone: tzinfo | None = None, *, offset: bool = True) -> str:
+    """A stored time on the clocks of a zone, or else the location's. One that they show twice keeps its offset."""
     with suppress(ValueError, OverflowError):
-        local = localtime(datetime.fromisoformat(moment))
+        local = localtime(datetime.fromisoformat(moment), zone)
+        if not offset and local.replace(fold=0).utcoffset() == local.replace(fold=1).utcoffset():
+            local = local.replace(tzinfo=None)
         return local.isoformat(" ", "auto" if local.second or local.microsecond else "minutes")
     return moment
 

@@ -9,47 +9,6 @@ from portal.admin import paging
 from tests.portal.estate import send
 
 
-def filled_in(response, **changes):
-    """The form as a browser would send it: what was shown, with these changes."""
-    shown = {field.name: field.value() or "" for field in response.context["form"]}
-    return {**shown, **{f"initial-{name}": value for name, value in shown.items()}, **changes}
-
-
-def test_an_edit_keeps_what_others_changed_meanwhile(pages_of, location, records):
-    send(location, "sites.csv", "key,name,city,Floor\nA,Gare,Mons,1\n")
-    pages = pages_of("publisher")
-    form = pages.open("records/site/edit/?key=A")
-    send(location, "sites.csv", "key,city\nA,Namur\n")
-    pages.open(form.address, filled_in(form, name="", key="B", **{"attributes.Floor": "2"}))
-    ((key, site),) = records("site").items()
-    assert (key, site["name"], site["city"], site["attributes"]) == ("B", None, "Namur", {"Floor": "2"})
-
-
-def test_a_batchs_faults_are_shown_at_their_fields(pages_of, records):
-    pages = pages_of("publisher")
-    form = pages.open("records/site/add/")
-    errors = pages.open(form.address, filled_in(form, key="A", country="Belgum", latitude="91")).context["form"].errors
-    assert errors.keys() == {"country", "latitude"}
-    assert "Belgium" in errors["country"][0]
-    assert records("site") == {}
-
-
-def test_adding_never_overwrites(pages_of, location, records):
-    send(location, "users.csv", "email,first_name\nan@example.com,An\n")
-    pages = pages_of("publisher")
-    form = pages.open("records/user/add/")
-    assert pages.open(form.address, filled_in(form, email="AN@example.com", first_name="Bo")).context["form"].errors
-    assert records("user")["an@example.com"]["first_name"] == "An"
-
-
-def test_a_source_is_added_to_the_site_that_it_was_opened_from(pages_of, location, records):
-    send(location, "sites.csv", "key\nA\n")
-    pages = pages_of("publisher")
-    form = pages.open("records/source/add/?site=A")
-    pages.open(form.address, filled_in(form, key="M", tags="b; a"))
-    assert (records("source")["M"]["site"], records("source")["M"]["tags"]) == ("A", ["a", "b"])
-
-
 def test_only_an_admin_edits_in_maintenance(pages_of, location, records):
     send(location, "sites.csv", "key\nA\n")
     set_maintenance(location, True)

@@ -11,12 +11,11 @@ from hub.erase import erase_record
 from hub.errors import NotFound, Refused
 from hub.maintenance import require_open
 from hub.models import Batch, Message
-from hub.records import record_json
-from hub.search import as_stored
 from portal.accounts import audit
 from portal.admin.pages.batches import show
 from portal.admin.paging import number
 from portal.admin.record_form import RecordForm
+from portal.admin.record_values import record_values
 from portal.admin.site import Visit, page
 from portal.admin.wording import counted
 from portal.api.waiting import wait_for
@@ -40,7 +39,7 @@ def edit_record(visit: Visit, name: str) -> HttpResponse:
     ids = list(entity.model.objects.of(visit.location).filter(key=key).values_list("pk", flat=True))
     if not ids:
         raise NotFound("unknown_record", f"There is no {name} '{key}'. It may have been renamed or deleted.")
-    form = RecordForm(visit.posted, entity, record_json(visit.location, entity, ids)[0])
+    form = RecordForm(visit.posted, entity, record_values(visit.location, entity, ids)[0])
     if form.is_valid() and not form.has_changed():
         visit.say("Nothing was changed.", WARNING)
         return visit.redirect("record", name, key=key)
@@ -89,14 +88,8 @@ def _submit(visit: Visit, entity: Entity, rows: list[dict[str, Any]], only: str 
     return submit_edit(visit.location, entity.name, rows, visit.actor, only)
 
 
-def _key_of(form: RecordForm) -> str:
-    computed_from = form.entity.field["key"].computed_from
-    return as_stored(form.cleaned_data["key"] or form.cleaned_data.get(computed_from or "", "").lower())
-
-
 def _save(visit: Visit, form: RecordForm, title: str) -> HttpResponse:
     if form.is_valid():
-        key = _key_of(form)
         try:
             batch = wait_for(
                 _submit(visit, form.entity, [form.row()], "update" if form.record else "create"), SAVING_SECONDS
@@ -109,5 +102,5 @@ def _save(visit: Visit, form: RecordForm, title: str) -> HttpResponse:
                 return visit.redirect("batch", batch.pk)
             if not form.errors:
                 visit.say(f"Saved as batch {batch.pk}, which can be undone.")
-                return visit.redirect("record", form.entity.name, key=key)
+                return visit.redirect("record", form.entity.name, key=form.key)
     return visit.render("records/form", title, form=form, entity=form.entity, record=form.record)

@@ -10,12 +10,11 @@ from hub.errors import NotFound
 from hub.fields import ATTRIBUTE, Field
 from hub.history import record_history
 from hub.models import Record
-from hub.records import record_json
 from hub.search import as_stored, condition
 from portal.admin.paging import page_of
+from portal.admin.record_values import record_values
 from portal.admin.site import Visit, page
 from portal.admin.tags import label
-from portal.admin.wording import flat
 from portal.downloads import download
 from portal.models import Role
 from uploads.export import export
@@ -90,14 +89,15 @@ def record(visit: Visit, name: str) -> HttpResponse:
     history = record_history(visit.location, name, key)
     if stored is None and not history:
         raise NotFound("unknown_record", f"There is no {name} '{key}', and none in the history.")
-    values = flat(record_json(visit.location, entity, [stored.pk])[0]) if stored else {}
+    found = record_values(visit.location, entity, [stored.pk] if stored else [])
+    values = found[0].stored if found else {}
     return visit.render(
         "records/record",
         values.get("name") or " ".join(filter(None, map(values.get, ("first_name", "last_name")))) or key,
         entity=entity,
         key=key,
         exists=stored is not None,
-        values=[(name, value, entity.field.get(name)) for name, value in values.items()],
+        values=[(name, *found[0].cell(name)) for name in values],
         history=history[::-1],
         related=[
             _related(visit, stored, *referrer)
@@ -143,11 +143,9 @@ def _suggestions(visit: Visit, entity: Entity, sample: QuerySet[Record]) -> list
 def _rows(
     visit: Visit, entity: Entity, found: list[Record], columns: list[str]
 ) -> list[tuple[str, list[tuple[Any, Field | None]]]]:
-    values = {each["key"]: flat(each) for each in record_json(visit.location, entity, [each.pk for each in found])}
     return [
-        (each.key, [(values[each.key].get(column), entity.field.get(column)) for column in columns])
-        for each in found
-        if each.key in values
+        (each.key, [each.cell(column) for column in columns])
+        for each in record_values(visit.location, entity, [each.pk for each in found])
     ]
 
 
