@@ -50,3 +50,17 @@ def test_an_initial_load_is_started_and_finished(steward):
     steward.open("publishers/customer/erp/start/", {})
     steward.open("publishers/customer/erp/finish/", {})
     assert "unanswered request" in steward.open("").words
+
+
+def test_a_mistyped_override_is_explained_and_waits_for_nobody(steward, link):
+    address = f"golden/customer/{link('E-0').golden_id}/override/"
+    back = steward.open(address, {"field": "email", "value": "nope"})
+    assert "'nope' is not an e-mail address" in back.words
+    assert back.address == steward.root
+    assert "failed</a>" not in back.words
+
+
+def test_a_candidate_without_room_shows_what_is_in_the_way(steward, link):
+    case = steward.open(f"quarantine/customer/{link('D-0').pk}/").words
+    assert "Link to this one" not in case
+    assert "key=C-0" in case

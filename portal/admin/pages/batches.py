@@ -4,8 +4,9 @@ from django.db.models import Q
 from django.http import HttpResponse
 
 from hub.approval import approve_batch
+from hub.errors import Refused
 from hub.loads import cancel_load, get_batch, run_again
-from hub.models import Batch, Load
+from hub.models import Batch, Load, Message
 from hub.queue import cancel_batch
 from hub.undo import undo_batch
 from portal.admin.overview import undecided
@@ -24,8 +25,15 @@ def show(visit: Visit, submitted: Batch) -> HttpResponse:
 
 
 def carry_on(visit: Visit, submitted: Batch, said: str, address: str) -> HttpResponse:
-    """Go on to `address` if the batch simply worked, and to its report if there is anything to read."""
-    if wait_for(submitted, PATIENCE_SECONDS).status != Batch.Status.DONE:
+    """Go on to `address` if the batch simply worked, back if it failed, and else to its report."""
+    batch = wait_for(submitted, PATIENCE_SECONDS)
+    if batch.status == Batch.Status.FAILED and not batch.queue.gate.paused:
+        # A typing mistake is corrected on the spot, and need not wait on every steward's home page.
+        cause = batch.messages.filter(level=Message.Level.ERROR).order_by("position").first()
+        if cause:
+            cancel_load(batch.load)
+            raise Refused(cause.code, f"{cause.message} Nothing was changed.")
+    if batch.status != Batch.Status.DONE:
         return visit.redirect("batch", submitted.pk)
     visit.say(f"{said} This was batch {submitted.pk}, which can be undone.")
     return visit.go(address)

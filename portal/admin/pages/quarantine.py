@@ -57,6 +57,7 @@ def case(visit: Visit, domain: str, id: int) -> HttpResponse:
         title_of(entity, shown["fields"]) or link.key,
         entity=entity,
         case=shown,
+        in_the_way=_in_the_way(visit, link),
         cause=CAUSES.get(link.cause or ""),
         previous=waiting.filter(pk__lt=id).values_list("pk", flat=True).last(),
         following=waiting.filter(pk__gt=id).values_list("pk", flat=True).first(),
@@ -71,6 +72,16 @@ def decide(visit: Visit, domain: str) -> HttpResponse:
     batch, done = _submit(visit, domain, ids)
     following = visit.url("case", domain, ids[0]) if "next" in visit.posted else visit.url("cases", domain)
     return carry_on(visit, batch, f"{done} {counted(len(ids), 'contribution')}.", following)
+
+
+def _in_the_way(visit: Visit, link: Link) -> dict[str, str]:
+    """For each candidate that may take no second record of this publisher, the key of the one that it has."""
+    if link.publisher not in visit.configuration.domains[link.domain].single_link:
+        return {}
+    links = Link.objects.of(visit.location).filter(
+        golden__in=link.candidate_ids or (), publisher=link.publisher, state=Link.State.LIVE
+    )
+    return {str(golden): key for golden, key in links.exclude(pk=link.pk).values_list("golden", "key")}
 
 
 def _submit(visit: Visit, domain: str, ids: list[int]) -> tuple[Batch, str]:
