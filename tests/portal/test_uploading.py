@@ -142,3 +142,13 @@ def test_an_approval_of_a_stale_preview_shows_the_fresh_one(pages_of, location, 
     assert "The data has changed" in fresh.context["reasons"][0]
     assert "<del>Theirs</del>" in fresh.words
     assert records("site")["A"]["name"] == "Theirs"
+
+
+def test_changing_the_columns_starts_from_what_the_preview_had(pages_of, location):
+    preview = send(
+        location, "x.csv", "Ref,name\nA,Gare\n", entity="site", map={"key": "Ref"}, strict=True, preview=True
+    )
+    shown = pages_of("steward").open(f"upload/{preview.load_id}/").context
+    (sheet,) = shown["choices"]
+    assert (sheet.entity.name, [column.chosen for column in sheet.columns]) == ("site", ["key", "name"])
+    assert shown["options"]["strict"].value() is True

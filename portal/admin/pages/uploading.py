@@ -20,7 +20,7 @@ from portal.admin.pages.batches import role_to_settle, show
 from portal.admin.site import Visit, page
 from portal.downloads import download_written
 from portal.models import Role
-from uploads.configuration import Mapping, with_mappings
+from uploads.configuration import EntityMapping, Mapping, with_mappings
 from uploads.inspect import Inspection, inspect_upload
 from uploads.upload import instructions_of, receive_upload, stored_file, submit_received
 
@@ -83,8 +83,8 @@ def columns(visit: Visit, id: int) -> HttpResponse:
     visit.require(role_to_settle(visit, load))
     if load.kind != "file" or load.status == Load.Status.CANCELLED:
         raise WrongState("load_closed", f"{load} is no upload that can still be changed. Upload the file again.")
-    saved, earlier = visit.query("mapping"), instructions_of(load).mapping
-    options = BatchOptions(visit, visit.posted, {"publisher": load.publisher, **visit.request.GET.dict()})
+    saved, earlier = visit.query("mapping"), _earlier_mapping(load)
+    options = BatchOptions(visit, visit.posted, _earlier_options(visit, load) | visit.request.GET.dict())
     conventions = next((each.as_json() | {"missing": "".join(each.missing[:1])} for each in earlier.values()), None)
     reading = ReadingOptions(visit.posted, initial=conventions)
     inspection = _inspect(load, saved or (earlier if visit.posted is None else posted_sheets(visit.posted)))
@@ -120,6 +120,20 @@ def posted_file(visit: Visit) -> "File[Any]":
     if file is None:
         raise Refused("no_file", "Choose a file first.")
     return file
+
+
+def _earlier_mapping(load: Load) -> Mapping:
+    given = instructions_of(load)
+    return given.mapping or ({given.entity: EntityMapping(fields=dict(given.map))} if given.entity else {})
+
+
+def _earlier_options(visit: Visit, load: Load) -> dict[str, Any]:
+    """As its last preview had them. A job that was not chosen stays so, as the entity may now change."""
+    last, configuration = load.batches.order_by("pk").last(), visit.configuration
+    if last is None:
+        return {"publisher": load.publisher}
+    chosen = any(configuration.job_for(name) != last.job for name in last.counts if name in configuration.all_entities)
+    return {"publisher": load.publisher, "strict": last.strict, "job": last.job if chosen else ""}
 
 
 def _only_entity(mapping: str | Mapping) -> str | None:
