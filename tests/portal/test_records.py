@@ -80,3 +80,28 @@ def test_names_that_a_template_could_mistake_for_its_own(pages_of, location, con
     assert "<dt>items</dt>" in pages.open(f"batches/{site.pk}/").words
     assert "<th>Items</th>" in pages.open(f"batches/{item.pk}/").words
     assert "Bolt" in pages.open("golden/items/").words
+
+
+def test_a_mistyped_filter_stays_where_it_can_be_corrected(pages_of, location):
+    send(location, "sites.csv", "key,country\nA,BE\n")
+    listed = pages_of("viewer").open("records/site/?is.country=Belgum")
+    assert "Did you mean 'Belgium'?" in listed.words
+    assert 'name="is.country" value="Belgum"' in listed.words
+    assert listed.context["rows"] == []
+
+
+def test_all_users_of_a_site_are_found_whatever_its_key(pages_of, location):
+    send(location, "sites.csv", 'key,name\n"A;B",Gare\n')
+    send(location, "users.csv", "email,sites\n" + "".join(f'u{n}@example.com,"""A;B"""\n' for n in range(11)))
+    pages = pages_of("viewer")
+    users = pages.open("records/site/record/?key=A%3BB").context["related"][-1]
+    assert len(pages.open(users["all"]).context["rows"]) == 11
+
+
+def test_a_deletion_that_is_rejected_does_not_say_applied(pages_of, location):
+    send(location, "sites.csv", "key\nA\n")
+    send(location, "sources.csv", "key,site\nM,A\n")
+    report = pages_of("steward").open("records/site/delete/", {"key": "A"}).words
+    assert "Nothing was changed.</strong> It rejected 1 site" in report
+    assert "Undo…" not in report
+    assert "Line 1" not in report

@@ -2,11 +2,13 @@
 
 from typing import Any
 
+from django.contrib.messages import ERROR
 from django.db.models import Func, Q, QuerySet, TextField
 from django.http import HttpResponse, HttpResponseBase
 
+from hub.edits import as_cell
 from hub.entities import Entity, referring_to
-from hub.errors import NotFound
+from hub.errors import NotFound, Refused
 from hub.fields import ATTRIBUTE, Field
 from hub.history import record_history
 from hub.models import Record
@@ -41,12 +43,18 @@ RELATED_SHOWN = 10
 def records(visit: Visit, name: str) -> HttpResponse:
     entity = visit.entity(name, domain=False)
     stored, filters = entity.model.objects.of(visit.location), _filters(visit)
-    narrowed, search = condition(visit.location, entity, "", filters), visit.query("q")
+    search, status = visit.query("q"), 200
+    try:
+        narrowed = condition(visit.location, entity, "", filters)
+    except Refused as refused:
+        # Shown above the filters, where it can be corrected.
+        visit.say(refused.message, ERROR)
+        narrowed, stored, status = Q(), stored.none(), 400
     matching = narrowed & condition(visit.location, entity, search)
     # The record with exactly that key comes first, wherever in the order the search would reach it.
     exact = list(stored.filter(narrowed, key=as_stored(search)).only("key")) if search else []
     # A site's own sources and events have an index, so they need no search.
-    if "site" in filters:
+    if "site" in filters and narrowed:
         stored = stored.filter(condition(visit.location, entity, "", {"site": filters["site"]}))
     listed = page_of(visit.request, stored.only("key"), "key", matching & ~Q(pk=exact[0].pk) if exact else matching)
     first = [] if visit.query("after") else exact
@@ -59,6 +67,7 @@ def records(visit: Visit, name: str) -> HttpResponse:
     return visit.render(
         "records/list",
         label(entity.plural),
+        status=status,
         entity=entity,
         page=listed,
         exact=exact,
@@ -158,7 +167,9 @@ def _related(visit: Visit, target: Record, entity: Entity, field: Field) -> dict
         "entity": entity,
         "columns": columns,
         "rows": _rows(visit, entity, found[:RELATED_SHOWN], columns) if found else [],
-        "all": visit.url("records", entity.name, field=field.name, value=target.key)
+        "all": visit.url(
+            "records", entity.name, field=field.name, value=as_cell([target.key] if field.many else target.key)
+        )
         if len(found) > RELATED_SHOWN
         else None,
         "add": visit.url("add_record", entity.name, site=target.key) if not field.many else None,

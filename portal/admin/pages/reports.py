@@ -159,13 +159,16 @@ def _waiting(batch: Batch) -> dict[str, Any]:
 
 def _render(visit: Visit, tab: str, batch: Batch, **context: Any) -> HttpResponse:
     later = batch.load.batches.filter(pk__gt=batch.pk).exclude(status=Batch.Status.CANCELLED).order_by("pk").last()
+    total = totals(batch)
+    has_changes = bool(visit.configuration.domains and batch_changes(batch, limit=1).results)
     return visit.render(
         f"batches/{tab}",
         str(batch),
         batch=batch,
         file=_file_of(visit, batch),
         later=later,
-        effect=effect(batch, bool(visit.configuration.domains and batch_changes(batch, limit=1).results)),
+        effect=effect(batch, has_changes),
+        only_rejected=total["rejected"] and not has_changes and not any(total[name] for name in _OPERATION_COUNTED),
         reasons=_reasons(batch),
         undecided=batch.status in (*Batch.APPROVABLE, Batch.Status.FAILED)
         and not later
