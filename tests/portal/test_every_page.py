@@ -16,6 +16,8 @@ BUDGETS = {
     30: "home golden_record",
 }
 BUDGET_OF = {view: budget for budget, views in BUDGETS.items() for view in views.split()}
+SAME_TEMPLATE = {"records site", "records event", "records user"}
+RUN_AXE = "axe.run({preload: false, resultTypes: ['violations']}).then(results => results.violations)"
 
 
 @pytest.fixture(scope="module")
@@ -57,14 +59,19 @@ def test_no_value_in_an_address_breaks_a_page(estate, text):
 def test_axe_finds_no_serious_fault(estate, browse, scheme, width, every):
     axe, faults = Axe(), []
     account = new_account(estate.location, "admin")
+    pages = [address for name, address in estate.pages.items() if name not in SAME_TEMPLATE]
     with browse(account, color_scheme=scheme, viewport={"width": width, "height": 900}) as page:
-        for address in ["/accounts/password/change/", "/accounts/2fa/", *list(estate.pages.values())[::every]]:
+        for address in ["/accounts/password/change/", "/accounts/2fa/", *pages[::every]]:
             page.goto(address)
-            violations = axe.run(page, options={"resultTypes": ["violations"]}).response["violations"]
+            assert page.evaluate("document.documentElement.scrollWidth") <= width, address
+            # Axe's time goes by the element, so it is spared those that repeat: the sidebar, and a list's later rows.
+            repeats = "#rows > tr:nth-child(n+4)" + ("" if address == estate.pages["home"] else ", .sidebar")
+            page.locator(repeats).evaluate_all("elements => elements.forEach(element => element.remove())")
+            page.evaluate(axe.axe_script)
+            violations = page.evaluate(RUN_AXE)
             faults += [
                 (address, violation["id"], violation["nodes"][0]["html"])
                 for violation in violations
                 if violation["impact"] in ("serious", "critical")
             ]
-            assert page.evaluate("document.documentElement.scrollWidth") <= width, address
     assert faults == []

@@ -20,6 +20,7 @@ def page(browse, location):
 
 def go(page, name):
     page.get_by_role("navigation", name="Main").get_by_role("link", name=name, exact=True).click()
+    page.wait_for_load_state()  # Or a key that is pressed next finds no page yet.
 
 
 def press(page, name):
@@ -33,6 +34,7 @@ def drop(page, name, content):
 
 def shows(page, text):
     expect(page.locator("main")).to_contain_text(text)
+    page.wait_for_load_state()
 
 
 def test_a_suppliers_file_goes_from_mapping_to_preview_to_applied(browse, location, records):
@@ -115,6 +117,7 @@ def test_quarantine_is_resolved_by_keyboard(page, location, configure):
     page.reload()
     page.get_by_role("link", name="2 contributions in quarantine").click()
     page.get_by_role("link", name="Work through them").click()
+    shows(page, "This contribution")
     expect(page.locator("mark").first).to_contain_text("+32")
     page.keyboard.press("c")
     shows(page, "Accepted 1 contribution")
