@@ -8,6 +8,7 @@ from django.db.models.functions import Cast
 
 from hub.configuration import get_configuration
 from hub.entities import Entity
+from hub.errors import NotFound
 from hub.models import Batch, Change, Location, Record
 
 LISTED_IDS = 20_000
@@ -21,6 +22,15 @@ def last_applied(location: Location, entity: Entity) -> int:
     queue = get_configuration(location).queue_of[entity.name]
     applied = Batch.objects.of(location).filter(queue__name=queue, status__in=Batch.APPLIED)
     return applied.order_by("-pk").values_list("pk", flat=True).first() or 0
+
+
+def require_reached(location: Location, batch_id: int) -> None:
+    """A copy that is ahead of the hub, as after a restore, would be told that nothing has changed."""
+    if batch_id and not Batch.objects.of(location).filter(pk__gte=batch_id).exists():
+        raise NotFound(
+            "unknown_batch",
+            f"This location has had no batch {batch_id}, nor a later one. Make the copy anew, with changed_since=0.",
+        )
 
 
 def changed_since(

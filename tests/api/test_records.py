@@ -149,6 +149,12 @@ def test_changed_since_gives_changes_deletions_and_renames(api):
     assert api.keys("site", changed_since=last) == []
 
 
+def test_a_copy_that_is_ahead_of_the_hub_is_told_so(api):
+    assert api.keys("site", changed_since=0) == []
+    last = api.publish("site", {"key": "A"})["batch"]
+    assert refusal(api.get(f"records/site?changed_since={last + 1}")) == (404, "unknown_batch")
+
+
 @pytest.mark.parametrize(("seed", "listed_ids"), [(0, 0), (1, 1000)])
 def test_a_copy_that_follows_changed_since_stays_equal(api, monkeypatch, seed, listed_ids):
     monkeypatch.setattr("hub.changed.LISTED_IDS", listed_ids)

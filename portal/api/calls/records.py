@@ -10,7 +10,7 @@ from rest_framework import serializers
 from rest_framework.serializers import BooleanField, CharField, ChoiceField, DateTimeField, IntegerField, ListField
 
 from hub import search
-from hub.changed import changed_since, last_applied
+from hub.changed import changed_since, last_applied, require_reached
 from hub.entities import Entity
 from hub.errors import Refused
 from hub.golden.records import ended_since, find_golden, golden_json
@@ -82,6 +82,7 @@ def list_records(call: Call, entity: str) -> dict[str, Any]:
     described = call.entity(entity)
     after, up_to = position(call) or (None, None)
     if "changed_since" in call.query and up_to is None:
+        require_reached(call.location, call.query["changed_since"])
         # Read before the records and kept for all pages, so what commits meanwhile is in the next round.
         up_to = last_applied(call.location, described)
     results, last = (_golden_records if described.is_domain else _records)(call, described, after)
