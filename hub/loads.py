@@ -15,7 +15,7 @@ from hub.refusals import refusing
 from hub.sql import execute
 
 FORGOTTEN_AFTER = timedelta(hours=24)
-"""How long a load may stay open before it is flagged."""
+"""How long a load may stay open, or previewed, before it is flagged."""
 
 Row = TypeVar("Row", bound=Model)
 
@@ -105,13 +105,19 @@ def run_again(batch: Batch, *, actor: str, approves: Batch | None = None) -> Bat
         return Batch.unscoped.get(pk=again.fetchone()[0])
 
 
-def forgotten_loads(location: Location) -> QuerySet[Load]:
-    """Loads that were left open, or that failed and were never run again. Running or cancelling one settles it."""
+def forgotten_loads(location: Location, failed: bool = True) -> QuerySet[Load]:
+    """Loads that were left open, whose rows were previewed and left, or that `failed` and were never run again.
+
+    Running or cancelling one settles it.
+    """
     batches = Batch.objects.of(location).filter(load=OuterRef("pk"))
+    long_ago = Now() - FORGOTTEN_AFTER
+    left_open = Q(status=Load.Status.OPEN, stream=None, created_at__lt=long_ago)
     taken_up = batches.filter(status__in=(*Batch.UNFINISHED, *Batch.APPLIED))
-    left_open = Q(status=Load.Status.OPEN, stream=None, created_at__lt=Now() - FORGOTTEN_AFTER)
-    failed = Q(Exists(batches.filter(status=Batch.Status.FAILED, preview=False)), status=Load.Status.SUBMITTED)
-    return Load.objects.of(location).filter(left_open | failed & ~Exists(taken_up))
+    stuck = Q(Exists(batches.filter(preview=True, finished_at__lt=long_ago)), kind="rows")
+    if failed:
+        stuck |= Exists(batches.filter(status=Batch.Status.FAILED, preview=False))
+    return Load.objects.of(location).filter(left_open | stuck & Q(~Exists(taken_up), status=Load.Status.SUBMITTED))
 
 
 def require_storable(*texts: str) -> None:

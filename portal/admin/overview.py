@@ -73,10 +73,15 @@ def concerns(location: Location, configuration: Configuration, actor: str) -> It
     yield from (late_concern(state.name) for state in feed_states(location) if state.late_since)
     if configuration.domains:
         yield from _domain_concerns(location)
-    if left_open := forgotten_loads(location).filter(status=Load.Status.OPEN).count():
-        title = f"{counted(left_open, 'load')} left open"
+    if left := forgotten_loads(location, failed=False).count():
+        title = f"{counted(left, 'load')} left waiting"
         yield Concern(
-            "neutral", "move_to_inbox", title, "Never submitted or cancelled", "loads", query="?status=forgotten"
+            "neutral",
+            "move_to_inbox",
+            title,
+            "Left open, or previewed and never approved",
+            "loads",
+            query="?status=forgotten",
         )
 
 

@@ -14,7 +14,7 @@ from hub.loads import (
     submit_load,
 )
 from hub.maintenance import require_open, set_maintenance
-from hub.models import Load
+from hub.models import Batch, Load
 from hub.queue import work_until
 from tests.loads.helpers import ACTOR, add, applied, filled, names, set_up, submitted, waiting_rows
 
@@ -147,3 +147,13 @@ def test_loads_left_open_or_failed_are_flagged_until_they_are_settled(location):
     work_until(run_again(retried, actor=ACTOR))
     cancel_load(given_up.load)
     assert list(forgotten_loads(location)) == [old]
+
+
+def test_rows_that_were_previewed_long_ago_are_flagged_until_they_are_settled(location):
+    approved, left, recent = (work_until(submitted(location, [{"key": key}], preview=True)) for key in "ABC")
+    long_ago = recent.finished_at - FORGOTTEN_AFTER - timedelta(minutes=1)
+    Batch.objects.of(location).exclude(pk=recent.pk).update(finished_at=long_ago)
+    work_until(run_again(approved, actor=ACTOR, approves=approved))
+    assert list(forgotten_loads(location)) == [left.load]
+    cancel_load(left.load)
+    assert not forgotten_loads(location)
