@@ -16,7 +16,7 @@ class Command(LocationCommand):
         parser.add_argument("domain")
         parser.add_argument("publisher")
 
-    def handle(self, *args: Any, **options: Any) -> int:
+    def handle(self, *args: Any, **options: Any) -> Any:
         action, domain, publisher = options["action"], options["domain"], options["publisher"]
         if action == "start":
             start_initial_load(self.location, domain, publisher)
