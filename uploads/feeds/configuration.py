@@ -1,10 +1,11 @@
 """The section `feeds` of a location's configuration."""
 
+import re
 from datetime import datetime
 from typing import TYPE_CHECKING, Annotated
 
 import pydantic
-from pydantic import AfterValidator, BeforeValidator, StringConstraints
+from pydantic import AfterValidator, BeforeValidator
 
 from hub.configuration import Share
 from hub.declarations import Section
@@ -13,7 +14,14 @@ from hub.errors import Refused
 if TYPE_CHECKING:
     from uploads.configuration import Configuration
 
-FileName = Annotated[str, StringConstraints(pattern=r"^[^\x00-\x1f/\\.][^\x00-\x1f/\\]{0,149}$")]
+
+def _plain_name(name: str) -> str:
+    if not re.fullmatch(r"[^\x00-\x1f/\\.][^\x00-\x1f/\\]{0,149}", name):
+        raise ValueError(f"'{name}' is not a file's name without a folder, such as delta.csv")
+    return name
+
+
+FileName = Annotated[str, AfterValidator(_plain_name)]
 
 
 def _inside_inbox(path: str) -> str:
