@@ -84,6 +84,8 @@ def run_again(batch: Batch, *, actor: str, approves: Batch | None = None) -> Bat
         load = _call(Load, "assay_lock_unapplied_load", batch.location_id, batch.load_id)
         batch.refresh_from_db()
         if load.status == Load.Status.CANCELLED:
+            if later := load.details.get("superseded_by"):
+                raise WrongState("superseded", f"A later file has taken this one's place. See batch {later}.")
             raise WrongState("load_closed", f"Load {load.pk} has been cancelled. Send its data again.")
         if approves is None and batch.status != Batch.Status.FAILED:
             raise WrongState("not_failed", f"Batch {batch.pk} is {batch.status}. Only a failed batch is run again.")
@@ -116,7 +118,7 @@ def forgotten_loads(location: Location, failed: bool = True) -> QuerySet[Load]:
     taken_up = batches.filter(status__in=(*Batch.UNFINISHED, *Batch.APPLIED))
     stuck = Q(Exists(batches.filter(preview=True, finished_at__lt=long_ago)), kind="rows")
     if failed:
-        stuck |= Exists(batches.filter(status=Batch.Status.FAILED, preview=False))
+        stuck |= Q(Exists(batches.filter(status=Batch.Status.FAILED, preview=False)))
     return Load.objects.of(location).filter(left_open | stuck & Q(~Exists(taken_up), status=Load.Status.SUBMITTED))
 
 

@@ -170,7 +170,7 @@ def test_a_later_run_supersedes_a_held_one(feed, location, records):
     feed(sites(20))
     held = feed(sites(5))
     assert changes(feed(sites(21))) == (1, 0, 0)
-    with pytest.raises(Refused):
+    with pytest.raises(Refused, match="A later file has taken this one's place"):
         approve(location, held)
     assert len(records("site")) == 21
     assert [bool(run.superseded_by) for run in feed_log(location)] == [False, True, False]

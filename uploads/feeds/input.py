@@ -63,7 +63,7 @@ def ended(run: Run) -> None:
     counts = run.extras.get("feed", {})
     kept = {name: getattr(feed_run, name) for name in ("previous", "delta", "stat", "entity", "evidence")}
     FeedRun.unscoped.filter(pk=feed_run.pk).update(batch=run.batch, **kept, **counts)
-    _supersede_earlier(feed_run)
+    _supersede_earlier(feed_run, run.batch)
 
 
 def _feed(run: Run) -> Feed:
@@ -101,10 +101,11 @@ def _refuse_if_superseded(run: Run, feed_run: FeedRun) -> None:
         raise Refused("superseded", f"The feed has had a later file since, in batch {overtaken_by}.")
 
 
-def _supersede_earlier(feed_run: FeedRun) -> None:
+def _supersede_earlier(feed_run: FeedRun, batch: Batch) -> None:
     waiting = feed_run.feed.runs.filter(pk__lt=feed_run.pk, load__status=Load.Status.SUBMITTED)
     for earlier in waiting.filter(batch__status__in=(*Batch.APPROVABLE, Batch.Status.FAILED)):
         # Its approval may be queued already, and will then be refused in its turn.
         with suppress(WrongState):
             cancel_load(earlier.load)
+            Load.unscoped.filter(pk=earlier.load_id).update(details=earlier.load.details | {"superseded_by": batch.pk})
             FeedRun.unscoped.filter(pk=earlier.pk).update(superseded_by=feed_run)
