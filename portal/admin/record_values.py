@@ -5,7 +5,8 @@ from dataclasses import dataclass
 from typing import Any
 from zoneinfo import ZoneInfo
 
-from hub.configuration import get_configuration
+from django.utils.timezone import get_current_timezone_name
+
 from hub.entities import Entity
 from hub.fields import ATTRIBUTE, Field
 from hub.models import Location, Site
@@ -44,5 +45,5 @@ def record_values(location: Location, entity: Entity, ids: Sequence[int]) -> lis
         keys = {record["site"] for record in records if has_times}
         of_site = dict(Site.objects.of(location).filter(key__in=keys).values_list("key", "time_zone"))
         zones = [of_site.get(record.get("site", "")) for record in records]
-    default = get_configuration(location).location.time_zone
+    default = get_current_timezone_name()  # The location's, on every page.
     return [RecordValues(entity, each, ZoneInfo(zone or default)) for each, zone in zip(records, zones, strict=True)]
