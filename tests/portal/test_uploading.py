@@ -152,3 +152,10 @@ def test_changing_the_columns_starts_from_what_the_preview_had(pages_of, locatio
     (sheet,) = shown["choices"]
     assert (sheet.entity.name, [column.chosen for column in sheet.columns]) == ("site", ["key", "name"])
     assert shown["options"]["strict"].value() is True
+
+
+def test_changing_the_options_of_a_preview_keeps_its_saved_mapping(pages_of, location, configure):
+    configure('[mappings.supplier.site.fields]\nkey = "Ref"\ncountry = { value = "BE" }')
+    pages, first = pages_of("steward"), send(location, "x.csv", "Ref\nA\n", mapping="supplier", preview=True)
+    address = re.search(r'href="([^"]+)">Change columns', pages.open(f"batches/{first.pk}/").text)[1]
+    assert "<ins>BE</ins>" in pages.open(address, {"strict": "on"}).text
