@@ -21,6 +21,8 @@ def side_connection() -> psycopg.Connection[Any]:
         _local.connection = connect()
         # Attempts and progress are not worth a flush of their own: the batch's commit takes them along.
         _local.connection.execute("SET synchronous_commit = off")
+        # PostgreSQL cannot see the deadlock of a migration that waits for the batch, which waits for this connection.
+        _local.connection.execute("SET lock_timeout = '3s'")
         # It reads landing tables in the order of their index, and their statistics are always stale.
         _local.connection.execute("SET enable_sort = off; SET jit = off")
     return cast(psycopg.Connection[Any], _local.connection)

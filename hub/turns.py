@@ -128,8 +128,9 @@ class Attempt:
         return bool(started.rowcount)
 
     def _report_progress(self, progress: dict[str, Any]) -> None:
-        if self._note("progress = %(progress)s", progress=Jsonb(progress)):
-            raise Refused("cancelled", f"Batch {self.batch.pk} was cancelled.")
+        with suppress(psycopg.errors.LockNotAvailable):
+            if self._note("progress = %(progress)s", progress=Jsonb(progress)):
+                raise Refused("cancelled", f"Batch {self.batch.pk} was cancelled.")
         if self.watch:
             self.watch({**progress, "batch": self.batch.pk})
 

@@ -24,7 +24,7 @@ CAUSES = {
 DOUBTS = {
     "uncertain_match": "It may or may not be the same as its candidate. A steward can link it, or create a record.",
     "several_matches": "It matches several golden records. A steward can link it to one, or merge them.",
-    "multiple_links": "It matches a golden record that already has a record of this publisher, which may have one.",
+    "multiple_links": "It matches a golden record that already has the one link that this publisher may have.",
 }
 """The message of each cause that matching gives."""
 

@@ -1,4 +1,5 @@
 import json
+import threading
 from pathlib import Path
 
 import pytest
@@ -6,8 +7,10 @@ from django.db import transaction
 
 from hub.hooks import hook
 from hub.models import Site
+from hub.side import connect
 from hub.sql import execute
 from tests.engine.helpers import ESTATE, changes, counts, document, faults
+from tests.processes import eventually
 
 
 @pytest.fixture(autouse=True)
@@ -97,3 +100,19 @@ def test_the_example_works_through_the_setting(assay, location, records, tmp_pat
     done = assay("upload", tmp_path / "x.json", "--location", location, "--json", env=env)
     assert (done.returncode, faults(json.loads(done.stdout))) == (3, [(2, "ean", "rejected_by_hook")])
     assert records("source")["M1"]["unit"] == "m3"
+
+
+def test_a_batch_ends_although_a_migration_waits_for_its_table(upload):
+    def migrate():
+        with connect() as other, other.transaction():
+            other.execute("LOCK TABLE hub_batch")
+
+    migration = threading.Thread(target=migrate)
+
+    @hook("site", "create", "after")
+    def meanwhile(call):
+        migration.start()
+        eventually(lambda: execute("SELECT 1 FROM pg_locks WHERE NOT granted").fetchone())
+
+    assert upload("sites.csv", "key\nA\n")["status"] == "done"
+    migration.join()
