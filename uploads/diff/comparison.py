@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 
 import polars as pl
@@ -45,7 +46,7 @@ class Side:
         """A row whose key is null is compared with none."""
         rows = pl.int_range(self.rows, self.rows + len(keys))
         self.rows += len(keys)
-        self._copier.copy(self.table, fingerprints.with_columns(key=keys, row=rows))
+        self._take(fingerprints.with_columns(key=keys, row=rows))
         self._key_hashes.append(self._shelf.put(keys.drop_nulls().hash().to_frame("hash")))
 
     def exclude(self, keys: pl.Series) -> None:
@@ -54,13 +55,17 @@ class Side:
 
     def finish(self, last_wins: bool = False) -> None:
         """Move the rows of a repeated key to `repeats`, and leave one that stands for them all."""
-        may_repeat = self._some_hash_repeats()
+        may_repeat = self.may_repeat
         self._copier.wait()
         if may_repeat:
             with hashed_joins():
                 statements.run("settle_repeats", {"last_wins": last_wins}, side=self.table, repeats=self.repeats)
 
-    def _some_hash_repeats(self) -> bool:
+    def _take(self, rows: pl.DataFrame) -> None:
+        self._copier.copy(self.table, rows)
+
+    @cached_property
+    def may_repeat(self) -> bool:
         """A tenth of the time of a GROUP BY, in passes that keep memory flat."""
         passes = self.rows // HASHES_IN_MEMORY + 1
         for remainder in range(passes if self._key_hashes else 0):
@@ -69,6 +74,42 @@ class Side:
             if (hashes == hashes.shift()).any():
                 return True
         return False
+
+
+class WaitingSide(Side):
+    """Its rows wait on the shelf until `send_unshared` has seen the other file."""
+
+    def __init__(self, label: str, copier: Copier, shelf: Shelf) -> None:
+        super().__init__(label, copier, shelf)
+        self._waiting: list[Path] = []
+
+    def _take(self, rows: pl.DataFrame) -> None:
+        self._waiting.append(self._shelf.put(rows))
+
+    def fingerprints(self, remainder: int, passes: int) -> pl.LazyFrame:
+        frames = (pl.read_ipc(path) for path in self._waiting)
+        of_pass = pl.col("key").is_not_null() & (pl.col("high") % passes == remainder)
+        return pl.concat(some.filter(of_pass).drop("key") for some in frames).lazy()
+
+    def send(self, shared: pl.Series) -> None:
+        for path in self._waiting:
+            rows = pl.read_ipc(path)
+            super()._take(rows.filter(~shared.gather(rows["row"])))
+
+
+def send_unshared(old: WaitingSide, new: WaitingSide) -> None:
+    """Spare PostgreSQL the rows that both files have, which most are. Their fingerprints must cover their keys."""
+    in_old, in_new = (pl.repeat(False, side.rows, eager=True) for side in (old, new))
+    if old.rows and new.rows and not (old.may_repeat or new.may_repeat):
+        passes = 2 * max(old.rows, new.rows) // HASHES_IN_MEMORY + 1
+        for remainder in range(passes):
+            earlier, later = (side.fingerprints(remainder, passes) for side in (old, new))
+            shared = earlier.join(later, on="high").filter(pl.col("low") == pl.col("low_right")).collect()
+            in_old.scatter(shared["row"].sort(), True)
+            in_new.scatter(shared["row_right"].sort(), True)
+    for side, marks in ((old, in_old), (new, in_new)):
+        side.send(marks)
+        side.finish()
 
 
 def compare(old: Composable, new: Composable) -> None:

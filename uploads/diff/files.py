@@ -14,7 +14,16 @@ from hub.engine.copier import Copier
 from hub.errors import Refused
 from hub.fields import fold
 from hub.sql import execute
-from uploads.diff.comparison import DIFFERENCES, Counts, Side, compare, count_differences, mask, statements
+from uploads.diff.comparison import (
+    DIFFERENCES,
+    Counts,
+    WaitingSide,
+    compare,
+    count_differences,
+    mask,
+    send_unshared,
+    statements,
+)
 from uploads.diff.delta import BEFORE, Delta, by_id, column_ids
 from uploads.diff.fingerprints import fingerprints, joined_key
 from uploads.diff.shelf import Shelf, Spool, open_shelf
@@ -59,13 +68,14 @@ def diff_files(old_path: Path | None, new_path: Path, options: Options, out: IO[
         stack.enter_context(transaction.atomic())
         execute("SET LOCAL jit = off; SET LOCAL work_mem = '192MB'")
         shelf, copier = stack.enter_context(open_shelf()), stack.enter_context(closing(Copier()))
-        old = _File(old_path, options, Side("old", copier, shelf), shelf)
-        new = _File(new_path, options, Side("new", copier, shelf), shelf)
+        old = _File(old_path, options, WaitingSide("old", copier, shelf), shelf)
+        new = _File(new_path, options, WaitingSide("new", copier, shelf), shelf)
         headers = new.headers | {name: header for name, header in old.headers.items() if name not in new.headers}
         ignored = {name for wanted in options.ignore for name in _ignored(headers, wanted)}
         compared = [name for name in new.headers if name in old.headers and name not in ignored]
         for file in (old, new):
             file.stage(compared or [name for name in file.headers if name not in ignored])
+        send_unshared(old.side, new.side)
         compare(old.side.table, new.side.table)
         statements.run("leave_out", differences=DIFFERENCES, old=old.side.repeats, new=new.side.repeats)
         delta = Delta(shelf, 2 * len(headers))
@@ -102,7 +112,7 @@ def _ignored(headers: dict[str, str], wanted: str) -> list[str]:
 class _File:
     path: Path | None
     options: Options
-    side: Side
+    side: WaitingSide
     shelf: Shelf
     headers: dict[str, str] = field(default_factory=dict)
     """By id, without the unnamed columns that are empty."""
@@ -123,7 +133,6 @@ class _File:
                 cells = by_id(chunk, [*self._key, *compared]).fill_null("")
                 self.side.add(keys, fingerprints(cells))
                 self._report_unusable(chunk, keys, cells.columns)
-        self.side.finish()
         self.messages.sort(key=lambda message: message.line or 0)
 
     def add_to(self, delta: Delta, row: str, statuses: tuple[str, str]) -> None:

@@ -3,6 +3,7 @@
 import io
 from itertools import repeat
 
+import numpy as np
 import polars as pl
 from xxhash import xxh3_128_digest
 
@@ -47,6 +48,8 @@ def _joined(cells: pl.DataFrame) -> bytes:
 
 
 def _holds_marks(cells: pl.DataFrame, joined: bytes) -> bool:
-    """Whether the joined text has any but those that joining put there."""
+    """Whether the joined text has any but those that joining put there. All marks are control characters."""
     put_there = cells.height * cells.width + sum(column.null_count() for column in cells)
+    if np.count_nonzero(np.frombuffer(joined, np.uint8) < ord(" ")) == put_there:
+        return False
     return len(joined) - len(joined.translate(None, "".join(_ESCAPES).encode())) > put_there
