@@ -1,6 +1,7 @@
 """Values that are looked up: countries, time zones, booleans and a field's own codes."""
 
 import gettext
+import re
 import unicodedata
 from collections.abc import Callable, Collection, Iterable, Mapping
 from dataclasses import dataclass
@@ -89,6 +90,8 @@ class Lookup:
         return judge(found.lazy(), pl.col("value"), [verdict])
 
     def _suggest(self, unknown: list[str]) -> dict[str, str]:
+        # The names nearest to an offset are other offsets: UTC+12 for UTC+1, and Etc/GMT+1, which is an hour behind.
+        unknown = [text for text in unknown if not re.search("(utc|gmt)[-+]", text)]
         if not unknown:
             return {}
         from rapidfuzz import fuzz, process

@@ -23,7 +23,7 @@ def test_a_time_zone_becomes_a_name_that_postgresql_reads_rightly():
 def test_the_nearest_value_is_suggested():
     assert message("country", "Belgum") == "'Belgum' is not a country. Did you mean 'Belgium'?"
     assert "'Europe/Brussels'?" in message("time_zone", "Brussels")
-    assert "Did you mean" not in message("time_zone", "EST")
+    assert not any("Did you mean" in message("time_zone", zone) for zone in ("EST", "UTC+1", "GMT+1", "UTC-5"))
     assert "Choose from: gas, heat." in message(Field("kind", "code", codes={"gas": "Gas", "heat": "Heat"}), "oil")
 
 
