@@ -10,6 +10,8 @@ from uploads.readers import Chunk
 # A value that already looks escaped gets one more apostrophe, so that reading it back is exact.
 _FORMULA = "'*[-=+@]"
 _ESCAPED = f"^'({_FORMULA})"
+# Other programs write ="00123" to keep a spreadsheet from dropping digits. It shows what is between the quotes.
+_QUOTED = '^="([^"]*)"$'
 
 
 def escaped(cells: pl.Series) -> pl.Series:
@@ -21,6 +23,9 @@ def unescaped_headers(headers: list[str]) -> list[str]:
 
 
 def unescaped_chunk(chunk: Chunk) -> Chunk:
-    marked = chunk.cells.select(pl.col(pl.String).str.starts_with("'").any())
-    cells = chunk.cells.with_columns(pl.col(has.name).str.replace(_ESCAPED, "$1") for has in marked if has.item())
+    texts = pl.col(pl.String).str
+    marked = chunk.cells.select((texts.starts_with("'") | texts.starts_with('="')).any())
+    cells = chunk.cells.with_columns(
+        pl.col(has.name).str.replace(f"{_QUOTED}|{_ESCAPED}", "${1}${2}") for has in marked if has.item()
+    )
     return replace(chunk, cells=cells, headers=unescaped_headers(chunk.headers))

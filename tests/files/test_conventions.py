@@ -43,3 +43,9 @@ def test_a_mapping_can_settle_what_the_file_does_not(upload, configure, records)
     configure('[location]\ndate_order = "dmy"\n[mappings.us.site]\ndate_order = "mdy"\ndecimal_mark = "."')
     upload("a.csv", 'key,opened,area\nA,03/04/26,"1,234"\n', mapping="us")
     assert records("site")["A"]["attributes"] == {"opened": "2026-03-04", "area": 1234}
+
+
+def test_digits_that_a_program_protected_as_a_formula_are_read_bare(upload, records):
+    upload("sites.csv", 'key,name,city\n="001","=""541448820000000123""",\'="x"\n')
+    [site] = records("site").values()
+    assert (site["key"], site["name"], site["city"]) == ("001", "541448820000000123", '="x"')
