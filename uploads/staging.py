@@ -8,7 +8,7 @@ from pathlib import Path
 import polars as pl
 
 from hub.attributes import stored_attribute_names
-from hub.engine.context import Run
+from hub.engine.context import Counts, Run
 from hub.engine.stage import Part
 from hub.errors import Refused
 from hub.values import Conventions, clean_text
@@ -114,6 +114,7 @@ class StagedTable:
             location.country,
             dots_may_group,
         )
+        self.run.counts.setdefault(plan.entity.name, Counts())  # A table without rows is counted too.
         return self.run.open_part(
             plan.entity.name,
             sheet=self.table.shown_sheet,

@@ -75,3 +75,7 @@ def test_a_table_without_rows_changes_nothing(upload, name, content):
 def test_the_job_is_the_one_that_takes_the_files_entities(upload, configure):
     configure('[jobs.estate]\nqueue = "estate"\nentities = ["site", "source", "event", "user"]')
     assert outcome(upload("a.xlsx", workbook(Sites=SITES))) == ONE_SITE
+
+
+def test_a_table_without_rows_is_counted(upload):
+    assert upload("sites.csv", "key,name\n")["counts"]["site"]["rows"] == 0
