@@ -33,7 +33,8 @@ def with_fingerprints(values: pl.DataFrame) -> pl.DataFrame:
     """Another version of Polars may hash differently, which only costs the shortcut."""
     names = sorted(set(values.columns) - {"row", "line"})
     # No cleaned value holds a NUL, so two different rows never join to one text.
-    joined = pl.concat_str((values[name].fill_null("\0\1") for name in names), separator="\0\2")
+    cells = (pl.nth(values.get_column_index(name)).fill_null("\0\1") for name in names)
+    joined = pl.concat_str(cells, separator="\0\2")
     return values.with_columns(fingerprint=joined.hash(zlib.crc32(repr(names).encode())).reinterpret(signed=True))
 
 
