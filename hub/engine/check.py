@@ -59,7 +59,7 @@ def _resolve(run: Run, table: InputTable, field: Field, target: Entity) -> None:
         run,
         table,
         "reject_references",
-        {"field": field.name, "target": target.name},
+        {"field": field.name, "target": target.name, "is_list": field.many},
         resolved=resolved,
         column=Identifier(field.name),
     )
@@ -161,6 +161,9 @@ def check_renames(run: Run, table: InputTable) -> None:
         return
     same_publisher = SQL("other.publisher = incoming.publisher" if table.entity.is_domain else "true")
     reject(run, table, "reject_clashing_renames", same_publisher=same_publisher)
+    if table.repeats != "combine":
+        stored = find_stored(run, table, table.entity, "stored", SQL("incoming.key"))
+        reject(run, table, "reject_creates_under_new_keys", same_publisher=same_publisher, find_stored=stored)
     run.sql(
         "note_renames",
         {"entity": table.entity.name},

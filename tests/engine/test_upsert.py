@@ -188,6 +188,17 @@ def test_a_rename_never_takes_over_another_record(upload, records):
     assert [site["name"] for site in records("site").values()] == ["One", "Two", "Three", "Four"]
 
 
+def test_a_row_under_the_new_key_of_another_makes_no_duplicate(upload, records):
+    upload("sites.csv", "key\nA\n")
+    report = upload("sites.csv", "key,new_key,name\nA,B,\nB,,Depot\n")
+    assert ([code for *_, code in faults(report)], list(records("site"))) == (["key_taken"] * 2, ["A"])
+
+
+def test_a_list_with_commas_is_told_its_separator(upload):
+    [message] = upload("users.csv", 'email,sites\nann@example.org,"A, B"\n')["messages"]
+    assert "separate them with ';'" in message["message"]
+
+
 def test_the_statements_do_not_grow_with_the_rows(upload, new_location):
     def statements(rows):
         text, location = "key,name\n" + "".join(f"S{n},Site {n}\n" for n in range(rows)), new_location()

@@ -5,6 +5,8 @@ SELECT %(entity)s, incoming."row", incoming.line, incoming.key, incoming.publish
        CASE WHEN item.rejected
            THEN format('The %%s ''%%s'' is itself rejected, on its line %%s. Correct that row, and send both again.',
                        %(target)s, item.key, item.line)
+           WHEN %(is_list)s AND item.key LIKE '%%,%%'
+           THEN format('The %%s ''%%s'' is unknown. If these are several, separate them with '';''.', %(target)s, item.key)
            ELSE format('The %%s ''%%s'' is unknown. Check the key and its letter case, or add that %%1$s first.',
                        %(target)s, item.key)
        END

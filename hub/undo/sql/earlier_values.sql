@@ -3,8 +3,8 @@ CREATE TEMP TABLE {values} ON COMMIT DROP AS
 SELECT id, key, publisher, item, possible,
        CASE WHEN is_gone THEN 'has been deleted since'
             WHEN now <> wrote THEN 'has been changed since, and keeps the later value'
-            WHEN is_taken THEN 'keeps its key, because another record now has the earlier one'
-            WHEN possible <> value THEN 'referred to a record that has been deleted since'
+            WHEN is_taken THEN 'keeps the present one, because another record now has that key'
+            WHEN possible <> value THEN 'referred to a record that has been deleted since, which is left out'
        END AS conflict,
        NOT is_gone AND now = wrote AND is_taken IS NOT TRUE
            AND NOT (possible = 'null' AND item = ANY ({required}::text[])) AS goes_back
@@ -23,7 +23,7 @@ WHERE is_gone OR now <> value;
 
 INSERT INTO {faults} (entity, "row", key, publisher, level, field, value, code, message)
 SELECT %(entity)s, id, key, publisher, 'warning', field, key, %(conflict)s,
-       format('Its %%s is not taken back in full: the %%s ''%%s'' %%s.',
-              regexp_replace(field, '^attributes\.', ''), %(entity)s, key, conflict)
+       format('The %%s ''%%s'' does not get its earlier %%s back: it %%s.',
+              %(entity)s, key, regexp_replace(field, '^attributes\.', ''), conflict)
 FROM {values}, coalesce({fields} ->> item, item) AS field
 WHERE conflict IS NOT NULL
