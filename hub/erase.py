@@ -11,7 +11,7 @@ from django.utils.module_loading import import_string
 from hub.configuration import Configuration, get_configuration
 from hub.entities import Entity, referring_to
 from hub.errors import NotFound, WrongState
-from hub.golden.erase import erase_golden
+from hub.golden.erase import erase_golden, still_linked
 from hub.history import records_named, renamed_from
 from hub.models import Batch, Change, Location, Message, Queue
 from hub.previews import erase_previewed
@@ -71,19 +71,23 @@ def _erase_named(
 ) -> tuple[list[str], set[int]]:
     """Gives every key that the record had, and the batches that knew of it."""
     created = records_named(location, entity, key, publisher)
+    if entity.is_domain:
+        for id in still_linked(location, list(created)):
+            del created[id]
     _refuse_if_referred(location, configuration, entity, list(created))
     stored = entity.model.objects.of(location).filter(pk__in=created)
     changes = Change.objects.of(location).filter(entity=entity.name, record_id__in=created)
-    former = set(changes.values_list("key", flat=True))
+    former = {key, *changes.values_list("key", flat=True)}
     # A key that it once had may be someone else's by now.
     others = entity.model.objects.of(location).filter(key__in=former, **entity.scope).exclude(pk__in=created)
     if entity.is_domain and publisher:
         others = others.filter(publisher=publisher)
-    keys = sorted({key, *former.difference(others.values_list("key", flat=True))})
+    own = sorted(former.difference(others.values_list("key", flat=True)))
+    keys = sorted({key, *own})
     batches = {*created.values(), *changes.values_list("batch_id", flat=True)}
     batches |= _erase_messages(location, entity, keys) | erase_previewed(location, entity, keys)
     for eraser in settings.ASSAY_ERASERS:
-        import_string(eraser)(location, entity, keys, publisher)
+        import_string(eraser)(location, entity, own, publisher)
     changes.delete()
     stored.delete()
     return keys, batches

@@ -1,6 +1,7 @@
 """Erases a golden record with its links, their past and their requests. `hub.erase` takes the contributions."""
 
 from collections import defaultdict
+from collections.abc import Iterable
 
 from django.db.models import Q
 
@@ -21,9 +22,13 @@ def erase_golden(location: Location, entity: Entity, key: str, publisher: str | 
         goldens, links = _of_person(scope, as_stored(key), publisher)
     if links:
         _erase(scope, goldens, links)
-    # A key that was deleted here may since have been given to someone else.
-    reused = scope.rows(Link).filter(key__in=[link.key for link in links]).values_list("publisher", "key")
-    return [link for link in links if (link.publisher, link.key) not in reused]
+    return links
+
+
+def still_linked(location: Location, contribution_ids: Iterable[int]) -> set[int]:
+    """After `erase_golden` these are someone else's, who had the same key earlier or later."""
+    links = Link.objects.of(location).filter(contribution__in=contribution_ids)
+    return set(links.values_list("contribution_id", flat=True))
 
 
 def _erase(scope: Scope, goldens: set[int], links: list[Link]) -> None:

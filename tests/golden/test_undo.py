@@ -7,7 +7,7 @@ from hub.approval import approve_batch
 from hub.erase import erase_record
 from hub.errors import Refused
 from hub.golden.explain import golden_history
-from hub.history import all_changes
+from hub.history import all_changes, record_history
 from hub.loads import get_batch
 from hub.sql import execute
 from tests.golden.hub import codes, ended
@@ -187,3 +187,17 @@ def test_erase_spares_whoever_a_wrong_or_reused_key_was_linked_to(pair):
     erase_record(pair.location, "customer", "E1")
     assert pair.put("crm", "C1", city="Namur")["counts"]["customer"]["updated"] == 1
     assert pair.groups() == [["C1"]]
+
+
+@pytest.mark.parametrize("erased", ["first", "second"])
+def test_erase_tells_apart_two_who_had_one_key_in_turn(hub, erased):
+    for name in ("first", "second"):
+        hub.delete("crm", "K")
+        hub.put("erp", name, name=name, email=f"{name}@example.org")
+        hub.put("crm", "K", name=name, email=f"{name}@example.org")
+        hub.put("crm", "K", city=name)
+    erase_record(hub.location, "customer", erased)
+    history = str(record_history(hub.location, "customer", "K"))
+    assert erased not in history
+    assert {"first": "second", "second": "first"}[erased] in history
+    assert hub.groups() == ([["K", "second"]] if erased == "first" else [["first"]])
