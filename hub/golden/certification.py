@@ -130,7 +130,8 @@ class Certification:
             self.sql("note_references", {"references": json.dumps(references)})
         for field, target in references.items():
             default = self.scope.configuration.domains[target].default_publisher
-            self.sql("resolve_references", {"field": field, "target": target, "default_publisher": default})
+            given = {"field": field, "target": target, "default_publisher": default}
+            self.sql("resolve_references", given, renamed=statements.compose("renamed_targets"))
 
     def _awaits_created(self) -> bool:
         return bool(self.scope.rows(Request).filter(link=None, told__isnull=False).exists())

@@ -110,3 +110,22 @@ def test_without_matching_a_deleted_key_returns_to_its_golden_record(accounts):
     accounts.delete("crm", "A1")
     accounts.put("crm", "A1", name="Acme")
     assert (accounts.groups(), accounts.read("erp")) == ([["77", "A1"]], [])
+
+
+def test_a_reference_follows_its_target_through_renames(accounts, contacts):
+    for old, new in (("A1", "A2"), ("A2", "A3")):
+        assert accounts.put("crm", old, new_key=new)["status"] == "done"
+    contacts.put("crm", "P1", name="Front desk")
+    assert contacts.news("mailer") == [("create", None, {"name": "Front desk", "account": "A3"})]
+    accounts.put("crm", "B1", name="Birch")
+    accounts.decide("merge", [accounts.id("B1"), accounts.id("A3")])
+    assert (contacts.causes(), contacts.golden("P1")["account"]) == ({}, accounts.id("B1"))
+    accounts.send("crm", *({"key": key, "operation": "delete"} for key in ("A3", "B1")))
+    assert contacts.golden("P1")["account"] is None
+
+
+def test_a_key_in_use_comes_before_a_former_one(accounts, contacts):
+    accounts.put("crm", "A1", new_key="A2")
+    accounts.put("crm", "A1", name="Birch")
+    contacts.put("crm", "P2", name="Sales", account="A1")
+    assert contacts.golden("P2")["account"] == accounts.id("A1")
