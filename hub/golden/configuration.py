@@ -54,10 +54,12 @@ class Domain(Section):
     default_publisher: Name | None = None
 
     def publisher(self, code: str) -> Publisher:
+        if not code:
+            choice = f": {', '.join(sorted(self.publishers))}" if self.publishers else ""
+            message = f"A domain's records need a publisher. Name the system that sends them{choice}."
+            raise Refused("unknown_publisher", message)
         if self.publishers and code not in self.publishers:
             raise unknown("publisher", code, self.publishers)
-        if not code:
-            raise Refused("unknown_publisher", "A domain's records need a publisher. Name the system that sends them.")
         return self.publishers.get(code) or Publisher()
 
     @property

@@ -94,3 +94,8 @@ def test_a_large_file_names_the_lines_of_its_quarantine(hub, upload):
     rows = "".join(f"K{line},{'' if line == 4000 else 'Firm'},,,,\n" for line in range(2, 4002))
     result = upload("customers.csv", f"key,name,email,phone,city,founded\n{rows}", publisher="erp")
     assert [(message["line"], message["code"]) for message in result["messages"]] == [(4000, "missing_value")]
+
+
+def test_a_file_without_a_publisher_is_asked_for_one(hub, upload):
+    (message,) = upload("customers.csv", "key,name\n1,Acme\n", entity="customer")["messages"]
+    assert "need a publisher. Name the system that sends them: crm, erp, shop." in message["message"]
