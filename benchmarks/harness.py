@@ -31,7 +31,7 @@ from benchmarks import make_sites
 from benchmarks.results import Result
 from hub.locations import create_location
 from hub.side import close_side_connection
-from hub.sql import execute
+from hub.statements import execute
 from portal import database
 from portal.embedded import EmbeddedServer
 

@@ -5,7 +5,7 @@ from django.test import Client
 from benchmarks.harness import benchmark
 from hub.locations import get_location
 from hub.models import Batch, Site
-from hub.sql import execute
+from hub.statements import execute
 from portal import accounts, demo
 
 QUICK_SECONDS = 0.3

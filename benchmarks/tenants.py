@@ -9,7 +9,7 @@ import httpx
 
 from benchmarks.harness import benchmark
 from hub.models import Batch
-from hub.sql import execute
+from hub.statements import execute
 from portal.accounts import create_token
 from tests.processes import eventually, serving
 

@@ -27,7 +27,7 @@ def make_way(plan: list[Any], **_: Any) -> None:
 
 def install_sql(**_: Any) -> None:
     from hub.landing.schema import refresh_all
-    from hub.sql import execute
+    from hub.statements import execute
 
     with transaction.atomic():
         for path in (Path(__file__).parent / "sql" / f"{name}.sql" for name in INSTALLED):

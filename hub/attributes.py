@@ -4,7 +4,7 @@ from psycopg.sql import SQL, Identifier, Literal
 
 from hub.entities import Entity
 from hub.models import Location
-from hub.sql import Statements
+from hub.statements import Statements
 
 SAMPLED_RECORDS = 200
 

@@ -10,7 +10,7 @@ from hub.entities import Entity
 from hub.fields import ATTRIBUTE, shown_name
 from hub.models import Batch
 from hub.records import ANY_ID, among, document, keys_of, states, typed_value
-from hub.sql import Statements
+from hub.statements import Statements
 
 statements = Statements(__file__)
 

@@ -10,7 +10,7 @@ from hub.landing.schema import landed_entities, landing_columns, landing_table
 from hub.loads import cancel_load, open_load, require_storable, submit_load
 from hub.models import Batch, Load, Location, Stream
 from hub.refusals import refusing
-from hub.sql import commas, execute
+from hub.statements import commas, execute
 
 
 def continuous_load(location: Location, name: str) -> Load:

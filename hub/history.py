@@ -16,7 +16,7 @@ from hub.golden import history as golden
 from hub.models import Batch, Change, Location
 from hub.previews import previewed_changes
 from hub.search import as_stored
-from hub.sql import Statements, execute
+from hub.statements import Statements, execute
 
 statements = Statements(__file__)
 

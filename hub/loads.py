@@ -12,7 +12,7 @@ from django.db.models.functions import Now
 from hub.errors import NotFound, Refused, WrongState
 from hub.models import Batch, Load, Location, Message, PreviewedChange, QueueGate
 from hub.refusals import refusing
-from hub.sql import execute
+from hub.statements import execute
 
 FORGOTTEN_AFTER = timedelta(hours=24)
 """How long a load may stay open, or previewed, before it is flagged."""

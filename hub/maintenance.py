@@ -2,7 +2,7 @@
 
 from hub.models import Location, Route
 from hub.refusals import refusing
-from hub.sql import execute
+from hub.statements import execute
 
 
 def set_maintenance(location: Location, on: bool) -> None:

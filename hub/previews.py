@@ -12,7 +12,7 @@ from hub.changes import shown_change
 from hub.entities import Entity
 from hub.models import Batch, Location, PreviewedChange, PreviewedCreates
 from hub.records import document
-from hub.sql import Statements, commas
+from hub.statements import Statements, commas
 
 statements = Statements(__file__)
 

@@ -14,7 +14,7 @@ from hub.configuration import Configuration
 from hub.errors import WrongState, unknown
 from hub.models import Batch, Heartbeat, Location, Queue, QueueGate, Route
 from hub.refusals import refusing
-from hub.sql import Statements, execute
+from hub.statements import Statements, execute
 from hub.turns import release_load, take_turn
 
 statements = Statements(__file__)

@@ -11,7 +11,7 @@ from psycopg.sql import SQL, Composable, Identifier, Literal
 from hub.entities import BUILT_IN, Entity
 from hub.fields import Field
 from hub.models import Location
-from hub.sql import Statements, commas, execute
+from hub.statements import Statements, commas, execute
 
 statements = Statements(__file__)
 

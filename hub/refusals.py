@@ -9,7 +9,7 @@ from django.db import DatabaseError, transaction
 from psycopg import errors
 
 from hub.errors import NotFound, Refused, Unavailable, WrongState
-from hub.sql import execute
+from hub.statements import execute
 
 PATIENCE = "10s"
 """How long a call waits for a lock, which a SQL client can hold for as long as its transaction lasts."""

@@ -22,7 +22,7 @@ from hub.loads import cancel_load
 from hub.models import Batch, Message, Queue, QueueGate, Route
 from hub.refusals import refusal_of
 from hub.side import close_side_connection, side_connection
-from hub.sql import Statements, database
+from hub.statements import Statements, database
 
 logger = logging.getLogger(__name__)
 statements = Statements(__file__)

@@ -20,7 +20,7 @@ from django.db import connection, models, transaction
 from django.utils import timezone
 
 from hub.errors import Refused, Unavailable, WrongState
-from hub.sql import execute
+from hub.statements import execute
 from portal import database, dumps
 from portal.cli import version
 

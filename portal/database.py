@@ -15,7 +15,7 @@ from django_q.conf import Conf
 
 from hub import side
 from hub.errors import Refused, Unavailable, WrongState
-from hub.sql import database
+from hub.statements import database
 from portal.cli import ASSAY
 from portal.embedded import EmbeddedServer
 from portal.models import SharedSecret

@@ -16,8 +16,8 @@ from django.db import Error, connection
 from django_q.tasks import async_task
 
 from hub.errors import Unavailable
-from hub.sql import Statements
-from hub.sql import database as driver
+from hub.statements import Statements
+from hub.statements import database as driver
 from portal import database
 from portal.web import STOP_SECONDS, on_stop_signal, serve_web
 from portal.workers.clock import run_clock

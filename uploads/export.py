@@ -16,7 +16,7 @@ from hub.configuration import get_configuration
 from hub.errors import Refused, TooLarge, WrongState, unknown
 from hub.loads import get_batch
 from hub.models import Batch, Location
-from hub.sql import database, execute
+from hub.statements import database, execute
 from hub.values.lists import as_cells
 from uploads.export_queries import NUMBER, Column, GoldenRecords, Links, Records
 from uploads.headers import sheet_name

@@ -10,7 +10,7 @@ from hub.entities import Entity
 from hub.fields import ITEM_SEPARATOR, Field
 from hub.golden import views
 from hub.models import Location
-from hub.sql import commas, execute
+from hub.statements import commas, execute
 from uploads.headers import header_of_attribute
 
 NUMBER = r"^-?(0|[1-9][0-9]*)(\.[0-9]+)?$"

@@ -10,7 +10,7 @@ from hub.engine.plan import Plan
 from hub.entities import Entity, referring_to
 from hub.fields import Field
 from hub.records import owned
-from hub.sql import commas, execute
+from hub.statements import commas, execute
 
 
 def _planned(plan: Plan, operation: str) -> Composable:

@@ -10,7 +10,7 @@ from hub.engine.input_table import PART_SHIFT, InputTable
 from hub.entities import Entity
 from hub.fields import Field
 from hub.records import owned
-from hub.sql import commas, execute
+from hub.statements import commas, execute
 
 
 def find_stored(run: Run, table: InputTable, entity: Entity, alias: str, key: Composable) -> Composable:

@@ -15,7 +15,7 @@ from hub.engine.input_table import InputTable
 from hub.entities import Entity
 from hub.errors import Refused
 from hub.models import Batch
-from hub.sql import Statements, execute
+from hub.statements import Statements, execute
 
 if TYPE_CHECKING:
     from hub.engine.shortcuts import Shortcuts

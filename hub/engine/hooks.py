@@ -19,7 +19,7 @@ from hub.errors import Refused
 from hub.fields import ATTRIBUTE
 from hub.hooks import Call, Hook, Moment, Operation, Row, hooks_for
 from hub.records import document, shown_record
-from hub.sql import commas, database, execute
+from hub.statements import commas, database, execute
 
 CHUNK_ROWS = 5_000
 HOOKED = Identifier("batch_hooked")

@@ -7,7 +7,7 @@ from psycopg.sql import SQL, Composable, Identifier
 
 from hub.entities import Entity
 from hub.fields import Field
-from hub.sql import Statements, commas
+from hub.statements import Statements, commas
 
 Repeats = Literal["reject", "last", "combine"]
 

@@ -6,7 +6,7 @@ from typing import IO
 
 from psycopg.sql import SQL, Composable
 
-from hub.sql import database
+from hub.statements import database
 
 BLOCK_BYTES = 1 << 20
 

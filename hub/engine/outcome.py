@@ -15,7 +15,7 @@ from hub.entities import Entity
 from hub.fields import shown_name
 from hub.models import Batch
 from hub.previews import created_documents, pages_of_creates
-from hub.sql import commas, execute
+from hub.statements import commas, execute
 
 Status = Batch.Status
 CONFLICT = "undo_conflict"

@@ -15,7 +15,7 @@ from hub.engine.input_table import PART_SHIFT, InputTable
 from hub.entities import Entity
 from hub.fields import ITEM_SEPARATOR, Field
 from hub.records import column_type, owned
-from hub.sql import commas, execute
+from hub.statements import commas, execute
 
 # A cleaned time is in UTC if it ends in Z, and else in the zone of its site.
 LOCAL_TIME = "CASE WHEN right({sent}, 1) NOT IN ('Z', '') THEN {sent}::timestamp END AS {local}"

@@ -20,7 +20,7 @@ from hub.engine.kept import Kept
 from hub.engine.upsert import upsert_inputs
 from hub.errors import Refused
 from hub.models import Batch
-from hub.sql import database
+from hub.statements import database
 
 logger = logging.getLogger(__name__)
 Status = Batch.Status

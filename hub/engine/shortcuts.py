@@ -19,7 +19,7 @@ from hub.engine.context import StartOver, hashed_joins
 from hub.engine.input_table import MAX_KEY_HASHES, InputTable
 from hub.hooks import hooks_for
 from hub.records import owned
-from hub.sql import database, execute
+from hub.statements import database, execute
 
 if TYPE_CHECKING:
     from hub.engine.context import Run

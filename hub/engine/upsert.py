@@ -8,7 +8,7 @@ from hub.engine.hooks import HookCalls
 from hub.engine.input_table import InputTable
 from hub.engine.plan import Plan, make_plan
 from hub.fields import shown_name
-from hub.sql import execute
+from hub.statements import execute
 
 FEW_CLEARED = 10
 """Clearing a field in this many records or fewer never holds a batch."""

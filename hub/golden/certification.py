@@ -17,7 +17,7 @@ from hub.golden.quarantine import DOUBTS
 from hub.golden.scope import Scope, statements
 from hub.golden.survivorship import choose_values
 from hub.models import Link, Request
-from hub.sql import commas, database, execute
+from hub.statements import commas, database, execute
 
 CHUNK_CELLS = 500_000
 WORK = {

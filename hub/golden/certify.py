@@ -7,7 +7,7 @@ from hub.golden.decisions import carry_out
 from hub.golden.scope import Scope, statements
 from hub.golden.shown import show
 from hub.golden.tasks import KIND
-from hub.sql import execute
+from hub.statements import execute
 
 ANALYSED_FROM = 10_000
 """After a batch of this size the next one should not be planned on the statistics of a small table."""

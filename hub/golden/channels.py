@@ -23,7 +23,7 @@ from hub.models import Batch, Location, Request
 from hub.records import among
 from hub.refusals import refusing
 from hub.search import as_stored
-from hub.sql import execute
+from hub.statements import execute
 from hub.values import Conventions, clean
 
 State = Request.State

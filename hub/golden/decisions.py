@@ -20,7 +20,7 @@ from hub.golden.records import get_golden, get_living
 from hub.golden.requests import derive_rejects, listed, open_channels
 from hub.golden.steward import check_room, links_to_split
 from hub.models import Batch, GoldenRecord, InitialLoad, Link, Request
-from hub.sql import execute
+from hub.statements import execute
 
 NEXT_GOLDEN_ID = Func(Value("hub_goldenrecord_id_seq"), function="nextval", output_field=GoldenRecord._meta.pk)
 

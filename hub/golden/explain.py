@@ -13,7 +13,7 @@ from hub.golden.records import GoldenId, every_field, get_golden, these_fields
 from hub.golden.scope import Scope
 from hub.golden.survivorship import winners
 from hub.models import Batch, GoldenRecord, Link, Location, Request, Superseded
-from hub.sql import execute
+from hub.statements import execute
 
 BY_STEWARD = {
     "link": "A steward linked it.",

@@ -9,7 +9,7 @@ from hub.entities import Entity
 from hub.golden.scope import statements
 from hub.models import Batch, Location
 from hub.records import ANY_ID
-from hub.sql import execute
+from hub.statements import execute
 
 TABLES = {"link": Identifier("hub_link"), "golden": Identifier("hub_goldenrecord")}
 OPERATIONS = tuple(TABLES)

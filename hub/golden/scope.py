@@ -13,7 +13,7 @@ from hub.entities import Entity
 from hub.errors import NotFound, unknown
 from hub.golden.configuration import Domain
 from hub.models import DomainLock, Location
-from hub.sql import Statements
+from hub.statements import Statements
 
 statements = Statements(__file__)
 

@@ -9,7 +9,7 @@ from hub.golden.certification import Certification, FirstIds
 from hub.golden.configuration import Operation
 from hub.golden.requests import rendered
 from hub.golden.scope import statements
-from hub.sql import execute
+from hub.statements import execute
 
 
 def show(work: Certification, last: FirstIds) -> None:

@@ -12,7 +12,7 @@ from hub.golden.history import states
 from hub.golden.scope import statements
 from hub.models import Location
 from hub.records import among
-from hub.sql import commas
+from hub.statements import commas
 
 
 def documents(

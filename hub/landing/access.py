@@ -11,7 +11,7 @@ from hub.errors import Forbidden
 from hub.landing.schema import CONTROLS, landing_columns, landing_table, provide, refresh, schema_name
 from hub.models import Location, SqlLogin
 from hub.refusals import refusing
-from hub.sql import Statements, commas, database, execute
+from hub.statements import Statements, commas, database, execute
 
 statements = Statements(__file__)
 

@@ -10,7 +10,7 @@ from hub.landing.schema import landed_entities, landing_columns
 from hub.landing.spelling import Speller
 from hub.models import Batch
 from hub.side import side_connection
-from hub.sql import execute
+from hub.statements import execute
 
 
 def stage(run: Run) -> None:

@@ -15,7 +15,7 @@ from hub.errors import TooLarge
 from hub.fields import ATTRIBUTE, fold
 from hub.landing.schema import CONTROLS, column_name, landing_table
 from hub.models import Load
-from hub.sql import Statements, commas
+from hub.statements import Statements, commas
 
 statements = Statements(__file__)
 

@@ -13,7 +13,7 @@ from hub.entities import Entity
 from hub.landing.schema import landed_entities, landing_columns, landing_table, provide
 from hub.models import Load, Location
 from hub.refusals import refusing
-from hub.sql import Statements, execute
+from hub.statements import Statements, execute
 from hub.values.lists import SPACES
 
 if TYPE_CHECKING:

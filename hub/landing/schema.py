@@ -12,7 +12,7 @@ from hub.entities import Entity
 from hub.errors import WrongState
 from hub.models import Load, Location, SqlLogin
 from hub.refusals import refusing
-from hub.sql import Statements, commas, database, execute
+from hub.statements import Statements, commas, database, execute
 
 statements = Statements(__file__)
 

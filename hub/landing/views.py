@@ -7,7 +7,7 @@ from hub.entities import Entity
 from hub.golden.views import golden_view
 from hub.models import Location
 from hub.records import documents
-from hub.sql import Statements, commas
+from hub.statements import Statements, commas
 
 statements = Statements(__file__)
 

@@ -14,7 +14,7 @@ from hub.entities import Entity
 from hub.fields import Field
 from hub.models import Batch
 from hub.records import owned, states
-from hub.sql import Statements, commas
+from hub.statements import Statements, commas
 
 statements = Statements(__file__)
 

@@ -14,7 +14,7 @@ from hub.errors import Refused, Unavailable, WrongState
 from hub.models import Batch
 from hub.refusals import refusing
 from hub.report import report
-from hub.sql import Statements
+from hub.statements import Statements
 from portal.api.call import Call
 from portal.api.models import StoredAnswer
 

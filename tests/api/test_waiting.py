@@ -7,7 +7,7 @@ import httpx
 
 from hub.loads import get_batch
 from hub.queue import work_until
-from hub.sql import execute
+from hub.statements import execute
 from portal.api import waiting
 from tests.api.helpers import in_thread
 from tests.processes import eventually

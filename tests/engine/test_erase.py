@@ -7,7 +7,7 @@ from hub.edits import submit_edit
 from hub.erase import erase_record
 from hub.errors import NotFound, WrongState
 from hub.loads import open_load
-from hub.sql import execute
+from hub.statements import execute
 from tests.engine.helpers import ESTATE
 from uploads.export import export
 from uploads.records import add_records

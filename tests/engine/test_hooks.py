@@ -8,7 +8,7 @@ from django.db import transaction
 from hub.hooks import hook
 from hub.models import Site
 from hub.side import connect
-from hub.sql import execute
+from hub.statements import execute
 from tests.engine.helpers import ESTATE, changes, counts, document, faults
 from tests.processes import eventually
 

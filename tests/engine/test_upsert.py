@@ -4,7 +4,7 @@ from django.test.utils import CaptureQueriesContext
 
 from hub.models import Change, Site, Source
 from hub.models.locations import MissingLocation
-from hub.sql import execute
+from hub.statements import execute
 from tests.engine.helpers import ESTATE, counts, document, faults
 
 

@@ -6,7 +6,7 @@ from django.db import connection
 from django.test.utils import CaptureQueriesContext
 
 from hub.landing.access import sql_access
-from hub.sql import execute
+from hub.statements import execute
 from tests.golden.hub import CUSTOMERS, Hub
 
 

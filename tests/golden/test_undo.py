@@ -9,7 +9,7 @@ from hub.errors import Refused
 from hub.golden.explain import golden_history
 from hub.history import all_changes, record_history
 from hub.loads import get_batch
-from hub.sql import execute
+from hub.statements import execute
 from tests.golden.hub import codes, ended
 
 

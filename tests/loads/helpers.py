@@ -13,7 +13,7 @@ from hub.models import Batch, Site, Stream
 from hub.queue import work_until
 from hub.report import report
 from hub.side import close_side_connection, connect
-from hub.sql import execute
+from hub.statements import execute
 from tests.processes import eventually
 from uploads.readers.json_scanner import DECODER
 from uploads.records import add_records

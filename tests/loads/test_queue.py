@@ -7,7 +7,7 @@ from hub.loads import get_load, run_again
 from hub.models import Batch
 from hub.queue import cancel_batch, get_queue, pause_queue, resume_queue, work_until
 from hub.report import report
-from hub.sql import execute
+from hub.statements import execute
 from tests.loads.helpers import (
     ACTOR,
     applied,

@@ -17,7 +17,7 @@ from hub.loads import get_batch, get_load, submit_load
 from hub.maintenance import set_maintenance
 from hub.models import Site, SqlLogin
 from hub.queue import work_until
-from hub.sql import execute
+from hub.statements import execute
 from portal.programs import OLDEST_MAJOR, find_program
 from tests.loads.helpers import ACTOR, add, applied, filled, land, names, one, set_up
 

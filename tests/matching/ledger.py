@@ -9,7 +9,7 @@ from psycopg.sql import SQL, Identifier
 
 from hub.golden.matching.match import Matching, match
 from hub.golden.matching.rules import Rule
-from hub.sql import database, execute
+from hub.statements import database, execute
 
 _numbers = count()
 

@@ -4,7 +4,7 @@ from contextlib import ExitStack
 import pytest
 from django.conf import settings
 
-from hub.sql import execute
+from hub.statements import execute
 from portal.embedded import EmbeddedServer
 
 

@@ -11,7 +11,7 @@ from hub.history import all_changes
 from hub.landing.access import sql_access
 from hub.models import Batch
 from hub.queue import work_until
-from hub.sql import database
+from hub.statements import database
 from portal import accounts, demo
 from uploads.export import export
 from uploads.models import StoredFile

@@ -9,7 +9,7 @@ import psycopg
 import pytest
 from django.conf import settings
 
-from hub.sql import execute
+from hub.statements import execute
 from portal.embedded import HOST, EmbeddedServer
 
 

@@ -6,7 +6,7 @@ from django.http import HttpResponseServerError
 from django.urls import path
 
 from hub.queue import work_until
-from hub.sql import execute
+from hub.statements import execute
 from portal.logs import DiscreetFormatter
 from uploads.upload import submit_upload
 

@@ -6,7 +6,7 @@ from django.db import connection, transaction
 from django.db.migrations.loader import MigrationLoader
 
 from hub.errors import WrongState
-from hub.sql import execute
+from hub.statements import execute
 from portal.database import known_migrations, prepare
 
 FORGET_A_MIGRATION = "DROP TABLE django_session; DELETE FROM django_migrations WHERE app = 'sessions'"

@@ -10,7 +10,7 @@ from psycopg.sql import SQL, Composable, Identifier
 
 from hub.engine.context import hashed_joins
 from hub.engine.copier import Copier
-from hub.sql import Statements, database, execute
+from hub.statements import Statements, database, execute
 from uploads.diff.shelf import Shelf
 
 statements = Statements(__file__)

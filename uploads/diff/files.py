@@ -13,7 +13,7 @@ from psycopg.sql import SQL
 from hub.engine.copier import Copier
 from hub.errors import Refused
 from hub.fields import fold
-from hub.sql import execute
+from hub.statements import execute
 from uploads.diff.comparison import (
     DIFFERENCES,
     Counts,

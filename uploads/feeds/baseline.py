@@ -10,7 +10,7 @@ from hub.engine.context import Run, hashed_joins
 from hub.entities import Entity
 from hub.models import Batch
 from hub.records import owned
-from hub.sql import Statements
+from hub.statements import Statements
 from uploads.configuration import with_mappings
 from uploads.diff.comparison import DIFFERENCES
 from uploads.models import DeliveredRow, FeedRun, FeedState

@@ -38,7 +38,8 @@ class Inbox:
         self.storage: Storage = FileSystemStorage(settings.ASSAY_HOME) if self.is_folder else default_storage
 
     def __str__(self) -> str:
-        return self.storage.path(self.root) if self.is_folder else f"{self.root} in the file store"
+        # Tenants read this, so it does not say where the server keeps its files.
+        return f"ASSAY_HOME/{self.root}" if self.is_folder else f"{self.root} in the file store"
 
     def make_folder_for(self, pattern: str) -> None:
         folder = Path(pattern).parent

@@ -4,7 +4,7 @@ import polars as pl
 from psycopg.sql import SQL
 
 from hub.engine.context import Run, hashed_joins
-from hub.sql import execute
+from hub.statements import execute
 from uploads.diff.comparison import DIFFERENCES, fetch
 from uploads.feeds.baseline import Baseline, statements
 from uploads.feeds.configuration import Feed

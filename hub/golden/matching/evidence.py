@@ -9,7 +9,7 @@ import polars as pl
 from psycopg.sql import SQL, Composable, Literal
 
 from hub.golden.matching.arrays import Array
-from hub.sql import Statements, commas, database, execute
+from hub.statements import Statements, commas, database, execute
 
 STATEMENTS = Statements(__file__)
 _CHUNK = 50_000

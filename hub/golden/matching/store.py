@@ -13,7 +13,7 @@ import numpy as np
 from hub.golden.matching.arrays import Array, distinct, places, runs
 from hub.golden.matching.blocks import LISTED_UP_TO, NONE_UNLISTED, Blocks, Reach, reach_of
 from hub.models import Location, MatchBucket, MatchIndex
-from hub.sql import Statements, database
+from hub.statements import Statements, database
 
 SQL = Statements(__file__)
 

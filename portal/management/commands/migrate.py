@@ -5,7 +5,7 @@ from django.core.management import call_command
 from django.core.management.commands import migrate
 from django.db import transaction
 
-from hub.sql import execute
+from hub.statements import execute
 from portal import database
 from portal.management.base import AssayCommand
 
