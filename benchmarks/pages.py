@@ -71,6 +71,5 @@ def pages(bench):
     large = times(bench, location, accounts.create_account(location.tenant, "timer", "admin", None, actor="benchmark"))
 
     for name, seconds in large.items():
-        work, milliseconds = f"page: {name} ({sites:,} sites, {batches:,} batches)", 1000 * seconds
-        allowed = max(3, QUICK_SECONDS / small[name])
-        bench.record(work, milliseconds, "ms", against=("on the demo", 1000 * small[name]), at_most=round(allowed, 1))
+        allowed = round(1000 * max(3 * small[name], QUICK_SECONDS))
+        bench.record(f"{name} ({1000 * small[name]:.0f} ms on the demo)", 1000 * seconds, "ms", at_most=allowed)

@@ -84,7 +84,7 @@ class Lookup:
             .with_columns(value=pl.when(text.is_in(self.canonical)).then(text).otherwise("value"))
         )
         unknown = found.filter(pl.col("value").is_null())["folded"].unique(maintain_order=True)
-        questions = self._suggest(unknown.head(MAX_SUGGESTIONS).to_list())
+        questions = self._suggest(unknown.head(MAX_SUGGESTIONS if len(unknown) <= MAX_SUGGESTIONS else 10).to_list())
         remedy = pl.col("folded").replace_strict(questions, default=self.remedy) if questions else pl.lit(self.remedy)
         verdict = (pl.col("value").is_null(), self.code, f"is not {self.what}. " + remedy)
         return judge(found.lazy(), pl.col("value"), [verdict])

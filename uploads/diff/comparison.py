@@ -77,11 +77,15 @@ class Side:
 
 
 class WaitingSide(Side):
-    """Its rows wait on the shelf until `send_unshared` has seen the other file."""
+    """Its rows wait on the shelf until `send_unshared` has seen the other file, so any thread may add them."""
 
     def __init__(self, label: str, copier: Copier, shelf: Shelf) -> None:
         super().__init__(label, copier, shelf)
         self._waiting: list[Path] = []
+        self._excluded: list[Path] = []
+
+    def exclude(self, keys: pl.Series) -> None:
+        self._excluded.append(self._shelf.put(keys.to_frame("key")))
 
     def _take(self, rows: pl.DataFrame) -> None:
         self._waiting.append(self._shelf.put(rows))
@@ -92,6 +96,8 @@ class WaitingSide(Side):
         return pl.concat(some.filter(of_pass).drop("key") for some in frames).lazy()
 
     def send(self, shared: pl.Series) -> None:
+        for path in self._excluded:
+            super().exclude(pl.read_ipc(path)["key"])
         for path in self._waiting:
             rows = pl.read_ipc(path)
             super()._take(rows.filter(~shared.gather(rows["row"])))

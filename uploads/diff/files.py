@@ -1,6 +1,7 @@
 """`assay diff`: any two tables, with no entity. Values are compared exactly as they were read."""
 
 from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -73,8 +74,9 @@ def diff_files(old_path: Path | None, new_path: Path, options: Options, out: IO[
         headers = new.headers | {name: header for name, header in old.headers.items() if name not in new.headers}
         ignored = {name for wanted in options.ignore for name in _ignored(headers, wanted)}
         compared = [name for name in new.headers if name in old.headers and name not in ignored]
-        for file in (old, new):
-            file.stage(compared or [name for name in file.headers if name not in ignored])
+        with ThreadPoolExecutor(max_workers=2) as threads:
+            columns = (compared or [name for name in file.headers if name not in ignored] for file in (old, new))
+            list(threads.map(_File.stage, (old, new), columns))
         send_unshared(old.side, new.side)
         compare(old.side.table, new.side.table)
         statements.run("leave_out", differences=DIFFERENCES, old=old.side.repeats, new=new.side.repeats)

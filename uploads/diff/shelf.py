@@ -17,10 +17,11 @@ GATHERED_CELLS = 200_000
 
 class Shelf:
     def __init__(self, folder: Path) -> None:
-        self._paths = (folder / str(number) for number in count())
+        self._folder = folder
+        self._numbers = count()  # Unlike a generator, it is safe to share between threads.
 
     def put(self, frame: pl.DataFrame) -> Path:
-        path = next(self._paths)
+        path = self._folder / str(next(self._numbers))
         frame.write_ipc(path, compression="uncompressed")
         return path
 
