@@ -13,5 +13,5 @@ class Command(LocationCommand):
     def add_arguments(self, parser: ArgumentParser) -> None:
         parser.add_argument("batch", type=int)
 
-    def handle(self, *args: Any, **options: Any) -> int:
+    def handle(self, *args: Any, **options: Any) -> Any:
         return run_and_report(approve_batch(get_batch(self.location, options["batch"]), ACTOR), self.as_json)

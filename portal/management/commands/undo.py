@@ -15,6 +15,6 @@ class Command(LocationCommand):
         parser.add_argument("--preview", action="store_true", help="show what would change, and apply nothing")
         parser.add_argument("--strict", action="store_true", help="apply nothing if later work is in the way")
 
-    def handle(self, *args: Any, **options: Any) -> int:
+    def handle(self, *args: Any, **options: Any) -> Any:
         batch = get_batch(self.location, options["batch"])
         return run_and_report(undo_batch(batch, ACTOR, options["preview"], options["strict"]), self.as_json)
