@@ -16,12 +16,14 @@ from uploads.readers.tables import Note
 
 GZIP = b"\x1f\x8b"
 BLOCK_BYTES = 4 << 20
-SAMPLE_BYTES = 1 << 16
 _CONTINUATION = re.compile(rb"[\x80-\xbf]{0,3}")
 
-ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "utf_32", "cp1252", "cp1250", "cp1251", "cp1253"]
-HEAD_START = {"utf_8": 1.0, "cp1252": 0.05}
-"""A few accents fit several code pages equally well, and the library would then take Liège for Ličge."""
+UNICODE = ["utf-8", "utf-16", "utf-16-le", "utf-16-be", "utf-32"]
+LATIN = ["cp1252", "cp1250", "cp1254", "cp1257"]
+OTHER_SCRIPTS = ["cp1251", "cp1253", "cp1255", "cp1256", "cp874", "cp932", "cp949", "gb18030", "big5"]
+WESTERN_LEAD = 0.016
+"""A lone accent fits several code pages, and Liège is likelier than Ličge. Each further kind of accent says more."""
+_UTF8_IN_A_WORD = re.compile(rb"[A-Za-z]\xc3[\xa0-\xbf]|\xc3[\xa0-\xbf][a-z]|[a-z][\xc4\xc5][\x80-\xbf]")
 
 
 class Text:
@@ -45,7 +47,7 @@ class Text:
             if decoder is not None:
                 block = self._decode(decoder, block).encode(errors="replace")
             elif not block.isascii():
-                self._encoding = "utf_8"  # No later block can make it something else.
+                self._encoding = "utf-8"  # No later block can make it something else.
             yield block.removeprefix(codecs.BOM_UTF8) if number == 0 else block
         if decoder is not None:
             self._decode(decoder, b"")
@@ -65,24 +67,22 @@ class Text:
             raise Refused("damaged_file", "The gzip file is damaged or cut off. Send it again.") from None
 
     def _choose_encoding(self, block: bytes) -> str:
-        from charset_normalizer import from_bytes
+        from chardet import detect_all
 
         sample = _sample(block)
-        matches = from_bytes(sample, cp_isolation=ENCODINGS, threshold=0.5, preemptive_behaviour=False)
-        if not matches:
+        # Other scripts have whole words that are not ASCII. Without any, the à of French is no Russian а.
+        allowed = UNICODE + LATIN + (OTHER_SCRIPTS if re.search(rb"[\x80-\xff]{3}", sample) else [])
+        guesses = detect_all(sample, ignore_threshold=True, include_encodings=allowed, compat_names=False)
+        lead = WESTERN_LEAD / max(1, sum(byte > 127 for byte in set(sample)))
+        name = max(guesses, key=lambda guess: guess["confidence"] + lead * (guess["encoding"] == "cp1252"))["encoding"]
+        if not name:
             raise Refused("unknown_encoding", f"The file is not text in an encoding that Assay can tell. {_REMEDY}")
-        oddness = {
-            name: match.chaos - HEAD_START.get(name, 0) for match in matches for name in match.could_be_from_charset
-        }
-        self._encoding = min(oddness, key=oddness.__getitem__)
-        if self._encoding in ("cp1252", "cp1250") and re.search(rb"\xc3[\xa0-\xbf]", sample):
+        if name not in UNICODE and _UTF8_IN_A_WORD.search(sample):
             raise Refused("wrong_encoding", "The file is partly UTF-8 and partly not. Export it again as UTF-8.")
-        if self._encoding != "utf_8":
-            word = re.search(r"\w{0,20}[^\x00-\x7f]\w{0,20}", sample.decode(self._encoding))
-            doubt = f" If '{word[0]}' looks wrong: {_REMEDY}" if word and self._encoding.startswith("cp") else ""
-            name = codecs.lookup(self._encoding).name
-            self.notes.append(Note("info", "encoding", f"The file is not UTF-8, and was read as {name}.{doubt}"))
-        return self._encoding
+        if name != "utf-8":
+            self.notes.append(_note(sample, name, guesses[0]["encoding"] or name))
+        self._encoding = name
+        return name
 
     def _decode(self, decoder: codecs.IncrementalDecoder, block: bytes) -> str:
         try:
@@ -108,13 +108,25 @@ def _is_utf8(block: bytes) -> bool:
 
 
 def _sample(block: bytes) -> bytes:
-    """Whole lines from just before the first unusual byte. Even offsets keep UTF-16 whole too."""
-    unusual = re.search(rb"\A.?\x00|[\x80-\xff]", block, re.DOTALL)
-    assert unusual
-    start = max(0, unusual.start() - 64) // 2 * 2
-    sample = block[start : start + SAMPLE_BYTES]
-    end = max(sample.rfind(b"\n"), sample.rfind(b"\r"), sample.rfind(b","))
-    return sample[: end + end % 2] if end > unusual.start() - start else sample
+    """Only the lines that are not ASCII, as the others would drown a few foreign names. UTF-16 must stay whole."""
+    if block.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)) or b"\0" in block[:2]:
+        return block
+    # A long line, as of JSON, is cut at commas, which are never half of a character.
+    return b"\n".join(line for line in re.findall(rb"[^\r\n]{1,200}[^\r\n,]*", block) if not line.isascii())
+
+
+def _note(sample: bytes, chosen: str, rival: str) -> Note:
+    def words(encoding: str) -> str:
+        found = re.findall(r"\w{0,20}[^\x00-\x7f]\w{0,20}", sample[:1000].decode(encoding, "ignore"))
+        return ", ".join(list(dict.fromkeys(found))[:5])
+
+    read = f"The file is not UTF-8, and was read as {chosen}."
+    if chosen in UNICODE:
+        return Note("info", "encoding", read)
+    if words(chosen) == words(rival):
+        return Note("info", "encoding", f"{read} If '{words(chosen)}' looks wrong: {_REMEDY}")
+    doubt = f"It has too few accents to be sure. If '{words(chosen)}' should be '{words(rival)}' ({rival})"
+    return Note("warning", "encoding", f"{read} {doubt}: {_REMEDY}")
 
 
 def _decoder(encoding: str) -> codecs.IncrementalDecoder:
