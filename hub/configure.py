@@ -11,6 +11,7 @@ from django.db import transaction
 
 from hub import continuous
 from hub.configuration import Configuration, configuration_class, get_configuration
+from hub.conversion import declarations_changed
 from hub.errors import Refused
 from hub.golden.reconfigure import domains_changed
 from hub.landing.schema import refresh
@@ -39,7 +40,7 @@ class Configured:
     version: int
     changed: bool
     batches: list[Batch] = field(default_factory=list)
-    """Those that certify changed domains again."""
+    """Those that convert stored attributes, and certify changed domains again."""
 
 
 def show(location: Location) -> str:
@@ -83,7 +84,7 @@ def configure(location: Location, text: str, actor: str, replace: bool = False) 
         sync_queues(location, old, new)
         continuous.sync(location, new)
         refresh(location)
-        batches = domains_changed(location, old, new, actor)
+        batches = declarations_changed(location, old, new, actor) + domains_changed(location, old, new, actor)
     return Configured(new.version, changed=True, batches=batches)
 
 

@@ -56,6 +56,7 @@ ASSAY_INPUTS: dict[str, str] = {
     "rows": "hub.landing.input",
     "edit": "hub.edits",
     "undo": "hub.undo",
+    "conversion": "hub.conversion",
     "golden": "hub.golden.tasks",
 }
 ASSAY_ERASERS: list[str] = [

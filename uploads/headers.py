@@ -3,18 +3,16 @@
 import re
 import unicodedata
 from collections.abc import Collection, Iterable
-from functools import lru_cache
 
-from hub.entities import NEW_KEY, OPERATION, PUBLISHER, Entity
+from hub.entities import Entity
 from hub.errors import Refused
-from hub.fields import ATTRIBUTE, Field, fold
+from hub.fields import ATTRIBUTE, fold
+from hub.spellings import declared_as, spellings_of, targets_of
 from hub.values.lists import SPACES
 
 MAX_SHEET_NAME_LENGTH = 31
 LISTS_SHEET = "Drop-down lists"
 """A template's hidden sheet."""
-REQUIRED_MARK = " *"
-"""Shown after the header of a required field in a template, and part of it once that is saved as CSV."""
 
 _NEARLY = 82
 _SYNONYMS = {
@@ -60,32 +58,11 @@ def sheet_name(entity: Entity) -> str:
     return entity.plural.capitalize()[:MAX_SHEET_NAME_LENGTH]
 
 
-def targets_of(entity: Entity) -> dict[str, Field]:
-    controls = (OPERATION, NEW_KEY, PUBLISHER) if entity.is_domain else (OPERATION, NEW_KEY)
-    return entity.field | {control.name: control for control in controls}
-
-
-@lru_cache(maxsize=256)
-def spellings_of(entity: Entity) -> dict[str, str]:
-    """Each folded header that surely means a field, such as `name`, `Site name` and `_opSite.Name`."""
-    spellings: dict[str, str] = {}
-    for name, field in targets_of(entity).items():
-        spellings |= dict.fromkeys(_qualified(entity.name, name), name)
-        if field.target and field.column:
-            spellings |= dict.fromkeys([*_qualified(field.target, "key"), *_qualified(field.target, "keys")], name)
-    spellings |= {fold(name + REQUIRED_MARK): name for name in entity.field}
-    return spellings | {fold(name): name for name in targets_of(entity)}
-
-
-def _qualified(entity: str, field: str) -> list[str]:
-    return [fold(f"{prefix}{entity}{dot}{field}") for prefix in ("", "_op") for dot in ("", ".")]
-
-
 def target_of(entity: Entity, header: str) -> str | None:
     """What a header names by itself: a field, or with `attributes.` an attribute."""
     header = tidy_header(header)
     if (name := header.removeprefix(ATTRIBUTE)) != header and name:
-        return name if any(field.name == name for field in entity.declared) else header
+        return declared_as(entity, name) or header
     return spellings_of(entity).get(fold(header))
 
 

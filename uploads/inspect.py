@@ -5,8 +5,9 @@ from dataclasses import dataclass, field
 from hub.configuration import get_configuration
 from hub.errors import Refused
 from hub.models import Load
+from hub.spellings import targets_of
 from uploads.configuration import Configuration, Mapping, with_mappings
-from uploads.headers import batch_corrected, fold_header, likely_field, targets_of, tidy_header
+from uploads.headers import batch_corrected, fold_header, likely_field, tidy_header
 from uploads.planning import Plan, plan_table
 from uploads.readers import Table
 from uploads.sheets import Assigned, Instructions, Sheets

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from hub.entities import Entity
 from hub.errors import Refused
 from hub.fields import ATTRIBUTE, fold
+from hub.spellings import targets_of
 from uploads.configuration import EntityMapping, Rule
 from uploads.headers import (
     batch_corrected,
@@ -14,7 +15,6 @@ from uploads.headers import (
     likely_field,
     target_named,
     target_of,
-    targets_of,
     tidy_header,
 )
 

@@ -10,12 +10,14 @@ from pathlib import Path
 from hub.entities import Entity
 from hub.errors import Refused
 from hub.models import Location
+from hub.spellings import spellings_of
 from uploads.configuration import Configuration, EntityMapping, Mapping
 from uploads.corrections import Part, batch_in_title, original_parts, without_left_alone
 from uploads.formulas import unescaped_chunk, unescaped_headers
-from uploads.headers import batch_corrected, fold_header, sheet_name, spellings_of, target_named, target_of
+from uploads.headers import batch_corrected, fold_header, sheet_name, target_named, target_of
 from uploads.planning import Reading, listed, plan_table, positions_of
 from uploads.readers import ReadOptions, Table, read_tables
+from uploads.readers.tables import Note
 
 
 @dataclass(frozen=True)
@@ -109,6 +111,11 @@ class Sheets:
         return listed([*dict.fromkeys(self._mapping_of(entity).sheet or sheet_name(entity) for entity in self.wanted)])
 
     def tables(self) -> Iterator[Table]:
+        if self.name.lower().endswith((".jsonl", ".ndjson")) and not self.path.stat().st_size:
+            # This is how JSON Lines writes no records, and also what a failed export leaves.
+            message = "The file is empty, so nothing was loaded. If it should hold records, check its export."
+            yield Table(None, [], None, iter(()), [Note("warning", "empty_file", message)])
+            return
         for table in read_tables(self.path, self.name, self._read_options()):
             if table.separator:
                 headers = unescaped_headers(table.headers)

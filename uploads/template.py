@@ -14,8 +14,9 @@ from hub.configuration import get_configuration
 from hub.entities import PUBLISHER
 from hub.fields import Field
 from hub.models import Location
+from hub.spellings import REQUIRED_MARK
 from hub.values.codes import lookup_for
-from uploads.headers import LISTS_SHEET, REQUIRED_MARK, sheet_name
+from uploads.headers import LISTS_SHEET, sheet_name
 from uploads.xlsx import MAX_ROWS, TEXT_FORMAT, column_width
 
 _FORMATS = {"date": "yyyy-mm-dd", "datetime": "yyyy-mm-dd hh:mm", "integer": "0", "decimal": "General"}

@@ -72,6 +72,11 @@ def update_fields(run: Run, entity: Entity, rows: Composable, fields: Sequence[F
     return _update(run, entity, rows, fields, False)[0]
 
 
+def update_attributes(run: Run, entity: Entity, rows: Composable) -> tuple[int, dict[str, FieldChanges]]:
+    """`rows` selects `id`, `publisher`, `fingerprint` and each record's whole `attributes`."""
+    return _update(run, entity, rows, [], True)
+
+
 def _update(
     run: Run, entity: Entity, rows: Composable, fields: Sequence[Field], attributes: bool
 ) -> tuple[int, dict[str, FieldChanges]]:

@@ -33,7 +33,8 @@ def conformed(run: "Run", entity: Entity, field: Field, cleaned: Cleaned) -> Cle
     if field is PUBLISHER:
         return _of_known_publishers(run, entity, cleaned)
     if field.kind == "datetime":
-        return _in_utc(cleaned, run.configuration.location.time_zone)
+        # A domain has no site, so its local times are the location's.
+        return in_utc(cleaned, run.configuration.location.time_zone)
     return cleaned
 
 
@@ -46,8 +47,7 @@ def _of_known_publishers(run: "Run", entity: Entity, cleaned: Cleaned) -> Cleane
     return cleaned
 
 
-def _in_utc(cleaned: Cleaned, zone: str) -> Cleaned:
-    """A domain has no site, so its local times are the location's."""
+def in_utc(cleaned: Cleaned, zone: str) -> Cleaned:
     sound = cleaned.values.clone().scatter(cleaned.faults["row"], None)
     local = sound.str.to_datetime("%Y-%m-%dT%H:%M:%S%.f", time_unit="us", strict=False)
     instant = local.dt.replace_time_zone(zone, ambiguous="null", non_existent="null").dt.convert_time_zone("UTC")

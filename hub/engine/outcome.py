@@ -47,7 +47,7 @@ def decide(run: Run, kept: Kept) -> None:
         run.field_changes.clear()
         return
     _note_cleared(run)
-    if run.job.approval and not run.load.details.get("final"):
+    if run.job.approval and not (run.load.details.get("final") or run.load.details.get("upkeep")):
         run.hold("approval_required", f"The job '{run.batch.job}' needs a steward's approval for every batch.")
     approved = run.batch.approves
     if run.preview or run.holds or approved:

@@ -154,3 +154,12 @@ def test_an_export_that_is_given_up_frees_the_connection(location, upload, recor
     assert next(blocks).startswith(b"key,") and next(blocks).startswith(b"S0,")
     blocks.close()
     assert len(column(records("site"), "key")) == 5000
+
+
+@pytest.mark.parametrize("format", FORMATS)
+def test_an_export_without_records_loads_again(location, upload, format):
+    report = upload(f"events.{format}", exported(location, "event", format))
+    assert report["counts"]["event"]["rows"] == 0
+    assert [(message["level"], message["code"]) for message in report["messages"]] == (
+        [("warning", "empty_file")] if format == "jsonl" else []
+    )

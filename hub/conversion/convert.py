@@ -1,0 +1,54 @@
+"""Writes stored text into a declared field, and sets aside what the field cannot take."""
+
+import polars as pl
+from psycopg.sql import SQL, Composable, Identifier
+
+from hub.conversion import statements
+from hub.conversion.reading import Reading
+from hub.engine import apply
+from hub.engine.context import Run, hashed_joins
+from hub.entities import Entity
+from hub.fields import ATTRIBUTE, Field
+from hub.spellings import SET_ASIDE, is_set_aside
+from hub.statements import execute
+
+CONVERTED = Identifier("batch_converted")
+PLAN = Identifier("batch_conversion_plan")
+
+
+def convert(
+    run: Run, entity: Entity, field: Field, holders: list[str], among: Composable, earlier_kind: str | None = None
+) -> int:
+    """Convert these stored attributes of the records that `among` selects. Gives the number of changed values."""
+    run.progress(f"converting {entity.plural}")
+    changed = 0
+    for holder in holders:
+        statements.run("begin", converted=CONVERTED)
+        for values in Reading(run, entity, field, holder, earlier_kind).values(among):
+            run.copier.copy(
+                CONVERTED, values.filter(pl.col("value").ne_missing(pl.col("text")) | (holder != field.name))
+            )
+            run.flush()
+        changed += _write(run, entity, field, holder)
+        execute(SQL("DROP TABLE {}, {}").format(CONVERTED, PLAN))
+    return changed
+
+
+@hashed_joins()
+def _write(run: Run, entity: Entity, field: Field, holder: str) -> int:
+    given = {
+        "entity": entity.name,
+        "field": field.name,
+        "holder": holder,
+        "set_aside": SET_ASIDE,
+        "is_set_aside": is_set_aside(holder, field),
+        "is_instant": field.kind == "datetime" and not entity.is_domain,
+    }
+    publisher = SQL("stored.publisher" if entity.is_domain else "NULL::text")
+    statements.run("plan", given, plan=PLAN, converted=CONVERTED, table=Identifier(entity.table), publisher=publisher)
+    statements.run("report", given, plan=PLAN, faults=run.faults)
+    changed, changes = apply.update_attributes(run, entity, SQL("TABLE {}").format(PLAN))
+    if moved := changes.get(ATTRIBUTE + holder):
+        # The report would call these values cleared, though each has only moved.
+        run.field_changes[entity.name][ATTRIBUTE + holder].cleared -= moved.cleared
+    return changed
