@@ -27,7 +27,7 @@ _TONES = {
 _LEVEL_ICONS = {"success": "check_circle", "warning": "warning", "error": "error", "danger": "error"}
 _ENTITY_ICONS = {"site": "apartment", "source": "speed", "event": "event", "user": "group"}
 _SURVIVAL = {"recent": "Most recent", "frequent": "Most frequent", "rank": "Highest ranked publisher"}
-_DASH = '<span class="muted">{}</span>'
+_DASH = '<span class="muted none">{}</span>'
 
 
 @register.simple_tag(takes_context=True)

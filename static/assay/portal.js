@@ -21,6 +21,11 @@ htmx.onLoad((content) => {
   // Unfold's icons are words, which a screen reader would read out.
   for (const icon of content.querySelectorAll(".material-symbols-outlined")) icon.ariaHidden = "true";
   for (const table of content.querySelectorAll(".scroll")) table.tabIndex = 0;
+  // A narrow screen shows these tables without their header row.
+  for (const row of [content, ...content.querySelectorAll("tr")].filter((each) => each.matches(".stacked tbody > tr")))
+    for (const header of row.closest("table").querySelectorAll("thead .named"))
+      row.cells[header.cellIndex]?.setAttribute("data-label", header.textContent);
+  content.querySelector("#nav-sidebar-apps .active")?.scrollIntoView({ block: "nearest" });
 });
 
 // A part that updates itself must not show the sign-in page in its place, or wait for ever after an error.

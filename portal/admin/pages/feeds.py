@@ -16,7 +16,7 @@ from uploads.configuration import with_mappings
 from uploads.feeds.runs import deliver, feed_log, get_feed, run_feed
 from uploads.feeds.schedule import feed_states
 
-SERIES = {"added": "success", "updated": "info", "deleted": "danger"}
+SERIES = {"added": "success", "updated": "info", "deleted": "warning"}
 
 
 @page("feeds/", get=Role.VIEWER)
