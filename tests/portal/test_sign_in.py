@@ -114,3 +114,16 @@ def test_a_removed_admin_cannot_come_back_by_their_own_invitation(pages_of):
     link = link_in(leaving.open("settings/accounts/", {"email": "an@example.com", "role": "admin"}).words)
     staying.open(f"settings/accounts/remove/?account={leaving.account}", {})
     assert leaving.open(link, {}).status_code == 404
+
+
+@pytest.mark.parametrize(
+    "path", ["password/reset/done/", "password/reset/key/done/", "inactive/", "3rdparty/login/error/"]
+)
+def test_no_page_of_signing_in_is_a_dead_end(client, database, path):
+    assert 'href="/accounts/login/"' in client.get(f"/accounts/{path}").text
+
+
+def test_an_unknown_host_name_is_explained(client, database):
+    refused = client.get("/accounts/login/", headers={"Host": "assay.invalid"})
+    assert refused.status_code == 400
+    assert "ASSAY_URL" in refused.text
