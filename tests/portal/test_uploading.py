@@ -159,3 +159,11 @@ def test_changing_the_options_of_a_preview_keeps_its_saved_mapping(pages_of, loc
     pages, first = pages_of("steward"), send(location, "x.csv", "Ref\nA\n", mapping="supplier", preview=True)
     address = re.search(r'href="([^"]+)">Change columns', pages.open(f"batches/{first.pk}/").text)[1]
     assert "<ins>BE</ins>" in pages.open(address, {"strict": "on"}).text
+
+
+@pytest.mark.parametrize(
+    ("headers", "is_clean"), [("key,name,city", True), ("key,name,type", False), ("key,city,owner", False)]
+)
+def test_a_file_of_any_name_is_clean_if_its_headers_fit_one_entity(pages_of, headers, is_clean):
+    file = ContentFile(f"{headers}\nA,b,c\n".encode(), "export (3).csv")
+    assert ("will create 1 site" in pages_of("publisher").open("upload/", {"file": file}).words) == is_clean

@@ -12,6 +12,7 @@ from django.http import HttpResponse, HttpResponseBase
 
 from hub.configure import configure
 from hub.errors import Refused, WrongState
+from hub.fields import ATTRIBUTE
 from hub.loads import cancel_load, get_load
 from hub.models import Load
 from portal.accounts import audit
@@ -70,9 +71,10 @@ def upload(visit: Visit) -> HttpResponse:
     if not options.is_valid():
         return visit.render("upload/file", "Upload a file", options=options, limit=settings.ASSAY_MAX_UPLOAD_BYTES)
     load = receive_upload(visit.location, posted_file(visit), actor=visit.actor)
-    inspection = inspect_upload(load)
+    entity, inspection = _recognise(load)
     if inspection.is_clean and not inspection.fitting_mappings and not _lacks_publisher(visit, inspection, options):
-        return show(visit, submit_received(load, actor=visit.actor, preview=True, **options.cleaned_data))
+        batch = submit_received(load, actor=visit.actor, entity=entity, preview=True, **options.cleaned_data)
+        return show(visit, batch)
     given = {name: value for name, value in options.cleaned_data.items() if value}
     return visit.redirect("columns", load.pk, mapping=next(iter(inspection.fitting_mappings), None), **given)
 
@@ -120,6 +122,17 @@ def posted_file(visit: Visit) -> "File[Any]":
     if file is None:
         raise Refused("no_file", "Choose a file first.")
     return file
+
+
+def _recognise(load: Load) -> tuple[str | None, Inspection]:
+    """A lone table needs no telling name if each of its headers is a field of one entity, and of no other."""
+    inspection = inspect_upload(load)
+    if len(inspection.sheets) == 1 and (entity := inspection.sheets[0].suggested_entity):
+        as_entity = inspect_upload(load, entity=entity)
+        targets = [column.read_as.get(entity, ATTRIBUTE) for sheet in as_entity.sheets for column in sheet.columns]
+        if not any(target.startswith(ATTRIBUTE) for target in targets):
+            return entity, as_entity
+    return None, inspection
 
 
 def _earlier_mapping(load: Load) -> Mapping:
