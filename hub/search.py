@@ -1,4 +1,4 @@
-"""Finds sites, sources, events and users by search text and by the values of their fields."""
+"""Finds sites, sources, events and users by search text and by the values of their fields, and sorts them."""
 
 import unicodedata
 from collections.abc import Mapping, Sequence
@@ -8,9 +8,9 @@ from operator import or_
 from typing import Any
 from zoneinfo import ZoneInfo
 
-from django.db.models import F, Func, Q, QuerySet, TextField, Value
-from django.db.models.functions import Collate
-from django.db.models.lookups import IContains
+from django.db.models import Case, F, FloatField, Func, OrderBy, Q, QuerySet, TextField, Value, When
+from django.db.models.functions import Cast, Collate, Left
+from django.db.models.lookups import IContains, Regex
 
 from hub.configuration import Configuration, get_configuration
 from hub.entities import Entity
@@ -24,6 +24,7 @@ Filters = Mapping[str, Sequence[str]]
 
 _BOUNDS = {"min": "gte", "max": "lte"}
 _ORDERED_KINDS = ("decimal", "datetime")
+_NUMBER = r"^-?[0-9]+(\.[0-9]+)?$"
 
 
 def matching(location: Location, entity: Entity, search: str = "", filters: Filters | None = None) -> QuerySet[Record]:
@@ -36,6 +37,24 @@ def condition(location: Location, entity: Entity, search: str = "", filters: Fil
     for name, values in (filters or {}).items():
         found &= reduce(or_, (_filter(location, entity, name, value) for value in values), Q())
     return found
+
+
+def ordering(entity: Entity, name: str, *, descending: bool = False) -> list[OrderBy]:
+    """By a field or `attributes.NAME`, with empty values last. No index serves it."""
+    field = next((field for field in entity.columns if field.name == name and not field.many), None)
+    terms: list[Any]
+    if name.startswith(ATTRIBUTE):
+        attribute = Value(name.removeprefix(ATTRIBUTE))
+        text = Func(F("attributes"), attribute, function="jsonb_extract_path_text", output_field=TextField())
+        # Attributes are stored as text, in which 900 would follow 1000.
+        terms = [Case(When(Regex(text, _NUMBER), then=Cast(Left(text, 100), FloatField()))), _alphabetical(text)]
+    elif field is None:
+        raise unknown("column", name, [*(field.name for field in entity.columns if not field.many), f"{ATTRIBUTE}NAME"])
+    elif field.target:
+        terms = [F(f"{field.name}__key")]
+    else:
+        terms = [F(str(field.column)) if field.kind in _ORDERED_KINDS else _alphabetical(F(str(field.column)))]
+    return [*(OrderBy(term, descending=descending, nulls_last=True) for term in terms), F("key").asc()]
 
 
 def as_stored(text: str) -> str:
@@ -59,6 +78,11 @@ def _all_text(entity: Entity) -> Func:
     attributes = Func(F("attributes"), Value("$.*"), function="jsonb_path_query_array")
     # The key's own collation would make letter case a matter of ASCII alone.
     return Collate(Func(Value(" "), *columns, attributes, function="concat_ws", output_field=TextField()), "default")
+
+
+def _alphabetical(text: F | Func) -> Func:
+    """Puts `école` among the E's, also where the database sorts by code point."""
+    return Func(text, template="normalize(lower(%(expressions)s), NFD)", output_field=TextField())
 
 
 def _filter(location: Location, entity: Entity, name: str, text: str) -> Q:

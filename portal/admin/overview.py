@@ -11,7 +11,7 @@ from hub.golden.initial_load import publisher_states
 from hub.golden.quarantine import quarantined
 from hub.loads import forgotten_loads
 from hub.models import Batch, Load, Location, Queue, Route
-from portal.admin.wording import about, counted, effect
+from portal.admin.wording import about, counted, effect, totals
 from uploads.feeds.schedule import feed_states
 
 BATCHES_SHOWN = 6
@@ -42,7 +42,8 @@ def batch_concern(batch: Batch) -> Concern:
         return Concern(
             "danger", "error", f"{batch} failed", f"{about(batch.load)}, by {batch.actor}", "batch", (batch.pk,)
         )
-    detail = f"{about(batch.load)} would {effect(batch)}"
+    # A steward's decision has no rows to count, and its description says what it does.
+    detail = f"{about(batch.load)} would {effect(batch)}" if totals(batch) else about(batch.load)
     if not batch.needs_steward:
         return Concern(
             "info", "visibility", f"Your preview, batch {batch.pk}, is not applied", detail, "batch", (batch.pk,)
@@ -93,8 +94,9 @@ def _domain_concerns(location: Location) -> Iterator[Concern]:
         channel = f"On the {state['domain']} channel of {state['publisher']}"
         if state["parked"]:
             yield Concern("danger", "sync_problem", counted(state["parked"], "parked request"), channel, "publishers")
-        if state["backlog"]:
-            yield Concern("info", "outbox", counted(state["backlog"], "unanswered request"), channel, "publishers")
+        if state["backlog"] and state["channel"]:
+            title = counted(state["backlog"], "unanswered request")
+            yield Concern("info", "outbox", title, channel, "channel", (state["domain"], state["publisher"]))
 
 
 def queues_of(location: Location) -> QuerySet[Queue, Any]:

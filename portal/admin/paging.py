@@ -1,4 +1,4 @@
-"""Lists that cost the same at any size: no counts, no offsets, and searches that read a bounded stretch."""
+"""Lists that cost the same at any size: no counts, and no request that reads more than a bounded stretch."""
 
 from dataclasses import dataclass
 from typing import Any
@@ -39,7 +39,13 @@ def with_query(request: HttpRequest, **changes: object) -> str:
     return f"{request.path}?{query.urlencode()}"
 
 
-def page_of(request: HttpRequest, rows: QuerySet[Any], order: str, matching: Q | QuerySet[Any] | None = None) -> Page:
+def page_of(
+    request: HttpRequest,
+    rows: QuerySet[Any],
+    order: str,
+    matching: Q | QuerySet[Any] | None = None,
+    size: int = PAGE_SIZE,
+) -> Page:
     """The next rows in `order`, a unique and indexed column, that are `matching`."""
     column = order.removeprefix("-")
     beyond, within = (f"{column}__gt", f"{column}__lte") if order == column else (f"{column}__lt", f"{column}__gte")
@@ -52,7 +58,7 @@ def page_of(request: HttpRequest, rows: QuerySet[Any], order: str, matching: Q |
         rows = rows.filter(matching) if isinstance(matching, Q) else (rows & matching).order_by(order)
         rows = rows if edge is None else rows.filter(**{within: edge})
     shown = number(request.GET.get("shown", "0"))
-    wanted = PAGE_SIZE - shown % PAGE_SIZE
+    wanted = size - shown % size
     found = list(rows[: wanted + 1])
     if len(found) > wanted:
         del found[wanted:]
@@ -61,3 +67,16 @@ def page_of(request: HttpRequest, rows: QuerySet[Any], order: str, matching: Q |
     if edge is None:
         return Page(found, None, nothing=not shown)
     return Page(found, with_query(request, after=edge, shown=shown), searching=len(found) < wanted)
+
+
+def is_short(rows: QuerySet[Any], column: str) -> bool:
+    """Whether one request may read them all, as sorting without an index does. `column` has an index."""
+    return not rows.order_by(column).values_list(column)[STRETCH : STRETCH + 1]
+
+
+def page_of_short(request: HttpRequest, rows: QuerySet[Any]) -> Page:
+    """The next rows of a list that `is_short`, in its own order."""
+    shown = number(request.GET.get("shown", "0"))
+    found = list(rows[shown : shown + PAGE_SIZE + 1])
+    further = with_query(request, shown=shown + PAGE_SIZE) if len(found) > PAGE_SIZE else None
+    return Page(found[:PAGE_SIZE], further, nothing=not found and not shown)

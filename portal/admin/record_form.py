@@ -1,6 +1,6 @@
 """The form of one record, built from its entity's description. The batch checks the values, so it does not."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from typing import Any
 
 from django import forms
@@ -74,6 +74,15 @@ class RecordForm(forms.Form):
         if "key" in changed:
             changed["new_key"] = changed["key"]
         return changed | {"key": self.record.key}
+
+    def suggest_keys(self, address_of: Callable[[str], str]) -> None:
+        """Lets each reference offer keys while it is typed."""
+        for field in self.entity.references:
+            self.fields[field.name].widget.attrs |= {
+                "data-suggest": address_of(str(field.target)),
+                "data-many": field.many,
+                "placeholder": "Type a key or a name",
+            }
 
     def show_faults(self, messages: Iterable[Message]) -> None:
         for message in messages:

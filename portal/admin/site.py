@@ -92,8 +92,9 @@ class Visit:
             referrer if url_has_allowed_host_and_scheme(referrer, self.request.get_host()) else self.url("home")
         )
 
-    def say(self, text: str, level: int = messages.SUCCESS) -> None:
-        messages.add_message(self.request, level, text)
+    def say(self, text: str, level: int = messages.SUCCESS, *, batch: int | None = None) -> None:
+        """On the next page, with a link to the batch if one is given."""
+        messages.add_message(self.request, level, text, extra_tags=self.url("batch", batch) if batch else "")
 
     def go(self, address: str) -> HttpResponse:
         return (

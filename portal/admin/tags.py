@@ -1,12 +1,13 @@
 """Template tags and filters, built into every template."""
 
+import re
 from collections.abc import Mapping
 from datetime import UTC, datetime, timedelta
 from typing import Any
 
 from django import template
 from django.template import Context
-from django.utils.html import format_html
+from django.utils.html import format_html, format_html_join
 from django.utils.timesince import timesince, timeuntil
 from django.utils.timezone import localtime
 
@@ -94,7 +95,8 @@ def when(moment: datetime | str | None) -> str:
     elif abs(age) < timedelta(hours=12):
         text = f"{timesince(moment, depth=1)} ago" if age > timedelta() else f"in {timeuntil(moment, depth=1)}"
     else:
-        text = f"{local.day} {local:%b %Y, %H:%M}"
+        text = f"{local.day} {local:%b %Y, %H:%M %Z}"
+    text = re.sub("(?<!,) ", "\N{NO-BREAK SPACE}", text)  # A tight column may wrap between date and time only.
     return format_html(
         '<time datetime="{}" title="{}">{}</time>', local.isoformat(), f"{local:%Y-%m-%d %H:%M:%S %Z}", text
     )
@@ -144,8 +146,17 @@ def shown(value: Any) -> str:
 
 
 @register.filter
+def breakable(value: Any) -> str:
+    """An address that is too long for its cell wraps at its @, not in the middle of a word."""
+    if not isinstance(value, str) or "@" not in value:
+        return shown(value)
+    first, *rest = value.split("@")
+    return format_html("{}{}", first, format_html_join("", "<wbr>@{}", ((part,) for part in rest)))
+
+
+@register.filter
 def marked(value: Any, element: str) -> str:
-    return shown(value) if value in wording.EMPTY else format_html("<{0}>{1}</{0}>", element, shown(value))
+    return shown(value) if value in wording.EMPTY else format_html("<{0}>{1}</{0}>", element, breakable(value))
 
 
 @register.filter

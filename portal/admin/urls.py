@@ -15,6 +15,7 @@ for subject in (
     "loads",
     "records",
     "edits",
+    "suggestions",
     "feeds",
     "golden",
     "quarantine",

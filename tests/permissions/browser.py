@@ -52,6 +52,7 @@ ROWS = [
     # Records
     get("records/site/"),
     get("records/site/export/csv"),
+    get("suggest/site/?q=a"),
     get("records/site/record/?key={site}"),
     get("records/site/add/", PUBLISHER),
     post("records/site/add/", PUBLISHER, {"key": "{new_name}"}),
@@ -80,6 +81,7 @@ ROWS = [
     get("quarantine/customer/{case}/"),
     post("quarantine/customer/decide/", STEWARD, {"case": "{case}", "decision": "create"}),
     get("publishers/"),
+    get("publishers/customer/crm/"),
     post("publishers/customer/requests/{parked}/retry/", STEWARD),
     post("publishers/customer/requests/{parked}/drop/", STEWARD),
     post("publishers/customer/{idle}/start/", STEWARD),

@@ -4,6 +4,7 @@ from contextlib import contextmanager
 from html import unescape
 
 import pytest
+from axe_playwright_python.sync_playwright import Axe
 from django.test import Client
 from playwright.sync_api import expect, sync_playwright
 
@@ -11,6 +12,12 @@ from hub.queue import work_until
 from tests.portal.estate import new_account
 
 QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-sync", "--no-first-run"]
+
+
+def serious_faults(page):
+    page.evaluate(Axe().axe_script)
+    violations = page.evaluate("axe.run({preload: false, resultTypes: ['violations']}).then(all => all.violations)")
+    return [(each["id"], each["nodes"][0]["html"]) for each in violations if each["impact"] in ("serious", "critical")]
 
 
 class Pages(Client):

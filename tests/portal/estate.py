@@ -119,6 +119,7 @@ def build_estate(location, size=12):
         "queues": "queues/",
         **{f"records {name}": f"records/{name}/" for name in ("site", "source", "event", "user")},
         "records found": "records/site/?q=office&is.city=Leuven",
+        "records sorted": "records/source/?sort=-site",
         "record": "records/site/record/?key=S-0",
         "add_record": "records/event/add/",
         "edit_record": "records/site/edit/?key=S-0",
@@ -131,6 +132,7 @@ def build_estate(location, size=12):
         "cases": "quarantine/customer/",
         "case": f"quarantine/customer/{quarantined(location).first().pk}/",
         "publishers": "publishers/",
+        "channel": "publishers/customer/erp/",
         "settings": "settings/",
         **{name: f"settings/{name}/" for name in ("accounts", "tokens", "sql", "maintenance", "log")},
     }

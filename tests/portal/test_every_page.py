@@ -1,23 +1,21 @@
 """What holds for each page: a budget of queries, markup shown as text, and no serious fault of accessibility."""
 
 import pytest
-from axe_playwright_python.sync_playwright import Axe
 from django.db import connection
 from django.test.utils import CaptureQueriesContext
 
-from tests.portal.conftest import Pages
+from tests.portal.conftest import Pages, serious_faults
 from tests.portal.estate import MARKUP, build_estate, new_account
 
 BUDGETS = {
     8: "upload batches add_record erase tokens sql maintenance log",
     11: "loads queues edit_record golden_records cases settings accounts feeds",
-    15: "columns load records feed contribution case publishers",
+    15: "columns load records feed contribution case publishers channel",
     22: "batch changes batch_messages record",
     30: "home golden_record",
 }
 BUDGET_OF = {view: budget for budget, views in BUDGETS.items() for view in views.split()}
 SAME_TEMPLATE = {"records site", "records event", "records user"}
-RUN_AXE = "axe.run({preload: false, resultTypes: ['violations']}).then(results => results.violations)"
 
 
 @pytest.fixture(scope="module")
@@ -48,7 +46,9 @@ def test_markup_is_shown_as_text_under_a_strict_policy(estate):
 @pytest.mark.parametrize("text", ["9" * 18, "%_\\'\"²"])
 def test_no_value_in_an_address_breaks_a_page(estate, text):
     pages = Pages(estate.location, "admin")
-    names = "q after shown status entity job operation level code cause publisher field is.site version mapping key"
+    names = (
+        "q after shown status entity job operation level code cause publisher field is.site version mapping key sort"
+    )
     for address in estate.pages.values():
         # All at once, and then without those that a page refuses first.
         for asked in (names.split(), ["q", "publisher", "entity", "is.site", "key"]):
@@ -57,7 +57,7 @@ def test_no_value_in_an_address_breaks_a_page(estate, text):
 
 @pytest.mark.parametrize(("scheme", "width", "every"), [("light", 1360, 1), ("dark", 390, 3)])
 def test_axe_finds_no_serious_fault(estate, browse, scheme, width, every):
-    axe, faults = Axe(), []
+    faults = []
     account = new_account(estate.location, "admin")
     pages = [address for name, address in estate.pages.items() if name not in SAME_TEMPLATE]
     with browse(account, color_scheme=scheme, viewport={"width": width, "height": 900}) as page:
@@ -67,11 +67,5 @@ def test_axe_finds_no_serious_fault(estate, browse, scheme, width, every):
             # Axe's time goes by the element, so it is spared those that repeat: the sidebar, and a list's later rows.
             repeats = "#rows > tr:nth-child(n+4)" + ("" if address == estate.pages["home"] else ", .sidebar")
             page.locator(repeats).evaluate_all("elements => elements.forEach(element => element.remove())")
-            page.evaluate(axe.axe_script)
-            violations = page.evaluate(RUN_AXE)
-            faults += [
-                (address, violation["id"], violation["nodes"][0]["html"])
-                for violation in violations
-                if violation["impact"] in ("serious", "critical")
-            ]
+            faults += [(address, *fault) for fault in serious_faults(page)]
     assert faults == []

@@ -2,7 +2,7 @@ import pytest
 
 from hub.golden.quarantine import quarantined
 from hub.golden.records import get_golden
-from hub.models import Link
+from hub.models import Link, Request
 from tests.portal.estate import DOMAIN, send_customers
 
 
@@ -34,6 +34,7 @@ def test_a_split_is_merged_again_after_a_preview(steward, link):
     assert apart != golden
     preview = steward.open("golden/customer/merge/", {"golden": [golden, apart]})
     assert link("C-0").golden_id == apart
+    assert "no record" not in steward.open("").words
     steward.open(preview.address + "approve/", {})
     assert link("C-0").golden_id == golden
     assert steward.open(f"golden/customer/{apart}/").address.endswith(f"/{golden}/")
@@ -64,3 +65,18 @@ def test_a_candidate_without_room_shows_what_is_in_the_way(steward, link):
     case = steward.open(f"quarantine/customer/{link('D-0').pk}/").words
     assert "Link to this one" not in case
     assert "key=C-0" in case
+
+
+def test_looking_at_a_backlog_is_not_reading_it(steward, location):
+    steward.open("publishers/customer/erp/start/", {})
+    steward.open("publishers/customer/erp/finish/", {})
+    assert "publishers/customer/erp/" in steward.open("").words
+    assert "Phone</span> +3225550110" in steward.open("publishers/customer/erp/").words
+    assert set(Request.objects.of(location).values_list("state", flat=True)) == {"unread"}
+    assert steward.open("publishers/customer/nobody/").status_code == 404
+
+
+def test_the_export_is_of_the_golden_records_that_were_found(steward):
+    assert "export/csv?q=b1" in steward.open("golden/customer/?q=b1@").words
+    _, row = steward.open("records/customer/export/csv?q=b1@").getvalue().splitlines()
+    assert b"b1@example.com" in row

@@ -8,6 +8,7 @@ from playwright.sync_api import expect
 
 from hub.golden.quarantine import quarantined
 from hub.models import Link
+from tests.portal.conftest import serious_faults
 from tests.portal.estate import DOMAIN, FEED, MARKUP, PASSWORD, feed_file, new_account, send, send_customers
 
 
@@ -183,3 +184,45 @@ def test_a_large_location_is_counted_and_searched_to_its_end(page, location):
     page.keyboard.press("/")
     page.keyboard.type("needle\n")
     expect(page.locator("#rows > tr")).to_have_text([re.compile("Needle")])
+
+
+def test_references_are_picked_by_name(page, location, records):
+    send(location, "sites.csv", f"key,name\nA,Gare {MARKUP}\nB,Dock\n")
+    send(location, "sources.csv", 'key,site,name\n"M;1",A,Boiler\nM-2,A,Roof\nM-3,B,Roof\n')
+    go(page, "Events")
+    page.get_by_role("link", name="Add event").click()
+    page.wait_for_load_state()
+    suggestions = page.get_by_role("listbox").get_by_role("option")
+    page.get_by_label("Key").fill("E")
+    page.get_by_label("Start").fill("2026-03-01 08:00")
+    page.get_by_label("Site").fill("gare")
+    expect(suggestions).to_have_text([f"A Gare {MARKUP}"])
+    assert serious_faults(page) == []
+    suggestions.click()
+    for typed, offered in (("boi", "M;1 Boiler"), (";roof", "M-2 Roof")):
+        page.get_by_label("Sources").focus()
+        page.keyboard.type(typed)
+        expect(suggestions).to_have_text([offered])
+        page.keyboard.press("ArrowDown")
+        page.keyboard.press("Enter")
+    press(page, "Save")
+    page.get_by_role("link", name="See the batch").click()
+    shows(page, "It created 1 event")
+    event = records("event")["E"]
+    assert (event["site"], event["sources"]) == ("A", ["M-2", "M;1"])
+
+
+def test_a_duplicate_is_found_by_name_and_merged(page, location, configure):
+    configure(DOMAIN)
+    send(location, "customers.csv", "key,name\nE,Bakery Jansen\n", publisher="erp")
+    send(location, "customers.csv", "key,name\nC,Jansen Bread\n", publisher="crm")
+    page.reload()
+    go(page, "Customers")
+    page.get_by_role("link", name="Bakery Jansen").click()
+    page.locator("summary", has_text="Merge").click()
+    page.get_by_label("Golden id of the duplicate").fill("jansen")
+    page.get_by_role("listbox").get_by_role("option").click()
+    press(page, "Preview the merge")
+    press(page, "Apply")
+    shows(page, "Applied.")
+    assert len(set(Link.objects.of(location).values_list("golden", flat=True))) == 1

@@ -78,7 +78,7 @@ def test_names_that_a_template_could_mistake_for_its_own(pages_of, location, con
     pages = pages_of("steward")
     assert "Acme NV" in pages.open("records/site/edit/?key=A").words
     assert "<dt>items</dt>" in pages.open(f"batches/{site.pk}/").words
-    assert "<th>Items</th>" in pages.open(f"batches/{item.pk}/").words
+    assert ">Items</th>" in pages.open(f"batches/{item.pk}/").words
     assert "Bolt" in pages.open("golden/items/").words
 
 
@@ -105,3 +105,65 @@ def test_a_deletion_that_is_rejected_does_not_say_applied(pages_of, location):
     assert "Nothing was changed.</strong> It rejected 1 site" in report
     assert "Undo…" not in report
     assert "Line 1" not in report
+
+
+def keys(response):
+    return [key for key, _ in response.context["rows"]]
+
+
+@pytest.mark.parametrize(
+    ("sort", "order"),
+    [("name", "CDAB"), ("-name", "ADCB"), ("latitude", "BADC"), ("attributes.Floor", "CADB"), ("-key", "DCBA")],
+)
+def test_a_list_is_sorted_as_a_person_would_with_empty_values_last(pages_of, location, sort, order):
+    send(location, "sites.csv", "key,name,latitude,Floor\nA,Zoo,9,1000\nB,,-3,\nC,annex,,900\nD,École,10,ground\n")
+    assert keys(pages_of("viewer").open(f"records/site/?sort={sort}")) == list(order)
+
+
+def test_a_sorted_search_goes_on_where_it_stopped(pages_of, location):
+    send(location, "sites.csv", "key,name\nX,Shed\n" + "".join(f"K{n:02},Store {99 - n}\n" for n in range(60)))
+    pages = pages_of("viewer")
+    first = pages.open("records/site/?sort=name&q=store")
+    second = pages.open(first.context["page"].next)
+    assert keys(first) + keys(second) == [f"K{n:02}" for n in reversed(range(60))]
+    assert second.context["page"].next is None
+
+
+def test_a_long_list_is_sorted_by_key_only(pages_of, location, monkeypatch):
+    monkeypatch.setattr(paging, "STRETCH", 2)
+    send(location, "sites.csv", "key\nS\nT\n")
+    send(location, "sources.csv", "key,site,name\nA,S,z\nB,S,y\nC,T,x\n")
+    pages = pages_of("viewer")
+    everything = pages.open("records/source/?sort=name")
+    assert (keys(everything), everything.context["sortable"]) == (["A", "B", "C"], ["key"])
+    assert "sorted by key only" in everything.words
+    assert keys(pages.open("records/source/?sort=name&is.site=S")) == ["B", "A"]
+
+
+def test_a_key_is_suggested_at_once_and_a_name_when_the_search_reaches_it(pages_of, location, monkeypatch):
+    monkeypatch.setattr(paging, "STRETCH", 10)
+    send(location, "sites.csv", "key,name\n" + "".join(f"K{n:02},\n" for n in range(25)) + "ZOO-1,Aviary\n")
+    pages = pages_of("viewer")
+    assert [option["key"] for option in pages.open("suggest/site/?q=zoo").json()["options"]] == ["ZOO-1"]
+    address, answers = "suggest/site/?q=avia", []
+    while address:
+        answer = pages.open(address).json()
+        answers.append([option["name"] for option in answer["options"]])
+        address = answer["next"]
+    assert answers == [[], [], ["Aviary"]]
+
+
+def test_counts_without_rows_say_why(pages_of, location):
+    send(location, "sites.csv", "key\nA\n")
+    batch = send(location, "sites.csv", "key\nA\nB\nB\n")
+    report = pages_of("viewer").open(f"batches/{batch.pk}/").words
+    assert "An unchanged row says what was already stored. A repeat has" in report
+
+
+def test_history_names_its_time_zone(pages_of, location, configure):
+    configure('[location]\ntime_zone = "Asia/Tokyo"')
+    batch = send(location, "sites.csv", "key\nA\n")
+    Batch.objects.of(location).filter(pk=batch.pk).update(finished_at="2020-03-01T23:30Z")
+    record = pages_of("viewer").open("records/site/record/?key=A").words
+    assert "Times in Asia/Tokyo" in record
+    assert "2 Mar 2020, 08:30 JST" in record

@@ -35,7 +35,7 @@ def carry_on(visit: Visit, submitted: Batch, said: str, address: str) -> HttpRes
             raise Refused(cause.code, f"{cause.message} Nothing was changed.")
     if batch.status != Batch.Status.DONE:
         return visit.redirect("batch", submitted.pk)
-    visit.say(f"{said} This was batch {submitted.pk}, which can be undone.")
+    visit.say(f"{said} This was batch {submitted.pk}, which can be undone.", batch=submitted.pk)
     return visit.go(address)
 
 

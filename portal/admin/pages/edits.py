@@ -101,6 +101,7 @@ def _save(visit: Visit, form: RecordForm, title: str) -> HttpResponse:
             if not form.errors and batch.status != Batch.Status.DONE:
                 return visit.redirect("batch", batch.pk)
             if not form.errors:
-                visit.say(f"Saved as batch {batch.pk}, which can be undone.")
+                visit.say(f"Saved as batch {batch.pk}, which can be undone.", batch=batch.pk)
                 return visit.redirect("record", form.entity.name, key=form.key)
+    form.suggest_keys(lambda target: visit.url("suggest", target))
     return visit.render("records/form", title, form=form, entity=form.entity, record=form.record)

@@ -32,6 +32,7 @@ def golden_records(visit: Visit, domain: str) -> HttpResponse:
         entity=entity,
         page=listed,
         columns=entity.declared[:COLUMNS],
+        narrowed=matching is not None,
         publishers={record.pk: sorted(code for id, code in known if id == record.pk) for record in listed.rows},
         choices={"publisher": codes} if (codes := visit.configuration.domains[domain].publishers) else {},
     )

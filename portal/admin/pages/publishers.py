@@ -2,10 +2,12 @@
 
 from django.http import HttpResponse
 
+from hub.errors import NotFound
 from hub.golden.channels import drop_request, parked, requests_json, retry_request
 from hub.golden.initial_load import finish_initial_load, publisher_states, start_initial_load
+from hub.models import Request
 from portal.admin.pages.batches import show
-from portal.admin.paging import PAGE_SIZE
+from portal.admin.paging import PAGE_SIZE, page_of
 from portal.admin.site import Visit, page
 from portal.models import Role
 
@@ -20,6 +22,22 @@ def publishers(visit: Visit) -> HttpResponse:
         for request in requests_json(visit.location, domain, parked(visit.location, domain)[:PAGE_SIZE])
     ]
     return visit.render("golden/publishers", "Publishers", states=states, parked=requests)
+
+
+@page("publishers/<slug:domain>/<slug:publisher>/", get=Role.VIEWER)
+def channel(visit: Visit, domain: str, publisher: str) -> HttpResponse:
+    """The backlog. Looking at it here marks nothing as read."""
+    entity = visit.entity(domain, domain=True)
+    if publisher not in visit.configuration.domains[domain].channels:
+        raise NotFound("unknown_channel", f"'{publisher}' has no channel for {entity.plural}.")
+    backlog = Request.objects.of(visit.location).filter(
+        domain=domain, publisher=publisher, state__in=Request.ON_CHANNEL
+    )
+    listed = page_of(visit.request, backlog, "id")
+    requests = requests_json(visit.location, domain, listed.rows)
+    return visit.render(
+        "golden/channel", f"Channel of {publisher}", entity=entity, publisher=publisher, page=listed, requests=requests
+    )
 
 
 @page("publishers/<slug:domain>/<slug:publisher>/start/", post=Role.STEWARD)

@@ -37,6 +37,7 @@ def cases(visit: Visit, domain: str) -> HttpResponse:
         page=listed,
         rows=[(link, title_of(entity, link.values), CAUSES.get(link.cause or "")) for link in listed.rows],
         choices={"cause": CAUSES, "publisher": visit.configuration.domains[domain].publishers},
+        names={"cause": CAUSES},
     )
 
 

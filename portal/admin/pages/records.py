@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from django.contrib.messages import ERROR
+from django.contrib.messages import ERROR, WARNING
 from django.db.models import Func, Q, QuerySet, TextField
 from django.http import HttpResponse, HttpResponseBase
 
@@ -10,10 +10,11 @@ from hub.edits import as_cell
 from hub.entities import Entity, referring_to
 from hub.errors import NotFound, Refused
 from hub.fields import ATTRIBUTE, Field
+from hub.golden.records import find_golden
 from hub.history import record_history
 from hub.models import Record
-from hub.search import as_stored, condition
-from portal.admin.paging import page_of
+from hub.search import as_stored, condition, ordering
+from portal.admin import paging
 from portal.admin.record_values import record_values
 from portal.admin.site import Visit, page
 from portal.admin.tags import label
@@ -51,12 +52,24 @@ def records(visit: Visit, name: str) -> HttpResponse:
         visit.say(refused.message, ERROR)
         narrowed, stored, status = Q(), stored.none(), 400
     matching = narrowed & condition(visit.location, entity, search)
-    # The record with exactly that key comes first, wherever in the order the search would reach it.
-    exact = list(stored.filter(narrowed, key=as_stored(search)).only("key")) if search else []
     # A site's own sources and events have an index, so they need no search.
     if "site" in filters and narrowed:
         stored = stored.filter(condition(visit.location, entity, "", {"site": filters["site"]}))
-    listed = page_of(visit.request, stored.only("key"), "key", matching & ~Q(pk=exact[0].pk) if exact else matching)
+    stored, is_short = stored.only("key"), paging.is_short(stored, "key")
+    sort = visit.query("sort") or "key"
+    if not is_short and sort.removeprefix("-") != "key":
+        visit.say(
+            f"More than {paging.STRETCH:,} {entity.plural} can be sorted by key only. An export has them all.", WARNING
+        )
+        sort = "key"
+    exact = []
+    if sort.removeprefix("-") == "key":
+        # The record with exactly that key comes first, wherever in the order the search would reach it.
+        exact = list(stored.filter(narrowed, key=as_stored(search))) if search else []
+        listed = paging.page_of(visit.request, stored, sort, matching & ~Q(pk=exact[0].pk) if exact else matching)
+    else:
+        order = ordering(entity, sort.removeprefix("-"), descending=sort.startswith("-"))
+        listed = paging.page_of_short(visit.request, stored.filter(matching).order_by(*order))
     first = [] if visit.query("after") else exact
 
     sample = entity.model.objects.of(visit.location).order_by("key")[:SAMPLE]
@@ -73,6 +86,8 @@ def records(visit: Visit, name: str) -> HttpResponse:
         exact=exact,
         rows=_rows(visit, entity, [*first, *listed.rows], columns),
         columns=columns,
+        sort=sort,
+        sortable=["key", *(column for column in columns if is_short and not _is_list(entity, column))],
         offered=offered,
         filters=_suggestions(visit, entity, sample),
         narrowed=bool(search or filters),
@@ -82,12 +97,13 @@ def records(visit: Visit, name: str) -> HttpResponse:
 @page("records/<slug:name>/export/<slug:format>", get=Role.VIEWER)
 def export_records(visit: Visit, name: str, format: str) -> HttpResponseBase:
     entity = visit.entity(name)
-    matching = Q() if entity.is_domain else condition(visit.location, entity, visit.query("q"), _filters(visit))
-    ids = (
-        list(entity.model.objects.of(visit.location).filter(matching).values_list("pk", flat=True))
-        if matching
-        else None
-    )
+    search, publisher, filters = visit.query("q"), visit.query("publisher"), _filters(visit)
+    found: QuerySet[Any] | None = None
+    if entity.is_domain and (search or publisher):
+        found = find_golden(visit.location, name, search=search, publisher=publisher)
+    elif not entity.is_domain and (search or filters):
+        found = entity.model.objects.of(visit.location).filter(condition(visit.location, entity, search, filters))
+    ids = None if found is None else list(found.values_list("pk", flat=True))
     return download(export(visit.location, name, format, ids=ids), f"{entity.plural}.{format}")
 
 
@@ -126,6 +142,10 @@ def _filters(visit: Visit) -> dict[str, list[str]]:
     if field := visit.query("field"):
         filters[field] = [visit.query("value")]
     return filters
+
+
+def _is_list(entity: Entity, column: str) -> bool:
+    return any(field.many for field in entity.columns if field.name == column)
 
 
 def _attribute_names(entity: Entity, sample: QuerySet[Record]) -> list[str]:

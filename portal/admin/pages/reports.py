@@ -116,7 +116,7 @@ def _count(visit: Visit, batch: Batch, entity: str, name: str) -> tuple[int, str
     elif name == "rejected":
         link = visit.url("batch_messages", batch.pk, entity=entity, level="error")
     elif name == "quarantined":
-        link = visit.url("batch_messages", batch.pk, entity=entity)
+        link = visit.url("batch_messages", batch.pk, entity=entity, level="warning")
     return batch.counts[entity].get(name, 0), link
 
 
