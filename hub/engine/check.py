@@ -41,8 +41,10 @@ def resolve_references(run: Run, table: InputTable) -> None:
 def _resolve(run: Run, table: InputTable, field: Field, target: Entity) -> None:
     targets = run.inputs.get(target.name)
     renames: Composable = SQL("(SELECT NULL::text AS key, NULL::text AS new_key WHERE false)")
+    once = SQL("")
     if targets and "new_key" in targets.sent:
-        renames = targets.beside("renames")
+        # A list may then name one record by both its keys.
+        renames, once = targets.beside("renames"), SQL("DISTINCT")
     resolved = table.beside(field.name)
     run.sql(
         "resolve_references",
@@ -51,8 +53,9 @@ def _resolve(run: Run, table: InputTable, field: Field, target: Entity) -> None:
         resolved=resolved,
         field=Identifier(field.name),
         renames=renames,
+        once=once,
         find_target=find_stored(run, table, target, "target", SQL("coalesce(renamed.new_key, item.key)")),
-        time_zone=SQL("target.time_zone" if "time_zone" in target.field else "NULL::text"),
+        time_zone=SQL("target.time_zone" if field.name == "site" else "NULL::text"),
         site=SQL("target.site_id" if "site" in target.field else "NULL::bigint"),
     )
     reject(

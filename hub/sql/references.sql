@@ -15,8 +15,18 @@ END $$;
 
 CREATE OR REPLACE FUNCTION hub_keep_referred_site() RETURNS trigger LANGUAGE plpgsql SET enable_seqscan = off AS $$
 DECLARE
-    ids bigint[] := ARRAY(SELECT id FROM gone);
+    ids bigint[];
+    lowest bigint;
+    highest bigint;
 BEGIN
+    -- When a large load is taken back, nothing refers into its range, and two probes settle it.
+    SELECT min(id), max(id) INTO lowest, highest FROM gone;
+    PERFORM FROM hub_source WHERE site_id BETWEEN lowest AND highest
+    UNION ALL SELECT FROM hub_event WHERE site_id BETWEEN lowest AND highest LIMIT 1;
+    IF NOT FOUND THEN
+        RETURN NULL;
+    END IF;
+    ids := ARRAY(SELECT id FROM gone);
     IF EXISTS (SELECT FROM hub_source WHERE site_id = ANY (ids)) OR EXISTS (SELECT FROM hub_event WHERE site_id = ANY (ids)) THEN
         RAISE foreign_key_violation USING MESSAGE = 'a deleted site still has sources or events';
     END IF;
