@@ -1,7 +1,6 @@
 """Reads a load's rows of one entity from their landing table, in blocks of whole columns."""
 
 from collections.abc import Generator, Iterator
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from typing import Any
 
@@ -10,6 +9,7 @@ import psycopg
 from django.conf import settings
 from psycopg.sql import SQL, Composable, Identifier
 
+from hub.ahead import one_ahead
 from hub.entities import Entity
 from hub.errors import TooLarge
 from hub.fields import ATTRIBUTE, fold
@@ -37,13 +37,7 @@ class Reader:
     """The table's columns for fields. One may have outlived its declaration."""
 
     def chunks(self) -> Generator[Chunk, None, None]:
-        """The next one is read while the caller works on this one."""
-        blocks = self._blocks()
-        with ThreadPoolExecutor(max_workers=1, thread_name_prefix="landing") as ahead:
-            coming = ahead.submit(next, blocks, None)
-            while chunk := coming.result():
-                coming = ahead.submit(next, blocks, None)
-                yield chunk
+        return one_ahead(self._blocks())
 
     def _blocks(self) -> Iterator[Chunk]:
         columns = [*CONTROLS, *self.fields]

@@ -114,6 +114,22 @@ def test_a_stray_value_far_away_is_named(position):
     assert position in refused.message
 
 
+@pytest.mark.parametrize("position", ["XFD1500", "B99999999", "b99999999"])
+def test_a_stray_value_amid_other_rows_is_named(position):
+    rows = [f'<row r="{n}"><c r="A{n}"><v>{n}</v></c></row>' for n in range(2, 3000)]
+    rows[1498] = f'<row r="1500"><c r="{position}"><v>1</v></c></row>'
+    refused = refusal(with_sheet_data(HEADER + "".join(rows)))
+    assert refused.code == "sheet_too_large"
+    assert position.upper().rstrip("0123456789") in refused.message
+
+
+def test_a_position_that_is_cut_in_two_is_not_taken_for_a_stray_value():
+    rows = "".join(f'<row r="{n}"><c r="A{n}"><v>123456789{n}</v></c></row>' for n in range(2, 40))
+    for length in range(200, 260):
+        with mock.patch.object(xlsx_scan, "END_BYTES", length):
+            assert len(read(with_sheet_data(HEADER + rows)).rows) == 38
+
+
 def test_what_a_workbook_unpacks_to_is_bounded(settings):
     settings.ASSAY_MAX_WORKBOOK_BYTES = 1000
     assert refusal(workbook([["key"]])).code == "unpacks_too_large"

@@ -1,7 +1,7 @@
 """Keeps frames on disk, so that memory stays flat and no file is parsed twice."""
 
+from collections import deque
 from collections.abc import Iterator
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import replace
 from itertools import accumulate, count
@@ -10,9 +10,11 @@ from tempfile import TemporaryDirectory
 
 import polars as pl
 
+from hub.ahead import one_ahead
 from uploads.readers import Chunk
 
 GATHERED_CELLS = 200_000
+FEW_SHARE = 0.1
 
 
 class Shelf:
@@ -22,7 +24,8 @@ class Shelf:
 
     def put(self, frame: pl.DataFrame) -> Path:
         path = self._folder / str(next(self._numbers))
-        frame.write_ipc(path, compression="uncompressed")
+        # The older layout of text is a third quicker to read back.
+        frame.write_ipc(path, compression="uncompressed", compat_level=pl.CompatLevel.oldest())
         return path
 
 
@@ -39,10 +42,11 @@ class Spool:
         self.rows = 0
         self._shelf = shelf
         self._kept: list[tuple[range, Path, Path | None, Chunk]] = []
+        self._few: tuple[pl.Series, Spool] | None = None
 
     def keeping(self, chunks: Iterator[Chunk]) -> Iterator[Chunk]:
         """Pass the chunks on. A thread reads and keeps the next one meanwhile."""
-        return _one_ahead(self._keep(chunks))
+        return one_ahead(self._keep(chunks))
 
     def _keep(self, chunks: Iterator[Chunk]) -> Iterator[Chunk]:
         for chunk in chunks:
@@ -55,7 +59,14 @@ class Spool:
 
     def chunks(self, wanted: pl.Series | None = None) -> Iterator[Chunk]:
         """All rows, or those that a mask over the whole table marks."""
-        return _one_ahead(_gathered(self._read(wanted)))
+        chunks = _gathered(self._read(wanted))
+        if wanted is None or wanted.sum() > self.rows * FEW_SHARE:
+            return one_ahead(chunks)
+        # Picking a few rows means reading them all, and a feed asks for the same few several times.
+        if self._few is None or not self._few[0].equals(wanted):
+            self._few = wanted.clone(), Spool(self._shelf)
+            deque(self._few[1].keeping(chunks), 0)
+        return self._few[1].chunks()
 
     def _read(self, wanted: pl.Series | None) -> Iterator[Chunk]:
         for rows, cells, faults, emptied in self._kept:
@@ -99,11 +110,3 @@ def _joined(chunks: list[Chunk]) -> Chunk:
     }
     cells = pl.concat((chunk.cells for chunk in chunks), rechunk=True)
     return replace(chunks[-1], cells=cells, typed=typed, faults=pl.concat(faults))
-
-
-def _one_ahead(chunks: Iterator[Chunk]) -> Iterator[Chunk]:
-    with ThreadPoolExecutor(max_workers=1, thread_name_prefix="read") as thread:
-        coming = thread.submit(next, chunks, None)
-        while (chunk := coming.result()) is not None:
-            coming = thread.submit(next, chunks, None)
-            yield chunk

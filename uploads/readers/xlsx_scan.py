@@ -3,24 +3,39 @@
 import posixpath
 import re
 from collections.abc import Iterator
-from functools import cache, reduce
+from functools import cache, cached_property, reduce
 from xml.etree import ElementTree
 from zipfile import ZipFile
 
 import polars as pl
 
+from hub.ahead import one_ahead
 from uploads.readers.limits import check_row_size
-from uploads.readers.sheet_facts import NO_RESULT, SheetFacts, check_extent, column_letters
+from uploads.readers.sheet_facts import NO_RESULT, Position, SheetFacts, check_extent, column_letters
 
 BLOCK_BYTES = 4 << 20
+END_BYTES = 20_000
 
 _PREFIX = r"<(?:[A-Za-z0-9_]+:)?"
 _CELL = rf"{_PREFIX}c\s(?:[^>]*\s)?"
 _OPENS = r"(?:[^>]*[^>/])?>\s*"
+_FILLED = rf"{_OPENS}{_PREFIX}(?:v|is|f)(?-u:\b)"
 _FORMULA = rf"{_PREFIX}f(?:\s[^>]*)?(?:/>|>[^<]*</[^>]+>)\s*"
 _CUTS = (b"<mergeCell ", b"<c ", b":c ", b"<row", b":row ")
-_HAS_FORMULA = r"[<:]f[\s/>]"
 _FORMAT_PART = re.compile(r'"([^"]*)"|\\(.)|\[[^\]]*\]|[_*].|(.)')
+
+
+class Block:
+    """A piece of a sheet that ends between two cells, as a single text."""
+
+    def __init__(self, data: bytes) -> None:
+        self.xml = _as_text(data)
+        # What stands between the two keeps cut tags from reading as one.
+        self.ends = _as_text(data[:END_BYTES] + b"\0></>" + data[-END_BYTES:])
+
+    @cached_property
+    def has_formulas(self) -> bool:
+        return bool(self.xml.str.contains(r"[<:]f[\s/>]").item())
 
 
 class XlsxScan:
@@ -47,26 +62,19 @@ class XlsxScan:
 
     def sheet(self, name: str) -> SheetFacts:
         facts = SheetFacts(knows_merges=True)
-        last_row = last_column = 0
-        for xml in _with_positions(self._blocks(self._sheets[name])):
-            filled = _cells(_outermost(xml), rf"{_CELL}r={_OPENS}{_PREFIX}(?:v|is|f)\b")
-            if filled.height:
-                last_row = max(last_row, filled.select(pl.max("row")).item())
-                last_column = max(last_column, filled.select(pl.max("column")).item())
-                check_extent(name, last_row, last_column)
-            if xml.str.contains(_HAS_FORMULA).item():
+        extent = (0, 0)
+        for block in _with_positions(one_ahead(self._blocks(self._sheets[name]))):
+            xml, extent = block.xml, _extent(block, extent)
+            check_extent(name, *extent)
+            if block.has_formulas:
                 for row, column in self._without_result(xml).select("row", "column").iter_rows():
                     facts.bad[row][column] = NO_RESULT
             for style, pattern in self._padding.items():
                 styled = _cells(xml, rf"""{_CELL}s=["']{style}["']{_OPENS}""")
                 for row, column in styled.select("row", "column").iter_rows():
                     facts.padded[row][column] = pattern
-            ranges = xml.str.extract_all(rf"{_PREFIX}mergeCell\s[^>]*").item()
-            for corners in (
-                ranges.str.extract_groups(r"([A-Z]+)([0-9]+):([A-Z]+)([0-9]+)").struct.unnest().drop_nulls().rows()
-            ):
-                left, top, right, bottom = corners
-                facts.merges.append(((int(top) - 1, _column(left)), (int(bottom) - 1, _column(right))))
+            if xml.str.contains("mergeCell", literal=True).item():
+                facts.merges += _merges(xml)
         return facts
 
     def _without_result(self, xml: pl.Series) -> pl.DataFrame:
@@ -81,18 +89,17 @@ class XlsxScan:
         check_row_size(self._archive.getinfo(self._parts[part]).file_size)
         return ElementTree.fromstring(self._archive.read(self._parts[part]))
 
-    def _blocks(self, part: str) -> Iterator[pl.Series]:
-        """Each a single text that ends between two cells."""
+    def _blocks(self, part: str) -> Iterator[Block]:
         rest = b""
         with self._archive.open(self._parts[part]) as file:
             while block := file.read(BLOCK_BYTES):
                 rest += block
                 end = next((at for tag in _CUTS if (at := rest.rfind(tag, len(rest) // 2)) >= 0), -1)
                 end = max(0, rest.rfind(b"<", 0, end + 1))
-                yield _as_text(rest[:end])
+                yield Block(rest[:end])
                 rest = rest[end:]
                 check_row_size(len(rest))
-        yield _as_text(rest)
+        yield Block(rest)
 
 
 def _as_text(xml: bytes) -> pl.Series:
@@ -102,15 +109,35 @@ def _as_text(xml: bytes) -> pl.Series:
         return pl.Series([xml.decode(errors="replace")])
 
 
-def _ends(xml: pl.Series) -> pl.Series:
-    return xml.str.head(BLOCK_BYTES // 100) + xml.str.tail(BLOCK_BYTES // 100)
+def _extent(block: Block, known: Position) -> Position:
+    """The farthest filled row and column. A block's two ends nearly always have them, and one search shows if not."""
+    for part in (block.ends, block.xml):
+        filled = _cells(part, f"{_CELL}r={_FILLED}")
+        row, column = known = max([known[0], *filled["row"].top_k(1)]), max([known[1], *filled["column"].top_k(1)])
+        beyond = (
+            f"(?i:{_greater(column_letters(column), 'A', 'Z')})[0-9]|[A-Za-z]+(?:{_greater(str(row + 1), '0', '9')})"
+        )
+        if not block.xml.str.contains(f"""r=["'](?:{beyond}){_FILLED}""").item():
+            break
+    return known
 
 
-def _outermost(xml: pl.Series) -> pl.Series:
-    """Where all cells lie within Z99999, a block's two ends tell its extent well enough."""
-    if xml.str.contains(r""" r=["'](?:[A-Za-z]{2}|[A-Za-z][0-9]{6})""").item():
-        return xml
-    return _ends(xml)
+def _greater(number: str, first: str, last: str) -> str:
+    """A pattern for the greater numbers in these digits: the longer ones, and those with a higher digit."""
+    digit = f"[{first}-{last}]"
+    higher = (
+        f"{number[:at]}[{chr(ord(own) + 1)}-{last}]{digit}{{{len(number) - at - 1}}}"
+        for at, own in enumerate(number)
+        if own != last
+    )
+    return "|".join([f"{digit}{{{len(number) + 1},}}", *higher])
+
+
+def _merges(xml: pl.Series) -> Iterator[tuple[Position, Position]]:
+    ranges = xml.str.extract_all(rf"{_PREFIX}mergeCell\s[^>]*").item()
+    corners = ranges.str.extract_groups(r"([A-Z]+)([0-9]+):([A-Z]+)([0-9]+)").struct.unnest().drop_nulls()
+    for left, top, right, bottom in corners.rows():
+        yield (int(top) - 1, _column(left)), (int(bottom) - 1, _column(right))
 
 
 def _cells(xml: pl.Series, pattern: str) -> pl.DataFrame:
@@ -130,7 +157,7 @@ def _column(letters: str) -> int:
     return reduce(lambda number, letter: number * 26 + ord(letter) - ord("A") + 1, letters.upper(), 0) - 1
 
 
-def _with_positions(blocks: Iterator[pl.Series]) -> Iterator[pl.Series]:
+def _with_positions(blocks: Iterator[Block]) -> Iterator[Block]:
     """A cell may leave out its position, if it follows the one before. Few writers do; theirs are filled in."""
     row = column = 0
 
@@ -143,12 +170,12 @@ def _with_positions(blocks: Iterator[pl.Series]) -> Iterator[pl.Series]:
         column = _column(stated[1]) if stated else column + 1
         return tag[0] if stated else f'<c r="{column_letters(column)}{row}"{tag["rest"]}'
 
-    for xml in blocks:
+    for block in blocks:
         # Its writer shows itself anywhere, so only a block with formulas is worth searching whole.
-        searched = xml if xml.str.contains(_HAS_FORMULA).item() else _ends(xml)
+        searched = block.xml if block.has_formulas else block.ends
         if searched.str.contains(rf"""{_PREFIX}c(?:\s+[a-qs-z][a-z:]*=["'][^"']*["'])*\s*/?>""").item():
-            xml = pl.Series([re.sub(rf"{_PREFIX}(?P<name>row|c)\b(?P<rest>[^>]*)", number, xml.item())])
-        yield xml
+            block = Block(re.sub(rf"{_PREFIX}(?P<name>row|c)\b(?P<rest>[^>]*)", number, block.xml.item()).encode())
+        yield block
 
 
 def _padding_styles(styles: ElementTree.Element) -> dict[int, str]:
