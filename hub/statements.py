@@ -1,8 +1,10 @@
 """Runs the SQL that lives in `.sql` files beside its callers."""
 
+import json
 import logging
 import time
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
 from functools import cache
 from pathlib import Path
 from typing import Any, cast
@@ -45,6 +47,15 @@ class Statements:
         cursor = execute(self.compose(name, **parts), values)
         logger.debug("%s took %.3f s", name, time.perf_counter() - started)
         return cursor
+
+
+@contextmanager
+def planner(**switches: bool) -> Iterator[None]:
+    """Set some of PostgreSQL's planner settings for a part of the transaction."""
+    statements = Statements(__file__)
+    (earlier,) = statements.run("switch_planner", {"settings": json.dumps(switches)}).fetchone()
+    yield
+    statements.run("switch_planner", {"settings": earlier})
 
 
 @cache

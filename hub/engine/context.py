@@ -15,7 +15,7 @@ from hub.engine.input_table import InputTable
 from hub.entities import Entity
 from hub.errors import Refused
 from hub.models import Batch
-from hub.statements import Statements, execute
+from hub.statements import Statements, planner
 
 if TYPE_CHECKING:
     from hub.engine.shortcuts import Shortcuts
@@ -169,8 +169,5 @@ def hashed_joins(wanted: bool = True) -> Iterator[None]:
     table empty. A nested loop that trusts them takes hours, so joins are hashed. A statement that needs only a
     few records names them for the index: with LATERAL, or with `id = ANY (ARRAY(...))`.
     """
-    switch = "SELECT current_setting('enable_nestloop'), set_config('enable_nestloop', %(to)s, true)"
-    switch += ", set_config('enable_mergejoin', %(to)s, true)"
-    earlier = execute(switch, {"to": "off" if wanted else "on"}).fetchone()[0]
-    yield
-    execute(switch, {"to": earlier})
+    with planner(enable_nestloop=not wanted, enable_mergejoin=not wanted):
+        yield

@@ -1,6 +1,5 @@
 """One domain of one location, as every function here needs it."""
 
-import json
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -13,11 +12,9 @@ from hub.entities import Entity
 from hub.errors import NotFound, unknown
 from hub.golden.configuration import Domain
 from hub.models import DomainLock, Location
-from hub.statements import Statements
+from hub.statements import Statements, planner
 
 statements = Statements(__file__)
-
-BY_INDEX = dict.fromkeys(("enable_seqscan", "enable_nestloop", "enable_mergejoin", "jit"), "off")
 
 
 @dataclass(frozen=True)
@@ -69,9 +66,8 @@ class Scope:
         locks = [DomainLock(location=self.location, domain=name) for name in names]
         DomainLock.unscoped.bulk_create(locks, ignore_conflicts=True)
         list(DomainLock.objects.of(self.location).filter(domain__in=names).select_for_update().order_by("domain"))
-        (earlier,) = statements.run("switch_planner", {"settings": json.dumps(BY_INDEX)}).fetchone()
-        yield
-        statements.run("switch_planner", {"settings": earlier})
+        with planner(enable_seqscan=False, enable_nestloop=False, enable_mergejoin=False, jit=False):
+            yield
 
     def sql(self, name: str, values: Mapping[str, Any] | None = None, /, **parts: Composable) -> Any:
         own = {"location": self.location.pk, "domain": self.name, "fields": list(self.domain.fields)}

@@ -1,8 +1,8 @@
 """The comparison itself, in temporary tables of the current transaction."""
 
 from collections.abc import Iterator
+from contextlib import closing
 from dataclasses import dataclass
-from functools import cached_property
 from pathlib import Path
 
 import polars as pl
@@ -19,7 +19,8 @@ DIFFERENCES = Identifier("diff_differences")
 """key, status (new, updated or removed), old_row, new_row, and the fingerprint: high, low."""
 
 FETCHED_ROWS = 50_000
-HASHES_IN_MEMORY = 2_000_000
+HASHES_IN_MEMORY = 1_500_000
+HASHED = {"high": pl.Int64, "low": pl.Int64, "key": pl.UInt64, "row": pl.Int32}
 
 
 @dataclass(frozen=True)
@@ -32,96 +33,67 @@ class Counts:
 
 
 class Side:
-    """One file's keys and fingerprints. A row is known by its position in the file, from 0."""
+    """One table's keys and fingerprints. A row is known by its position, from 0.
 
-    def __init__(self, label: str, copier: Copier, shelf: Shelf) -> None:
+    They wait on the shelf until the other side is known, so any thread may add them.
+    """
+
+    def __init__(self, label: str, shelf: Shelf) -> None:
         self.table, self.repeats = Identifier(f"diff_{label}"), Identifier(f"diff_{label}_repeats")
         self.rows = 0
-        self._copier, self._shelf = copier, shelf
-        self._key_hashes: list[Path] = []
-        copier.wait()
+        self._shelf = shelf
+        self._keyed: list[Path] = []
+        self._hashed: list[Path] = []
+        self._excluded: list[Path] = []
+        self._may_repeat = False
         statements.run("create_side", side=self.table, repeats=self.repeats)
 
     def add(self, keys: pl.Series, fingerprints: pl.DataFrame) -> None:
         """A row whose key is null is compared with none."""
-        rows = pl.int_range(self.rows, self.rows + len(keys))
+        rows = fingerprints.with_columns(key=keys, row=pl.int_range(self.rows, self.rows + len(keys), dtype=pl.Int32))
         self.rows += len(keys)
-        self._take(fingerprints.with_columns(key=keys, row=rows))
-        self._key_hashes.append(self._shelf.put(keys.drop_nulls().hash().to_frame("hash")))
+        self._keyed.append(self._shelf.put(rows))
+        self._hashed.append(self._shelf.put(rows.drop_nulls("key").with_columns(pl.col("key").hash())))
 
     def exclude(self, keys: pl.Series) -> None:
         """Count these keys among those whose rows contradict each other."""
-        self._copier.copy(self.repeats, keys.to_frame("key").with_columns(differs=True))
+        self._excluded.append(self._shelf.put(keys.to_frame("key").with_columns(differs=True)))
 
-    def finish(self, last_wins: bool = False) -> None:
-        """Move the rows of a repeated key to `repeats`, and leave one that stands for them all."""
-        may_repeat = self.may_repeat
-        self._copier.wait()
-        if may_repeat:
-            with hashed_joins():
-                statements.run("settle_repeats", {"last_wins": last_wins}, side=self.table, repeats=self.repeats)
+    def single_rows(self, remainder: int, passes: int) -> pl.DataFrame:
+        """One pass's share of the rows whose key stands once, with a hash for the key."""
+        frames = (pl.read_ipc(path).filter(pl.col("key") % passes == remainder) for path in self._hashed)
+        rows = pl.concat([pl.DataFrame(schema=HASHED), *frames])
+        if rows["key"].n_unique() == rows.height:
+            return rows
+        self._may_repeat = True
+        return rows.filter(pl.col("key").is_unique())
 
-    def _take(self, rows: pl.DataFrame) -> None:
-        self._copier.copy(self.table, rows)
-
-    @cached_property
-    def may_repeat(self) -> bool:
-        """A tenth of the time of a GROUP BY, in passes that keep memory flat."""
-        passes = self.rows // HASHES_IN_MEMORY + 1
-        for remainder in range(passes if self._key_hashes else 0):
-            frames = (pl.read_ipc(path)["hash"] for path in self._key_hashes)
-            hashes = pl.concat(some.filter(some % passes == remainder) for some in frames).sort()
-            if (hashes == hashes.shift()).any():
-                return True
-        return False
+    def send(self, shared: pl.Series, last_wins: bool) -> None:
+        """Copy the rows that are not marked. Those of a repeated key go to `repeats`, and one stands for them all."""
+        with closing(Copier()) as copier:
+            for path in self._excluded:
+                copier.copy(self.repeats, pl.read_ipc(path))
+            for rows in filter(len, map(pl.read_ipc, self._keyed)):
+                copier.copy(self.table, rows.filter(~shared.slice(rows["row"][0], rows.height)))
+            copier.wait()
+        if self._may_repeat:
+            statements.run("settle_repeats", {"last_wins": last_wins}, side=self.table, repeats=self.repeats)
 
 
-class WaitingSide(Side):
-    """Its rows wait on the shelf until `send_unshared` has seen the other file, so any thread may add them."""
-
-    def __init__(self, label: str, copier: Copier, shelf: Shelf) -> None:
-        super().__init__(label, copier, shelf)
-        self._waiting: list[Path] = []
-        self._excluded: list[Path] = []
-
-    def exclude(self, keys: pl.Series) -> None:
-        self._excluded.append(self._shelf.put(keys.to_frame("key")))
-
-    def _take(self, rows: pl.DataFrame) -> None:
-        self._waiting.append(self._shelf.put(rows))
-
-    def fingerprints(self, remainder: int, passes: int) -> pl.LazyFrame:
-        frames = (pl.read_ipc(path) for path in self._waiting)
-        of_pass = pl.col("key").is_not_null() & (pl.col("high") % passes == remainder)
-        return pl.concat(some.filter(of_pass).drop("key") for some in frames).lazy()
-
-    def send(self, shared: pl.Series) -> None:
-        for path in self._excluded:
-            super().exclude(pl.read_ipc(path)["key"])
-        for path in self._waiting:
-            rows = pl.read_ipc(path)
-            super()._take(rows.filter(~shared.gather(rows["row"])))
-
-
-def send_unshared(old: WaitingSide, new: WaitingSide) -> None:
-    """Spare PostgreSQL the rows that both files have, which most are. Their fingerprints must cover their keys."""
+@hashed_joins()
+def compare(old: Side, new: Side, last_wins: bool = False) -> None:
+    """Fill DIFFERENCES. PostgreSQL is spared the rows that both sides have, which most are."""
     in_old, in_new = (pl.repeat(False, side.rows, eager=True) for side in (old, new))
-    if old.rows and new.rows and not (old.may_repeat or new.may_repeat):
-        passes = 2 * max(old.rows, new.rows) // HASHES_IN_MEMORY + 1
-        for remainder in range(passes):
-            earlier, later = (side.fingerprints(remainder, passes) for side in (old, new))
-            shared = earlier.join(later, on="high").filter(pl.col("low") == pl.col("low_right")).collect()
-            in_old.scatter(shared["row"].sort(), True)
-            in_new.scatter(shared["row_right"].sort(), True)
-    for side, marks in ((old, in_old), (new, in_new)):
-        side.send(marks)
-        side.finish()
-
-
-def compare(old: Composable, new: Composable) -> None:
-    """Fill DIFFERENCES from two relations of key, row, high and low, in each of which a key stands once."""
-    with hashed_joins():
-        statements.run("compare", old=old, new=new, differences=DIFFERENCES)
+    passes = (old.rows + new.rows) // HASHES_IN_MEMORY + 1
+    for remainder in range(passes):
+        earlier, later = (side.single_rows(remainder, passes).lazy() for side in (old, new))
+        is_same = (pl.col("high") == pl.col("high_right")) & (pl.col("low") == pl.col("low_right"))
+        shared = earlier.join(later, on="key").filter(is_same).select("row", "row_right").collect()
+        in_old.scatter(shared["row"].sort(), True)
+        in_new.scatter(shared["row_right"].sort(), True)
+    old.send(in_old, last_wins)
+    new.send(in_new, last_wins)
+    statements.run("compare", old=old.table, new=new.table, differences=DIFFERENCES)
 
 
 def count_differences(old: int, new: int) -> Counts:

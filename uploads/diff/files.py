@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack, closing, contextmanager
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import IO
@@ -11,22 +11,12 @@ import polars as pl
 from django.db import transaction
 from psycopg.sql import SQL
 
-from hub.engine.copier import Copier
 from hub.errors import Refused
 from hub.fields import fold
 from hub.statements import execute
-from uploads.diff.comparison import (
-    DIFFERENCES,
-    Counts,
-    WaitingSide,
-    compare,
-    count_differences,
-    mask,
-    send_unshared,
-    statements,
-)
+from uploads.diff.comparison import DIFFERENCES, Counts, Side, compare, count_differences, mask, statements
 from uploads.diff.delta import BEFORE, Delta, by_id, column_ids
-from uploads.diff.fingerprints import fingerprints, joined_key
+from uploads.diff.fingerprints import joined_key, passing_fingerprints
 from uploads.diff.shelf import Shelf, Spool, open_shelf
 from uploads.planning import listed
 from uploads.readers import Chunk, ReadOptions, Table, read_tables
@@ -65,20 +55,17 @@ class Options:
 
 def diff_files(old_path: Path | None, new_path: Path, options: Options, out: IO[bytes]) -> Diff:
     """Write the delta. Without an old file, every row is new."""
-    with ExitStack() as stack:
-        stack.enter_context(transaction.atomic())
+    with transaction.atomic(), open_shelf() as shelf:
         execute("SET LOCAL jit = off; SET LOCAL work_mem = '192MB'")
-        shelf, copier = stack.enter_context(open_shelf()), stack.enter_context(closing(Copier()))
-        old = _File(old_path, options, WaitingSide("old", copier, shelf), shelf)
-        new = _File(new_path, options, WaitingSide("new", copier, shelf), shelf)
+        old = _File(old_path, options, Side("old", shelf), shelf)
+        new = _File(new_path, options, Side("new", shelf), shelf)
         headers = new.headers | {name: header for name, header in old.headers.items() if name not in new.headers}
         ignored = {name for wanted in options.ignore for name in _ignored(headers, wanted)}
         compared = [name for name in new.headers if name in old.headers and name not in ignored]
         with ThreadPoolExecutor(max_workers=2) as threads:
             columns = (compared or [name for name in file.headers if name not in ignored] for file in (old, new))
             list(threads.map(_File.stage, (old, new), columns))
-        send_unshared(old.side, new.side)
-        compare(old.side.table, new.side.table)
+        compare(old.side, new.side)
         statements.run("leave_out", differences=DIFFERENCES, old=old.side.repeats, new=new.side.repeats)
         delta = Delta(shelf, 2 * len(headers))
         new.add_to(delta, "new_row", ("new", "updated"))
@@ -114,7 +101,7 @@ def _ignored(headers: dict[str, str], wanted: str) -> list[str]:
 class _File:
     path: Path | None
     options: Options
-    side: WaitingSide
+    side: Side
     shelf: Shelf
     headers: dict[str, str] = field(default_factory=dict)
     """By id, without the unnamed columns that are empty."""
@@ -133,7 +120,7 @@ class _File:
             for chunk in self._chunks:
                 keys = self._keys(chunk)
                 cells = by_id(chunk, [*self._key, *compared]).fill_null("")
-                self.side.add(keys, fingerprints(cells))
+                self.side.add(keys, passing_fingerprints(cells))
                 self._report_unusable(chunk, keys, cells.columns)
         self.messages.sort(key=lambda message: message.line or 0)
 

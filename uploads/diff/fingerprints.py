@@ -3,9 +3,10 @@
 import io
 from itertools import repeat
 
-import numpy as np
 import polars as pl
 from xxhash import xxh3_128_digest
+
+HALVES = ["high", "low"]
 
 _BETWEEN_CELLS, _BETWEEN_ROWS, _ABSENT, _ESCAPE = "\x1f", "\x1e", "\x1d", "\x1b"
 _ESCAPES = {
@@ -20,9 +21,17 @@ def fingerprints(cells: pl.DataFrame, seed: int = 0) -> pl.DataFrame:
     if _holds_marks(cells, joined):
         joined = _joined(cells.select(pl.all().str.replace_many(_ESCAPES)))
     rows = joined.split(_BETWEEN_ROWS.encode())[:-1]
-    digests = pl.Series([b"".join(map(xxh3_128_digest, rows, repeat(seed)))])
-    halves = digests.bin.reinterpret(dtype=pl.Array(pl.Int64, 2 * cells.height), endianness="big").item()
-    return pl.DataFrame({"high": halves.gather_every(2), "low": halves.gather_every(2, offset=1)})
+    return halves(b"".join(map(xxh3_128_digest, rows, repeat(seed))))
+
+
+def passing_fingerprints(cells: pl.DataFrame) -> pl.DataFrame:
+    """Five times as quick, but not to be stored: another version of Polars may hash differently."""
+    return pl.DataFrame({half: cells.hash_rows(seed).reinterpret(signed=True) for seed, half in enumerate(HALVES)})
+
+
+def halves(digests: bytes) -> pl.DataFrame:
+    numbers = pl.Series([digests]).bin.reinterpret(dtype=pl.Array(pl.Int64, len(digests) // 8), endianness="big").item()
+    return pl.DataFrame({half: numbers.gather_every(2, offset) for offset, half in enumerate(HALVES)})
 
 
 def joined_key(cells: pl.DataFrame) -> pl.Series:
@@ -49,6 +58,8 @@ def _joined(cells: pl.DataFrame) -> bytes:
 
 def _holds_marks(cells: pl.DataFrame, joined: bytes) -> bool:
     """Whether the joined text has any but those that joining put there. All marks are control characters."""
+    import numpy as np
+
     put_there = cells.height * cells.width + sum(column.null_count() for column in cells)
     if np.count_nonzero(np.frombuffer(joined, np.uint8) < ord(" ")) == put_there:
         return False

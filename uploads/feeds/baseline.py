@@ -1,23 +1,30 @@
 """What the hub has taken of a feed's rows. It changes only inside a batch's transaction."""
 
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 from itertools import islice
 from typing import Any
 
-from psycopg.sql import SQL, Composable, Identifier
+import polars as pl
+import psycopg
+from psycopg.sql import SQL, Identifier
 
 from hub.engine.context import Run, hashed_joins
 from hub.entities import Entity
 from hub.models import Batch
 from hub.records import owned
-from hub.statements import Statements
+from hub.statements import Statements, database, planner
 from uploads.configuration import with_mappings
-from uploads.diff.comparison import DIFFERENCES
+from uploads.diff.comparison import DIFFERENCES, Side
+from uploads.diff.fingerprints import halves
+from uploads.diff.shelf import Shelf
 from uploads.models import DeliveredRow, FeedRun, FeedState
 
 statements = Statements(__file__)
 
 RECENT_RUNS = 3
+BLOCK_ROWS = 100_000
 
 
 class Baseline:
@@ -45,13 +52,23 @@ class Baseline:
             if self._applied.filter(batch=undone, entity=self.entity.name).exists():
                 self._sql("follow_undo", undo=undo.pk, undone=undone.pk)
 
-    def relation(self) -> Composable:
-        """As `compare` takes it."""
-        query = '(SELECT key, NULL::integer AS "row", high, low FROM {} WHERE feed_id = {} AND high IS NOT NULL)'
-        return SQL(query).format(Identifier(DeliveredRow._meta.db_table), self.feed.pk)
+    @contextmanager
+    def reading(self, shelf: Shelf) -> Iterator[Side]:
+        """The side to compare with. A thread fills it until the block ends, while the caller reads the new file."""
+        side = Side("old", shelf)
+        # Just after a first run, statistics would have each block sort all the rows that are left.
+        with planner(enable_sort=False), ThreadPoolExecutor(max_workers=1, thread_name_prefix="baseline") as thread:
+            filled = thread.submit(self._fill, side, psycopg.Cursor(database()))
+            yield side
+            filled.result()
 
-    def size(self) -> int:
-        return self._rows.filter(high__isnull=False).count()
+    def _fill(self, side: Side, cursor: psycopg.Cursor[Any]) -> None:
+        query = statements.compose("read_baseline").as_bytes()
+        place = {"feed": self.feed.pk, "after": "", "limit": BLOCK_ROWS}
+        while block := cursor.execute(query, place, binary=True, prepare=False).fetchone():
+            keys = pl.Series([block[0]]).cast(pl.String).str.split("\n").item()
+            side.add(keys, halves(block[1]))
+            place["after"] = keys[-1]
 
     def recent_runs(self) -> list[FeedRun]:
         """The last few that were applied and are not undone, newest first."""

@@ -68,7 +68,7 @@ def plan_for(entity: Entity, assigned: Assigned, headers: list[str]) -> Plan:
 
 @dataclass
 class Delivery:
-    """Reads the new file once, onto the shelf and into the database."""
+    """Reads the new file once, onto the shelf."""
 
     entity: Entity
     assigned: Assigned
@@ -82,7 +82,7 @@ class Delivery:
 
     @classmethod
     def read(cls, run: Run, entity: Entity, assigned: Assigned, shelf: Shelf) -> "Delivery":
-        delivery = cls(entity, assigned, Side("new", run.copier, shelf), Spool(shelf), assigned.table.headers)
+        delivery = cls(entity, assigned, Side("new", shelf), Spool(shelf), assigned.table.headers)
         delivery._read(run)
         return delivery
 
@@ -114,7 +114,6 @@ class Delivery:
             run.progress("reading", self.side.rows, chunk.share)
         # A file that breaks off within a row has probably lost the rows after it.
         self.unplaced += ends_broken
-        self.side.finish(last_wins=self.plan.mapping.repeats == "last")
 
     def _shape(self) -> tuple[list[str], int]:
         """The columns that are compared, and a seed by which every row differs once they or the mapping do."""

@@ -32,15 +32,14 @@ def stage(run: Run) -> None:
     baseline.catch_up()
     earlier = baseline.recent_runs()
     with open_shelf() as shelf:
-        with open_table(run, feed, stored_file(run.load)) as assigned:
+        with baseline.reading(shelf) as old, open_table(run, feed, stored_file(run.load)) as assigned:
             delivery = Delivery.read(run, entity, assigned, shelf)
         if not delivery.side.rows:
             raise Refused("empty_file", "The file has no rows, and an empty file never applies. Deliver it again.")
         run.progress("comparing")
-        compare(baseline.relation(), delivery.side.table)
-        old = baseline.size()
-        guard_removals(run, feed, delivery, old)
-        counts = count_differences(old, delivery.side.rows)
+        compare(old, delivery.side, last_wins=delivery.plan.mapping.repeats == "last")
+        guard_removals(run, feed, delivery, old.rows)
+        counts = count_differences(old.rows, delivery.side.rows)
         run.extras["feed"] = asdict(counts)
         run.whole_rows[entity.name] = counts.new
         feed_run.entity, feed_run.previous = entity.name, earlier[0] if earlier else None

@@ -1,2 +1,3 @@
 -- A row is rejected once, however many errors it has.
-SELECT entity, count(DISTINCT "row") FROM {faults} WHERE level = 'error' AND "row" IS NOT NULL GROUP BY entity
+SELECT entity, count("row") FROM (SELECT DISTINCT entity, "row" FROM {faults} WHERE level = 'error') AS rejected
+GROUP BY entity HAVING count("row") > 0
