@@ -13,9 +13,10 @@ from psycopg.sql import SQL, Composable, Identifier, Literal
 from hub.engine.context import Run
 from hub.golden import requests
 from hub.golden.quality import Chunk
-from hub.golden.quarantine import DOUBTS
+from hub.golden.quarantine import DOUBTS, SECOND_LINK
 from hub.golden.scope import Scope, statements
 from hub.golden.survivorship import choose_values
+from hub.golden.tasks import KIND
 from hub.models import Link, Request
 from hub.statements import commas, database, execute
 
@@ -54,7 +55,7 @@ class Certification:
         self.accepted: list[int] = []
         """Links whose contributions a steward takes as they are."""
         self.split_off: list[int] = []
-        """Golden records that a steward's split starts."""
+        """Golden records that a steward starts from links of another."""
         self.withdrawn: Counter[str] = Counter()
         self.size = 0
         """How many contributions and golden records it has worked on."""
@@ -102,12 +103,17 @@ class Certification:
             self._recognise_created()
         if has_links:
             self._revise(hears_input)
+            # A task may be the certification of a domain that has just lifted the limit.
+            if domain.single_link or self.run.load.kind == KIND:
+                self.sql("rejoin_second_links", given | {"message": SECOND_LINK})
         if rows:
             self._match()
             self.run.progress(f"linking {self.scope.entity.plural}")
             self.sql("store_links", {"has_links": has_links})
             if self._awaits_created():
                 self.attach_created(self.sql("find_matched_creates").fetchall())
+        if has_links and domain.single_link and (ids := [id for (id,) in self.sql("find_second_links", given)]):
+            self.sql("hold_second_links", {"ids": ids, "message": SECOND_LINK})
         self.sql("end_pass")
 
     def _clean(self, rows: int) -> None:

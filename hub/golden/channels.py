@@ -74,7 +74,7 @@ def acknowledge(
     errors = {ack["id"]: as_stored(ack["error"]) for ack in acks if ack.get("error")}
     keys = _cleaned_keys({ack["id"]: ack["key"] for ack in acks if ack.get("key") is not None and not ack.get("error")})
     with refusing(), scope.locked():
-        given = {"publisher": publisher, "window": ECHO_WINDOW}
+        given = {"publisher": publisher, "window": ECHO_WINDOW, "single_link": publisher in scope.domain.single_link}
         parked = scope.sql("park", {**given, "ids": list(errors), "errors": list(errors.values())}).rowcount
         named = scope.sql("sort_keys", {**given, "ids": list(keys), "keys": list(keys.values())}).fetchall()
         ids = [ack["id"] for ack in acks if ack["id"] not in errors]

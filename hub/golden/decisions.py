@@ -18,7 +18,7 @@ from hub.golden.quality import Chunk
 from hub.golden.quarantine import get_cases
 from hub.golden.records import get_golden, get_living
 from hub.golden.requests import derive_rejects, listed, open_channels
-from hub.golden.steward import check_room, links_to_split
+from hub.golden.steward import check_published, check_room, links_to_split
 from hub.models import Batch, GoldenRecord, InitialLoad, Link, Request
 from hub.statements import execute
 
@@ -50,15 +50,24 @@ def link_to_best(work: Certification, case_ids: list[int]) -> None:
 
 def create(work: Certification, case_ids: list[int]) -> None:
     cases = get_cases(work.scope, case_ids)
+    check_published(cases)
     unlinked = [case.pk for case in cases if case.golden_id is None]
     _settle(work, unlinked, golden=NEXT_GOLDEN_ID, reason=_by_steward(work, "create"))
+    # A record made on request has only echoed its values, which are now its own.
+    work.split_off += _links(unlinked).filter(requested=True).values_list("golden", flat=True)
     _settle(work, [case.pk for case in cases if case.golden_id is not None])
 
 
 def _settle(work: Certification, ids: list[int], **values: Any) -> None:
     _links(ids).update(candidates=None, candidate_ids=None, **values)
+    _release_unpublished(ids)
     work.accepted += ids
     work.mark_due(listed(ids))
+
+
+def _release_unpublished(ids: list[int]) -> None:
+    """Certification lifts the cause of any other link, but passes over one that only an ack has named."""
+    _links(ids).filter(contribution=None).update(cause=None, message=None)
 
 
 def reject(work: Certification, case_ids: list[int], reason: str) -> None:
@@ -154,6 +163,7 @@ def _take_known_key(work: Certification, request: Request, own: Link) -> None:
         _merge(work, golden, [other], reason)
     elif own.golden_id != golden.pk:
         _links([own.pk]).update(golden=golden, reason=reason, candidates=None, candidate_ids=None)
+        _release_unpublished([own.pk])
     # The ack overrules what was only recognised: that create waits for its key again, and that link is no copy.
     guessed.update(link=None, told={})
     if request.link_id not in (None, own.pk):

@@ -27,6 +27,10 @@ DOUBTS = {
     "multiple_links": "It matches a golden record that already has the one link that this publisher may have.",
 }
 """The message of each cause that matching gives."""
+SECOND_LINK = (
+    "It belongs to a golden record that already has the one link that this publisher may have. "
+    "It is linked there once the other is deleted or split off."
+)
 
 
 def quarantined(location: Location, domain: str | None = None, publisher: str | None = None) -> QuerySet[Link]:

@@ -31,7 +31,9 @@ def link_to_best(
 
 def create(location: Location, domain: str, case_ids: Sequence[int], *, actor: str, preview: bool = False) -> Batch:
     """Each starts a golden record as it is. Of one that is already linked, this accepts the change."""
-    return _decide_cases(Scope.of(location, domain), "create", "Accept", case_ids, actor, preview)
+    scope = Scope.of(location, domain)
+    check_published(get_cases(scope, case_ids))
+    return _decide_cases(scope, "create", "Accept", case_ids, actor, preview)
 
 
 def reject(
@@ -127,6 +129,16 @@ def check_room(scope: Scope, golden: GoldenRecord, joining: Sequence[Link]) -> N
                 "multiple_links",
                 f"Golden record {golden.pk} would have two records of {code}, whose multiple_links is false. "
                 f"Have {code} delete one of them first, or keep the two apart.",
+            )
+
+
+def check_published(cases: Sequence[Link]) -> None:
+    for case in cases:
+        if case.contribution_id is None:
+            raise WrongState(
+                "not_published",
+                f"{case.publisher} has acked '{case.key}' but not published it, so it has no values to start a golden "
+                "record with. Wait for it, or reject it.",
             )
 
 

@@ -2,11 +2,13 @@
 
 import os
 import random
+from contextlib import suppress
 from itertools import count
 
 import pytest
 
-from hub.models import Link
+from hub.errors import WrongState
+from hub.models import Batch, Link
 from tests.golden.hub import Hub
 
 FIELDS = ("name", "email", "city", "phone")
@@ -162,3 +164,23 @@ def test_systems_converge_and_the_channels_fall_silent(configure, location, seed
         assert {link["publisher"] for link in golden["links"]} | set(deleters) == set(systems)
     for code, system in systems.items():
         assert {key: loosely(record) for key, record in system.records.items()} == expected[code]
+
+
+@pytest.mark.parametrize("seed", range(int(os.environ.get("CONVERGENCE_SEEDS", "2"))))
+def test_no_order_of_acks_merges_and_undos_makes_a_second_link(configure, location, seed):
+    dice, numbers = random.Random(seed), count(1)
+    matching = 'match = "key"' if seed % 2 else 'rules = [{ exact = ["email"] }]'
+    configure(DOMAIN.format(matching=matching, rule="").replace("channel =", "multiple_links = false, channel ="))
+    hub = Hub(location).open("erp", "crm", "shop")
+    systems = [System(hub, code, dice, numbers) for code in ("erp", "crm", "shop")]
+    weights = {"create": 3, "delete": 2, "publish": 8, "read": 5, "apply": 5, "ack": 3, "crash": 1}
+    for action in dice.choices(list(weights), list(weights.values()), k=120):
+        getattr(dice.choice(systems), action)()
+        with suppress(WrongState):
+            if dice.random() < 0.2:
+                intervene(hub, dice, numbers)
+            elif dice.random() < 0.1:
+                hub.undo({"batch": dice.choice(Batch.objects.of(location).order_by("-pk")[:5]).pk})
+        for golden in check_links(hub):
+            assert len(golden["links"]) == len({link["publisher"] for link in golden["links"]})
+        assert not Link.objects.of(location).filter(state="live", golden=None, cause=None).exists()

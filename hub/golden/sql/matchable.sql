@@ -2,7 +2,7 @@
 SELECT id, publisher, key, golden_id, "values" || coalesce(unsure, '{{}}') AS evidence
 FROM hub_link AS link
 WHERE location_id = {location} AND domain = {domain} AND state = 'live' AND CASE
-    WHEN golden_id IS NULL THEN cause IS NULL OR candidates IS NOT NULL
+    WHEN golden_id IS NULL THEN cause IS NULL OR (candidates IS NOT NULL AND (reason ? 'waits_for') IS NOT TRUE)
     ELSE (SELECT deleted OR undone FROM hub_goldenrecord WHERE id = link.golden_id) IS NOT TRUE
 END
 UNION ALL

@@ -2,6 +2,8 @@
 SELECT request.id, given.key,
        row_number() OVER (PARTITION BY given.key ORDER BY request.id) = 1 AND known.id IS NULL
        AND (SELECT NOT ended OR deleted OR undone FROM hub_goldenrecord WHERE id = request.golden_id)
+       AND NOT (%(single_link)s AND EXISTS (SELECT FROM hub_link
+           WHERE golden_id = request.golden_id AND (state = 'live' AND publisher = %(publisher)s) IS TRUE OFFSET 0))
        AND (SELECT true FROM hub_reference
            WHERE location_id = %(location)s AND target = %(domain)s AND key = given.key LIMIT 1) IS NULL
 FROM unnest(%(ids)s::bigint[], %(keys)s::text[]) AS given (id, key)
