@@ -1,10 +1,14 @@
 import os
 import re
+import shlex
+import shutil
 import subprocess
 import sys
 from pathlib import Path
 
-from portal.cli import COMMANDS
+import pytest
+
+from portal.cli import ASSAY, COMMANDS
 
 ROOT = Path(__file__).parents[2]
 
@@ -33,3 +37,16 @@ def test_every_command_is_described():
 def test_every_setting_is_described():
     variables = re.findall(r'env\.\w+\("(\w+)"', read("portal/settings.py"))
     assert [name for name in variables if f"`{name}`" not in read("docs/settings.md")] == []
+
+
+@pytest.mark.skipif(not (shutil.which("curl") and shutil.which("jq")), reason="needs curl and jq")
+def test_the_golden_tutorial_prints_what_it_says(server, location):
+    page = read("docs/golden-tutorial.md")
+    script = "".join(re.findall(r"```sh\n(.*?)```", page, re.DOTALL))
+    script = f'assay() {{ {shlex.join(ASSAY)} "$@" --location {location}; }}\n{script}'
+    environment = os.environ | {"API": f"{server.url}/api/v1/{location}"}
+    ended = subprocess.run(
+        ["sh", "-ec", script], cwd=ROOT / "examples/customers", env=environment, capture_output=True, text=True
+    )
+    assert ended.returncode == 0, ended.stderr
+    assert [said for said in re.findall(r"```text\n(.*?)\n```", page, re.DOTALL) if said not in ended.stdout] == []
