@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from psycopg.sql import SQL, Composable, Identifier, Literal
 
+from hub.changes import BOOKKEEPING
 from hub.engine.context import FieldChanges, Run, statements
 from hub.engine.input_table import PROBED_ROWS
 from hub.engine.plan import Plan
@@ -144,9 +145,11 @@ def keep_referred(run: Run, plan: Plan, level: str, code: str, lists_too: bool =
 
 def delete_records(run: Run, plan: Plan) -> None:
     entity = plan.entity
-    values = commas(
-        SQL("{}, {}").format(Literal(field.column), Identifier("gone", str(field.column))) for field in entity.columns
+    # In the order in which jsonb keeps its names, which spares it a sort for each record.
+    columns = sorted(
+        [*BOOKKEEPING, *(str(field.column) for field in entity.columns)], key=lambda name: (len(name), name)
     )
+    values = commas(SQL("{}, {}").format(Literal(column), Identifier("gone", column)) for column in columns)
     for referrer, field in referring_to(entity, run.configuration.all_entities.values()):
         if field.many:
             _remove_from_lists(run, plan, referrer, field)

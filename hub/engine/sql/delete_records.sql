@@ -11,6 +11,4 @@ SELECT %(location)s, %(batch)s, %(entity)s, id, key, 'delete', coalesce(deleted_
        CASE WHEN attributes = '{{}}' THEN typed ELSE
            typed || (SELECT jsonb_object_agg('attributes.' || each.key, each.value) FROM jsonb_each(attributes) AS each)
        END
-FROM gone, LATERAL (
-    SELECT jsonb_build_object('created_batch_id', created_batch_id, 'publisher', publisher, {values}) AS typed
-) AS whole
+FROM gone, LATERAL (SELECT jsonb_build_object({values}) AS typed) AS whole
