@@ -8,6 +8,7 @@ from pathlib import Path
 import polars as pl
 
 from hub.attributes import stored_attribute_names
+from hub.ahead import one_ahead
 from hub.engine.context import Counts, Run
 from hub.engine.stage import Part
 from hub.errors import Refused
@@ -25,7 +26,7 @@ def stage_file(run: Run, path: Path, name: str, instructions: Instructions, only
     sheets = Sheets(run.location, with_mappings(run.configuration), path, name, instructions)
     for assigned in sheets:
         staged = StagedTable(run, assigned, only_publisher)
-        for chunk in assigned.table.chunks:
+        for chunk in one_ahead(assigned.table.chunks):
             staged.add(chunk)
         staged.finish()
     sheets.check()
