@@ -2,6 +2,7 @@
 
 import atexit
 import gc
+import io
 import os
 import sys
 from importlib import import_module
@@ -33,6 +34,8 @@ def main() -> None:
     atexit.register(gc.freeze)
     os.environ["DJANGO_SETTINGS_MODULE"] = "portal.settings"
     os.environ["PYTHONSAFEPATH"] = "1"  # Child processes must not import from the user's folder.
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # A report may quote what the terminal cannot show.
     try:
         match sys.argv[1:]:
             case [] | ["help" | "--help" | "-h"]:

@@ -44,3 +44,9 @@ def test_an_upload_imports_nothing_that_only_the_web_or_other_formats_need(assay
     assert ended.returncode == 0
     imported = set(re.findall(r"\| +(\w+)", ended.stderr))
     assert not imported & {"allauth", "boto3", "numpy", "openpyxl", "phonenumbers", "rest_framework", "unfold"}
+
+
+def test_a_report_prints_where_the_terminal_lacks_a_letter(assay, location, tmp_path):
+    (path := tmp_path / "sites.csv").write_text("key,city\nA,Łódź\n", encoding="utf-8")
+    ended = assay("upload", path, "--preview", "--location", location, env={"PYTHONIOENCODING": "ascii"})
+    assert (ended.returncode, "\\u0141\\xf3d\\u017a" in ended.stdout) == (0, True)
