@@ -7,8 +7,8 @@ from pathlib import Path
 
 import polars as pl
 
-from hub.attributes import stored_attribute_names
 from hub.ahead import one_ahead
+from hub.attributes import stored_attribute_names
 from hub.engine.context import Counts, Run
 from hub.engine.stage import Part
 from hub.errors import Refused

@@ -123,7 +123,7 @@ class Run:
         return self.parts[-1]
 
     def flush(self) -> None:
-        """Wait for the chunk that is being copied, after which the connection is free."""
+        """Wait for the chunks that are being copied, after which the connection is free."""
         self.copier.wait()
 
     def note(self, level: str, code: str, message: str, **where: Any) -> None:

@@ -1,8 +1,9 @@
-"""Two ways round the input table, for a large input of sites, which depend on no other record.
+"""Two ways round the input table, for a large input of a built-in entity.
 
 In a location that has none of its records, sound rows are copied straight into the entity's table.
 Elsewhere, a row is dropped if its fingerprint is that of the row which last wrote its record.
-Both assume that no key repeats. If one does, the batch starts over without them.
+Both assume that no key repeats, and that the batch leaves alone what the rows refer to. If that turns out to be
+wrong, the batch starts over without them.
 """
 
 import zlib
@@ -17,6 +18,8 @@ from hub.engine.attributes import attributes_as_json
 from hub.engine.check import find_stored, no_key_repeats
 from hub.engine.context import StartOver, hashed_joins
 from hub.engine.input_table import MAX_KEY_HASHES, InputTable
+from hub.engine.resolver import Resolver
+from hub.fields import ITEM_SEPARATOR
 from hub.hooks import hooks_for
 from hub.records import owned
 from hub.statements import database, execute
@@ -29,13 +32,19 @@ SKIP_FROM_CELLS = 200_000
 """Reading a location's fingerprints takes about as long as comparing this much input."""
 
 
-def with_fingerprints(values: pl.DataFrame) -> pl.DataFrame:
-    """Another version of Polars may hash differently, which only costs the shortcut."""
+def _fingerprints(values: pl.DataFrame, resolved: pl.DataFrame) -> pl.Series:
+    """Of the rows and what they refer to. Another Polars may hash differently, which only costs the shortcut."""
     names = sorted(set(values.columns) - {"row", "line"})
     # No cleaned value holds a NUL, so two different rows never join to one text.
     cells = (pl.nth(values.get_column_index(name)).fill_null("\0\1") for name in names)
-    joined = pl.concat_str(cells, separator="\0\2")
-    return values.with_columns(fingerprint=joined.hash(zlib.crc32(repr(names).encode())).reinterpret(signed=True))
+    joined = values.select(pl.concat_str(cells, separator="\0\2")).to_series()
+    hashes = joined.hash(zlib.crc32(repr(names).encode()))
+    return (hashes ^ resolved.hash_rows() if resolved.width else hashes).reinterpret(signed=True)
+
+
+def _as_array(items: pl.Expr) -> pl.Expr:
+    escaped = items.str.replace_many(["\\", '"', ITEM_SEPARATOR], ["\\\\", '\\"', '","'])
+    return ('{"' + escaped + '"}').name.keep()
 
 
 class Shortcuts:
@@ -43,35 +52,40 @@ class Shortcuts:
         self.run = run
         self.table = table
         self.entity = entity = table.entity
-        has_times = any(field.kind == "datetime" for field in entity.fields)
+        has_times = any(field.kind == "datetime" for field in entity.declared)
         # Certification reads a domain's input table, unchanged rows too.
-        self.fingerprints = not (entity.is_domain or entity.references or has_times)
+        self.fingerprints = not (entity.is_domain or has_times)
         self.is_open = self.fingerprints and run.takes_shortcuts
         self.first_id: int | None = None
         self.created = self.skipped = 0
         self._stored: pl.Series | None = None
+        self._resolver = Resolver(run, entity)
 
     def take(self, values: pl.DataFrame, rejected: pl.Series, may_create: bool) -> pl.DataFrame:
         """Give back the rows that still have to go to the input table. `rejected` has row numbers."""
         if not self.fingerprints:
             return values
-        is_plain = ~pl.col("row").is_in(rejected.implode())
+        is_open, cells = self._stays_open(values), self.table.rows * values.width
+        is_worth_it = not self.entity.references or (self.run.takes_shortcuts and cells >= SKIP_FROM_CELLS)
+        if not (is_worth_it and (resolution := self._resolver.resolve(values))):
+            return values
+        resolved, is_sure = resolution
+        is_plain = ~pl.col("row").is_in(rejected.implode()) & is_sure
         for control in {"operation", "new_key"}.intersection(values.columns):
             is_plain &= pl.col(control).is_null()
-        values = with_fingerprints(values).with_columns(pl.when(is_plain).then("fingerprint"))
-        if not self._stays_open(values):
+        values = values.with_columns(fingerprint=pl.when(is_plain).then(_fingerprints(values, resolved)))
+        if not is_open:
             return values
-        cells = self.table.rows * values.width
         if self._stored is None and self.first_id is None:
             self._look_at_location(cells, may_create)
         if self.first_id is not None and may_create:
-            return self._create(values)
+            return self._create(values, resolved)
         return values if self._stored is None else self._skip(values, self._stored)
 
     @hashed_joins()
     def finish(self) -> None:
-        """Raises StartOver if a row that took a shortcut shares its key with another."""
-        if self.skipped and not no_key_repeats(self.table):
+        """Raises StartOver if a row that took a shortcut shares its key with another, or was resolved too soon."""
+        if self._resolver.is_outdated or (self.skipped and not no_key_repeats(self.table)):
             raise StartOver
         if self.first_id is not None and self.created:
             stored = find_stored(self.run, self.table, self.entity, "stored", SQL("incoming.key"))
@@ -100,8 +114,7 @@ class Shortcuts:
         first = SQL("SELECT 1 {} ORDER BY key LIMIT 1").format(stored)
         if execute(first).fetchone() is None:
             hooked = hooks_for(self.entity.name, "create", "before") or hooks_for(self.entity.name, "create", "after")
-            has_rules = any(field.required for field in self.entity.declared)
-            self.is_open = may_create and not (hooked or has_rules)
+            self.is_open = may_create and not hooked
             self.first_id = apply.next_id(self.entity) if self.is_open else None
         elif cells >= SKIP_FROM_CELLS:
             packed = SQL(
@@ -121,16 +134,23 @@ class Shortcuts:
         self.skipped += values.height - differing.height
         return differing
 
-    def _create(self, values: pl.DataFrame) -> pl.DataFrame:
-        is_plain = pl.col("fingerprint").is_not_null()
-        sound = values.filter(is_plain).drop("row", "line", "operation", "new_key", strict=False)
+    def _create(self, values: pl.DataFrame, resolved: pl.DataFrame) -> pl.DataFrame:
+        is_plain = values["fingerprint"].is_not_null()
+        for field in self.entity.fields:
+            if field.required:
+                is_plain &= field.name in values.columns and values[field.name].fill_null("") != ""
+        sound = values.with_columns(resolved).filter(is_plain).drop("row", "line", "operation", "new_key", strict=False)
         sound = sound.with_columns(pl.when(pl.col(pl.String) != "").then(pl.col(pl.String)))
-        typed = {"fingerprint", "publisher", *(field.name for field in self.entity.columns)}
-        attributes = [name for name in sound.columns if name not in typed]
+        typed = {field.name: field for field in self.entity.columns if field.name in sound.columns}
+        sound = sound.with_columns(
+            _as_array(pl.col(name)) for name in typed if typed[name].many and name not in resolved
+        )
+        attributes = [name for name in sound.columns if name not in {"fingerprint", "publisher", *typed}]
         publisher = pl.col("publisher") if "publisher" in sound.columns else pl.lit(None, pl.String)
         constants = {"location_id": self.run.location.pk, "created_batch_id": self.run.batch.pk}
         records = sound.select(
-            *(name for name in sound.columns if name in typed and name != "publisher"),
+            "fingerprint",
+            *(pl.col(name).alias(str(field.column)) for name, field in typed.items()),
             *([attributes_as_json(sound, attributes)] if attributes else []),
             publisher=pl.coalesce(publisher, pl.lit(self.run.load.publisher or None, pl.String)),
             **{name: pl.lit(value) for name, value in constants.items()},
