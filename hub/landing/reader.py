@@ -12,9 +12,10 @@ from psycopg.sql import SQL, Composable, Identifier
 from hub.ahead import one_ahead
 from hub.entities import Entity
 from hub.errors import TooLarge
-from hub.fields import ATTRIBUTE, fold
+from hub.fields import ATTRIBUTE
 from hub.landing.schema import CONTROLS, column_name, landing_table
 from hub.models import Load
+from hub.spellings import declared_as
 from hub.statements import Statements, commas
 
 statements = Statements(__file__)
@@ -86,8 +87,7 @@ class Reader:
 
     def _name_of(self, attribute: str) -> str:
         """It may have been declared since it landed."""
-        declared = (field.name for field in self.entity.declared if fold(field.name) == fold(attribute))
-        return next(declared, ATTRIBUTE + attribute)
+        return declared_as(self.entity, attribute) or ATTRIBUTE + attribute
 
     def _read(self, statement: str, place: dict[str, int], **parts: Composable) -> list[Any]:
         block = statements.compose("block", table=landing_table(self.load.location_id, self.entity.name))

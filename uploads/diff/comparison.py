@@ -19,6 +19,7 @@ DIFFERENCES = Identifier("diff_differences")
 """key, status (new, updated or removed), old_row, new_row, and the fingerprint: high, low."""
 
 FETCHED_ROWS = 50_000
+FRAMES_A_COPY = 4
 HASHES_IN_MEMORY = 1_500_000
 HASHED = {"high": pl.Int64, "low": pl.Int64, "key": pl.UInt64, "row": pl.Int32}
 
@@ -61,8 +62,8 @@ class Side:
 
     def single_rows(self, remainder: int, passes: int) -> pl.DataFrame:
         """One pass's share of the rows whose key stands once, with a hash for the key."""
-        frames = (pl.read_ipc(path).filter(pl.col("key") % passes == remainder) for path in self._hashed)
-        rows = pl.concat([pl.DataFrame(schema=HASHED), *frames])
+        every = pl.scan_ipc(self._hashed, glob=False) if self._hashed else pl.LazyFrame(schema=HASHED)
+        rows = every.filter(pl.col("key") % passes == remainder).collect()
         if rows["key"].n_unique() == rows.height:
             return rows
         self._may_repeat = True
@@ -73,8 +74,9 @@ class Side:
         with closing(Copier()) as copier:
             for path in self._excluded:
                 copier.copy(self.repeats, pl.read_ipc(path))
-            for rows in filter(len, map(pl.read_ipc, self._keyed)):
-                copier.copy(self.table, rows.filter(~shared.slice(rows["row"][0], rows.height)))
+            for start in range(0, len(self._keyed), FRAMES_A_COPY):
+                rows = pl.scan_ipc(self._keyed[start : start + FRAMES_A_COPY], glob=False).collect()
+                copier.copy(self.table, rows.filter(~shared.gather(rows["row"])))
             copier.wait()
         if self._may_repeat:
             statements.run("settle_repeats", {"last_wins": last_wins}, side=self.table, repeats=self.repeats)

@@ -2,8 +2,10 @@
 
 from collections import deque
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import replace
+from functools import partial
 from itertools import accumulate, count
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -15,6 +17,9 @@ from uploads.readers import Chunk
 
 GATHERED_CELLS = 200_000
 FEW_SHARE = 0.1
+
+Kept = tuple[range, Path, Path | None, Chunk]
+"""A chunk's rows, the files of its cells and faults, and the rest of it."""
 
 
 class Shelf:
@@ -41,7 +46,7 @@ class Spool:
     def __init__(self, shelf: Shelf) -> None:
         self.rows = 0
         self._shelf = shelf
-        self._kept: list[tuple[range, Path, Path | None, Chunk]] = []
+        self._kept: list[Kept] = []
         self._few: tuple[pl.Series, Spool] | None = None
 
     def keeping(self, chunks: Iterator[Chunk]) -> Iterator[Chunk]:
@@ -59,23 +64,24 @@ class Spool:
 
     def chunks(self, wanted: pl.Series | None = None) -> Iterator[Chunk]:
         """All rows, or those that a mask over the whole table marks."""
-        chunks = _gathered(self._read(wanted))
+        read = partial(_read, wanted)
         if wanted is None or wanted.sum() > self.rows * FEW_SHARE:
-            return one_ahead(chunks)
+            return one_ahead(_gathered(filter(None, map(read, self._kept))))
         # Picking a few rows means reading them all, and a feed asks for the same few several times.
         if self._few is None or not self._few[0].equals(wanted):
             self._few = wanted.clone(), Spool(self._shelf)
-            deque(self._few[1].keeping(chunks), 0)
+            with ThreadPoolExecutor(max_workers=2) as threads:
+                deque(self._few[1].keeping(_gathered(filter(None, threads.map(read, self._kept)))), 0)
         return self._few[1].chunks()
 
-    def _read(self, wanted: pl.Series | None) -> Iterator[Chunk]:
-        for rows, cells, faults, emptied in self._kept:
-            mask = None if wanted is None else wanted.slice(rows.start, len(rows))
-            if mask is None or mask.any():
-                chunk = replace(
-                    emptied, cells=pl.read_ipc(cells), faults=pl.read_ipc(faults) if faults else emptied.faults
-                )
-                yield chunk if mask is None else _compact(chunk.only(mask))
+
+def _read(wanted: pl.Series | None, kept: Kept) -> Chunk | None:
+    rows, cells, faults, emptied = kept
+    mask = None if wanted is None else wanted.slice(rows.start, len(rows))
+    if mask is not None and not mask.any():
+        return None
+    chunk = replace(emptied, cells=pl.read_ipc(cells), faults=pl.read_ipc(faults) if faults else emptied.faults)
+    return chunk if mask is None else _compact(chunk.only(mask))
 
 
 def _compact(chunk: Chunk) -> Chunk:

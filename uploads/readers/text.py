@@ -15,7 +15,7 @@ from uploads.readers.limits import check_row_size, check_unpacked
 from uploads.readers.tables import Note
 
 GZIP = b"\x1f\x8b"
-BLOCK_BYTES = 4 << 20
+BLOCK_BYTES = 3 << 20
 _CONTINUATION = re.compile(rb"[\x80-\xbf]{0,3}")
 
 UNICODE = ["utf-8", "utf-16", "utf-16-le", "utf-16-be", "utf-32"]
