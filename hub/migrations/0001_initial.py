@@ -1402,4 +1402,14 @@ class Migration(migrations.Migration):
             model_name="user",
             constraint=models.UniqueConstraint(fields=("location", "key"), name="user_key"),
         ),
+        # Room in each page, so that an update need not touch the indexes.
+        migrations.RunSQL(
+            [
+                "ALTER TABLE hub_site SET (fillfactor = 92)",
+                "ALTER TABLE hub_source SET (fillfactor = 92)",
+                "ALTER TABLE hub_event SET (fillfactor = 92)",
+                "ALTER TABLE hub_user SET (fillfactor = 92)",
+            ],
+            migrations.RunSQL.noop,
+        ),
     ]

@@ -240,4 +240,6 @@ class Migration(migrations.Migration):
             model_name="feedstate",
             constraint=models.UniqueConstraint(fields=("location", "name"), name="feed_name"),
         ),
+        # Room in each page, so that an update need not touch the indexes.
+        migrations.RunSQL(["ALTER TABLE uploads_deliveredrow SET (fillfactor = 92)"], migrations.RunSQL.noop),
     ]

@@ -14,3 +14,4 @@ FROM {resolved} AS resolved
 JOIN {input} AS incoming ON incoming.{column} = resolved.sent
 CROSS JOIN jsonb_to_recordset(resolved.unusable) AS item (key text, line bigint, rejected boolean)
 WHERE resolved.unusable IS NOT NULL AND EXISTS (SELECT FROM {resolved} WHERE unusable IS NOT NULL)
+ORDER BY incoming."row", item.key COLLATE "C"
