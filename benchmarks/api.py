@@ -58,13 +58,34 @@ def bulk(bench):
         load = api.post("loads").json()["id"]
         for body in bodies:
             api.post(f"loads/{load}/records", content=body, headers=JSON).raise_for_status()
-        report = api.post(f"loads/{load}/submit").json()
-        while report["status"] in Batch.UNFINISHED:
-            report = api.read(f"batches/{report['batch']}", wait=60)
+        report = _ended(api, api.post(f"loads/{load}/submit").json())
         seconds = time.perf_counter() - started
     assert report["counts"]["site"]["created"] == rows
     work = f"{rows:,} sites by REST, {RECORDS_A_CALL:,} a call"
     bench.record(work, seconds, against=("assay upload", upload.seconds), at_most=3)
+
+
+@benchmark
+def file(bench):
+    """The browser's form stores and queues a file by the same function."""
+    rows = bench.rows(1_000_000)
+    upload = bench.assay("upload", bench.sites(rows))
+    bench.reset()
+    with serving() as server, bench.sites(rows).open("rb") as content:
+        eventually(live_workers)
+        api = Api(bench.location(), server=server)
+        bench.settle()
+        started = time.perf_counter()
+        report = _ended(api, api.post("uploads", files={"file": ("sites.csv", content)}).json())
+        seconds = time.perf_counter() - started
+    assert report["counts"]["site"]["created"] == rows
+    bench.record(f"{rows:,} sites as a file by REST", seconds, against=("assay upload", upload.seconds), at_most=3)
+
+
+def _ended(api, report):
+    while report["status"] in Batch.UNFINISHED:
+        report = api.read(f"batches/{report['batch']}", wait=60)
+    return report
 
 
 def _bodies(path):

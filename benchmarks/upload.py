@@ -1,13 +1,16 @@
 """The whole `assay upload` and `assay export` process: beside the peers, and on other shapes of data."""
 
+import gzip
+import os
 import statistics
 import sys
 from functools import cache
+from unittest import mock
 
 import polars as pl
 from django.core.files.base import ContentFile
 
-from benchmarks.harness import benchmark
+from benchmarks.harness import HERE, benchmark
 from hub.queue import work_until
 from uploads.upload import submit_upload
 
@@ -105,6 +108,7 @@ def read_sites(bench, rows=MILLION, **options):
 def save(bench, table, name):
     path = bench.folder / name
     writers = {".csv": table.write_csv, ".json": table.write_json, ".jsonl": table.write_ndjson}
+    writers[".gz"] = lambda path: path.write_bytes(gzip.compress(table.write_csv().encode(), compresslevel=1))
     writers.get(path.suffix, lambda path: table.write_csv(path, separator="\t"))(path)
     return path
 
@@ -117,7 +121,6 @@ def numbered(prefix, number):
 def entities(bench):
     sites = read_sites(bench)
     rows = sites.height
-    upload(bench, save(bench, sites.head(rows // 5), "sites.csv"))
     site, first_source = numbered("S-", ROW // 5), ROW // 5 * 5
     two_sources = numbered("M-", first_source) + ";" + numbered("M-", first_source + 1 + ROW % 4)
     start = pl.datetime(2026, 1, 1, 8) + pl.duration(days=ROW % 300, minutes=ROW % 480)
@@ -153,20 +156,33 @@ def entities(bench):
         sites=site + ";" + numbered("S-", (ROW // 5 + 1) % (rows // 5)),
         sources=two_sources,
     )
+    upload(bench, save(bench, sites.head(rows // 5), "sites.csv"))
     for name, work, table in (
         ("sources", "sources", sources),
         ("events", "events, each on two sources, in local time", events),
         ("users", "users, each with two sites and two sources", users),
     ):
-        per_cell(bench, work, upload(bench, save(bench, table, f"{name}.csv"), created=rows), table)
+        run = upload(bench, save(bench, table, f"{name}.csv"), created=rows)
+        per_cell(bench, work, run, table)
+        bench.record(f"{rows:,} {name}: peak memory", run.megabytes, "MB", at_most=400)
     moved = sources.with_columns(site=numbered("S-", (ROW // 5 + (ROW % 10 == 0)) % (rows // 5)))
     per_cell(bench, "sources, 10% moved", upload(bench, save(bench, moved, "sources.csv"), moved=rows // 10), moved)
+
+    bench.reset()
+    upload(bench, "sites.csv")
+    some = save(bench, sources.head(rows // 5), "sources.csv")
+    plain = upload(bench, some)
+    bench.assay("undo", plain.json["batch"])
+    with mock.patch.dict(os.environ, PYTHONPATH=str(HERE.parent / "examples"), ASSAY_HOOKS="hooks"):
+        hooked = upload(bench, some, created=rows // 5)
+    work = f"{rows // 5:,} sources through the example's hooks"
+    bench.record(work, hooked.seconds, against=("with no hook", plain.seconds))
 
 
 @benchmark
 def formats(bench):
     sites = read_sites(bench)
-    for name, suffix in (("TSV", "tsv"), ("JSON", "json"), ("JSON Lines", "jsonl")):
+    for name, suffix in (("TSV", "tsv"), ("gzipped CSV", "csv.gz"), ("JSON", "json"), ("JSON Lines", "jsonl")):
         bench.reset()
         run = upload(bench, save(bench, sites, f"sites.{suffix}"), created=sites.height)
         per_cell(bench, f"sites from {name}", run, sites)

@@ -1,6 +1,5 @@
 """Hands a plan's rows to the hooks, a chunk at a time, and takes back what they changed or rejected."""
 
-import copy
 import json
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -23,6 +22,7 @@ from hub.statements import commas, database, execute
 
 CHUNK_ROWS = 5_000
 HOOKED = Identifier("batch_hooked")
+PLANNED_AS = {"create": ["create", "restore"], "update": ["update"], "move": ["update"], "delete": ["delete"]}
 
 
 @dataclass
@@ -43,12 +43,12 @@ class HookCalls:
 
     def before(self, plan: Plan, table: InputTable | None = None, level: str = "error") -> bool:
         """Call the before-hooks, and say whether they changed any row of `table`. Without one, they only reject."""
-        if not self._any("before"):
+        if not self._planned_as("before"):
             return False
         edits = None
-        self._snapshot(plan)
+        self._snapshot(plan, "before")
         for chunk in self._chunks():
-            sent = [copy.deepcopy(planned.row.new) for planned in chunk]
+            sent = [_copied(planned.row.new) for planned in chunk]
             self._call("before", chunk)
             self._copy_rejections(chunk, level)
             if table and (changed := self._edits(chunk, sent)):
@@ -70,24 +70,26 @@ class HookCalls:
     @contextmanager
     def around(self, plan: Plan) -> Iterator[None]:
         """Call the after-hooks once the block has written the plan."""
-        if not self._any("after"):
+        if not self._planned_as("after"):
             yield
             return
-        self._snapshot(plan)
+        self._snapshot(plan, "after")
         yield
         for chunk in self._chunks():
             self._call("after", chunk)
             if any(planned.row.rejections for planned in chunk):
                 raise Refused("hook_failed", "An after-hook rejected a row that was written. Reject in a before-hook.")
 
-    def _any(self, moment: Moment) -> bool:
-        return any(hooks_for(self.entity.name, operation, moment) for operation in self.operations)
+    def _planned_as(self, moment: Moment) -> list[str]:
+        """The plan's operations that some hook wants to see."""
+        hooked = (operation for operation in self.operations if hooks_for(self.entity.name, operation, moment))
+        return [name for operation in hooked for name in PLANNED_AS[operation]]
 
-    def _snapshot(self, plan: Plan) -> None:
+    def _snapshot(self, plan: Plan, moment: Moment) -> None:
         deletes = "delete" in self.operations
         self.run.sql(
             "hooked_rows",
-            {"operations": ["delete"] if deletes else ["create", "restore", "update"]},
+            {"operations": self._planned_as(moment)},
             hooked=HOOKED,
             plan=plan.name,
             table=Identifier(self.entity.table),
@@ -159,6 +161,11 @@ class HookCalls:
         conventions = Conventions(decimal_mark=".", country=self.run.configuration.location.country)
         Part(self.run, edits, 0, conventions=conventions).copy(pl.DataFrame(changed, schema=schema))
         self.run.flush()
+
+
+def _copied(record: dict[str, Any]) -> dict[str, Any]:
+    """Its lists and attributes hold only plain values, and `deepcopy` would take half of a hook's time."""
+    return record | {name: value.copy() for name, value in record.items() if type(value) in (list, dict)}
 
 
 def _guarded(function: Hook, call: Call) -> None:

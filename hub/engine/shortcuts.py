@@ -1,17 +1,18 @@
 """Two ways round the input table, for a large input of a built-in entity.
 
-In a location that has none of its records, sound rows are copied straight into the entity's table.
-Elsewhere, a row is dropped if its fingerprint is that of the row which last wrote its record.
+A row is dropped if its fingerprint is that of the row which last wrote its record.
+A sound row with a new key is copied straight into the entity's table.
 Both assume that no key repeats, and that the batch leaves alone what the rows refer to. If that turns out to be
 wrong, the batch starts over without them.
 """
 
 import zlib
+from functools import cached_property
 from typing import TYPE_CHECKING
 
 import polars as pl
 import psycopg
-from psycopg.sql import SQL, Identifier
+from psycopg.sql import SQL, Composed, Identifier
 
 from hub.engine import apply
 from hub.engine.attributes import attributes_as_json
@@ -19,6 +20,7 @@ from hub.engine.check import find_stored, no_key_repeats
 from hub.engine.context import StartOver, hashed_joins
 from hub.engine.input_table import MAX_KEY_HASHES, InputTable
 from hub.engine.resolver import Resolver
+from hub.engine.targets import Targets
 from hub.fields import ITEM_SEPARATOR
 from hub.hooks import hooks_for
 from hub.records import owned
@@ -28,6 +30,7 @@ if TYPE_CHECKING:
     from hub.engine.context import Run
 
 CREATE_FROM_CELLS = 20_000
+"""In a location that has none of these records."""
 SKIP_FROM_CELLS = 200_000
 """Reading a location's fingerprints takes about as long as comparing this much input."""
 
@@ -56,10 +59,10 @@ class Shortcuts:
         # Certification reads a domain's input table, unchanged rows too.
         self.fingerprints = not (entity.is_domain or has_times)
         self.is_open = self.fingerprints and run.takes_shortcuts
-        self.first_id: int | None = None
         self.created = self.skipped = 0
-        self._stored: pl.Series | None = None
+        self._first_id = 0
         self._resolver = Resolver(run, entity)
+        self._own = Targets(run, entity)
 
     def take(self, values: pl.DataFrame, rejected: pl.Series, may_create: bool) -> pl.DataFrame:
         """Give back the rows that still have to go to the input table. `rejected` has row numbers."""
@@ -74,25 +77,28 @@ class Shortcuts:
         for control in {"operation", "new_key"}.intersection(values.columns):
             is_plain &= pl.col(control).is_null()
         values = values.with_columns(fingerprint=pl.when(is_plain).then(_fingerprints(values, resolved)))
-        if not is_open:
+        if not is_open or cells < CREATE_FROM_CELLS or (cells < SKIP_FROM_CELLS and not self._is_empty):
             return values
-        if self._stored is None and self.first_id is None:
-            self._look_at_location(cells, may_create)
-        if self.first_id is not None and may_create:
-            return self._create(values, resolved)
-        return values if self._stored is None else self._skip(values, self._stored)
+        taken = self._unchanged(values["fingerprint"])
+        self.skipped += int(taken.sum())
+        # Where most rows are known, the others are too few to be worth reading the stored keys.
+        if may_create and not self._is_hooked and 2 * taken.sum() <= values.height:
+            is_new = self._new(values)
+            self._create(values.with_columns(resolved).filter(is_new), resolved.columns)
+            taken |= is_new
+        return values.filter(~taken)
 
     @hashed_joins()
     def finish(self) -> None:
         """Raises StartOver if a row that took a shortcut shares its key with another, or was resolved too soon."""
         if self._resolver.is_outdated or (self.skipped and not no_key_repeats(self.table)):
             raise StartOver
-        if self.first_id is not None and self.created:
+        if self.created:
             stored = find_stored(self.run, self.table, self.entity, "stored", SQL("incoming.key"))
-            query = SQL("SELECT count(stored.id) FROM {} AS incoming {}").format(self.table.name, stored)
-            if execute(query).fetchone()[0]:
+            query = SQL("SELECT count(*) FILTER (WHERE created_batch_id = %(batch)s) FROM {} AS incoming {}")
+            if execute(query.format(self.table.name, stored), self.run.values).fetchone()[0]:
                 raise StartOver
-            apply.count_created(self.run, self.entity, self.first_id, self.created)
+            apply.count_created(self.run, self.entity, self._first_id, self.created)
 
     def _stays_open(self, values: pl.DataFrame) -> bool:
         renames = "new_key" in values.columns and values["new_key"].null_count() < values.height
@@ -103,58 +109,64 @@ class Shortcuts:
             self.is_open = False
         return self.is_open
 
-    def _look_at_location(self, cells: int, may_create: bool) -> None:
-        if cells < CREATE_FROM_CELLS:
-            return
+    @cached_property
+    def _is_hooked(self) -> bool:
+        return bool(hooks_for(self.entity.name, "create", "before") or hooks_for(self.entity.name, "create", "after"))
+
+    def _from_stored(self, query: str) -> Composed:
         self.run.flush()
-        stored = SQL("FROM {} AS stored WHERE {}").format(
-            Identifier(self.entity.table), owned(self.run.location, self.entity, "stored")
-        )
+        own = owned(self.run.location, self.entity, "stored")
+        return SQL(query).format(SQL("FROM {} AS stored WHERE {}").format(Identifier(self.entity.table), own))
+
+    @cached_property
+    def _is_empty(self) -> bool:
+        """Whether the location had none of these records."""
         # In key order, so that the index answers even where statistics promise an early match in a scan.
-        first = SQL("SELECT 1 {} ORDER BY key LIMIT 1").format(stored)
-        if execute(first).fetchone() is None:
-            hooked = hooks_for(self.entity.name, "create", "before") or hooks_for(self.entity.name, "create", "after")
-            self.is_open = may_create and not hooked
-            self.first_id = apply.next_id(self.entity) if self.is_open else None
-        elif cells >= SKIP_FROM_CELLS:
-            packed = SQL(
-                "SELECT string_agg(int8send(fingerprint), ''), count(fingerprint)"
-                " FROM (SELECT fingerprint {} LIMIT %s) AS some_records"
-            ).format(stored)
-            [(data, count)] = psycopg.Cursor(database()).execute(packed, [MAX_KEY_HASHES], binary=True)
-            self.is_open = count > 0
-            if count:
-                unpacked = pl.Series([data]).bin.reinterpret(dtype=pl.Array(pl.Int64, count), endianness="big")
-                self._stored = unpacked[0].sort()
+        return execute(self._from_stored("SELECT 1 {} ORDER BY key LIMIT 1")).fetchone() is None
 
-    def _skip(self, values: pl.DataFrame, stored: pl.Series) -> pl.DataFrame:
-        sent = values["fingerprint"]
+    @cached_property
+    def _stored_fingerprints(self) -> pl.Series:
+        packed = self._from_stored(
+            "SELECT string_agg(int8send(fingerprint), ''), count(fingerprint)"
+            " FROM (SELECT fingerprint {} LIMIT %s) AS some_records"
+        )
+        [(data, count)] = psycopg.Cursor(database()).execute(packed, [MAX_KEY_HASHES], binary=True)
+        if not count:
+            return pl.Series(dtype=pl.Int64)
+        unpacked: pl.Series = pl.Series([data]).bin.reinterpret(dtype=pl.Array(pl.Int64, count), endianness="big")[0]
+        return unpacked.sort()
+
+    def _unchanged(self, sent: pl.Series) -> pl.Series:
+        if self._is_empty or (stored := self._stored_fingerprints).is_empty():
+            return pl.repeat(False, len(sent), eager=True)
         nearest = stored.gather(stored.search_sorted(sent.fill_null(0)).clip(upper_bound=stored.len() - 1))
-        differing = values.filter(sent.ne_missing(nearest))
-        self.skipped += values.height - differing.height
-        return differing
+        return sent.eq_missing(nearest)
 
-    def _create(self, values: pl.DataFrame, resolved: pl.DataFrame) -> pl.DataFrame:
-        is_plain = values["fingerprint"].is_not_null()
+    def _new(self, values: pl.DataFrame) -> pl.Series:
+        """The sound rows that have all that a record needs, and a key that none has."""
+        is_new = values["fingerprint"].is_not_null()
         for field in self.entity.fields:
             if field.required:
-                is_plain &= field.name in values.columns and values[field.name].fill_null("") != ""
-        sound = values.with_columns(resolved).filter(is_plain).drop("row", "line", "operation", "new_key", strict=False)
-        sound = sound.with_columns(pl.when(pl.col(pl.String) != "").then(pl.col(pl.String)))
-        typed = {field.name: field for field in self.entity.columns if field.name in sound.columns}
-        sound = sound.with_columns(
-            _as_array(pl.col(name)) for name in typed if typed[name].many and name not in resolved
-        )
-        attributes = [name for name in sound.columns if name not in {"fingerprint", "publisher", *typed}]
-        publisher = pl.col("publisher") if "publisher" in sound.columns else pl.lit(None, pl.String)
+                is_new &= field.name in values.columns and values[field.name].fill_null("") != ""
+        return is_new if self._is_empty else is_new & self._own.lacks(values["key"])
+
+    def _create(self, rows: pl.DataFrame, resolved: list[str]) -> None:
+        if not self._first_id:
+            self.run.flush()
+            self._first_id = apply.next_id(self.entity)
+        rows = rows.drop("row", "line", "operation", "new_key", strict=False)
+        rows = rows.with_columns(pl.when(pl.col(pl.String) != "").then(pl.col(pl.String)))
+        typed = {field.name: field for field in self.entity.columns if field.name in rows.columns}
+        rows = rows.with_columns(_as_array(pl.col(name)) for name in typed if typed[name].many and name not in resolved)
+        attributes = [name for name in rows.columns if name not in {"fingerprint", "publisher", *typed}]
+        publisher = pl.col("publisher") if "publisher" in rows.columns else pl.lit(None, pl.String)
         constants = {"location_id": self.run.location.pk, "created_batch_id": self.run.batch.pk}
-        records = sound.select(
+        records = rows.select(
             "fingerprint",
             *(pl.col(name).alias(str(field.column)) for name, field in typed.items()),
-            *([attributes_as_json(sound, attributes)] if attributes else []),
+            *([attributes_as_json(rows, attributes)] if attributes else []),
             publisher=pl.coalesce(publisher, pl.lit(self.run.load.publisher or None, pl.String)),
             **{name: pl.lit(value) for name, value in constants.items()},
         )
         self.run.copier.copy(Identifier(self.entity.table), records)
         self.created += records.height
-        return values.filter(~is_plain)

@@ -101,7 +101,7 @@ def random_estate(chance):
 
 @pytest.mark.parametrize("seed", range(4))
 def test_the_shortcuts_change_no_reference_or_time(upload, records, new_location, small_chunks, monkeypatch, seed):
-    monkeypatch.setattr("hub.engine.resolver.BLOCK_ROWS", 5)
+    monkeypatch.setattr("hub.engine.targets.BLOCK_ROWS", 5)
 
     def outcome(from_cells):
         small_chunks(from_cells, block_bytes=1500)

@@ -74,6 +74,16 @@ def test_maintenance_is_a_sql_error(location, client):
     assert (error.value.sqlstate, error.value.diag.message_detail) == ("AS503", "maintenance")
 
 
+@pytest.mark.parametrize("name", ["floor_area", "Floor Area", "Site floor area"])
+def test_an_attribute_that_spells_a_declared_field_is_that_field(location, client, name):
+    set_up(location, '[entities.site.attributes]\nfloor_area = { kind = "decimal" }')
+    load = one(client, "SELECT new_load()")
+    insert = "INSERT INTO landing_site (load_id, key, attributes) VALUES (%s, 'A', jsonb_build_object(%s::text, 12.50))"
+    client.execute(insert, [load, name])
+    run(location, client, load)
+    assert one(client, "SELECT floor_area FROM sites") == "12.5"
+
+
 def test_tables_and_views_follow_the_configuration(location, client):
     domain = '[domains.customer]\nmatch = "key"\nfields = { "Trade name" = {} }\n'
     set_up(location, domain + '[entities.site.attributes]\n"Floor \\"area\\"" = { kind = "decimal" }')
