@@ -13,6 +13,7 @@ Each starts on an empty database, with Django set up. `tests.processes.serving()
 
 import csv
 import json
+import os
 import secrets
 import statistics
 import subprocess
@@ -72,7 +73,11 @@ class Bench:
         connection.close()
         close_side_connection()
         with psycopg.connect(self.url, dbname="empty", autocommit=True) as other:
-            other.execute("DROP DATABASE assay WITH (FORCE)")
+            # WITH (FORCE) is refused while autovacuum is at work, which a plain DROP stops by itself.
+            other.execute(
+                "SELECT pg_terminate_backend(pid) FROM pg_stat_activity WHERE datname = 'assay' AND usename = user"
+            )
+            other.execute("DROP DATABASE assay")
             other.execute("CREATE DATABASE assay TEMPLATE empty")
 
     def settle(self):
@@ -80,6 +85,7 @@ class Bench:
         execute("SET client_min_messages = error")
         execute("VACUUM ANALYZE")
         execute("CHECKPOINT")
+        os.sync()
 
     def rows(self, full_size):
         return max(10, round(full_size * self.scale))
