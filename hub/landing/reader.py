@@ -21,7 +21,7 @@ from hub.statements import Statements, commas
 statements = Statements(__file__)
 
 FIRST_BLOCK_ROWS = 2_000
-BLOCK_BYTES = 8 << 20
+BLOCK_BYTES = 3 << 20
 CHUNK_CELLS = 1_000_000
 FAULTS = {"row": pl.UInt32, "column": pl.String, "code": pl.String, "message": pl.String}
 
