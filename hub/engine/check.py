@@ -6,11 +6,14 @@ from collections.abc import Iterator
 from psycopg.sql import SQL, Composable, Identifier, Literal
 
 from hub.engine.context import Run
-from hub.engine.input_table import PART_SHIFT, InputTable
+from hub.engine.input_table import PART_SHIFT, PROBED_ROWS, InputTable
 from hub.entities import Entity
 from hub.fields import Field
 from hub.records import owned
 from hub.statements import commas, execute
+
+BYTES_A_PROBE = 4_000
+"""Hashing this much of a table takes about as long as one probe of its index."""
 
 
 def find_stored(run: Run, table: InputTable, entity: Entity, alias: str, key: Composable) -> Composable:
@@ -19,9 +22,17 @@ def find_stored(run: Run, table: InputTable, entity: Entity, alias: str, key: Co
     if entity.is_domain:
         condition += SQL(" AND {}.publisher = incoming.publisher").format(Identifier(alias))
     join = "LEFT JOIN {table} AS {alias} ON {condition}"
-    if not table.is_large:
+    if _is_probed(table, entity):
         join = "LEFT JOIN LATERAL (SELECT * FROM {table} AS {alias} WHERE {condition} LIMIT 1) AS {alias} ON true"
     return SQL(join).format(table=Identifier(entity.table), alias=Identifier(alias), condition=condition)
+
+
+def _is_probed(table: InputTable, entity: Entity) -> bool:
+    """Whether an index probe for each row is quicker than hashing the stored records. A table's size is never stale."""
+    if table.copied <= PROBED_ROWS:
+        return True
+    (size,) = execute("SELECT pg_relation_size(%(table)s)", {"table": entity.table}).fetchone()
+    return bool(table.copied * BYTES_A_PROBE < size)
 
 
 def reject(

@@ -68,10 +68,6 @@ class InputTable:
     def sent_fields(self) -> list[Field]:
         return [field for field in self.fields if field.name in self.sent]
 
-    @property
-    def is_large(self) -> bool:
-        return self.copied > PROBED_ROWS
-
     def identity(self, alias: str) -> Composable:
         """The columns by which a row finds its record."""
         return commas(Identifier(alias, name) for name in self.entity.identity)

@@ -20,7 +20,7 @@ from hub.engine.check import find_stored, no_key_repeats
 from hub.engine.context import StartOver, hashed_joins
 from hub.engine.input_table import MAX_KEY_HASHES, InputTable
 from hub.engine.resolver import Resolver
-from hub.engine.targets import Targets
+from hub.engine.targets import MAX_TARGETS, Targets
 from hub.fields import ITEM_SEPARATOR
 from hub.hooks import hooks_for
 from hub.records import owned
@@ -148,7 +148,9 @@ class Shortcuts:
         for field in self.entity.fields:
             if field.required:
                 is_new &= field.name in values.columns and values[field.name].fill_null("") != ""
-        return is_new if self._is_empty else is_new & self._own.lacks(values["key"])
+        if self._is_empty:
+            return is_new
+        return is_new & (len(self._stored_fingerprints) < MAX_TARGETS and self._own.lacks(values["key"]))
 
     def _create(self, rows: pl.DataFrame, resolved: list[str]) -> None:
         if not self._first_id:

@@ -20,7 +20,6 @@ DIFFERENCES = Identifier("diff_differences")
 
 FETCHED_ROWS = 50_000
 FRAMES_A_COPY = 4
-FRAMES_A_SPLIT = 8
 HASHES_IN_MEMORY = 1_500_000
 HASHED = {"high": pl.Int64, "low": pl.Int64, "key": pl.UInt64, "row": pl.Int32}
 
@@ -61,33 +60,26 @@ class Side:
         """Count these keys among those whose rows contradict each other."""
         self._excluded.append(self._shelf.put(keys.to_frame("key").with_columns(differs=True)))
 
-    def single_rows(self, passes: int) -> Iterator[pl.LazyFrame]:
-        """Each pass's share of the rows whose key stands once, with a hash for the key."""
-        shares: list[list[Path]] = [[self._shelf.put(pl.DataFrame(schema=HASHED))] for _ in range(passes)]
-        for rows in _some_at_a_time(self._hashed, FRAMES_A_SPLIT):
-            marked = rows.with_columns(share=pl.col("key") % passes)
-            for (share,), some in marked.partition_by("share", as_dict=True, include_key=False).items():
-                shares[share].append(self._shelf.put(some))
-        for paths in shares:
-            rows = pl.scan_ipc(paths, glob=False).collect()
-            repeats = rows["key"].n_unique() < rows.height
-            self._may_repeat |= repeats
-            yield (rows.filter(pl.col("key").is_unique()) if repeats else rows).lazy()
+    def single_rows(self, remainder: int, passes: int) -> pl.DataFrame:
+        """One pass's share of the rows whose key stands once, with a hash for the key."""
+        every = pl.scan_ipc(self._hashed, glob=False) if self._hashed else pl.LazyFrame(schema=HASHED)
+        rows = every.filter(pl.col("key") % passes == remainder).collect()
+        if rows["key"].n_unique() == rows.height:
+            return rows
+        self._may_repeat = True
+        return rows.filter(pl.col("key").is_unique())
 
     def send(self, shared: pl.Series, last_wins: bool) -> None:
         """Copy the rows that are not marked. Those of a repeated key go to `repeats`, and one stands for them all."""
         with closing(Copier()) as copier:
             for path in self._excluded:
                 copier.copy(self.repeats, pl.read_ipc(path))
-            for rows in _some_at_a_time(self._keyed, FRAMES_A_COPY):
+            for start in range(0, len(self._keyed), FRAMES_A_COPY):
+                rows = pl.scan_ipc(self._keyed[start : start + FRAMES_A_COPY], glob=False).collect()
                 copier.copy(self.table, rows.filter(~shared.gather(rows["row"])))
             copier.wait()
         if self._may_repeat:
             statements.run("settle_repeats", {"last_wins": last_wins}, side=self.table, repeats=self.repeats)
-
-
-def _some_at_a_time(paths: list[Path], count: int) -> Iterator[pl.DataFrame]:
-    return (pl.scan_ipc(paths[start : start + count], glob=False).collect() for start in range(0, len(paths), count))
 
 
 @hashed_joins()
@@ -95,7 +87,8 @@ def compare(old: Side, new: Side, last_wins: bool = False) -> None:
     """Fill DIFFERENCES. PostgreSQL is spared the rows that both sides have, which most are."""
     in_old, in_new = (pl.repeat(False, side.rows, eager=True) for side in (old, new))
     passes = (old.rows + new.rows) // HASHES_IN_MEMORY + 1
-    for earlier, later in zip(old.single_rows(passes), new.single_rows(passes), strict=True):
+    for remainder in range(passes):
+        earlier, later = (side.single_rows(remainder, passes).lazy() for side in (old, new))
         is_same = (pl.col("high") == pl.col("high_right")) & (pl.col("low") == pl.col("low_right"))
         shared = earlier.join(later, on="key").filter(is_same).select("row", "row_right").collect()
         in_old.scatter(shared["row"].sort(), True)
