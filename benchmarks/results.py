@@ -7,6 +7,7 @@ from itertools import groupby
 from pathlib import Path
 
 FOLDER = Path(__file__).parent / "results"
+TITLES = {"api": "REST", "golden": "Golden records"}
 
 
 @dataclass
@@ -62,7 +63,7 @@ def _saved():
 def markdown():
     lines = [f"Measured on {machine}." for machine in sorted({run["machine"] for run in _saved()})]
     for area, runs in groupby(_saved(), lambda run: run["area"]):
-        lines += ["", f"### {area.replace('_', ' ').capitalize()}", ""]
+        lines += ["", f"### {TITLES.get(area, area.capitalize())}", ""]
         lines += ["| work | Assay | compared with | ratio | target | result |", "| --- " * 6 + "|"]
         lines += [f"| {' | '.join(Result(**result).cells())} |" for run in runs for result in run["results"]]
     return "\n".join(lines)

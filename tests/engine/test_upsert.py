@@ -212,7 +212,8 @@ def test_the_statements_do_not_grow_with_the_rows(upload, new_location):
 
 @pytest.mark.parametrize("faulty", [False, True])
 def test_large_inputs_take_the_same_road(upload, records, monkeypatch, faulty):
-    monkeypatch.setattr("hub.engine.input_table.PROBED_ROWS", 0)
+    monkeypatch.setattr("hub.engine.check.PROBED_ROWS", 0)
+    monkeypatch.setattr("hub.engine.check.BYTES_A_PROBE", 10**12)
     assert (
         upload("estate.json", ESTATE.replace("Depot", "\\u0000" if faulty else "Depot"))["counts"]["site"]["created"]
         == 2 - faulty
