@@ -49,7 +49,7 @@ def print_report(batch: Batch, as_json: bool) -> int:
     if as_json:
         if batch.status in Batch.APPROVABLE:
             shown["changes"] = batch_changes(batch).results
-        print(json.dumps(shown, ensure_ascii=False))
+        print(json.dumps(shown))
     else:
         _print_for_people(batch, shown)
     return exit_status(batch)

@@ -76,7 +76,7 @@ class AssayCommand(BaseCommand):
 
     def print_result(self, text: str, value: Any) -> None:
         """The text for people, or with --json the value."""
-        self.stdout.write(json.dumps(value, cls=DjangoJSONEncoder, ensure_ascii=False) if self.as_json else text)
+        self.stdout.write(json.dumps(value, cls=DjangoJSONEncoder) if self.as_json else text)
 
     def print_rows(self, rows: list[dict[str, Any]]) -> None:
         """A line for each, with tabs between its values."""

@@ -50,3 +50,9 @@ def test_a_report_prints_where_the_terminal_lacks_a_letter(assay, location, tmp_
     (path := tmp_path / "sites.csv").write_text("key,city\nA,Łódź\n", encoding="utf-8")
     ended = assay("upload", path, "--preview", "--location", location, env={"PYTHONIOENCODING": "ascii"})
     assert (ended.returncode, "\\u0141\\xf3d\\u017a" in ended.stdout) == (0, True)
+
+
+def test_json_stays_json_where_the_terminal_lacks_a_letter(assay, location, tmp_path):
+    (path := tmp_path / "sites.csv").write_text("key,country\nA,Łódź\n", encoding="utf-8")
+    ended = assay("upload", path, "--json", "--location", location, env={"PYTHONIOENCODING": "ascii"})
+    assert json.loads(ended.stdout)["messages"][0]["value"] == "Łódź"

@@ -34,5 +34,5 @@ class Command(LocationCommand):
             self.print_result("", list(all_changes(batch)))
         else:
             for change in all_changes(batch):
-                self.stdout.write(json.dumps(change, ensure_ascii=False))
+                self.stdout.write(json.dumps(change))
         return 0
