@@ -17,7 +17,6 @@ MAX_VALUES = 10_000_000
 
 _BRACES_AS_BRACKETS = bytes.maketrans(b"{}", b"[]")
 _NO_MARKS = bytes(byte for byte in range(256) if byte not in b'"[]{},')
-_ESCAPED_MARK = re.compile(rb'\\[\\"]')
 _STRING = re.compile(b'"[^"]*"?')
 
 
@@ -83,7 +82,7 @@ def check_structure(body: bytes) -> None:
     """Before parsing, which would spend the memory or the stack."""
     from uploads.readers.json_scanner import too_deep
 
-    marks = _ESCAPED_MARK.sub(b"", body).translate(_BRACES_AS_BRACKETS, _NO_MARKS)
+    marks = body.replace(b"\\\\", b"").replace(b'\\"', b"").translate(_BRACES_AS_BRACKETS, _NO_MARKS)
     marks = _STRING.sub(b"", marks.replace(b'""', b""))
     for mark, limit, what in ((b"[", MAX_CONTAINERS, "objects and lists"), (b",", MAX_VALUES, "values")):
         if marks.count(mark) > limit:
