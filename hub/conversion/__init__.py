@@ -68,10 +68,10 @@ def stage(run: "Run") -> None:
 
 def convert_restored(run: "Run", undone: Batch) -> None:
     """An undo can bring back values from before their declaration."""
-    from hub.conversion.convert import convert
-
     for entity in run.entities.values():
         if entity.name in run.written and entity.declared and not entity.is_domain:
+            from hub.conversion.convert import convert  # With Polars, which other undos do without.
+
             among = SQL("stored.id = ANY (ARRAY(SELECT id FROM ({}) AS touched))").format(run.touched(entity))
             for field, names in _holders(entity, among).items():
                 if convert(run, entity, field, names, among) and undone.load.kind == KIND:

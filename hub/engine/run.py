@@ -13,7 +13,6 @@ from psycopg.errors import UniqueViolation
 from psycopg.pq import TransactionStatus
 
 from hub.configuration import get_configuration
-from hub.conversion import convert_restored
 from hub.engine import outcome
 from hub.engine.context import Run, StartOver
 from hub.engine.failures import is_transient
@@ -92,8 +91,6 @@ def _stage(run: Run, source: ModuleType) -> None:
 
 def _apply(run: Run, source: ModuleType) -> None:
     upsert_inputs(run)
-    if run.batch.undoes:
-        convert_restored(run, run.batch.undoes)
     outcome.count_rejected(run)
     if any(entity.is_domain for entity in run.entities.values()):
         from hub.golden.certify import certify

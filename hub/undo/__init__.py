@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 from django.db import transaction
 
 from hub.configuration import get_configuration
+from hub.conversion import convert_restored
 from hub.errors import WrongState
 from hub.loads import open_load, submit_load
 from hub.models import Batch
@@ -32,6 +33,7 @@ def stage(run: "Run") -> None:
     undone = Batch.objects.of(run.location).get(undos=run.batch)
     _refuse_second(undone, Batch.APPLIED)
     take_back(run, undone)
+    convert_restored(run, undone)
 
 
 def _refuse_second(batch: Batch, statuses: tuple[str, ...]) -> None:
