@@ -111,15 +111,16 @@ def _as_text(xml: bytes) -> pl.Series:
 
 def _extent(block: Block, known: Position) -> Position:
     """The farthest filled row and column. A block's two ends nearly always have them, and one search shows if not."""
-    for part in (block.ends, block.xml):
-        filled = _cells(part, f"{_CELL}r={_FILLED}")
-        row, column = known = max([known[0], *filled["row"].top_k(1)]), max([known[1], *filled["column"].top_k(1)])
-        beyond = (
-            f"(?i:{_greater(column_letters(column), 'A', 'Z')})[0-9]|[A-Za-z]+(?:{_greater(str(row + 1), '0', '9')})"
-        )
-        if not block.xml.str.contains(f"""r=["'](?:{beyond}){_FILLED}""").item():
-            break
+    row, column = known = _farthest(block.ends, known)
+    beyond = f"(?i:{_greater(column_letters(column), 'A', 'Z')})[0-9]|[A-Za-z]+(?:{_greater(str(row + 1), '0', '9')})"
+    if block.xml.str.contains(f"""r=["'](?:{beyond}){_FILLED}""").item():
+        return _farthest(block.xml, known)
     return known
+
+
+def _farthest(xml: pl.Series, known: Position) -> Position:
+    filled = _cells(xml, f"{_CELL}r={_FILLED}")
+    return max([known[0], *filled["row"].top_k(1)]), max([known[1], *filled["column"].top_k(1)])
 
 
 def _greater(number: str, first: str, last: str) -> str:
