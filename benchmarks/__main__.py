@@ -56,7 +56,7 @@ def run(names, scale):
 
 
 def describe_machine(scale):
-    from portal.database import server_major
+    from portal.db.database import server_major
 
     return (
         f"{platform.system()} {platform.machine()}, {os.cpu_count()} cores, "

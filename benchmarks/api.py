@@ -7,10 +7,10 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 
 from benchmarks.harness import benchmark
-from hub.configure import configure
 from hub.models import Batch, Site
-from hub.queue import live_workers
-from tests.api.helpers import Api
+from hub.queues.queue import live_workers
+from hub.upkeep.configure import configure
+from tests.portal.api.helpers import Api
 from tests.processes import eventually, serving
 
 JSON = {"Content-Type": "application/json"}

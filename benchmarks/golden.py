@@ -7,10 +7,10 @@ import tomli_w
 
 from benchmarks import matching_sets as sets
 from benchmarks.harness import benchmark
-from hub.configure import configure
 from hub.edits import submit_edit
-from hub.golden.channels import acknowledge, read_channel
-from hub.queue import work_until
+from hub.golden.channels.outbox import acknowledge, read_channel
+from hub.queues.queue import work_until
+from hub.upkeep.configure import configure
 
 PAGE = 1000
 

@@ -30,11 +30,11 @@ from django.db import connection
 
 from benchmarks import make_sites
 from benchmarks.results import Result
-from hub.locations import create_location
-from hub.side import close_side_connection
-from hub.statements import execute
-from portal import database
-from portal.embedded import EmbeddedServer
+from hub.db.side_connection import close_side_connection
+from hub.db.statements import execute
+from hub.upkeep.locations import create_location
+from portal.db import database
+from portal.db.embedded import EmbeddedServer
 
 HERE = Path(__file__).parent
 BENCHMARKS = defaultdict(list)

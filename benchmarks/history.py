@@ -1,8 +1,8 @@
 """Previews, undos and reading history, each beside the work that it is held to."""
 
 from benchmarks.harness import benchmark
-from hub.history import batch_changes, record_history
 from hub.models import Batch
+from hub.upkeep.record_history import batch_changes, record_history
 
 
 @benchmark

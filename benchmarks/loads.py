@@ -12,10 +12,10 @@ import psycopg
 from benchmarks import make_sites
 from benchmarks.harness import benchmark
 from hub.landing.access import sql_access
-from hub.queue import live_workers
-from portal.cli import ASSAY
-from tests.loads.faults import installation, survive
-from tests.loads.helpers import one
+from hub.queues.queue import live_workers
+from portal.runtime.program import ASSAY
+from tests.hub.queues.faults import installation, survive
+from tests.hub.queues.helpers import one
 from tests.processes import eventually, running
 
 

@@ -10,10 +10,10 @@ import tomli_w
 
 from benchmarks import matching_sets as sets
 from benchmarks.harness import benchmark
-from hub.configure import configure
-from hub.loads import open_load, submit_load
-from hub.queue import work_until
-from uploads.records import add_records
+from hub.batches.loads import open_load, submit_load
+from hub.queues.queue import work_until
+from hub.upkeep.configure import configure
+from uploads.loading.json_rows import add_records
 
 SAMPLES = Path(os.environ.get("SAMPLE_DATA") or Path(__file__).parents[2] / "shared" / "data") / "matching"
 

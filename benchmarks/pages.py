@@ -3,10 +3,11 @@
 from django.test import Client
 
 from benchmarks.harness import benchmark
-from hub.locations import get_location
+from hub.db.statements import execute
 from hub.models import Batch, Site
-from hub.statements import execute
-from portal import accounts, demo
+from hub.upkeep.locations import get_location
+from portal.access import accounts
+from portal.management import demo
 
 QUICK_SECONDS = 0.3
 

@@ -8,9 +8,9 @@ from concurrent.futures import ThreadPoolExecutor
 import httpx
 
 from benchmarks.harness import benchmark
+from hub.db.statements import execute
 from hub.models import Batch
-from hub.statements import execute
-from portal.accounts import create_token
+from portal.access.accounts import create_token
 from tests.processes import eventually, serving
 
 CLIENTS = 16

@@ -11,8 +11,8 @@ import polars as pl
 from django.core.files.base import ContentFile
 
 from benchmarks.harness import HERE, benchmark
-from hub.queue import work_until
-from uploads.upload import submit_upload
+from hub.queues.queue import work_until
+from uploads.loading.upload import submit_upload
 
 MILLION = 1_000_000
 NOISE = 1.1

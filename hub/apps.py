@@ -19,15 +19,15 @@ class HubConfig(AppConfig):
 
 
 def make_way(plan: list[Any], **_: Any) -> None:
-    from hub.landing.schema import drop_views
+    from hub.landing.provision import drop_views
 
     if plan:
         drop_views()
 
 
 def install_sql(**_: Any) -> None:
-    from hub.landing.schema import refresh_all
-    from hub.statements import execute
+    from hub.db.statements import execute
+    from hub.landing.provision import refresh_all
 
     with transaction.atomic():
         for path in (Path(__file__).parent / "sql" / f"{name}.sql" for name in INSTALLED):

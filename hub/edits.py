@@ -5,15 +5,15 @@ from typing import TYPE_CHECKING, Any
 
 from django.db import transaction
 
-from hub.configuration import get_configuration
-from hub.entities import Entity
+from hub.batches.loads import open_load, submit_load
+from hub.config.document import get_configuration
 from hub.errors import Refused
-from hub.loads import open_load, submit_load
 from hub.models import Batch, Load, Location
-from hub.values.lists import join_list
+from hub.schema.entities import Entity
+from hub.schema.values.lists import as_cell
 
 if TYPE_CHECKING:
-    from hub.engine.context import Run
+    from hub.engine.state import Run
 
 
 def submit_edit(
@@ -34,13 +34,6 @@ def submit_edit(
             location, "edit", actor=actor, description=f"Edit of {entity.plural}", details=details, repair=True
         )
         return submit_load(load, configuration.job_for(entity.name), actor=actor, repair=True)
-
-
-def as_cell(value: object) -> str:
-    """A Python value as a file would have it."""
-    if isinstance(value, list | tuple | set):
-        return join_list(sorted(map(str, value)))
-    return "" if value is None else str(value)
 
 
 def stage(run: "Run") -> None:

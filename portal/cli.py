@@ -14,9 +14,7 @@ from django.core.exceptions import ImproperlyConfigured
 from django.core.management import BaseCommand, execute_from_command_line, get_commands
 
 from hub.errors import Refused
-
-ASSAY = [sys.executable, "-P", "-m", "portal"]
-"""Runs `assay` as a child process. -P keeps the user's folder off the import path."""
+from portal.runtime.program import version
 
 COMMANDS = sorted(
     path.stem.replace("_", "-") for path in (Path(__file__).parent / "management" / "commands").glob("[a-z]*.py")
@@ -52,12 +50,6 @@ def main() -> None:
         sys.exit(130)
 
 
-def version() -> str:
-    from importlib import metadata
-
-    return metadata.version("assay-hub")
-
-
 def _run(name: str, arguments: list[str]) -> None:
     own = name.replace("_", "-") in COMMANDS
     if name in SERVERS:
@@ -71,7 +63,7 @@ def _run(name: str, arguments: list[str]) -> None:
         _command(name).run_from_argv(["assay", name, *arguments])
     elif name in get_commands():
         if name in DJANGO_COMMANDS_WITH_DATA:
-            from portal import database
+            from portal.db import database
 
             database.prepare()
         execute_from_command_line(["assay", name, *arguments])

@@ -12,7 +12,7 @@ from django.http import FileResponse, StreamingHttpResponse
 from django.utils.http import content_disposition_header
 
 from hub.errors import Unavailable
-from portal.pool import release_connection
+from portal.db.pool import release_connection
 
 CSV = "text/csv"
 JSON_LINES = "application/jsonl"

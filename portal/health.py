@@ -8,7 +8,7 @@ from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_safe
 
 from hub.models import Batch
-from hub.queue import live_workers
+from hub.queues.queue import live_workers
 
 
 @require_safe

@@ -9,8 +9,8 @@ from urllib.parse import urlsplit
 import environ
 from django.core.exceptions import ImproperlyConfigured
 
-from portal.embedded import EmbeddedServer
-from portal.home import find_home, remembered
+from portal.db.embedded import EmbeddedServer
+from portal.runtime.home import find_home, remembered
 
 
 class Environment(environ.Env):
@@ -49,14 +49,14 @@ INSTALLED_APPS = ALL_APPS = [*WEB_APPS, *DATA_APPS]
 
 # Where the packages plug into the hub.
 
-ASSAY_CONFIGURATION = "uploads.configuration.Configuration"
+ASSAY_CONFIGURATION = "uploads.config.document.Configuration"
 ASSAY_INPUTS: dict[str, str] = {
-    "file": "uploads.upload",
+    "file": "uploads.loading.upload",
     "feed": "uploads.feeds.input",
     "rows": "hub.landing.input",
     "edit": "hub.edits",
-    "undo": "hub.undo",
-    "conversion": "hub.conversion",
+    "undo": "hub.undo.input",
+    "conversion": "hub.conversion.input",
     "golden": "hub.golden.tasks",
 }
 ASSAY_ERASERS: list[str] = [
@@ -123,7 +123,7 @@ MEDIA_ROOT = ASSAY_HOME / "files"
 FILE_UPLOAD_PERMISSIONS = 0o600
 FILE_UPLOAD_DIRECTORY_PERMISSIONS = 0o700
 STORAGES: dict[str, dict[str, Any]] = {
-    "default": {"BACKEND": "portal.storage.DurableStorage"},
+    "default": {"BACKEND": "portal.runtime.storage.DurableStorage"},
     "staticfiles": {"BACKEND": "django.contrib.staticfiles.storage.StaticFilesStorage"},
 }
 if _bucket := env.str("ASSAY_S3_BUCKET", ""):
@@ -266,7 +266,7 @@ ASSAY_LOG_VALUES = env.bool("ASSAY_LOG_VALUES", False)
 LOGGING = {
     "version": 1,
     "disable_existing_loggers": False,
-    "formatters": {"discreet": {"()": "portal.logs.DiscreetFormatter"}},
+    "formatters": {"discreet": {"()": "portal.runtime.logs.DiscreetFormatter"}},
     "handlers": {"stderr": {"class": "logging.StreamHandler", "formatter": "discreet"}},
     # Libraries stay at WARNING: below it they log statements and credentials.
     "root": {"handlers": ["stderr"], "level": "WARNING"},

@@ -8,16 +8,17 @@ from pathlib import Path
 import pytest
 from django.core.files.base import ContentFile
 
-import hub.configure
-from hub.configuration import get_configuration
-from hub.locations import create_location
-from hub.queue import work_until
-from hub.records import record_json
-from hub.report import report
-from portal.cli import ASSAY
-from portal.database import prepare
+import hub.upkeep.configure
+from hub.batches.report import report
+from hub.config.document import get_configuration
+from hub.queues.queue import work_until
+from hub.records.read import record_json
+from hub.upkeep.locations import create_location
+from portal.db.database import prepare
+from portal.runtime.program import ASSAY
+from tests.paths import ROOT
 from tests.processes import serving
-from uploads.upload import submit_upload
+from uploads.loading.upload import submit_upload
 
 
 @pytest.hookimpl(wrapper=True)
@@ -60,7 +61,7 @@ def location(new_location):
 @pytest.fixture(scope="session")
 def shared_data():
     """The folder of public sample files, which are not part of the repository."""
-    folder = Path(os.environ.get("SAMPLE_DATA") or Path(__file__).parents[2] / "shared" / "data")
+    folder = Path(os.environ.get("SAMPLE_DATA") or ROOT.parent / "shared" / "data")
     if not folder.is_dir():
         pytest.skip("SAMPLE_DATA names no folder of sample files")
     return folder
@@ -100,7 +101,7 @@ def configure(location):
     """Applies TOML, and works the batches that this causes."""
 
     def run(text, location=location, **options):
-        configured = hub.configure.configure(location, text, "test", **options)
+        configured = hub.upkeep.configure.configure(location, text, "test", **options)
         for batch in configured.batches:
             work_until(batch)
         return configured

@@ -10,8 +10,8 @@ from pathlib import Path
 
 import httpx
 
-from portal.cli import ASSAY
-from portal.embedded import free_port
+from portal.db.embedded import free_port
+from portal.runtime.program import ASSAY
 
 
 @dataclass

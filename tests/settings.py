@@ -6,7 +6,7 @@ import shutil
 import tempfile
 from pathlib import Path
 
-from portal.embedded import EmbeddedServer
+from portal.db.embedded import EmbeddedServer
 
 _home = Path(tempfile.mkdtemp(prefix="assay-test-"))
 atexit.register(shutil.rmtree, _home, ignore_errors=True)

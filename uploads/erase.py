@@ -4,9 +4,9 @@ from collections.abc import Iterable
 
 from django.db.models import Q
 
-from hub.erase import Erased
 from hub.errors import Refused
 from hub.models import Batch, Location
+from hub.upkeep.erase import Erased
 from uploads.models import StoredFile
 
 

@@ -4,11 +4,11 @@ import re
 import unicodedata
 from collections.abc import Collection, Iterable
 
-from hub.entities import Entity
 from hub.errors import Refused
-from hub.fields import ATTRIBUTE, fold
-from hub.spellings import declared_as, spellings_of, targets_of
-from hub.values.lists import SPACES
+from hub.schema.entities import Entity
+from hub.schema.fields import ATTRIBUTE, fold
+from hub.schema.header_names import declared_as, spellings_of, targets_of
+from hub.schema.values.lists import SPACES
 
 MAX_SHEET_NAME_LENGTH = 31
 LISTS_SHEET = "Drop-down lists"

@@ -3,14 +3,15 @@
 import polars as pl
 from psycopg.sql import SQL, Composable, Identifier
 
-from hub.conversion import statements
-from hub.conversion.reading import Reading
+from hub.conversion.rereading import Reading
+from hub.db.statements import Statements, execute
 from hub.engine import apply
-from hub.engine.context import Run, hashed_joins
-from hub.entities import Entity
-from hub.fields import ATTRIBUTE, Field
-from hub.spellings import SET_ASIDE, is_set_aside
-from hub.statements import execute
+from hub.engine.state import Run, hashed_joins
+from hub.schema.entities import Entity
+from hub.schema.fields import ATTRIBUTE, Field
+from hub.schema.header_names import SET_ASIDE, is_set_aside
+
+statements = Statements(__file__)
 
 CONVERTED = Identifier("batch_converted")
 PLAN = Identifier("batch_conversion_plan")

@@ -4,14 +4,14 @@ from collections.abc import Sequence
 
 from psycopg.sql import SQL, Composable, Identifier, Literal
 
-from hub.changes import BOOKKEEPING
-from hub.engine.context import FieldChanges, Run, statements
+from hub.batches.changes import BOOKKEEPING
+from hub.db.statements import commas, execute
 from hub.engine.input_table import PROBED_ROWS
 from hub.engine.plan import Plan
-from hub.entities import Entity, referring_to
-from hub.fields import Field
-from hub.records import owned
-from hub.statements import commas, execute
+from hub.engine.state import FieldChanges, Run, statements
+from hub.records.read import owned
+from hub.schema.entities import Entity, referring_to
+from hub.schema.fields import Field
 
 
 def _planned(plan: Plan, operation: str) -> Composable:

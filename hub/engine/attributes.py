@@ -2,7 +2,7 @@
 
 import polars as pl
 
-from hub.fields import ATTRIBUTE
+from hub.schema.fields import ATTRIBUTE
 
 
 def attributes_as_json(values: pl.DataFrame, names: list[str]) -> pl.Expr:

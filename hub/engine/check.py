@@ -5,12 +5,12 @@ from collections.abc import Iterator
 
 from psycopg.sql import SQL, Composable, Identifier, Literal
 
-from hub.engine.context import Run
+from hub.db.statements import commas, execute
 from hub.engine.input_table import PART_SHIFT, PROBED_ROWS, InputTable
-from hub.entities import Entity
-from hub.fields import Field
-from hub.records import owned
-from hub.statements import commas, execute
+from hub.engine.state import Run
+from hub.records.read import owned
+from hub.schema.entities import Entity
+from hub.schema.fields import Field
 
 BYTES_A_PROBE = 4_000
 """Hashing this much of a table takes about as long as one probe of its index."""

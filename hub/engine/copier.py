@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 import psycopg
 from psycopg.sql import SQL, Composable, Identifier
 
-from hub.statements import commas, database
+from hub.db.statements import commas, database
 
 if TYPE_CHECKING:
     import polars as pl

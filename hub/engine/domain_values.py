@@ -5,13 +5,13 @@ from typing import TYPE_CHECKING
 
 import polars as pl
 
-from hub.entities import PUBLISHER, Entity
 from hub.errors import Refused
-from hub.fields import Field
-from hub.values import Cleaned
+from hub.schema.entities import PUBLISHER, Entity
+from hub.schema.fields import Field
+from hub.schema.values import Cleaned
 
 if TYPE_CHECKING:
-    from hub.engine.context import Run
+    from hub.engine.state import Run
 
 DAMAGED = ["nul_character", "too_long", "lost_digits", "error_cell", "ambiguous_number"]
 """These cells no longer hold what the publisher meant, so they reject their row here too."""

@@ -5,9 +5,9 @@ from typing import Any, Literal, Self
 
 from psycopg.sql import SQL, Composable, Identifier
 
-from hub.entities import Entity
-from hub.fields import Field
-from hub.statements import Statements, commas
+from hub.db.statements import Statements, commas
+from hub.schema.entities import Entity
+from hub.schema.fields import Field
 
 Repeats = Literal["reject", "last", "combine"]
 

@@ -7,15 +7,15 @@ from typing import Any
 from django.utils import timezone
 from psycopg.sql import SQL, Composable, Identifier, Literal
 
-from hub.changes import recorded_changes
-from hub.engine.context import FAULTS, Run, hashed_joins, statements
+from hub.batches.changes import recorded_changes
+from hub.batches.previews import created_documents, pages_of_creates
+from hub.db.statements import commas, execute
 from hub.engine.input_table import PART_SHIFT
-from hub.engine.kept import Kept
-from hub.entities import Entity
-from hub.fields import shown_name
+from hub.engine.rollback_spool import Kept
+from hub.engine.state import FAULTS, Run, hashed_joins, statements
 from hub.models import Batch
-from hub.previews import created_documents, pages_of_creates
-from hub.statements import commas, execute
+from hub.schema.entities import Entity
+from hub.schema.fields import shown_name
 
 Status = Batch.Status
 CONFLICT = "undo_conflict"

@@ -9,13 +9,13 @@ from dataclasses import dataclass
 
 from psycopg.sql import NULL, SQL, Composable, Identifier, Literal
 
+from hub.db.statements import commas, execute
 from hub.engine import check
-from hub.engine.context import Run, statements
 from hub.engine.input_table import PART_SHIFT, InputTable
-from hub.entities import Entity
-from hub.fields import ITEM_SEPARATOR, Field
-from hub.records import column_type, owned
-from hub.statements import commas, execute
+from hub.engine.state import Run, statements
+from hub.records.read import column_type, owned
+from hub.schema.entities import Entity
+from hub.schema.fields import ITEM_SEPARATOR, Field
 
 # A cleaned time is in UTC if it ends in Z, and else in the zone of its site.
 LOCAL_TIME = "CASE WHEN right({sent}, 1) NOT IN ('Z', '') THEN {sent}::timestamp END AS {local}"

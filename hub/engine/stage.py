@@ -12,13 +12,14 @@ import polars as pl
 from hub.engine import domain_values
 from hub.engine.attributes import attributes_as_json
 from hub.engine.input_table import MAX_KEY_HASHES, PART_SHIFT, InputTable, Repeats
-from hub.entities import NEW_KEY, OPERATION, PUBLISHER
-from hub.fields import Field
-from hub.values import AMBIGUOUS, Cleaned, Conventions, clean, clean_text
+from hub.schema.entities import NEW_KEY, OPERATION, PUBLISHER
+from hub.schema.fields import Field
+from hub.schema.values import AMBIGUOUS, Cleaned, Conventions
+from hub.schema.values.cleaning import clean, clean_text
 
 if TYPE_CHECKING:
-    from hub.engine.context import Run
-    from hub.engine.shortcuts import Shortcuts
+    from hub.engine.fast_path.shortcuts import Shortcuts
+    from hub.engine.state import Run
 
 CONTROLS = {control.name: control for control in (OPERATION, NEW_KEY, PUBLISHER)}
 MAX_SHOWN_VALUE = 200

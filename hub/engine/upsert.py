@@ -2,13 +2,13 @@
 
 from psycopg.sql import SQL
 
+from hub.db.statements import execute
 from hub.engine import apply, check
-from hub.engine.context import FieldChanges, Run, hashed_joins
-from hub.engine.hooks import HookCalls
+from hub.engine.hook_calls import HookCalls
 from hub.engine.input_table import InputTable
 from hub.engine.plan import Plan, make_plan
-from hub.fields import shown_name
-from hub.statements import execute
+from hub.engine.state import FieldChanges, Run, hashed_joins
+from hub.schema.fields import shown_name
 
 FEW_CLEARED = 10
 """Clearing a field in this many records or fewer never holds a batch."""

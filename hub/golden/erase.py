@@ -1,18 +1,18 @@
-"""Erases a golden record with its links, their past and their requests. `hub.erase` takes the contributions."""
+"""Erases a golden record with its links, their past and their requests. `hub.upkeep.erase` takes the contributions."""
 
 from collections import defaultdict
 from collections.abc import Iterable
 
 from django.db.models import Q
 
-from hub.entities import Entity
 from hub.errors import Refused
-from hub.golden.records import find_golden
-from hub.golden.requests import listed
-from hub.golden.scope import Scope
+from hub.golden.channels.requests import listed
+from hub.golden.reading.find import find_golden
+from hub.golden.scope import Scope, shared_statements
 from hub.golden.tasks import KIND, submit_upkeep
 from hub.models import GoldenRecord, Link, Load, Location, PreviewedChange, Reference, Request, Superseded
-from hub.search import as_stored
+from hub.records.search import as_stored
+from hub.schema.entities import Entity
 
 
 def erase_golden(location: Location, entity: Entity, key: str, publisher: str | None) -> list[Link]:
@@ -81,7 +81,7 @@ def _of_person(scope: Scope, key: str, publisher: str | None) -> tuple[set[int],
 def _refresh_dependants(scope: Scope, golden_ids: set[int]) -> None:
     """Records that refer to these, or that wait in quarantine because of them, are certified again."""
     dependants = defaultdict(list)
-    for domain, link_id, golden_id in scope.sql("referrers", goldens=listed(golden_ids)):
+    for domain, link_id, golden_id in scope.sql(shared_statements, "referrers", goldens=listed(golden_ids)):
         dependants[domain].append((link_id, golden_id))
     for link_id in Link.unscoped.filter(candidate_ids__overlap=list(golden_ids)).values_list("pk", flat=True):
         dependants[scope.name].append((link_id, None))

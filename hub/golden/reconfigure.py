@@ -4,10 +4,10 @@ from typing import Any
 
 from django.conf import settings
 
-from hub.configuration import Configuration
+from hub.config.document import Configuration
+from hub.config.steps import Python
 from hub.errors import unknown
 from hub.golden.scope import Scope
-from hub.golden.steps import Python
 from hub.golden.tasks import submit_upkeep
 from hub.models import Batch, InitialLoad, Link, Location
 

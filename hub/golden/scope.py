@@ -7,14 +7,15 @@ from typing import Any, Self
 
 from psycopg.sql import Composable
 
-from hub.configuration import Configuration, get_configuration
-from hub.entities import Entity
+from hub.config.document import Configuration, get_configuration
+from hub.config.domains import Domain
+from hub.db.statements import Statements, planner
 from hub.errors import NotFound, unknown
-from hub.golden.configuration import Domain
 from hub.models import DomainLock, Location
-from hub.statements import Statements, planner
+from hub.schema.entities import Entity
 
-statements = Statements(__file__)
+shared_statements = Statements(__file__)
+"""The statements that several packages of `hub.golden` run."""
 
 
 @dataclass(frozen=True)
@@ -69,6 +70,8 @@ class Scope:
         with planner(enable_seqscan=False, enable_nestloop=False, enable_mergejoin=False, jit=False):
             yield
 
-    def sql(self, name: str, values: Mapping[str, Any] | None = None, /, **parts: Composable) -> Any:
+    def sql(
+        self, statements: Statements, name: str, values: Mapping[str, Any] | None = None, /, **parts: Composable
+    ) -> Any:
         own = {"location": self.location.pk, "domain": self.name, "fields": list(self.domain.fields)}
         return statements.run(name, {**own, **(values or {})}, **parts)

@@ -4,8 +4,8 @@ from collections.abc import Iterator
 
 from psycopg.sql import SQL, Composable, Literal
 
-from hub.golden.configuration import Domain, DomainField
-from hub.golden.scope import Scope, statements
+from hub.config.domains import Domain, DomainField
+from hub.golden.scope import Scope, shared_statements
 
 # A claim can be older than its field's kind.
 _NUMBER = r"CASE WHEN value ~ '^-?[0-9]+(\.[0-9]+)?$' THEN value::numeric END"
@@ -14,7 +14,7 @@ _NUMBER = r"CASE WHEN value ~ '^-?[0-9]+(\.[0-9]+)?$' THEN value::numeric END"
 def winners(domain: Domain, golden: Composable) -> Composable:
     """A SELECT of field, value, batch, publisher and key, for the golden record with this id."""
     counts_votes = any(field.survive == "frequent" for field in domain.fields.values())
-    return statements.compose(
+    return shared_statements.compose(
         "winners",
         golden=golden,
         votes=SQL("count(*) OVER (PARTITION BY claim.field, claim.value)" if counts_votes else "0"),
@@ -48,6 +48,7 @@ def choose_values(scope: Scope, batch_id: int) -> None:
         for name in scope.domain.references
     )
     scope.sql(
+        shared_statements,
         "survive",
         {"batch": batch_id},
         winners=winners(scope.domain, SQL("dirty.id")),

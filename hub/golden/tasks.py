@@ -1,18 +1,18 @@
 """The loads that bring no rows: a steward's decision, the end of an initial load, a re-certification.
 
-Certification carries them out (`hub.golden.decisions`), so that each takes its turn and can be previewed.
+Certification carries them out (`hub.golden.certification.decisions`), so that each takes its turn and can be previewed.
 """
 
 from typing import TYPE_CHECKING, Any
 
 from django.db import transaction
 
+from hub.batches.loads import open_load, submit_load
 from hub.golden.scope import Scope
-from hub.loads import open_load, submit_load
 from hub.models import Batch, Load
 
 if TYPE_CHECKING:
-    from hub.engine.context import Run
+    from hub.engine.state import Run
 
 KIND = "golden"
 

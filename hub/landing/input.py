@@ -3,14 +3,14 @@
 from contextlib import closing
 from itertools import starmap
 
-from hub.engine.context import Run
-from hub.fields import ATTRIBUTE
+from hub.db.side_connection import side_connection
+from hub.db.statements import execute
+from hub.engine.state import Run
 from hub.landing.reader import Reader
-from hub.landing.schema import landed_entities, landing_columns
 from hub.landing.spelling import Speller
+from hub.landing.tables import landed_entities, landing_columns
 from hub.models import Batch
-from hub.side import side_connection
-from hub.statements import execute
+from hub.schema.fields import ATTRIBUTE
 
 
 def stage(run: Run) -> None:

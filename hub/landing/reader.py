@@ -9,14 +9,14 @@ import psycopg
 from django.conf import settings
 from psycopg.sql import SQL, Composable, Identifier
 
-from hub.ahead import one_ahead
-from hub.entities import Entity
+from hub.db.statements import Statements, commas
+from hub.engine.prefetch import one_ahead
 from hub.errors import TooLarge
-from hub.fields import ATTRIBUTE
-from hub.landing.schema import CONTROLS, column_name, landing_table
+from hub.landing.tables import CONTROLS, column_name, landing_table
 from hub.models import Load
-from hub.spellings import declared_as
-from hub.statements import Statements, commas
+from hub.schema.entities import Entity
+from hub.schema.fields import ATTRIBUTE
+from hub.schema.header_names import declared_as
 
 statements = Statements(__file__)
 

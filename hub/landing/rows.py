@@ -8,13 +8,14 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from psycopg.sql import SQL, Identifier
 
+from hub.db.refusals import refusing
+from hub.db.statements import Statements, execute
 from hub.engine.copier import Copier
-from hub.entities import Entity
-from hub.landing.schema import landed_entities, landing_columns, landing_table, provide
+from hub.landing.provision import provide
+from hub.landing.tables import landed_entities, landing_columns, landing_table
 from hub.models import Load, Location
-from hub.refusals import refusing
-from hub.statements import Statements, execute
-from hub.values.lists import SPACES
+from hub.schema.entities import Entity
+from hub.schema.values.lists import SPACES
 
 if TYPE_CHECKING:
     import polars as pl

@@ -2,12 +2,12 @@
 
 import polars as pl
 
-from hub.attributes import stored_attribute_names
-from hub.engine.context import Run
-from hub.entities import Entity
-from hub.fields import ATTRIBUTE, fold
+from hub.engine.state import Run
 from hub.landing.reader import FIRST_BLOCK_ROWS, Chunk
-from hub.values.lists import SPACES
+from hub.records.stored_attributes import stored_attribute_names
+from hub.schema.entities import Entity
+from hub.schema.fields import ATTRIBUTE, fold
+from hub.schema.values.lists import SPACES
 
 
 class Speller:

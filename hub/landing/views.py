@@ -2,12 +2,12 @@
 
 from psycopg.sql import SQL, Composable, Identifier, Literal
 
-from hub.configuration import Configuration
-from hub.entities import Entity
-from hub.golden.views import golden_view
+from hub.config.document import Configuration
+from hub.db.statements import Statements, commas
+from hub.golden.reading.views import golden_view
 from hub.models import Location
-from hub.records import documents
-from hub.statements import Statements, commas
+from hub.records.read import documents
+from hub.schema.entities import Entity
 
 statements = Statements(__file__)
 

@@ -1,9 +1,9 @@
+from hub.models.built_in import Event, Record, Site, Source, User
 from hub.models.golden import Contribution, DomainLock, GoldenRecord, InitialLoad, Link, Reference, Request, Superseded
 from hub.models.history import Change, PreviewedChange, PreviewedCreates
 from hub.models.loads import Batch, Heartbeat, Load, Message, Queue, QueueGate, Route, SqlLogin, Stream
 from hub.models.locations import ConfigurationVersion, Location, Tenant
 from hub.models.matching import MatchBucket, MatchIndex
-from hub.models.records import Event, Record, Site, Source, User
 
 __all__ = [
     "Batch",

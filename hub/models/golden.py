@@ -8,8 +8,8 @@ from django.contrib.postgres.indexes import GinIndex
 from django.db import models
 from django.db.models import Q
 
+from hub.models.built_in import Record
 from hub.models.locations import Scoped, bookkeeping_key
-from hub.models.records import Record
 
 
 class Contribution(Record):

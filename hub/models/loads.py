@@ -28,7 +28,7 @@ class QueueGate(models.Model):
 
 
 class Route(Scoped):
-    """A job of the configuration, as the SQL functions need it. `hub.queue.sync_queues` keeps it in step."""
+    """A job of the configuration, as the SQL functions need it. `hub.queues.queue.sync_queues` keeps it in step."""
 
     job = models.TextField()
     queue = models.ForeignKey(Queue, models.CASCADE, related_name="routes")
@@ -63,7 +63,7 @@ class Load(Scoped):
 
 
 class Stream(Scoped):
-    """A continuous load of the configuration. `hub.continuous.sync` keeps it in step."""
+    """A continuous load of the configuration. `hub.queues.continuous.sync` keeps it in step."""
 
     name = models.TextField()
     load = models.OneToOneField(Load, models.PROTECT, related_name="stream", help_text="Always open.")

@@ -5,16 +5,16 @@ from typing import Any
 
 from psycopg.sql import SQL, Composable, Identifier, Literal
 
+from hub.db.statements import Statements, commas
 from hub.engine import apply
-from hub.engine.context import Run, hashed_joins
-from hub.engine.hooks import HookCalls
+from hub.engine.hook_calls import HookCalls
 from hub.engine.outcome import CONFLICT
 from hub.engine.plan import Plan
-from hub.entities import Entity
-from hub.fields import Field
+from hub.engine.state import Run, hashed_joins
 from hub.models import Batch
-from hub.records import owned, states
-from hub.statements import Statements, commas
+from hub.records.read import owned, states
+from hub.schema.entities import Entity
+from hub.schema.fields import Field
 
 statements = Statements(__file__)
 

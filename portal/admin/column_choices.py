@@ -4,14 +4,14 @@ from collections import defaultdict
 from dataclasses import dataclass
 from typing import Any
 
-from hub.configuration import Configuration
-from hub.entities import Entity
+from hub.config.document import Configuration
 from hub.errors import Refused
-from hub.fields import ATTRIBUTE
+from hub.schema.entities import Entity
+from hub.schema.fields import ATTRIBUTE
 from portal.admin.tags import label
-from uploads.configuration import EntityMapping, Mapping
+from uploads.config.document import EntityMapping, Mapping
 from uploads.headers import targets_of
-from uploads.inspect import Column, Inspection, Sheet
+from uploads.loading.inspect import Column, Inspection, Sheet
 
 KEEP, IGNORE = "+keep", "+ignore"
 

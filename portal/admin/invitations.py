@@ -16,9 +16,8 @@ from django.utils import timezone
 
 from hub.errors import NotFound, Unavailable
 from hub.models import Tenant
-from portal.accounts import audit, role_of, set_role
-from portal.admin.models import Invitation
-from portal.models import Role
+from portal.access.accounts import audit, role_of, set_role
+from portal.models import Invitation, Role
 
 VALID_FOR = timedelta(days=7)
 

@@ -11,9 +11,8 @@ from django.db.models.functions import Now
 from django_q.tasks import async_task
 
 from hub.models import Batch, Location
-from portal.admin.models import Notice
 from portal.admin.overview import Concern, batch_concern, late_concern, undecided
-from portal.models import Role
+from portal.models import Notice, Role
 from uploads.models import FeedState
 
 EVERY_SECONDS = 60

@@ -6,10 +6,10 @@ from typing import Any
 
 from django.db.models import Count, Exists, OuterRef, Q, QuerySet, Subquery
 
-from hub.configuration import Configuration
-from hub.golden.initial_load import publisher_states
-from hub.golden.quarantine import quarantined
-from hub.loads import forgotten_loads
+from hub.batches.loads import forgotten_loads
+from hub.config.document import Configuration
+from hub.golden.channels.initial_load import publisher_states
+from hub.golden.stewardship.quarantine import quarantined
 from hub.models import Batch, Load, Location, Queue, Route
 from portal.admin.wording import about, counted, effect, totals
 from uploads.feeds.schedule import feed_states

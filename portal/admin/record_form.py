@@ -5,12 +5,11 @@ from typing import Any
 
 from django import forms
 
-from hub.edits import as_cell
-from hub.entities import Entity
-from hub.fields import ATTRIBUTE, Field, fold
 from hub.models import Message
-from hub.search import as_stored
-from hub.values.lists import SPACES
+from hub.records.search import as_stored
+from hub.schema.entities import Entity
+from hub.schema.fields import ATTRIBUTE, Field, fold
+from hub.schema.values.lists import SPACES, as_cell
 from portal.admin.record_values import RecordValues, stored_name
 from portal.admin.tags import label
 from portal.admin.wording import clock

@@ -7,10 +7,10 @@ from zoneinfo import ZoneInfo
 
 from django.utils.timezone import get_current_timezone_name
 
-from hub.entities import Entity
-from hub.fields import ATTRIBUTE, Field
 from hub.models import Location, Site
-from hub.records import record_json
+from hub.records.read import record_json
+from hub.schema.entities import Entity
+from hub.schema.fields import ATTRIBUTE, Field
 from portal.admin.wording import clock, flat
 
 

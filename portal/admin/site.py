@@ -16,11 +16,11 @@ from django.utils.cache import add_never_cache_headers
 from django.utils.http import url_has_allowed_host_and_scheme
 from unfold.sites import UnfoldAdminSite
 
-from hub.configuration import Configuration, get_configuration
-from hub.entities import Entity
+from hub.config.document import Configuration, get_configuration
 from hub.errors import Forbidden, NotFound, Refused
 from hub.models import Location
-from portal.accounts import locations_of, role_of
+from hub.schema.entities import Entity
+from portal.access.accounts import locations_of, role_of
 from portal.admin.navigation import navigation
 from portal.models import Role
 

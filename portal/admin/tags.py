@@ -11,8 +11,8 @@ from django.utils.html import format_html, format_html_join
 from django.utils.timesince import timesince, timeuntil
 from django.utils.timezone import localtime
 
-from hub.entities import Entity
-from hub.fields import ATTRIBUTE
+from hub.schema.entities import Entity
+from hub.schema.fields import ATTRIBUTE
 from portal.admin import wording
 
 register = template.Library()

@@ -8,8 +8,8 @@ from typing import Any
 
 from django.utils.timezone import localtime
 
-from hub.entities import BUILT_IN
 from hub.models import Batch, Load
+from hub.schema.entities import BUILT_IN
 
 EMPTY: tuple[Any, ...] = (None, "", [])
 

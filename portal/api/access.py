@@ -10,7 +10,7 @@ from rest_framework.request import Request
 from rest_framework.throttling import SimpleRateThrottle
 
 from hub.errors import Forbidden, NotFound
-from portal.accounts import find_token
+from portal.access.accounts import find_token
 from portal.models import Role, Token
 
 

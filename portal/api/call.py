@@ -9,10 +9,10 @@ from typing import Any
 from django.db.models import QuerySet
 from rest_framework.request import Request
 
-from hub.configuration import Configuration, get_configuration
-from hub.entities import Entity
+from hub.config.document import Configuration, get_configuration
 from hub.errors import Forbidden, NotFound, Refused, unknown
 from hub.models import Batch, Load, Location
+from hub.schema.entities import Entity
 from portal.models import Token
 
 

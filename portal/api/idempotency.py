@@ -10,11 +10,11 @@ from typing import Any
 from django.core.files.uploadedfile import UploadedFile
 from django.db import transaction
 
+from hub.batches.report import report
+from hub.db.refusals import refusing
+from hub.db.statements import Statements
 from hub.errors import Refused, Unavailable, WrongState
 from hub.models import Batch
-from hub.refusals import refusing
-from hub.report import report
-from hub.statements import Statements
 from portal.api.call import Call
 from portal.api.models import StoredAnswer
 

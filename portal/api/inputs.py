@@ -7,7 +7,7 @@ from django.http import QueryDict
 from drf_spectacular.utils import extend_schema_field
 from rest_framework import serializers
 
-from hub.values import MAX_CELL_LENGTH
+from hub.schema.values import MAX_CELL_LENGTH
 
 MAX_ID = 2**63 - 1
 

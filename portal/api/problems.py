@@ -11,8 +11,8 @@ from django.http import HttpRequest, HttpResponseBase, JsonResponse, UnreadableP
 from django.views.decorators.csrf import csrf_exempt
 from rest_framework.exceptions import APIException, ValidationError
 
+from hub.db.refusals import refusal_of
 from hub.errors import Forbidden, NotFound, Refused, TooLarge, Unavailable, WrongState
-from hub.refusals import refusal_of
 
 logger = logging.getLogger(__name__)
 

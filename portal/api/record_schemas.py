@@ -2,8 +2,8 @@
 
 from typing import Any
 
-from hub.entities import BUILT_IN, NEW_KEY, OPERATION, PUBLISHER, Entity
-from hub.fields import Field
+from hub.schema.entities import BUILT_IN, NEW_KEY, OPERATION, PUBLISHER, Entity
+from hub.schema.fields import Field
 
 Schema = dict[str, Any]
 

@@ -16,8 +16,8 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 from rest_framework.views import APIView
 
+from hub.batches.report import report
 from hub.models import Batch
-from hub.report import report
 from portal.api import idempotency
 from portal.api.access import BearerToken, TokenRate, require_location, require_role
 from portal.api.bodies import ExactJSONParser, limit_body
@@ -27,8 +27,8 @@ from portal.api.inputs import Input
 from portal.api.operation import Operation
 from portal.api.schema import OperationSchema
 from portal.api.waiting import wait_for
+from portal.db.pool import release_connection
 from portal.models import Token
-from portal.pool import release_connection
 
 
 class IgnoreAccept(DefaultContentNegotiation):

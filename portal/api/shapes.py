@@ -7,7 +7,7 @@ from rest_framework import serializers
 from rest_framework.serializers import CharField, ChoiceField, DictField, IntegerField
 
 from hub import models
-from hub.report import COUNTS
+from hub.batches.report import COUNTS
 
 
 class Shape(serializers.Serializer[Any]):

@@ -9,9 +9,9 @@ from contextlib import contextmanager
 import psycopg
 from django.conf import settings
 
-from hub import side
+from hub.db import side_connection
 from hub.models import Batch
-from portal.pool import release_connection
+from portal.db.pool import release_connection
 
 logger = logging.getLogger(__name__)
 
@@ -63,7 +63,7 @@ class _Listener:
     def _listen(self) -> None:
         while True:
             try:
-                with side.connect() as listening:
+                with side_connection.connect() as listening:
                     listening.execute(f"LISTEN {CHANNEL}")
                     self._wake(None)  # A batch may have ended while nobody listened.
                     for notice in listening.notifies():

@@ -11,9 +11,9 @@ from django.core.serializers.json import DjangoJSONEncoder
 from django.db import OperationalError
 
 from hub.errors import Refused
-from hub.locations import DEFAULT_LOCATION, get_location
 from hub.models import Location
-from portal import database
+from hub.upkeep.locations import DEFAULT_LOCATION, get_location
+from portal.db import database
 
 ACTOR = "command line"
 

@@ -1,1 +1,1 @@
-"""The processes that run batches and other tasks. `portal.supervisor` tells them what to do."""
+"""The processes that run batches and other tasks. `portal.workers.supervisor` tells them what to do."""

@@ -12,7 +12,7 @@ from django.db.models.functions import Now
 from django.utils.module_loading import import_string
 
 from hub.models import Heartbeat
-from hub.queue import ALIVE_FOR
+from hub.queues.queue import ALIVE_FOR
 
 logger = logging.getLogger(__name__)
 

@@ -5,10 +5,10 @@ import logging
 from django.db import InterfaceError, OperationalError, connection
 from psycopg import OperationalError as DriverError
 
-from hub.continuous import poll
 from hub.errors import Unavailable
-from hub.turns import take_turn
-from portal import database
+from hub.queues.continuous import poll
+from hub.queues.turns import take_turn
+from portal.db import database
 
 logger = logging.getLogger(__name__)
 

@@ -8,10 +8,10 @@ from pathlib import Path
 import polars as pl
 from psycopg.sql import SQL, Composable, Identifier
 
-from hub.engine.context import hashed_joins
+from hub.db.statements import Statements, database, execute
 from hub.engine.copier import Copier
-from hub.statements import Statements, database, execute
-from uploads.diff.shelf import Shelf
+from hub.engine.state import hashed_joins
+from uploads.diff.disk_frames import Shelf
 
 statements = Statements(__file__)
 

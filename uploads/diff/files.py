@@ -11,14 +11,14 @@ import polars as pl
 from django.db import transaction
 from psycopg.sql import SQL
 
+from hub.db.statements import execute
 from hub.errors import Refused
-from hub.fields import fold
-from hub.statements import execute
+from hub.schema.fields import fold
 from uploads.diff.comparison import DIFFERENCES, Counts, Side, compare, count_differences, mask, statements
 from uploads.diff.delta import BEFORE, Delta, by_id, column_ids
+from uploads.diff.disk_frames import Shelf, Spool, open_shelf
 from uploads.diff.fingerprints import joined_key, passing_fingerprints
-from uploads.diff.shelf import Shelf, Spool, open_shelf
-from uploads.planning import listed
+from uploads.loading.column_plan import listed
 from uploads.readers import Chunk, ReadOptions, Table, read_tables
 
 MAX_MESSAGES = 1000

@@ -10,15 +10,15 @@ import polars as pl
 import psycopg
 from psycopg.sql import SQL, Identifier
 
-from hub.engine.context import Run, hashed_joins
-from hub.entities import Entity
+from hub.db.statements import Statements, database, planner
+from hub.engine.state import Run, hashed_joins
 from hub.models import Batch
-from hub.records import owned
-from hub.statements import Statements, database, planner
-from uploads.configuration import with_mappings
+from hub.records.read import owned
+from hub.schema.entities import Entity
+from uploads.config.document import with_mappings
 from uploads.diff.comparison import DIFFERENCES, Side
+from uploads.diff.disk_frames import Shelf
 from uploads.diff.fingerprints import halves
-from uploads.diff.shelf import Shelf
 from uploads.models import DeliveredRow, FeedRun, FeedState
 
 statements = Statements(__file__)

@@ -8,21 +8,21 @@ from dataclasses import dataclass, field
 import polars as pl
 from xxhash import xxh3_64_intdigest
 
-from hub.engine.context import Run
-from hub.entities import Entity
+from hub.engine.state import Run
 from hub.errors import Refused
-from hub.fields import fold
-from uploads.configuration import Configuration, EntityMapping, Rule, with_mappings
+from hub.schema.entities import Entity
+from hub.schema.fields import fold
+from uploads.config.document import Configuration, EntityMapping, Rule, with_mappings
+from uploads.config.feeds import Feed
 from uploads.diff.comparison import Side
 from uploads.diff.delta import by_id, column_ids
+from uploads.diff.disk_frames import Shelf, Spool
 from uploads.diff.fingerprints import fingerprints
-from uploads.diff.shelf import Shelf, Spool
-from uploads.feeds.configuration import Feed
-from uploads.mapping import row_keys
+from uploads.loading.column_plan import Plan, plan_table
+from uploads.loading.map_chunk import row_keys
+from uploads.loading.sheets import Assigned, Instructions, Sheets
 from uploads.models import StoredFile
-from uploads.planning import Plan, plan_table
 from uploads.readers import Chunk
-from uploads.sheets import Assigned, Instructions, Sheets
 
 BROKEN = 1
 """The fingerprint of a row that could not be read. No such row is ever accepted, so it always differs."""

@@ -8,19 +8,19 @@ import polars as pl
 from django.core.files import File
 from django.core.files.base import ContentFile
 
-from hub.engine.context import Run
+from hub.engine.state import Run
 from hub.errors import Refused
+from uploads.config.feeds import Feed
 from uploads.diff.comparison import Counts, fetch
 from uploads.diff.delta import Delta, by_id, column_ids, stat_file
-from uploads.diff.shelf import Shelf
-from uploads.feeds.configuration import Feed
+from uploads.diff.disk_frames import Shelf
 from uploads.feeds.delivery import Delivery, open_table, plan_for
 from uploads.feeds.removals import REMOVED_KEYS
 from uploads.feeds.runs import open_run_file
-from uploads.mapping import row_keys
+from uploads.loading.map_chunk import row_keys
+from uploads.loading.upload import stored_file
 from uploads.models import FeedRun
 from uploads.readers.delimited import read_own_csv
-from uploads.upload import stored_file
 
 
 def store_files(run: Run, feed: Feed, delivery: Delivery, earlier: list[FeedRun], counts: Counts, shelf: Shelf) -> None:
@@ -62,7 +62,7 @@ def _add_removed(
 
 
 def write_delta_workbook(run: FeedRun, out: IO[bytes]) -> None:
-    from uploads.workbooks import write_table
+    from uploads.writers.workbooks import write_table
 
     with open_run_file(run, "delta")[1] as file:
         headers, frames = read_own_csv(file)

@@ -6,8 +6,8 @@ from functools import partial
 
 from django.db import transaction
 
-from hub.entities import Entity
 from hub.models import Location
+from hub.schema.entities import Entity
 from uploads.models import DeliveredRow, FeedRun
 
 

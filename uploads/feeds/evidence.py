@@ -4,11 +4,12 @@ from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 
-from hub.values import AMBIGUOUS, Conventions, clean
-from uploads.mapping import map_chunk
-from uploads.planning import plan_table
+from hub.schema.values import AMBIGUOUS, Conventions
+from hub.schema.values.cleaning import clean
+from uploads.loading.column_plan import plan_table
+from uploads.loading.map_chunk import map_chunk
+from uploads.loading.sheets import Assigned
 from uploads.readers import Chunk
-from uploads.sheets import Assigned
 
 KINDS = ("date", "datetime", "decimal", "integer")
 

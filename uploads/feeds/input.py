@@ -6,22 +6,22 @@ from dataclasses import asdict
 import polars as pl
 from django.db import transaction
 
-from hub.engine.context import Run, hashed_joins
+from hub.batches.loads import cancel_load
+from hub.engine.state import Run, hashed_joins
 from hub.errors import Refused, WrongState, unknown
-from hub.loads import cancel_load
 from hub.models import Batch, Load
-from uploads.configuration import with_mappings
+from uploads.config.document import with_mappings
+from uploads.config.feeds import Feed
 from uploads.diff.comparison import DIFFERENCES, compare, count_differences, mask
-from uploads.diff.shelf import open_shelf
+from uploads.diff.disk_frames import open_shelf
 from uploads.feeds.baseline import Baseline, statements
-from uploads.feeds.configuration import Feed
 from uploads.feeds.delivery import Delivery, open_table
 from uploads.feeds.delta import store_files
 from uploads.feeds.evidence import gather_evidence
 from uploads.feeds.removals import guard_removals, stage_deletes
+from uploads.loading.staging import StagedTable
+from uploads.loading.upload import stored_file
 from uploads.models import FeedRun
-from uploads.staging import StagedTable
-from uploads.upload import stored_file
 
 
 def stage(run: Run) -> None:

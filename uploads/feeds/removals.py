@@ -3,11 +3,11 @@
 import polars as pl
 from psycopg.sql import SQL
 
-from hub.engine.context import Run, hashed_joins
-from hub.statements import execute
+from hub.db.statements import execute
+from hub.engine.state import Run, hashed_joins
+from uploads.config.feeds import Feed
 from uploads.diff.comparison import DIFFERENCES, fetch
 from uploads.feeds.baseline import Baseline, statements
-from uploads.feeds.configuration import Feed
 from uploads.feeds.delivery import BROKEN, Delivery
 
 FEW_REMOVED = 3

@@ -6,16 +6,16 @@ from django.core.files import File
 from django.db import transaction
 from django.db.models import QuerySet
 
-from hub.configuration import get_configuration
+from hub.batches.loads import submit_load
+from hub.batches.maintenance import require_open
+from hub.config.document import get_configuration
 from hub.errors import NotFound, Refused, unknown
-from hub.loads import submit_load
-from hub.maintenance import require_open
 from hub.models import Batch, Load, Location
-from uploads.configuration import with_mappings
-from uploads.feeds.configuration import Feed, FileNames
+from uploads.config.document import with_mappings
+from uploads.config.feeds import Feed, FileNames
 from uploads.feeds.inbox import Arrival, Inbox
+from uploads.loading.upload import receive_upload, stored_file
 from uploads.models import FeedRun, FeedState
-from uploads.upload import receive_upload, stored_file
 
 KIND = "feed"
 QUIET_SECONDS_ON_REQUEST = 1

@@ -9,10 +9,10 @@ from django.db import transaction
 from django.db.models import Max, QuerySet
 from django.utils import timezone
 
-from hub.configuration import get_configuration
+from hub.config.document import get_configuration
 from hub.errors import Refused
 from hub.models import ConfigurationVersion, Location
-from uploads.configuration import with_mappings
+from uploads.config.document import with_mappings
 from uploads.feeds.inbox import Inbox
 from uploads.feeds.runs import pick_up
 from uploads.models import FeedState

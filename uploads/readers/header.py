@@ -9,7 +9,7 @@ from itertools import chain, repeat
 import polars as pl
 
 from hub.errors import Refused
-from hub.fields import fold
+from hub.schema.fields import fold
 from uploads.readers.limits import check_columns
 from uploads.readers.tables import Chunk, Note, ReadOptions
 

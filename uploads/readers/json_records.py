@@ -9,7 +9,7 @@ from typing import Any
 
 from django.conf import settings
 
-from hub.values.lists import join_list
+from hub.schema.values.lists import join_list
 from uploads.readers.cells import EXACT_DIGITS, BadCell, Format, lost_digits, write_boolean
 from uploads.readers.json_scanner import Number, too_deep
 from uploads.readers.limits import check_columns

@@ -9,7 +9,7 @@ from collections.abc import Iterator, Sequence
 from itertools import chain
 from typing import IO, Any
 
-from hub.fields import fold
+from hub.schema.fields import fold
 from uploads.readers.cells import BadCell
 from uploads.readers.json_records import Records
 from uploads.readers.json_scanner import DECODER, Scanner, too_deep

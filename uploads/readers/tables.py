@@ -25,7 +25,7 @@ def empty_file() -> Refused:
 class ReadOptions:
     encoding: str | None = None
     header_rows: Mapping[str | None, int] = field(default_factory=dict)
-    """The header's line, by sheet name (matched as `hub.fields.fold` does). None stands for any other table."""
+    """The header's line, by sheet name (matched as `hub.schema.fields.fold` does). None stands for any other table."""
     known_headers: Set[str] = frozenset()
     """Folded names, which tell the header from the titles above it."""
 

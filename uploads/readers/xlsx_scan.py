@@ -9,7 +9,7 @@ from zipfile import ZipFile
 
 import polars as pl
 
-from hub.ahead import one_ahead
+from hub.engine.prefetch import one_ahead
 from uploads.readers.limits import check_row_size
 from uploads.readers.sheet_facts import NO_RESULT, Position, SheetFacts, check_extent, column_letters
 

@@ -9,8 +9,8 @@ import numpy as np
 import polars as pl
 
 from hub.golden.matching.arrays import Array, components
+from hub.golden.matching.interface import LIKELY, LINK, REVIEW
 from hub.golden.matching.joining import LEAST_SUPPORT, Joining
-from hub.golden.matching.judge import LIKELY, LINK, REVIEW
 
 CAUSES = (None, "uncertain_match", "several_matches", "multiple_links")
 _NONE, _UNCERTAIN, _SEVERAL, _SECOND_LINK = range(len(CAUSES))

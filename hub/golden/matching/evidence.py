@@ -8,8 +8,8 @@ import numpy as np
 import polars as pl
 from psycopg.sql import SQL, Composable, Literal
 
+from hub.db.statements import Statements, commas, database, execute
 from hub.golden.matching.arrays import Array
-from hub.statements import Statements, commas, database, execute
 
 STATEMENTS = Statements(__file__)
 _CHUNK = 50_000

@@ -6,8 +6,8 @@ from typing import Literal
 
 import polars as pl
 
-from hub.fields import Kind
 from hub.golden.matching.normalise import loosely
+from hub.schema.fields import Kind
 
 Family = Literal[
     "name", "organisation", "address", "postcode", "email", "phone", "identifier", "date", "text", "category"

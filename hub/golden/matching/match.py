@@ -9,17 +9,17 @@ import polars as pl
 import xxhash
 from psycopg.sql import Composable
 
-from hub.fields import Kind
+from hub.config.match_rules import Rule
 from hub.golden.matching import store
 from hub.golden.matching.arrays import Array, components, hashed, runs, steps
 from hub.golden.matching.blocks import Blocks, all_pairs, pack, unpack
+from hub.golden.matching.by_model import Learned
+from hub.golden.matching.by_rules import Ruled
 from hub.golden.matching.decide import Decision
 from hub.golden.matching.evidence import Evidence, in_order, read_ids
-from hub.golden.matching.judge import LINK, REVIEW, Judge
-from hub.golden.matching.learned import Learned
-from hub.golden.matching.ruled import Ruled
-from hub.golden.matching.rules import Rule
+from hub.golden.matching.interface import LINK, REVIEW, Judge
 from hub.models import Location, MatchIndex
+from hub.schema.fields import Kind
 
 _FORMAT = 1
 """Raise it with any change to normalising, keys or the model's fields: stored indexes are then built again."""

@@ -12,7 +12,7 @@ import numpy as np
 
 from hub.golden.matching.arrays import Array
 from hub.golden.matching.features import Family
-from hub.golden.matching.judge import LINK
+from hub.golden.matching.interface import LINK
 from hub.golden.matching.levels import DIFFERENT, EQUAL, LIKE, MISSING
 
 # By level: equal, typo, close, like, faint, different. A level that a family lacks is 0.

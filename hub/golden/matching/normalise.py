@@ -2,7 +2,7 @@
 
 import polars as pl
 
-from hub.fields import Kind
+from hub.schema.fields import Kind
 
 _LETTERS = {"ß": "ss", "æ": "ae", "œ": "oe", "ø": "o", "ł": "l", "đ": "d", "ð": "d", "þ": "th", "ı": "i", "ς": "σ"}
 _LEGAL_FORMS = (

@@ -10,10 +10,10 @@ from typing import Any
 
 import numpy as np
 
+from hub.db.statements import Statements, database
 from hub.golden.matching.arrays import Array, distinct, places, runs
 from hub.golden.matching.blocks import LISTED_UP_TO, NONE_UNLISTED, Blocks, Reach, reach_of
 from hub.models import Location, MatchBucket, MatchIndex
-from hub.statements import Statements, database
 
 SQL = Statements(__file__)
 

@@ -8,11 +8,11 @@ from django.db import transaction
 from django.http import HttpResponse
 from django.utils import timezone
 
+from hub.batches.maintenance import set_maintenance
 from hub.errors import NotFound, WrongState
 from hub.landing.access import revoke_sql_access, sql_access
-from hub.maintenance import set_maintenance
 from hub.models import SqlLogin
-from portal.accounts import audit, create_token, live_tokens, remove_role, revoke_token, set_role
+from portal.access.accounts import audit, create_token, live_tokens, remove_role, revoke_token, set_role
 from portal.admin.invitations import invite, open_invitations, withdraw
 from portal.admin.paging import page_of
 from portal.admin.site import Visit, page

@@ -3,12 +3,12 @@
 from django.db.models import Q
 from django.http import HttpResponse
 
-from hub.approval import approve_batch
+from hub.batches.approval import approve_batch
+from hub.batches.loads import cancel_load, get_batch, run_again
 from hub.errors import Refused
-from hub.loads import cancel_load, get_batch, run_again
 from hub.models import Batch, Load, Message
-from hub.queue import cancel_batch
-from hub.undo import undo_batch
+from hub.queues.queue import cancel_batch
+from hub.undo.input import undo_batch
 from portal.admin.overview import undecided
 from portal.admin.paging import is_number, page_of
 from portal.admin.site import Visit, page

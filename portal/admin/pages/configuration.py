@@ -6,10 +6,10 @@ from difflib import unified_diff
 from django.contrib.messages import WARNING
 from django.http import HttpResponse
 
-from hub.configure import InvalidConfiguration, check, configure, show
 from hub.errors import NotFound, Refused
 from hub.models import ConfigurationVersion
-from portal.accounts import audit
+from hub.upkeep.configure import InvalidConfiguration, check, configure, show
+from portal.access.accounts import audit
 from portal.admin.paging import number
 from portal.admin.site import Visit, page
 from portal.admin.wording import counted

@@ -5,13 +5,13 @@ from typing import Any
 from django.contrib.messages import WARNING
 from django.http import HttpResponse
 
+from hub.batches.maintenance import require_open
 from hub.edits import submit_edit
-from hub.entities import Entity
-from hub.erase import erase_record
 from hub.errors import NotFound, Refused
-from hub.maintenance import require_open
 from hub.models import Batch, Message
-from portal.accounts import audit
+from hub.schema.entities import Entity
+from hub.upkeep.erase import erase_record
+from portal.access.accounts import audit
 from portal.admin.pages.batches import show
 from portal.admin.paging import number
 from portal.admin.record_form import RecordForm

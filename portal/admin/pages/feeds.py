@@ -12,7 +12,7 @@ from portal.admin.paging import page_of
 from portal.admin.site import Visit, page
 from portal.downloads import download_written
 from portal.models import Role
-from uploads.configuration import with_mappings
+from uploads.config.document import with_mappings
 from uploads.feeds.runs import deliver, feed_log, get_feed, run_feed
 from uploads.feeds.schedule import feed_states
 

@@ -2,13 +2,13 @@
 
 from django.http import HttpResponse
 
-from hub.entities import Entity
 from hub.errors import NotFound, Refused
-from hub.golden import steward
-from hub.golden.explain import explain, golden_history
-from hub.golden.records import find_golden, get_golden
-from hub.history import record_history
+from hub.golden.reading.find import find_golden, get_golden
+from hub.golden.stewardship import steward
+from hub.golden.stewardship.explain import explain, golden_history
 from hub.models import Link
+from hub.schema.entities import Entity
+from hub.upkeep.record_history import record_history
 from portal.admin.pages.batches import carry_on, show
 from portal.admin.paging import number, page_of
 from portal.admin.site import Visit, page

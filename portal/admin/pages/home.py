@@ -5,10 +5,10 @@ from typing import Any
 from django.db.models import QuerySet
 from django.http import HttpResponse
 
-from hub.entities import Entity
-from hub.golden.records import find_golden
+from hub.golden.reading.find import find_golden
 from hub.models import Batch
-from hub.queue import live_workers
+from hub.queues.queue import live_workers
+from hub.schema.entities import Entity
 from portal.admin.charts import BARS, stacked
 from portal.admin.overview import concerns, queues_of
 from portal.admin.site import Visit, page

@@ -3,11 +3,11 @@
 from django.db.models import Prefetch, Q
 from django.http import HttpResponse
 
+from hub.batches.loads import cancel_load, forgotten_loads, get_load, submit_load
 from hub.landing.rows import landed
-from hub.loads import cancel_load, forgotten_loads, get_load, submit_load
 from hub.models import Batch, Load
-from hub.queue import get_queue, live_workers, pause_queue, resume_queue
-from portal.accounts import audit
+from hub.queues.queue import get_queue, live_workers, pause_queue, resume_queue
+from portal.access.accounts import audit
 from portal.admin.overview import queues_of
 from portal.admin.pages.batches import role_to_settle, show
 from portal.admin.paging import PAGE_SIZE, page_of

@@ -3,8 +3,8 @@
 from django.http import HttpResponse
 
 from hub.errors import NotFound
-from hub.golden.channels import drop_request, parked, requests_json, retry_request
-from hub.golden.initial_load import finish_initial_load, publisher_states, start_initial_load
+from hub.golden.channels.initial_load import finish_initial_load, publisher_states, start_initial_load
+from hub.golden.channels.outbox import drop_request, parked, requests_json, retry_request
 from hub.models import Request
 from portal.admin.pages.batches import show
 from portal.admin.paging import PAGE_SIZE, page_of

@@ -4,8 +4,8 @@ from django.db.models import Q
 from django.http import HttpResponse
 
 from hub.errors import NotFound, Refused
-from hub.golden import steward
-from hub.golden.quarantine import CAUSES, cases_json, quarantined
+from hub.golden.stewardship import steward
+from hub.golden.stewardship.quarantine import CAUSES, cases_json, quarantined
 from hub.models import Batch, Link
 from portal.admin.pages.batches import carry_on
 from portal.admin.pages.golden import title_of

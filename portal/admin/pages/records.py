@@ -6,21 +6,21 @@ from django.contrib.messages import ERROR, WARNING
 from django.db.models import Func, Q, QuerySet, TextField
 from django.http import HttpResponse, HttpResponseBase
 
-from hub.edits import as_cell
-from hub.entities import Entity, referring_to
 from hub.errors import NotFound, Refused
-from hub.fields import ATTRIBUTE, Field
-from hub.golden.records import find_golden
-from hub.history import record_history
+from hub.golden.reading.find import find_golden
 from hub.models import Record
-from hub.search import as_stored, condition, ordering
+from hub.records.search import as_stored, condition, ordering
+from hub.schema.entities import Entity, referring_to
+from hub.schema.fields import ATTRIBUTE, Field
+from hub.schema.values.lists import as_cell
+from hub.upkeep.record_history import record_history
 from portal.admin import paging
 from portal.admin.record_values import record_values
 from portal.admin.site import Visit, page
 from portal.admin.tags import label
 from portal.downloads import download
 from portal.models import Role
-from uploads.export import export
+from uploads.writers.export import export
 
 COLUMNS = {
     "site": ("name", "type", "city", "country"),

@@ -5,11 +5,11 @@ from typing import Any
 from django.db.models import Q
 from django.http import HttpResponse, HttpResponseBase
 
+from hub.batches.loads import get_batch
 from hub.errors import NotFound
-from hub.history import OPERATIONS, batch_changes
-from hub.loads import get_batch
 from hub.models import Batch, Load, Message
-from hub.queue import live_workers
+from hub.queues.queue import live_workers
+from hub.upkeep.record_history import OPERATIONS, batch_changes
 from portal.admin.pages.batches import role_to_approve, role_to_settle
 from portal.admin.paging import PAGE_SIZE, Page, page_of, with_query
 from portal.admin.site import Visit, page
@@ -86,7 +86,7 @@ def batch_messages(visit: Visit, id: int) -> HttpResponse:
 
 @page("batches/<int:id>/changes.xlsx", get=Role.VIEWER)
 def changes_workbook(visit: Visit, id: int) -> HttpResponseBase:
-    from uploads.workbooks import write_changes
+    from uploads.writers.workbooks import write_changes
 
     batch = get_batch(visit.location, id)
     return download_written(lambda out: write_changes(batch, out), f"batch-{id}-changes.xlsx")
@@ -94,7 +94,7 @@ def changes_workbook(visit: Visit, id: int) -> HttpResponseBase:
 
 @page("batches/<int:id>/errors.xlsx", get=Role.VIEWER)
 def error_workbook(visit: Visit, id: int) -> HttpResponseBase:
-    from uploads.workbooks import write_errors
+    from uploads.writers.workbooks import write_errors
 
     batch = get_batch(visit.location, id)
     return download_written(lambda out: write_errors(batch, out), f"batch-{id}-errors.xlsx")

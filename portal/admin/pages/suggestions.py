@@ -3,11 +3,11 @@
 from django.db.models import Q
 from django.http import HttpResponse, JsonResponse
 
-from hub.edits import as_cell
-from hub.entities import Entity
-from hub.golden.records import find_golden
+from hub.golden.reading.find import find_golden
 from hub.models import Record
-from hub.search import as_stored, condition
+from hub.records.search import as_stored, condition
+from hub.schema.entities import Entity
+from hub.schema.values.lists import as_cell
 from portal.admin.pages.golden import title_of
 from portal.admin.paging import page_of
 from portal.admin.site import Visit, page

@@ -10,20 +10,20 @@ from django.contrib.messages import ERROR
 from django.core.files import File
 from django.http import HttpResponse, HttpResponseBase
 
-from hub.configure import configure
+from hub.batches.loads import cancel_load, get_load
 from hub.errors import Refused, WrongState
-from hub.fields import ATTRIBUTE
-from hub.loads import cancel_load, get_load
 from hub.models import Load
-from portal.accounts import audit
+from hub.schema.fields import ATTRIBUTE
+from hub.upkeep.configure import configure
+from portal.access.accounts import audit
 from portal.admin.column_choices import SheetChoice, choices_for, mapping_of, posted_sheets, suggested_sheets
 from portal.admin.pages.batches import role_to_settle, show
 from portal.admin.site import Visit, page
 from portal.downloads import download_written
 from portal.models import Role
-from uploads.configuration import EntityMapping, Mapping, with_mappings
-from uploads.inspect import Inspection, inspect_upload
-from uploads.upload import instructions_of, receive_upload, stored_file, submit_received
+from uploads.config.document import EntityMapping, Mapping, with_mappings
+from uploads.loading.inspect import Inspection, inspect_upload
+from uploads.loading.upload import instructions_of, receive_upload, stored_file, submit_received
 
 _UNSET = "As the file or the location shows"
 
@@ -112,7 +112,7 @@ def columns(visit: Visit, id: int) -> HttpResponse:
 
 @page("template.xlsx", get=Role.VIEWER)
 def template(visit: Visit) -> HttpResponseBase:
-    from uploads.workbooks import write_template
+    from uploads.writers.workbooks import write_template
 
     return download_written(lambda out: write_template(visit.location, out), "template.xlsx")
 

@@ -8,9 +8,13 @@ from django.core.serializers.json import DjangoJSONEncoder
 from django.http import HttpResponseBase
 from rest_framework.serializers import BooleanField, CharField, ChoiceField, DateTimeField, DictField, IntegerField
 
-from hub import approval, history, loads, models, queue, undo
+from hub import models
+from hub.batches import approval, loads
+from hub.batches.report import message_json, messages
 from hub.errors import NotFound
-from hub.report import message_json, messages
+from hub.queues import queue
+from hub.undo import input as undo
+from hub.upkeep import record_history
 from portal.api.call import Call
 from portal.api.inputs import Id, Run, Text
 from portal.api.operation import operation
@@ -77,14 +81,14 @@ def list_messages(call: Call, batch: int) -> dict[str, Any]:
 @operation(Role.VIEWER, page_of(Change), query=ChangeFilter)
 def list_changes(call: Call, batch: int) -> dict[str, Any]:
     """What the batch changed or, if it was previewed or held, would change."""
-    found = history.batch_changes(call.batch(batch), position(call), call.query["limit"], **call.filters)
+    found = record_history.batch_changes(call.batch(batch), position(call), call.query["limit"], **call.filters)
     return page(call, found.results, found.next)
 
 
 @operation(Role.VIEWER, [JSON_LINES])
 def download_changes(call: Call, batch: int) -> HttpResponseBase:
     """All of the batch's changes, one on each line."""
-    changes = history.all_changes(call.batch(batch))
+    changes = record_history.all_changes(call.batch(batch))
     lines = (f"{json.dumps(change, cls=DjangoJSONEncoder, ensure_ascii=False)}\n".encode() for change in changes)
     return download(lines, f"batch-{batch}-changes.jsonl")
 
@@ -101,7 +105,7 @@ def download_original_file(call: Call, batch: int) -> HttpResponseBase:
 @operation(Role.VIEWER, [WORKBOOK])
 def download_error_workbook(call: Call, batch: int) -> HttpResponseBase:
     """The rejected rows with their messages. Correct it and upload it."""
-    from uploads.workbooks import write_errors
+    from uploads.writers.workbooks import write_errors
 
     return download_written(partial(write_errors, call.batch(batch)), f"batch-{batch}-errors.xlsx")
 

@@ -8,8 +8,8 @@ from django.db.models import QuerySet
 from rest_framework.serializers import BooleanField, CharField, ChoiceField, DictField, IntegerField, ListField
 
 from hub import models
-from hub.golden import channels, initial_load
-from hub.loads import require_storable
+from hub.batches.loads import require_storable
+from hub.golden.channels import initial_load, outbox
 from portal.api.call import Call, named_in_path
 from portal.api.inputs import Id, Input, Key, OptionalText
 from portal.api.operation import operation
@@ -70,7 +70,7 @@ def read_channel(call: Call, domain: str, publisher: str) -> dict[str, Any]:
     """The requests that wait for an ack, oldest first. 409 until the publisher's initial load has finished."""
     limit = call.query["limit"]
     with transaction.atomic():
-        requests = channels.read_channel(*_channel(call, domain, publisher), position(call) or 0, limit)
+        requests = outbox.read_channel(*_channel(call, domain, publisher), position(call) or 0, limit)
         # Only a token that could ack counts as the publisher's reading; a viewer merely looks.
         transaction.set_rollback(not Role(call.token.role).includes(Role.PUBLISHER))
     return page(call, requests, requests[-1]["id"] if len(requests) == limit else None)
@@ -79,7 +79,7 @@ def read_channel(call: Call, domain: str, publisher: str) -> dict[str, Any]:
 @operation(Role.PUBLISHER, integers("Acknowledged", "acked", "parked"), body=Acks)
 def acknowledge_requests(call: Call, domain: str, publisher: str) -> dict[str, int]:
     """Takes requests off the channel. An id that is not on it is ignored, so an ack can be sent again."""
-    done = channels.acknowledge(*_channel(call, domain, publisher), call.body["requests"], call.actor)
+    done = outbox.acknowledge(*_channel(call, domain, publisher), call.body["requests"], call.actor)
     if batch := done.batch:
         # So that the publisher's next read already shows what follows from the ack.
         transaction.on_commit(lambda: wait_for(batch, SETTLE_SECONDS), robust=True)
@@ -89,14 +89,14 @@ def acknowledge_requests(call: Call, domain: str, publisher: str) -> dict[str, i
 @operation(Role.VIEWER, page_of(PendingRequest), query=Paged)
 def list_parked_requests(call: Call, domain: str) -> dict[str, Any]:
     """The requests that were acked with an error."""
-    return page_through(call, _parked(call, domain), "id", partial(channels.requests_json, call.location, domain))
+    return page_through(call, _parked(call, domain), "id", partial(outbox.requests_json, call.location, domain))
 
 
 @operation(Role.STEWARD, integers("Settled", "id"))
 def retry_request(call: Call, domain: str, request_id: int) -> dict[str, int]:
     """Puts a parked request back on its channel."""
     call.require_unbound()
-    channels.retry_request(call.location, call.domain(domain), request_id)
+    outbox.retry_request(call.location, call.domain(domain), request_id)
     return {"id": request_id}
 
 
@@ -104,7 +104,7 @@ def retry_request(call: Call, domain: str, request_id: int) -> dict[str, int]:
 def drop_request(call: Call, domain: str, request_id: int) -> dict[str, int]:
     """Gives up a parked request."""
     call.require_unbound()
-    channels.drop_request(call.location, call.domain(domain), request_id)
+    outbox.drop_request(call.location, call.domain(domain), request_id)
     return {"id": request_id}
 
 
@@ -138,5 +138,5 @@ def _channel(call: Call, domain: str, publisher: str) -> tuple[models.Location, 
 
 
 def _parked(call: Call, domain: str) -> QuerySet[models.Request]:
-    requests = channels.parked(call.location, call.domain(domain))
+    requests = outbox.parked(call.location, call.domain(domain))
     return requests.filter(publisher=call.publisher()) if call.publisher() else requests

@@ -16,7 +16,7 @@ from portal.api.paging import Paged, page_of, page_through
 from portal.api.shapes import FeedCounts, Report, Shape
 from portal.downloads import CSV, download_stored
 from portal.models import Role
-from uploads.configuration import with_mappings
+from uploads.config.document import with_mappings
 from uploads.feeds import runs
 from uploads.feeds.schedule import feed_states
 from uploads.models import FeedRun as StoredRun

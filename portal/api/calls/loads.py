@@ -6,9 +6,10 @@ from drf_spectacular.utils import extend_schema_field
 from rest_framework import serializers
 from rest_framework.serializers import CharField, ChoiceField, DateTimeField, IntegerField, ListField
 
-from hub import loads, models
-from hub.configuration import DEFAULT
-from hub.continuous import continuous_load
+from hub import models
+from hub.batches import loads
+from hub.config.document import DEFAULT
+from hub.queues.continuous import continuous_load
 from portal.api.access import require_role
 from portal.api.call import Call
 from portal.api.inputs import PREVIEW, STRICT, Input, OptionalText, Run, Text
@@ -17,7 +18,7 @@ from portal.api.paging import Paged, page_of, page_through
 from portal.api.record_schemas import SENT_RECORD
 from portal.api.shapes import Report, Shape, integers, optional_text
 from portal.models import Role
-from uploads.upload import submit_upload
+from uploads.loading.upload import submit_upload
 
 PUBLISHED_KINDS = ("rows", "file")
 PUBLISHER = "The code of the system that sends the data."
@@ -176,6 +177,6 @@ def _opened(call: Call) -> models.Load:
 
 
 def _add(call: Call, load: models.Load, entity: str) -> int:
-    from uploads.records import add_records
+    from uploads.loading.json_rows import add_records
 
     return add_records(load, entity, call.publisher(call.body["publisher"]), call.body["records"])

@@ -5,8 +5,8 @@ from typing import Any
 from rest_framework.serializers import BooleanField, CharField, IntegerField, SerializerMethodField
 
 from hub import models
-from hub import queue as queues
-from portal.accounts import audit
+from hub.queues import queue as queues
+from portal.access.accounts import audit
 from portal.api.call import Call, named_in_path
 from portal.api.operation import operation
 from portal.api.paging import Paged, page_of, page_through

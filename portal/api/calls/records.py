@@ -9,13 +9,13 @@ from drf_spectacular.utils import extend_schema_field
 from rest_framework import serializers
 from rest_framework.serializers import BooleanField, CharField, ChoiceField, DateTimeField, IntegerField, ListField
 
-from hub import search
-from hub.changed import changed_since, last_applied, require_reached
-from hub.entities import Entity
 from hub.errors import Refused
-from hub.golden.records import ended_since, find_golden, golden_json
-from hub.history import record_history
-from hub.records import record_json
+from hub.golden.reading.find import ended_since, find_golden, golden_json
+from hub.records import search
+from hub.records.changed_since import changed_since, last_applied, require_reached
+from hub.records.read import record_json
+from hub.schema.entities import Entity
+from hub.upkeep.record_history import record_history
 from portal.api.call import Call
 from portal.api.inputs import Id, Input, Text
 from portal.api.operation import operation
@@ -152,7 +152,7 @@ def list_history(call: Call, entity: str) -> dict[str, Any]:
 @operation(Role.VIEWER, list(MEDIA_TYPES.values()), query=ExportQuery)
 def export_records(call: Call, entity: str) -> HttpResponseBase:
     """The whole entity as a file, as `assay export` writes it."""
-    from uploads.export import export
+    from uploads.writers.export import export
 
     described, query = call.entity(entity), call.query
     chunks = export(call.location, described.name, query["format"], as_of=query.get("as_of"), links=query["links"])
@@ -162,6 +162,6 @@ def export_records(call: Call, entity: str) -> HttpResponseBase:
 @operation(Role.VIEWER, [WORKBOOK])
 def download_template(call: Call) -> HttpResponseBase:
     """The location's empty workbook."""
-    from uploads.workbooks import write_template
+    from uploads.writers.workbooks import write_template
 
     return download_written(partial(write_template, call.location), "template.xlsx")

@@ -8,7 +8,7 @@ from rest_framework import serializers
 from rest_framework.serializers import BooleanField, CharField, DateTimeField, DictField, IntegerField, ListField
 
 from hub import models
-from hub.golden import explain, quarantine, steward
+from hub.golden.stewardship import explain, quarantine, steward
 from portal.api.call import Call
 from portal.api.calls.channels import PendingRequest
 from portal.api.inputs import Id, Input, Key, Previewable, Text, Value

@@ -4,7 +4,7 @@ from getpass import getpass
 from typing import Any
 
 from hub.errors import Refused
-from portal import accounts
+from portal.access import accounts
 from portal.management.base import ACTOR, LocationCommand
 from portal.models import Role
 

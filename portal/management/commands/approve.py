@@ -1,10 +1,10 @@
 from argparse import ArgumentParser
 from typing import Any
 
-from hub.approval import approve_batch
-from hub.loads import get_batch
+from hub.batches.approval import approve_batch
+from hub.batches.loads import get_batch
 from portal.management.base import ACTOR, LocationCommand
-from portal.terminal import run_and_report
+from portal.management.terminal import run_and_report
 
 
 class Command(LocationCommand):

@@ -1,8 +1,8 @@
 from argparse import ArgumentParser
 from typing import Any
 
-from hub.loads import get_batch
-from hub.queue import cancel_batch
+from hub.batches.loads import get_batch
+from hub.queues.queue import cancel_batch
 from portal.management.base import LocationCommand
 
 

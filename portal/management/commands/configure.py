@@ -3,12 +3,12 @@ from argparse import ArgumentParser
 from pathlib import Path
 from typing import Any
 
-from hub.configure import configure, show
 from hub.errors import Refused
-from hub.queue import work_until
-from portal.accounts import audit
+from hub.queues.queue import work_until
+from hub.upkeep.configure import configure, show
+from portal.access.accounts import audit
 from portal.management.base import ACTOR, LocationCommand
-from portal.terminal import exit_status, print_report
+from portal.management.terminal import exit_status, print_report
 
 
 class Command(LocationCommand):

@@ -3,7 +3,7 @@ from typing import Any
 
 from django.conf import settings
 
-from portal.embedded import EmbeddedServer
+from portal.db.embedded import EmbeddedServer
 from portal.management.base import AssayCommand
 
 

@@ -1,7 +1,7 @@
 from typing import Any
 
-from portal.demo import ACCOUNT, prepare_demo
 from portal.management.commands import serve
+from portal.management.demo import ACCOUNT, prepare_demo
 
 
 class Command(serve.Command):

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 from hub.errors import Refused
 from portal.management.base import LocationCommand
-from portal.terminal import plain
+from portal.management.terminal import plain
 
 if TYPE_CHECKING:
     from uploads.diff.files import Diff

@@ -2,8 +2,8 @@ import sys
 from argparse import ArgumentParser
 from typing import Any
 
-from hub.erase import erase_record
-from portal.accounts import audit
+from hub.upkeep.erase import erase_record
+from portal.access.accounts import audit
 from portal.management.base import ACTOR, LocationCommand
 from uploads.erase import delete_files, files_with
 

@@ -10,7 +10,7 @@ from django.core.management import CommandError
 
 from portal.management.base import LocationCommand
 from portal.management.output import output_file
-from uploads.export import FORMATS, export
+from uploads.writers.export import FORMATS, export
 
 
 class Command(LocationCommand):

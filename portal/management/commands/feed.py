@@ -1,10 +1,10 @@
 from argparse import ArgumentParser
 from typing import Any
 
-from hub.queue import work_until
-from hub.report import report
+from hub.batches.report import report
+from hub.queues.queue import work_until
 from portal.management.base import ACTOR, LocationCommand
-from portal.terminal import exit_status, run_and_report
+from portal.management.terminal import exit_status, run_and_report
 from uploads.feeds.runs import run_feed
 
 

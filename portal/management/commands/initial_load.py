@@ -1,11 +1,11 @@
 from argparse import ArgumentParser
 from typing import Any
 
-from hub.golden.initial_load import finish_initial_load, publisher_states, start_initial_load
+from hub.golden.channels.initial_load import finish_initial_load, publisher_states, start_initial_load
 from hub.models import Batch
-from hub.queue import work_until
+from hub.queues.queue import work_until
 from portal.management.base import ACTOR, LocationCommand
-from portal.terminal import print_report
+from portal.management.terminal import print_report
 
 
 class Command(LocationCommand):

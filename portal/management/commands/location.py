@@ -1,8 +1,8 @@
 from argparse import ArgumentParser
 from typing import Any
 
-from hub.locations import create_location
 from hub.models import Location
+from hub.upkeep.locations import create_location
 from portal.management.base import AssayCommand
 
 

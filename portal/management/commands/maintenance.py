@@ -1,7 +1,7 @@
 from argparse import ArgumentParser
 from typing import Any
 
-from hub.maintenance import set_maintenance
+from hub.batches.maintenance import set_maintenance
 from portal.management.base import LocationCommand
 
 

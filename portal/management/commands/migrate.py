@@ -5,8 +5,8 @@ from django.core.management import call_command
 from django.core.management.commands import migrate
 from django.db import transaction
 
-from hub.statements import execute
-from portal import database
+from hub.db.statements import execute
+from portal.db import database
 from portal.management.base import AssayCommand
 
 

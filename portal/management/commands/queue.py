@@ -2,8 +2,8 @@ from argparse import ArgumentParser
 from dataclasses import asdict
 from typing import Any
 
-from hub.configuration import DEFAULT
-from hub.queue import QueueState, get_queue, pause_queue, queue_states, resume_queue
+from hub.config.document import DEFAULT
+from hub.queues.queue import QueueState, get_queue, pause_queue, queue_states, resume_queue
 from portal.management.base import LocationCommand
 
 

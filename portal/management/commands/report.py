@@ -3,11 +3,11 @@ from argparse import ArgumentParser
 from pathlib import Path
 from typing import Any
 
-from hub.history import all_changes
-from hub.loads import get_batch
+from hub.batches.loads import get_batch
+from hub.upkeep.record_history import all_changes
 from portal.management.base import LocationCommand
 from portal.management.output import output_file
-from portal.terminal import print_report
+from portal.management.terminal import print_report
 
 
 class Command(LocationCommand):
@@ -23,7 +23,7 @@ class Command(LocationCommand):
     def handle(self, *args: Any, **options: Any) -> Any:
         batch = get_batch(self.location, options["batch"])
         if options["errors"]:
-            from uploads.workbooks import write_errors
+            from uploads.writers.workbooks import write_errors
 
             with output_file(options["errors"]) as out:
                 write_errors(batch, out)

@@ -2,7 +2,7 @@ from argparse import ArgumentParser
 from pathlib import Path
 from typing import Any
 
-from portal.backup import restore
+from portal.db.backup import restore
 from portal.management.base import AssayCommand
 
 

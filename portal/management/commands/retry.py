@@ -1,9 +1,9 @@
 from argparse import ArgumentParser
 from typing import Any
 
-from hub.loads import get_batch, run_again
+from hub.batches.loads import get_batch, run_again
 from portal.management.base import ACTOR, LocationCommand
-from portal.terminal import run_and_report
+from portal.management.terminal import run_and_report
 
 
 class Command(LocationCommand):

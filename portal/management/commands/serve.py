@@ -2,7 +2,7 @@ from argparse import ArgumentParser
 from typing import Any
 
 from portal.management.base import AssayCommand
-from portal.supervisor import serve
+from portal.workers.supervisor import serve
 
 
 def address(host: str, port: int) -> str:

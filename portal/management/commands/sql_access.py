@@ -2,7 +2,7 @@ from argparse import ArgumentParser
 from typing import Any
 
 from hub.landing.access import revoke_sql_access, sql_access
-from portal.accounts import audit
+from portal.access.accounts import audit
 from portal.management.base import ACTOR, LocationCommand
 
 

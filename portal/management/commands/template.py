@@ -4,7 +4,7 @@ from typing import Any
 
 from portal.management.base import LocationCommand
 from portal.management.output import output_file
-from uploads.template import write_template
+from uploads.writers.template import write_template
 
 
 class Command(LocationCommand):

@@ -1,7 +1,7 @@
 from argparse import ArgumentParser
 from typing import Any
 
-from portal import accounts
+from portal.access import accounts
 from portal.management.base import ACTOR, LocationCommand
 from portal.models import Role
 

@@ -1,10 +1,10 @@
 from argparse import ArgumentParser
 from typing import Any
 
-from hub.loads import get_batch
-from hub.undo import undo_batch
+from hub.batches.loads import get_batch
+from hub.undo.input import undo_batch
 from portal.management.base import ACTOR, LocationCommand
-from portal.terminal import run_and_report
+from portal.management.terminal import run_and_report
 
 
 class Command(LocationCommand):

@@ -6,8 +6,8 @@ from django.core.files import File
 
 from hub.errors import Refused
 from portal.management.base import ACTOR, LocationCommand
-from portal.terminal import run_and_report
-from uploads.upload import submit_upload
+from portal.management.terminal import run_and_report
+from uploads.loading.upload import submit_upload
 
 
 def field_and_column(text: str) -> tuple[str, str]:

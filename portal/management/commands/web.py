@@ -3,7 +3,7 @@ from typing import Any
 from django.db import connection
 
 from portal.management.commands import serve
-from portal.web import serve_web
+from portal.runtime.web import serve_web
 
 
 class Command(serve.Command):

@@ -1,7 +1,7 @@
 from typing import Any
 
 from portal.management.base import AssayCommand
-from portal.supervisor import work
+from portal.workers.supervisor import work
 
 
 class Command(AssayCommand):

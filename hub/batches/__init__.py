@@ -1,0 +1,1 @@
+"""Loads and batches: their life cycle, reports and changes."""

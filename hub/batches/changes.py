@@ -1,0 +1,97 @@
+"""A change as users see it: the record's key, the operation, and its fields before and after."""
+
+import json
+from collections.abc import Sequence
+from typing import Any
+
+from psycopg.sql import SQL, Composable, Identifier, Literal
+
+from hub.db.statements import Statements
+from hub.models import Batch
+from hub.records.read import ANY_ID, among, document, keys_of, states, typed_value
+from hub.schema.entities import Entity
+from hub.schema.fields import ATTRIBUTE, shown_name
+
+statements = Statements(__file__)
+
+BOOKKEEPING = ("created_batch_id", "publisher")
+
+
+def recorded_changes(batch: Batch, entity: Entity) -> Composable:
+    """A SELECT of the changes that have a row of history, for a batch that is still in its transaction."""
+    return SQL(" UNION ALL ").join([_restored(batch, entity, None, ANY_ID), _changed(batch, entity, ANY_ID)])
+
+
+def changes_of(batch: Batch, entity: Entity, ids: Sequence[int]) -> Composable:
+    """A SELECT of what an applied batch did to these records, in the order of their ids."""
+    chosen = among(ids)
+    created = _appeared(batch, entity, batch.pk, chosen, SQL("created_batch_id = {}").format(Literal(batch.pk)))
+    queries = [created, _restored(batch, entity, batch.pk, chosen), _changed(batch, entity, chosen)]
+    return SQL("{} ORDER BY id").format(SQL(" UNION ALL ").join(queries))
+
+
+def _restored(batch: Batch, entity: Entity, as_of: int | None, ids: Composable) -> Composable:
+    restored = SQL(
+        "= ANY (ARRAY(SELECT record_id FROM hub_change"
+        " WHERE batch_id = {} AND entity = {} AND operation = 'restore' AND record_id {}))"
+    ).format(Literal(batch.pk), Literal(entity.name), ids)
+    return _appeared(batch, entity, as_of, restored, Literal(batch.undoes_id is not None))
+
+
+def _appeared(batch: Batch, entity: Entity, as_of: int | None, ids: Composable, condition: Composable) -> Composable:
+    return statements.compose(
+        "created_records",
+        entity=Literal(entity.name),
+        document=document(entity, "record", as_of),
+        states=states(batch.location, entity, as_of, ids),
+        condition=condition,
+    )
+
+
+def _changed(batch: Batch, entity: Entity, ids: Composable) -> Composable:
+    return statements.compose(
+        "changed_records",
+        batch=Literal(batch.pk),
+        entity=Literal(entity.name),
+        among=ids,
+        before=_with_keys(entity, Identifier("change", "before"), batch.pk - 1),
+        after=_with_keys(entity, Identifier("change", "after"), batch.pk),
+    )
+
+
+def _with_keys(entity: Entity, values: Composable, as_of: int) -> Composable:
+    layers = [values]
+    for field in entity.references:
+        column = Literal(field.column)
+        template = "translate({} ->> {}, '[]', '{{}}')::bigint[]" if field.many else "({} ->> {})::bigint"
+        keys = keys_of(field, SQL(template).format(values, column), as_of)
+        layers.append(
+            SQL("CASE WHEN {0} ? {1} THEN jsonb_build_object({1}, {2}) ELSE '{{}}' END").format(values, column, keys)
+        )
+    return SQL(" || ").join(layers)
+
+
+def shown_change(
+    entity: Entity, key: str, operation: str, publisher: str | None, before: str | None, after: str | None
+) -> dict[str, Any]:
+    """An update shows the fields that changed; a create or delete shows those with a value."""
+    is_whole = operation in ("create", "delete")
+    return {
+        "entity": entity.name,
+        "key": key,
+        "operation": operation,
+        "publisher": publisher,
+        "before": None if before is None else _shown_values(entity, json.loads(before), is_whole),
+        "after": None if after is None else _shown_values(entity, json.loads(after), is_whole),
+    }
+
+
+def _shown_values(entity: Entity, values: dict[str, Any], is_whole: bool) -> dict[str, Any]:
+    values |= {ATTRIBUTE + name: value for name, value in values.pop("attributes", {}).items()}
+    named = {
+        shown_name(entity.named(name), entity.field): value
+        for name, value in values.items()
+        if name not in BOOKKEEPING and not (is_whole and value is None)
+    }
+    ordered = [*(name for name in entity.field if name in named), *sorted(named.keys() - entity.field.keys())]
+    return {name: typed_value(entity.field.get(name), named[name]) for name in ordered}

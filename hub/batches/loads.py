@@ -1,0 +1,149 @@
+"""The life cycle of a load. Its rules are the functions of `sql/life_cycle.sql`, which SQL clients call too."""
+
+import json
+import re
+from collections.abc import Mapping
+from datetime import timedelta
+from typing import Any, TypeVar
+
+from django.db.models import NOT_PROVIDED, Exists, Model, OuterRef, Q, QuerySet
+from django.db.models.functions import Now
+
+from hub.db.refusals import refusing
+from hub.db.statements import execute
+from hub.errors import NotFound, Refused, WrongState
+from hub.models import Batch, Load, Location, Message, PreviewedChange, QueueGate
+
+FORGOTTEN_AFTER = timedelta(hours=24)
+"""How long a load may stay open, or previewed, before it is flagged."""
+
+Row = TypeVar("Row", bound=Model)
+
+
+def get_load(location: Location, id: int) -> Load:
+    if load := Load.objects.of(location).filter(pk=id).first():
+        return load
+    raise NotFound("unknown_load", f"This location has no load {id}.")
+
+
+def get_batch(location: Location, id: int) -> Batch:
+    if batch := Batch.objects.of(location).filter(pk=id).first():
+        return batch
+    raise NotFound("unknown_batch", f"This location has no batch {id}.")
+
+
+def open_load(
+    location: Location,
+    kind: str = "rows",
+    *,
+    actor: str,
+    program: str = "",
+    description: str = "",
+    publisher: str = "",
+    details: Mapping[str, Any] | None = None,
+    repair: bool = False,
+) -> Load:
+    """`kind` names an input of the setting ASSAY_INPUTS. A `repair` is let through in maintenance."""
+    texts = (kind, actor, program, description, publisher)
+    load = _call(Load, "assay_open_load", location.pk, *texts, json.dumps(details or {}), repair)
+    load.location = location
+    return load
+
+
+def submit_load(
+    load: Load,
+    job: str = "default",
+    *,
+    actor: str,
+    preview: bool = False,
+    strict: bool = False,
+    undoes: Batch | None = None,
+    repair: bool = False,
+) -> Batch:
+    """Close the load and queue its batch. A load that is already submitted gives the batch that it got then."""
+    options = (preview, strict, undoes and undoes.pk, repair)
+    batch = _call(Batch, "assay_submit_load", load.location_id, load.pk, job, actor, *options)
+    load.status = Load.Status.SUBMITTED
+    batch.load = load
+    return batch
+
+
+def cancel_load(load: Load) -> None:
+    """Give up a load that is open, or whose batches all ended without applying it, and remove its rows."""
+    with refusing():
+        execute("SELECT assay_cancel_load(%(location)s, %(load)s)", {"location": load.location_id, "load": load.pk})
+    load.status = Load.Status.CANCELLED
+
+
+def run_again(batch: Batch, *, actor: str, approves: Batch | None = None) -> Batch:
+    """A new batch of the same load: the retry of a failed batch, or the approval of one that was previewed or held.
+
+    A batch that stopped its queue is itself run again, as it must stay ahead of those that wait behind it.
+    """
+    with refusing():
+        load = _call(Load, "assay_lock_unapplied_load", batch.location_id, batch.load_id)
+        batch.refresh_from_db()
+        if load.status == Load.Status.CANCELLED:
+            if later := load.details.get("superseded_by"):
+                raise WrongState("superseded", f"A later file has taken this one's place. See batch {later}.")
+            raise WrongState("load_closed", f"Load {load.pk} has been cancelled. Send its data again.")
+        if approves is None and batch.status != Batch.Status.FAILED:
+            raise WrongState("not_failed", f"Batch {batch.pk} is {batch.status}. Only a failed batch is run again.")
+        if QueueGate.objects.filter(queue=batch.queue_id, stopped_by=batch).update(paused=False, stopped_by=None):
+            return _queue_in_its_place(batch)
+        again = execute(
+            "SELECT (assay_enqueue(load, %(job)s, %(actor)s, %(preview)s, %(strict)s, %(undoes)s, %(approves)s)).id"
+            " FROM hub_load AS load WHERE id = %(load)s",
+            {
+                "load": load.pk,
+                "job": batch.job,
+                "actor": actor,
+                "preview": batch.preview and approves is None,
+                "strict": batch.strict,
+                "undoes": batch.undoes_id,
+                "approves": approves.pk if approves else batch.approves_id,
+            },
+        )
+        return Batch.unscoped.get(pk=again.fetchone()[0])
+
+
+def forgotten_loads(location: Location, failed: bool = True) -> QuerySet[Load]:
+    """Loads that were left open, whose rows were previewed and left, or that `failed` and were never run again.
+
+    Running or cancelling one settles it.
+    """
+    batches = Batch.objects.of(location).filter(load=OuterRef("pk"))
+    long_ago = Now() - FORGOTTEN_AFTER
+    left_open = Q(status=Load.Status.OPEN, stream=None, created_at__lt=long_ago)
+    taken_up = batches.filter(status__in=(*Batch.UNFINISHED, *Batch.APPLIED))
+    stuck = Q(Exists(batches.filter(preview=True, finished_at__lt=long_ago)), kind="rows")
+    if failed:
+        stuck |= Q(Exists(batches.filter(status=Batch.Status.FAILED, preview=False)))
+    return Load.objects.of(location).filter(left_open | stuck & Q(~Exists(taken_up), status=Load.Status.SUBMITTED))
+
+
+def require_storable(*texts: str) -> None:
+    for text in texts:
+        if re.search("[\0\ud800-\udfff]", text):
+            raise Refused("bad_text", f"{text[:100]!r} holds a NUL or half a character, which cannot be stored.")
+
+
+def _queue_in_its_place(batch: Batch) -> Batch:
+    Message.unscoped.filter(batch=batch).delete()
+    PreviewedChange.unscoped.filter(batch=batch).delete()
+    submission = ("job", "actor", "preview", "strict", "submitted_at")
+    defaults = {
+        field.name: field.db_default
+        for field in Batch._meta.concrete_fields
+        if field.db_default is not NOT_PROVIDED and field.name not in submission
+    }
+    Batch.unscoped.filter(pk=batch.pk).update(**defaults, started_at=None, finished_at=None)
+    batch.refresh_from_db()
+    return batch
+
+
+def _call(model: type[Row], function: str, *arguments: object) -> Row:
+    require_storable(*(text for text in arguments if isinstance(text, str)))
+    with refusing():
+        placeholders = ", ".join(["%s"] * len(arguments))
+        return model._default_manager.raw(f"SELECT * FROM {function}({placeholders})", arguments)[0]

@@ -1,0 +1,92 @@
+"""The changes of a batch that was rolled back: listing them while it runs, and reading them afterwards."""
+
+import json
+from collections.abc import Iterator
+from itertools import compress
+from typing import Any
+
+from django.db.models import Q
+from psycopg.sql import SQL, Composable, Identifier, Literal
+
+from hub.batches.changes import shown_change
+from hub.db.statements import Statements, commas
+from hub.models import Batch, Location, PreviewedChange, PreviewedCreates
+from hub.records.read import document
+from hub.schema.entities import Entity
+
+statements = Statements(__file__)
+
+PAGE = PreviewedCreates.PAGE
+
+
+def created_documents(batch: Batch, entity: Entity, first: Composable, last: Composable) -> Composable:
+    """A SELECT of the records that a running batch has created between two ids, without those ids."""
+    return SQL("SELECT publisher, {} FROM {} AS record WHERE id BETWEEN {} AND {} AND created_batch_id = {}").format(
+        document(entity, "record"), Identifier(entity.table), first, last, Literal(batch.pk)
+    )
+
+
+def pages_of_creates(batch: Batch, entity: Entity, ids: tuple[int, int]) -> Composable:
+    """A SELECT of `entity` and `columns`, for `PreviewedCreates`."""
+    names = ["publisher", *(field.name for field in entity.columns), "attributes"]
+    return statements.compose(
+        "pages_of_creates",
+        entity=Literal(entity.name),
+        first=Literal(ids[0]),
+        last=Literal(ids[1]),
+        page=Literal(PAGE),
+        columns=commas(SQL("json_agg({0}) AS {0}").format(Identifier(name)) for name in names),
+        documents=created_documents(batch, entity, SQL("page_start"), SQL("page_start + {}").format(Literal(PAGE - 1))),
+    )
+
+
+def previewed_changes(
+    batch: Batch,
+    entities: dict[str, Entity],
+    after: tuple[int, int],
+    limit: int,
+    only: str | None,
+    operation: str | None,
+) -> Iterator[tuple[str, dict[str, Any]]]:
+    """Each with its cursor: first the creates, then the others. The caller takes at most `limit`."""
+    section, last = after
+    wanted = Q(batch=batch, **({"entity": only} if only else {}))
+    if section == 0 and operation in (None, "create"):
+        pages = PreviewedCreates.objects.of(batch.location).filter(wanted).order_by("position")
+        number = last // PAGE - 1
+        while page := pages.filter(position__gt=number).first():
+            number = page.position
+            for position, record in enumerate(_records(page), number * PAGE):
+                if position > last:
+                    key, publisher = record["key"], record.pop("publisher")
+                    yield (
+                        f"0-{position}",
+                        shown_change(entities[page.entity], key, "create", publisher, None, json.dumps(record)),
+                    )
+    rows = PreviewedChange.objects.of(batch.location).filter(wanted, position__gt=last if section else 0)
+    for row in (rows.filter(operation=operation) if operation else rows).order_by("position")[:limit]:
+        change = shown_change(entities[row.entity], row.key, row.operation, row.publisher, row.before, row.after)
+        yield f"1-{row.position}", change
+
+
+def erase_previewed(location: Location, entity: Entity, keys: list[str]) -> set[int]:
+    """Gives the batches that had shown one of these records."""
+    changes = PreviewedChange.objects.of(location).filter(entity=entity.name, key__in=keys)
+    batches = set(changes.values_list("batch_id", flat=True))
+    changes.delete()
+    mentions = Q(*(Q(columns__contains=json.dumps(key, ensure_ascii=False)) for key in keys), _connector=Q.OR)
+    for page in PreviewedCreates.objects.of(location).filter(mentions, entity=entity.name):
+        columns = json.loads(page.columns)
+        if not all(kept := [key not in keys for key in columns["key"]]):
+            batches.add(page.batch_id)
+            others = {name: list(compress(values, kept)) for name, values in columns.items()}
+            page.columns = json.dumps(others, ensure_ascii=False)
+            page.save(update_fields=["columns"])
+    # What these showed is gone, so approving one gives a fresh preview.
+    Batch.objects.of(location).filter(pk__in=batches).update(digest="erased")
+    return batches
+
+
+def _records(page: PreviewedCreates) -> Iterator[dict[str, Any]]:
+    columns = json.loads(page.columns)
+    return (dict(zip(columns, values, strict=True)) for values in zip(*columns.values(), strict=True))

@@ -1,0 +1,42 @@
+"""A batch's report."""
+
+from typing import Any
+
+from django.db.models import QuerySet
+
+from hub.models import Batch, Message
+from hub.schema.entities import BUILT_IN
+
+FIRST_MESSAGES = 100
+MESSAGE_FIELDS = ("level", "entity", "sheet", "line", "column", "value", "code", "message")
+COUNTS = ("rows", "created", "updated", "unchanged", "deleted", "rejected", "quarantined", "repeats", "moved")
+
+
+def report(batch: Batch) -> dict[str, Any]:
+    """The report so far: a batch that has not ended has no counts or messages."""
+    first = messages(batch)[:FIRST_MESSAGES] if batch.messages_total else []
+    return {
+        "batch": batch.pk,
+        "load": batch.load_id,
+        "location": str(batch.location),
+        "status": batch.status,
+        "counts": {name: {count: batch.counts[name][count] for count in COUNTS} for name in _in_order(batch.counts)},
+        "field_changes": {name: batch.field_changes[name] for name in _in_order(batch.field_changes)},
+        "messages": [message_json(message) for message in first],
+        "messages_total": batch.messages_total,
+        **batch.extras,
+    }
+
+
+def messages(batch: Batch) -> QuerySet[Message]:
+    return batch.messages.order_by("position")
+
+
+def message_json(message: Message) -> dict[str, Any]:
+    return {name: getattr(message, name) for name in MESSAGE_FIELDS}
+
+
+def _in_order(by_entity: dict[str, Any]) -> list[str]:
+    """JSONB keeps no order."""
+    built_in = [entity.name for entity in BUILT_IN]
+    return [*(name for name in built_in if name in by_entity), *sorted(by_entity.keys() - set(built_in))]

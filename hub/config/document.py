@@ -1,0 +1,207 @@
+"""A location's configuration: one versioned document. `hub.upkeep.configure` changes it."""
+
+import tomllib
+from dataclasses import replace
+from functools import cached_property, lru_cache
+from typing import Annotated, Literal, Self
+from zoneinfo import ZoneInfo
+
+import pydantic
+from django.conf import settings
+from django.utils.module_loading import import_string
+from pydantic import AfterValidator, PrivateAttr, model_validator
+
+from hub.config.domains import Domain, describe_domains
+from hub.errors import unknown
+from hub.models import ConfigurationVersion, Location
+from hub.schema.declarations import Codes, FieldDeclaration, FieldName, Name, Section, SqlName, labelled
+from hub.schema.entities import BUILT_IN, Entity
+from hub.schema.fields import ATTRIBUTE, fold
+
+DEFAULT = "default"
+"""The name of the job and of the queue that always exist."""
+
+RESERVED_FIELDS = (
+    "key",
+    "new_key",
+    "operation",
+    "publisher",
+    "attributes",
+    "golden_id",
+    "links",
+    "load_id",
+    "load_row",
+    "load_marks",
+)
+MAX_COLUMN_NAME_BYTES = 63
+
+Share = Annotated[float, pydantic.Field(ge=0, le=1)]
+
+
+def _known_zone(name: str) -> str:
+    try:
+        ZoneInfo(name)
+    except (KeyError, ValueError, OSError):
+        raise ValueError(f"'{name}' is no IANA time zone, such as Europe/Brussels") from None
+    # PostgreSQL reads a bare name such as CET as a fixed offset, without its summer time.
+    if "/" not in name and name != "UTC":
+        raise ValueError(f"write '{name}' as a region and city, such as Europe/Brussels")
+    return name
+
+
+class LocationSettings(Section):
+    time_zone: Annotated[str, AfterValidator(_known_zone)] = "UTC"
+    date_order: Literal["dmy", "mdy"] | None = None
+    decimal_mark: Literal[".", ","] | None = None
+    country: Annotated[str, pydantic.Field(pattern="^[A-Z]{2}$")] | None = None
+
+
+class EntitySettings(Section):
+    attributes: dict[FieldName, FieldDeclaration] = {}
+
+
+class Job(Section):
+    entities: list[str] | None = None
+    """None takes every entity of its queue."""
+    queue: Name = DEFAULT
+    max_cleared: Share = 0.1
+    strict: bool = False
+    approval: bool = False
+    stop_on_failure: bool = False
+
+
+class ContinuousLoad(Section):
+    job: str = DEFAULT
+    every_seconds: Annotated[float, pydantic.Field(ge=0.1)] = 2
+
+
+class Configuration(Section):
+    """The hub's sections. The setting ASSAY_CONFIGURATION names a subclass with those of the other packages."""
+
+    location: LocationSettings = LocationSettings()
+    lists: dict[Name, Codes] = {}
+    entities: dict[Literal["site", "source", "event", "user"], EntitySettings] = {}
+    jobs: dict[Name, Job] = {}
+    continuous_loads: dict[Name, ContinuousLoad] = {}
+    domains: dict[SqlName, Domain] = {}
+
+    _version: int = PrivateAttr(0)
+
+    @property
+    def version(self) -> int:
+        return self._version
+
+    @cached_property
+    def all_entities(self) -> dict[str, Entity]:
+        """Built-in entities with their declared attributes, then domains, in processing order."""
+        described = [*map(self._with_declarations, BUILT_IN), *describe_domains(self.domains, self.lists)]
+        if len({fold(name) for entity in described for name in {entity.name, entity.plural}}) < sum(
+            len({entity.name, entity.plural}) for entity in described
+        ):
+            raise ValueError("a domain's name, or its plural, is already that of another entity")
+        return {entity.name: entity for entity in described}
+
+    @cached_property
+    def all_jobs(self) -> dict[str, Job]:
+        return {DEFAULT: Job(), **self.jobs}
+
+    @cached_property
+    def queue_of(self) -> dict[str, str]:
+        """Each entity's queue: that of the jobs that name it, else the default one."""
+        queues: dict[str, str] = {}
+        for name, job in self.jobs.items():
+            for entity in job.entities or ():
+                if entity not in self.all_entities:
+                    raise ValueError(f"job '{name}': {unknown('entity', entity, self.all_entities).message}")
+                if queues.setdefault(entity, job.queue) != job.queue:
+                    raise ValueError(f"'{entity}' is in two queues, '{queues[entity]}' and '{job.queue}'; choose one")
+        return {entity: queues.get(entity, DEFAULT) for entity in self.all_entities}
+
+    def entity(self, name: str) -> Entity:
+        """By its name or plural, in any letter case."""
+        for entity in self.all_entities.values():
+            if fold(name) in (fold(entity.name), fold(entity.plural)):
+                return entity
+        raise unknown("entity", name, self.all_entities)
+
+    def job(self, name: str) -> Job:
+        if name not in self.all_jobs:
+            raise unknown("job", name, self.all_jobs)
+        return self.all_jobs[name]
+
+    def entities_of(self, job_name: str) -> list[str]:
+        job = self.job(job_name)
+        return [
+            entity
+            for entity, queue in self.queue_of.items()
+            if queue == job.queue and (job.entities is None or entity in job.entities)
+        ]
+
+    def job_for(self, entity: str) -> str:
+        """The job for a batch of this entity when the caller names none."""
+        return next((name for name in self.all_jobs if entity in self.entities_of(name)), DEFAULT)
+
+    def _with_declarations(self, entity: Entity) -> Entity:
+        fields = [
+            replace(field, codes={**field.codes, **labelled(self.lists.get(field.name, []))})
+            if field.name == "energy_type"
+            else field
+            for field in entity.fields
+        ]
+        for name, declaration in self.entities.get(entity.name, EntitySettings()).attributes.items():  # type: ignore[call-overload]
+            if declaration.kind == "reference":
+                raise ValueError(f"{entity.name}.{name}: only a domain's field can be a reference")
+            fields.append(declaration.describe(name, self.lists))
+        return replace(entity, fields=tuple(fields))
+
+    @model_validator(mode="after")
+    def _check_across_sections(self) -> Self:
+        for entity in self.all_entities.values():
+            _check_field_names(entity)
+            for field in entity.fields:
+                if field.target and self.queue_of[field.target] != self.queue_of[entity.name]:
+                    raise ValueError(f"'{entity.name}' refers to '{field.target}', so they must be in one queue")
+        if self.all_jobs[DEFAULT].queue != DEFAULT or self.all_jobs[DEFAULT].entities is not None:
+            raise ValueError("the job 'default' takes every entity of the queue 'default'; only its options can be set")
+        for name, job in self.jobs.items():
+            if name != DEFAULT and not self.entities_of(name):
+                raise ValueError(f"job '{name}' has no entities; name those of its queue '{job.queue}'")
+        for name, continuous in self.continuous_loads.items():
+            if name.isdigit():
+                raise ValueError(f"continuous load '{name}' could be taken for a load's id; give it a name")
+            if continuous.job not in self.all_jobs:
+                raise ValueError(f"continuous load '{name}': {unknown('job', continuous.job, self.all_jobs).message}")
+        return self
+
+
+def _check_field_names(entity: Entity) -> None:
+    taken = {fold(name) for name in (*RESERVED_FIELDS, *(field.name for field in entity.columns))}
+    for field in entity.declared:
+        if fold(field.name) in taken:
+            raise ValueError(f"{entity.name} already has a column that '{field.name}' would match; choose another name")
+        if field.name in ("line", "row", "fingerprint") or field.name.startswith((ATTRIBUTE, "typed:", "^", "*")):
+            raise ValueError(f"'{field.name}' has a meaning of its own here; choose another name")
+        if len(field.name.encode()) > MAX_COLUMN_NAME_BYTES:
+            raise ValueError(f"'{field.name}' is longer than a column name's {MAX_COLUMN_NAME_BYTES} bytes")
+        taken.add(fold(field.name))
+
+
+def configuration_class() -> type[Configuration]:
+    composed: type[Configuration] = import_string(settings.ASSAY_CONFIGURATION)
+    return composed
+
+
+def get_configuration(location: Location, version: int | None = None) -> Configuration:
+    """The current configuration, or an earlier version. Version 0 is the empty one."""
+    versions = ConfigurationVersion.objects.of(location).order_by("-version")
+    if version is not None:
+        versions = versions.filter(version=version)
+    return _parse(*(versions.values_list("version", "text").first() or (0, "")))
+
+
+@lru_cache(maxsize=256)
+def _parse(version: int, text: str) -> Configuration:
+    composed = configuration_class()
+    configuration = composed.model_validate(tomllib.loads(text)) if text else composed.model_construct()
+    configuration._version = version
+    return configuration

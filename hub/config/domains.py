@@ -1,0 +1,130 @@
+"""A domain's section of the configuration."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from graphlib import CycleError, TopologicalSorter
+from typing import Literal, Self
+
+import pydantic
+from pydantic import model_validator
+
+from hub.config.match_rules import Rule, check_rules
+from hub.config.steps import Step, Validate
+from hub.errors import Refused, unknown
+from hub.models import Contribution
+from hub.schema.declarations import Codes, FieldDeclaration, FieldName, Name, Section, SqlName
+from hub.schema.entities import KEY, Entity
+from hub.schema.fields import Field
+
+Operation = Literal["create", "update", "delete", "reject"]
+
+
+class DomainField(FieldDeclaration):
+    domain: SqlName | None = None
+    """What a reference points at."""
+    survive: Literal["recent", "frequent", "longest", "largest", "smallest"] = "recent"
+    rank: list[Name] = []
+    """Publishers, best first. Those that it leaves out come last, and `survive` decides among equals."""
+
+    @model_validator(mode="after")
+    def _check_target(self) -> Self:
+        if (self.kind == "reference") != (self.domain is not None):
+            raise ValueError("a field of the kind `reference`, and no other, names the `domain` that it points at")
+        return self
+
+    def describe(self, name: str, lists: Mapping[str, Codes]) -> Field:
+        return replace(super().describe(name, lists), target=self.domain)
+
+
+class Publisher(Section):
+    channel: bool = False
+    multiple_links: bool = True
+    deletes: bool = False
+    requests: list[Operation] = ["create", "update", "delete", "reject"]
+    fields: Literal["all", "changed"] = "all"
+
+
+class Domain(Section):
+    fields: dict[FieldName, DomainField] = pydantic.Field(min_length=1)
+    steps: list[Step] = []
+    rules: list[Rule] = []
+    match: Literal["key"] | None = None
+    publishers: dict[Name, Publisher] = {}
+    """With none listed, any code is accepted."""
+    default_publisher: Name | None = None
+
+    def publisher(self, code: str) -> Publisher:
+        if not code:
+            choice = f": {', '.join(sorted(self.publishers))}" if self.publishers else ""
+            message = f"A domain's records need a publisher. Name the system that sends them{choice}."
+            raise Refused("unknown_publisher", message)
+        if self.publishers and code not in self.publishers:
+            raise unknown("publisher", code, self.publishers)
+        return self.publishers.get(code) or Publisher()
+
+    @property
+    def implied_publisher(self) -> str | None:
+        """Who sent the rows that name none: the only publisher. Among several, a guess could be wrong."""
+        return next(iter(self.publishers)) if len(self.publishers) == 1 else None
+
+    @property
+    def channels(self) -> dict[str, Publisher]:
+        return {code: publisher for code, publisher in self.publishers.items() if publisher.channel}
+
+    @property
+    def single_link(self) -> frozenset[str]:
+        """The publishers that may have only one record in a golden record."""
+        return frozenset(code for code, publisher in self.publishers.items() if not publisher.multiple_links)
+
+    @property
+    def references(self) -> dict[str, str]:
+        """Each reference field, with the domain that it points at."""
+        return {name: field.domain for name, field in self.fields.items() if field.domain}
+
+    @model_validator(mode="after")
+    def _check_names(self) -> Self:
+        if self.match == "key" and self.rules:
+            raise ValueError('match = "key" switches matching off; remove it, or the rules')
+        check_rules(self.rules, list(self.fields))
+        for number, step in enumerate(self.steps, 1):
+            for name in step.fields:
+                if name not in self.fields:
+                    raise ValueError(f"step {number}: {unknown('field', name, self.fields).message}")
+            if isinstance(step, Validate):
+                self._check_validation(number, step)
+        named = [code for field in self.fields.values() for code in field.rank]
+        for code in filter(None, [*named, self.default_publisher]):
+            if self.publishers and code not in self.publishers:
+                raise ValueError(unknown("publisher", code, self.publishers).message)
+        return self
+
+    def _check_validation(self, number: int, step: Validate) -> None:
+        kind = self.fields[step.field].kind
+        try:
+            FieldDeclaration(kind="text" if kind == "code" else kind, min=step.min, max=step.max, pattern=step.pattern)
+        except pydantic.ValidationError as invalid:
+            raise ValueError(f"step {number}: {invalid.errors()[0]['ctx']['error']}") from None
+
+
+def describe_domains(domains: Mapping[str, Domain], lists: Mapping[str, Codes]) -> list[Entity]:
+    """Each domain as an entity, after those that it refers to."""
+    for name, domain in domains.items():
+        for field, target in domain.references.items():
+            if target not in domains:
+                raise ValueError(f"{name}.{field}: {unknown('domain', target, domains).message}")
+    targets = {name: sorted(set(domain.references.values()) - {name}) for name, domain in domains.items()}
+    try:
+        order = list(TopologicalSorter(targets).static_order())
+    except CycleError as cycle:
+        circle = " -> ".join(cycle.args[1])
+        raise ValueError(f"domains refer to each other in a circle ({circle}); leave one reference out") from None
+    return [
+        Entity(
+            name,
+            name if name.endswith("s") else f"{name}s",
+            Contribution,
+            (KEY, *(field.describe(field_name, lists) for field_name, field in domains[name].fields.items())),
+            is_domain=True,
+        )
+        for name in order
+    ]

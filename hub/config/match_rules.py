@@ -1,0 +1,36 @@
+"""A matching rule, as a domain's configuration gives it."""
+
+from collections.abc import Collection, Iterable
+from typing import Annotated, Self
+
+from pydantic import Field, model_validator
+
+from hub.schema.declarations import FieldName, Section
+
+
+class Rule(Section):
+    exact: list[FieldName] = []
+    similar: dict[FieldName, Annotated[float, Field(ge=0.5, le=1)]] = {}
+    max_shared: Annotated[int, Field(ge=2)] = 1000
+    """Values that more records share are a placeholder, such as none@example.com, and match nothing."""
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        if not self.fields:
+            raise ValueError("a rule needs `exact` or `similar` fields")
+        if len(set(self.fields)) < len(self.fields):
+            raise ValueError("a rule names each field once")
+        return self
+
+    @property
+    def fields(self) -> list[str]:
+        return [*self.exact, *self.similar]
+
+
+def check_rules(rules: Iterable[Rule], field_names: Collection[str]) -> None:
+    for number, rule in enumerate(rules, 1):
+        for name in rule.fields:
+            if name not in field_names:
+                raise ValueError(
+                    f"rule {number} names '{name}', which is no field of this domain ({', '.join(field_names)})"
+                )

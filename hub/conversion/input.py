@@ -1,0 +1,98 @@
+"""Starts the conversions that a new configuration needs, and runs them in their batch."""
+
+from dataclasses import asdict
+from typing import TYPE_CHECKING, Any
+
+from psycopg.sql import SQL, Composable, Identifier
+
+from hub.batches.loads import open_load, submit_load
+from hub.config.document import Configuration
+from hub.conversion import KIND
+from hub.db.statements import Statements
+from hub.errors import WrongState
+from hub.models import Batch, Location
+from hub.records.read import owned
+from hub.schema.entities import Entity
+from hub.schema.fields import Field
+from hub.schema.header_names import declared_as, is_set_aside
+
+if TYPE_CHECKING:
+    from hub.engine.state import Run
+
+statements = Statements(__file__)
+
+
+def declarations_changed(location: Location, old: Configuration, new: Configuration, actor: str) -> list[Batch]:
+    """A batch for each entity that has stored values for a new or changed declaration."""
+    batches = []
+    for entity in new.all_entities.values():
+        earlier = old.all_entities[entity.name].field if entity.name in old.all_entities else {}
+        changed = {
+            field.name for field in entity.declared if _bearing_on(field) != _bearing_on(earlier.get(field.name))
+        }
+        if not (changed or (entity.declared and old.location != new.location)):
+            continue
+        # A new date order or decimal mark may settle what was set aside.
+        kinds = {
+            field.name: earlier[field.name].kind if field.name in earlier else None
+            for field, names in _holders(entity, owned(location, entity, "stored")).items()
+            if field.name in changed or names != [field.name]
+        }
+        if kinds:
+            load = open_load(
+                location,
+                KIND,
+                actor=actor,
+                description=f"Conversion of the stored attributes of {entity.plural}",
+                # A domain's is part of its new certification, which has no undo.
+                details={"entity": entity.name, "earlier_kinds": kinds, "upkeep": True, "final": entity.is_domain},
+                repair=True,
+            )
+            batches.append(submit_load(load, new.job_for(entity.name), actor=actor, repair=True))
+    return batches
+
+
+def stage(run: "Run") -> None:
+    from hub.conversion.convert import convert
+
+    entity, kinds = run.configuration.entity(run.load.details["entity"]), run.load.details["earlier_kinds"]
+    among = owned(run.location, entity, "stored")
+    for field, names in _holders(entity, among).items():
+        if field.name in kinds:
+            convert(run, entity, field, names, among, kinds[field.name])
+    counts = run.counts[entity.name]
+    counts.rows = entity.model.objects.of(run.location).filter(**entity.scope).count()
+    counts.updated = run.batch.changes.count()
+
+
+def convert_restored(run: "Run", undone: Batch) -> None:
+    """An undo can bring back values from before their declaration."""
+    for entity in run.entities.values():
+        if entity.name in run.written and entity.declared and not entity.is_domain:
+            from hub.conversion.convert import convert  # With Polars, which other undos do without.
+
+            among = SQL("stored.id = ANY (ARRAY(SELECT id FROM ({}) AS touched))").format(run.touched(entity))
+            for field, names in _holders(entity, among).items():
+                if convert(run, entity, field, names, among) and undone.load.kind == KIND:
+                    raise WrongState(
+                        "still_declared",
+                        f"The earlier values do not fit {field.name} as it is declared. Remove the declaration first.",
+                    )
+
+
+def _bearing_on(field: Field | None) -> dict[str, Any] | None:
+    return asdict(field) | {"help": "", "required": False} if field else None
+
+
+def _holders(entity: Entity, among: Composable) -> dict[Field, list[str]]:
+    """The stored attributes that hold values for each declared field, those with the best claim first."""
+    stored = [name for (name,) in statements.run("stored_names", table=Identifier(entity.table), among=among)]
+    holders = {
+        field: [
+            *(name for name in stored if name == field.name),
+            *(name for name in stored if name != field.name and declared_as(entity, name) == field.name),
+            *(name for name in stored if is_set_aside(name, field) and not declared_as(entity, name)),
+        ]
+        for field in entity.declared
+    }
+    return {field: names for field, names in holders.items() if names}

@@ -1,0 +1,1 @@
+"""Lets the plain rows of a large input skip the input table."""

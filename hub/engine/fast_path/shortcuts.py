@@ -1,0 +1,174 @@
+"""Two ways round the input table, for a large input of a built-in entity.
+
+A row is dropped if its fingerprint is that of the row which last wrote its record.
+A sound row with a new key is copied straight into the entity's table.
+Both assume that no key repeats, and that the batch leaves alone what the rows refer to. If that turns out to be
+wrong, the batch starts over without them.
+"""
+
+import zlib
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+import polars as pl
+import psycopg
+from psycopg.sql import SQL, Composed, Identifier
+
+from hub.db.statements import database, execute
+from hub.engine import apply
+from hub.engine.attributes import attributes_as_json
+from hub.engine.check import find_stored, no_key_repeats
+from hub.engine.fast_path.resolver import Resolver
+from hub.engine.fast_path.targets import MAX_TARGETS, Targets
+from hub.engine.input_table import MAX_KEY_HASHES, InputTable
+from hub.engine.state import StartOver, hashed_joins
+from hub.hooks import hooks_for
+from hub.records.read import owned
+from hub.schema.fields import ITEM_SEPARATOR
+
+if TYPE_CHECKING:
+    from hub.engine.state import Run
+
+CREATE_FROM_CELLS = 20_000
+"""In a location that has none of these records."""
+SKIP_FROM_CELLS = 200_000
+"""Reading a location's fingerprints takes about as long as comparing this much input."""
+
+
+def _fingerprints(values: pl.DataFrame, resolved: pl.DataFrame) -> pl.Series:
+    """Of the rows and what they refer to. Another Polars may hash differently, which only costs the shortcut."""
+    names = sorted(set(values.columns) - {"row", "line"})
+    # No cleaned value holds a NUL, so two different rows never join to one text.
+    cells = (pl.nth(values.get_column_index(name)).fill_null("\0\1") for name in names)
+    joined = values.select(pl.concat_str(cells, separator="\0\2")).to_series()
+    hashes = joined.hash(zlib.crc32(repr(names).encode()))
+    return (hashes ^ resolved.hash_rows() if resolved.width else hashes).reinterpret(signed=True)
+
+
+def _as_array(items: pl.Expr) -> pl.Expr:
+    escaped = items.str.replace_many(["\\", '"', ITEM_SEPARATOR], ["\\\\", '\\"', '","'])
+    return ('{"' + escaped + '"}').name.keep()
+
+
+class Shortcuts:
+    def __init__(self, run: "Run", table: InputTable) -> None:
+        self.run = run
+        self.table = table
+        self.entity = entity = table.entity
+        has_times = any(field.kind == "datetime" for field in entity.declared)
+        # Certification reads a domain's input table, unchanged rows too.
+        self.fingerprints = not (entity.is_domain or has_times)
+        self.is_open = self.fingerprints and run.takes_shortcuts
+        self.created = self.skipped = 0
+        self._first_id = 0
+        self._resolver = Resolver(run, entity)
+        self._own = Targets(run, entity)
+
+    def take(self, values: pl.DataFrame, rejected: pl.Series, may_create: bool) -> pl.DataFrame:
+        """Give back the rows that still have to go to the input table. `rejected` has row numbers."""
+        if not self.fingerprints:
+            return values
+        is_open, cells = self._stays_open(values), self.table.rows * values.width
+        is_worth_it = not self.entity.references or (self.run.takes_shortcuts and cells >= SKIP_FROM_CELLS)
+        if not (is_worth_it and (resolution := self._resolver.resolve(values))):
+            return values
+        resolved, is_sure = resolution
+        is_plain = ~pl.col("row").is_in(rejected.implode()) & is_sure
+        for control in {"operation", "new_key"}.intersection(values.columns):
+            is_plain &= pl.col(control).is_null()
+        values = values.with_columns(fingerprint=pl.when(is_plain).then(_fingerprints(values, resolved)))
+        if not is_open or cells < CREATE_FROM_CELLS or (cells < SKIP_FROM_CELLS and not self._is_empty):
+            return values
+        taken = self._unchanged(values["fingerprint"])
+        self.skipped += int(taken.sum())
+        # Where most rows are known, the others are too few to be worth reading the stored keys.
+        if may_create and not self._is_hooked and 2 * taken.sum() <= values.height:
+            is_new = self._new(values)
+            self._create(values.with_columns(resolved).filter(is_new), resolved.columns)
+            taken |= is_new
+        return values.filter(~taken)
+
+    @hashed_joins()
+    def finish(self) -> None:
+        """Raises StartOver if a row that took a shortcut shares its key with another, or was resolved too soon."""
+        if self._resolver.is_outdated or (self.skipped and not no_key_repeats(self.table)):
+            raise StartOver
+        if self.created:
+            stored = find_stored(self.run, self.table, self.entity, "stored", SQL("incoming.key"))
+            query = SQL("SELECT count(*) FILTER (WHERE created_batch_id = %(batch)s) FROM {} AS incoming {}")
+            if execute(query.format(self.table.name, stored), self.run.values).fetchone()[0]:
+                raise StartOver
+            apply.count_created(self.run, self.entity, self._first_id, self.created)
+
+    def _stays_open(self, values: pl.DataFrame) -> bool:
+        renames = "new_key" in values.columns and values["new_key"].null_count() < values.height
+        hashes = self.table.key_hashes
+        if self.is_open and (renames or (hashes and hashes[-1].n_unique() < hashes[-1].len())):
+            if self.created or self.skipped:
+                raise StartOver
+            self.is_open = False
+        return self.is_open
+
+    @cached_property
+    def _is_hooked(self) -> bool:
+        return bool(hooks_for(self.entity.name, "create", "before") or hooks_for(self.entity.name, "create", "after"))
+
+    def _from_stored(self, query: str) -> Composed:
+        self.run.flush()
+        own = owned(self.run.location, self.entity, "stored")
+        return SQL(query).format(SQL("FROM {} AS stored WHERE {}").format(Identifier(self.entity.table), own))
+
+    @cached_property
+    def _is_empty(self) -> bool:
+        """Whether the location had none of these records."""
+        # In key order, so that the index answers even where statistics promise an early match in a scan.
+        return execute(self._from_stored("SELECT 1 {} ORDER BY key LIMIT 1")).fetchone() is None
+
+    @cached_property
+    def _stored_fingerprints(self) -> pl.Series:
+        packed = self._from_stored(
+            "SELECT string_agg(int8send(fingerprint), ''), count(fingerprint)"
+            " FROM (SELECT fingerprint {} LIMIT %s) AS some_records"
+        )
+        [(data, count)] = psycopg.Cursor(database()).execute(packed, [MAX_KEY_HASHES], binary=True)
+        if not count:
+            return pl.Series(dtype=pl.Int64)
+        unpacked: pl.Series = pl.Series([data]).bin.reinterpret(dtype=pl.Array(pl.Int64, count), endianness="big")[0]
+        return unpacked.sort()
+
+    def _unchanged(self, sent: pl.Series) -> pl.Series:
+        if self._is_empty or (stored := self._stored_fingerprints).is_empty():
+            return pl.repeat(False, len(sent), eager=True)
+        nearest = stored.gather(stored.search_sorted(sent.fill_null(0)).clip(upper_bound=stored.len() - 1))
+        return sent.eq_missing(nearest)
+
+    def _new(self, values: pl.DataFrame) -> pl.Series:
+        """The sound rows that have all that a record needs, and a key that none has."""
+        is_new = values["fingerprint"].is_not_null()
+        for field in self.entity.fields:
+            if field.required:
+                is_new &= field.name in values.columns and values[field.name].fill_null("") != ""
+        if self._is_empty:
+            return is_new
+        return is_new & (len(self._stored_fingerprints) < MAX_TARGETS and self._own.lacks(values["key"]))
+
+    def _create(self, rows: pl.DataFrame, resolved: list[str]) -> None:
+        if not self._first_id:
+            self.run.flush()
+            self._first_id = apply.next_id(self.entity)
+        rows = rows.drop("row", "line", "operation", "new_key", strict=False)
+        rows = rows.with_columns(pl.when(pl.col(pl.String) != "").then(pl.col(pl.String)))
+        typed = {field.name: field for field in self.entity.columns if field.name in rows.columns}
+        rows = rows.with_columns(_as_array(pl.col(name)) for name in typed if typed[name].many and name not in resolved)
+        attributes = [name for name in rows.columns if name not in {"fingerprint", "publisher", *typed}]
+        publisher = pl.col("publisher") if "publisher" in rows.columns else pl.lit(None, pl.String)
+        constants = {"location_id": self.run.location.pk, "created_batch_id": self.run.batch.pk}
+        records = rows.select(
+            "fingerprint",
+            *(pl.col(name).alias(str(field.column)) for name, field in typed.items()),
+            *([attributes_as_json(rows, attributes)] if attributes else []),
+            publisher=pl.coalesce(publisher, pl.lit(self.run.load.publisher or None, pl.String)),
+            **{name: pl.lit(value) for name, value in constants.items()},
+        )
+        self.run.copier.copy(Identifier(self.entity.table), records)
+        self.created += records.height

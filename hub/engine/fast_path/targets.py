@@ -1,0 +1,91 @@
+"""A location's stored records of one entity, in memory and by key."""
+
+from collections.abc import Iterator
+from functools import cached_property
+from itertools import islice
+from typing import TYPE_CHECKING
+
+import polars as pl
+import psycopg
+from psycopg.sql import NULL, Identifier
+
+from hub.db.statements import Statements, database, planner
+from hub.records.read import owned
+from hub.schema.entities import Entity
+from hub.schema.fields import ITEM_SEPARATOR
+
+statements = Statements(__file__)
+
+if TYPE_CHECKING:
+    from hub.engine.state import Run
+
+BLOCK_ROWS = 100_000
+MAX_TARGETS = 2_000_000
+"""Rows about any further records are left to the database."""
+
+TARGET = {"key": pl.String, "id": pl.Int64, "site": pl.Int64, "zone": pl.Categorical}
+
+
+def _hashed(keys: pl.Series) -> pl.DataFrame:
+    return pl.DataFrame({"hash": keys.hash(1), "check": keys.hash(2)})
+
+
+class Targets:
+    """Keys are kept as 128-bit hashes."""
+
+    def __init__(self, run: "Run", entity: Entity) -> None:
+        self.run, self.entity = run, entity
+        self.is_used = False
+
+    @property
+    def may_change(self) -> bool:
+        """Whether the batch has rows that could rename, move, delete or reject one."""
+        return self.entity.name in self.run.inputs and self.run.inputs[self.entity.name].copied > 0
+
+    @cached_property
+    def _known(self) -> pl.DataFrame:
+        self.run.flush()
+        # Just after a large load, statistics would have each block sort all the rows that are left.
+        with planner(enable_sort=False):
+            return pl.concat(islice(self._blocks(), MAX_TARGETS // BLOCK_ROWS)).sort("hash")
+
+    def _blocks(self) -> Iterator[pl.DataFrame]:
+        query = statements.compose(
+            "read_targets",
+            table=Identifier(self.entity.table),
+            owned=owned(self.run.location, self.entity, "target"),
+            site=Identifier("site_id" if "site" in self.entity.field else "id"),
+            zone=Identifier("time_zone") if self.entity.name == "site" else NULL,
+        )
+        place = {"after": "", "limit": BLOCK_ROWS}
+        while True:
+            [(lines,)] = psycopg.Cursor(database()).execute(query.as_bytes(), place, binary=True, prepare=False)
+            records = pl.read_csv(lines, separator="\t", quote_char=None, schema=TARGET)
+            yield records.hstack(_hashed(records["key"])).drop("key")
+            if records.height < BLOCK_ROWS:
+                return
+            place["after"] = records["key"][-1]
+
+    def _look_up(self, keys: pl.Series) -> pl.DataFrame:
+        sought, known = _hashed(keys), self._known
+        at = known["hash"].search_sorted(sought["hash"])
+        nearest = known.select(pl.all().gather(at.set(at == known.height, None)))
+        is_found = (nearest["hash"] == sought["hash"]) & (nearest["check"] == sought["check"])
+        return nearest.select(pl.when(is_found).then(pl.col("id", "site", "zone")))
+
+    def lacks(self, keys: pl.Series) -> pl.Series:
+        """Which keys surely have no record."""
+        return self._look_up(keys)["id"].is_null() & (self._known.height < MAX_TARGETS)
+
+    def find(self, cells: pl.Series) -> pl.DataFrame:
+        """For each cell: its `ids` in order, the `site` that they share and its `zone`. Null unless all are known."""
+        items = cells.str.split(ITEM_SEPARATOR).to_frame("key").with_row_index("row").explode("key", empty_as_null=True)
+        found = self._look_up(items["key"]).with_columns(row=items["row"])
+        self.is_used |= found["id"].null_count() < found.height
+        if found.height == len(cells):
+            return found.select("site", "zone", ids=pl.col("id").cast(pl.String))
+        id, site = pl.col("id"), pl.col("site")
+        lists = found.sort("row", "id").group_by("row", maintain_order=True)
+        return lists.agg(id.cast(pl.String), pl.first("zone"), site=site.min(), last_site=site.max()).select(
+            "zone", site=pl.when(site == pl.col("last_site")).then(site), ids=id.list.join(",", ignore_nulls=False)
+        )

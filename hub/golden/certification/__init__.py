@@ -1,0 +1,1 @@
+"""The step of a batch that links contributions and builds golden records."""

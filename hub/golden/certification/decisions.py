@@ -1,0 +1,221 @@
+"""Carries out a task in its batch. Each checks again what it needs, as the data may have moved since it was asked."""
+
+import json
+from collections.abc import Callable, Mapping
+from typing import Any
+
+import polars as pl
+from django.db.models import Func, QuerySet, Value
+from django.db.models.functions import Now
+from psycopg.sql import SQL
+
+from hub.db.statements import execute
+from hub.engine.state import Run
+from hub.errors import Refused, WrongState
+from hub.golden.certification.domain_pass import Certification
+from hub.golden.certification.quality import Chunk
+from hub.golden.channels.requests import derive_rejects, listed, open_channels
+from hub.golden.matching import store
+from hub.golden.reading import history
+from hub.golden.reading.find import get_golden, get_living
+from hub.golden.stewardship.quarantine import get_cases
+from hub.golden.stewardship.steward import check_published, check_room, links_to_split
+from hub.models import Batch, GoldenRecord, InitialLoad, Link, Request
+
+NEXT_GOLDEN_ID = Func(Value("hub_goldenrecord_id_seq"), function="nextval", output_field=GoldenRecord._meta.pk)
+
+
+def carry_out(run: Run, certifications: Mapping[str, Certification]) -> None:
+    details = run.load.details
+    ACTIONS[details["action"]](certifications[details["domain"]], **details["arguments"])
+
+
+def link(work: Certification, case_id: int, golden_id: int) -> None:
+    (case,) = get_cases(work.scope, [case_id])
+    golden = get_living(work.scope, golden_id)
+    check_room(work.scope, golden, [case])
+    _settle(work, [case.pk], golden=golden, reason=_by_steward(work, "link"))
+
+
+def link_to_best(work: Certification, case_ids: list[int]) -> None:
+    for case in get_cases(work.scope, case_ids):
+        try:
+            if not case.candidate_ids:
+                raise WrongState("no_candidate", "It has no candidate.")
+            link(work, case.pk, case.candidate_ids[0])
+        except WrongState as refusal:
+            message = f"Case {case.pk} stays in quarantine. {refusal.message}"
+            work.run.note("warning", refusal.code, message, entity=work.scope.name)
+
+
+def create(work: Certification, case_ids: list[int]) -> None:
+    cases = get_cases(work.scope, case_ids)
+    check_published(cases)
+    unlinked = [case.pk for case in cases if case.golden_id is None]
+    _settle(work, unlinked, golden=NEXT_GOLDEN_ID, reason=_by_steward(work, "create"))
+    # A record made on request has only echoed its values, which are now its own.
+    work.split_off += _links(unlinked).filter(requested=True).values_list("golden", flat=True)
+    _settle(work, [case.pk for case in cases if case.golden_id is not None])
+
+
+def _settle(work: Certification, ids: list[int], **values: Any) -> None:
+    _links(ids).update(candidates=None, candidate_ids=None, **values)
+    _release_unpublished(ids)
+    work.accepted += ids
+    work.mark_due(listed(ids))
+
+
+def _release_unpublished(ids: list[int]) -> None:
+    """Certification lifts the cause of any other link, but passes over one that only an ack has named."""
+    _links(ids).filter(contribution=None).update(cause=None, message=None)
+
+
+def reject(work: Certification, case_ids: list[int], reason: str) -> None:
+    ids = [case.pk for case in get_cases(work.scope, case_ids)]
+    _links(ids).update(cause=Link.REJECTED, message=reason, candidates=None, candidate_ids=None)
+    work.mark_due(listed(ids))
+
+
+def merge(work: Certification, golden_ids: list[int]) -> None:
+    winner, *losers = {golden.pk: golden for golden in (get_living(work.scope, id) for id in golden_ids)}.values()
+    check_room(work.scope, winner, list(Link.unscoped.filter(golden__in=losers, state=Link.State.LIVE)))
+    _merge(work, winner, losers, _by_steward(work, "merge"))
+
+
+def _merge(work: Certification, winner: GoldenRecord, losers: list[GoldenRecord], reason: dict[str, Any]) -> None:
+    overrides = {name: value for each in (*losers[::-1], winner) for name, value in (each.overrides or {}).items()}
+    _set_overrides(work, winner, overrides)
+    GoldenRecord.unscoped.filter(pk__in=[loser.pk for loser in losers]).update(merged_into=winner.pk)
+    work.mark_dirty(listed(loser.pk for loser in losers), regrouped=True)
+    work.sql("follow_merges", {"reason": json.dumps(reason)})
+
+
+def split(work: Certification, golden_id: int, links: list[list[str]]) -> None:
+    golden = get_living(work.scope, golden_id)
+    leaving = links_to_split(golden, [(publisher, key) for publisher, key in links])
+    (new_id,) = execute("SELECT nextval('hub_goldenrecord_id_seq')").fetchone()
+    golden.links.filter(state=Link.State.LIVE).update(pinned=True)
+    _links([each.pk for each in leaving]).update(golden=new_id, reason=_by_steward(work, "split"))
+    work.split_off.append(new_id)
+
+
+def override(work: Certification, golden_id: int, values: dict[str, str]) -> None:
+    golden = get_living(work.scope, golden_id)
+    fields = work.scope.domain.fields
+    known = {name: text for name, text in golden.values.items() if name in fields}
+    chunk = Chunk(work.run, work.scope, {name: pl.Series([text]) for name, text in (known | values).items()})
+    cleaned: dict[str, str | None] = {}
+    for name, text in values.items():
+        if fault := chunk.fault(name):
+            raise Refused(*fault)
+        cleaned[name] = chunk.values[name].item()
+        if cleaned[name] is None and fields[name].required:
+            raise Refused("missing_value", f"The {name} cannot be emptied: every {work.scope.name} needs one.")
+        if cleaned[name] and (target := fields[name].domain):
+            cleaned[name] = str(get_golden(work.scope.location, target, text).pk)
+    _set_overrides(work, golden, (golden.overrides or {}) | cleaned)
+
+
+def lift(work: Certification, golden_id: int, fields: list[str]) -> None:
+    golden = get_living(work.scope, golden_id)
+    _set_overrides(work, golden, {name: text for name, text in (golden.overrides or {}).items() if name not in fields})
+
+
+def _set_overrides(work: Certification, golden: GoldenRecord, overrides: dict[str, str | None]) -> None:
+    if (overrides or None) != golden.overrides:
+        GoldenRecord.unscoped.filter(pk=golden.pk).update(overrides=overrides or None)
+        work.mark_dirty(listed([golden.pk]))
+
+
+def take_keys(work: Certification, keys: list[tuple[int, str]]) -> None:
+    """Link the records that acks named, where that takes more than a new link. Such acks are rare."""
+    for request_id, key in keys:
+        if not (request := work.scope.rows(Request).filter(pk=request_id).first()):
+            continue
+        named = work.scope.rows(Link).filter(publisher=request.publisher, key=key)
+        if own := named.filter(state=Link.State.LIVE).first():
+            _take_known_key(work, request, own)
+            continue
+        is_deleted = any(_came_since(request, each) for each in named)
+        work.link_created([request.pk], [None], [key])
+        if is_deleted:
+            named.filter(state=Link.State.LIVE).update(state=Link.State.DELETED)
+
+
+def _came_since(request: Request, own: Link) -> bool:
+    return Batch.unscoped.filter(pk=own.first_batch, finished_at__gte=request.read_at).exists()
+
+
+def _take_known_key(work: Certification, request: Request, own: Link) -> None:
+    golden = get_golden(work.scope.location, work.scope.name, str(request.golden_id))
+    other = own.golden if own.golden_id != golden.pk else None
+    came_since = _came_since(request, own)
+    guessed = own.requests.filter(operation="create", acked_at=None)
+    if other and (own.pinned or not came_since or (own.requested and not guessed.exists())):
+        error = (
+            f"Its ack names '{own.key}', which is linked to golden record {other.pk}. "
+            "If the two are one thing, merge them and drop this request; if not, retry it."
+        )
+        Request.unscoped.filter(pk=request.pk).update(state=Request.State.PARKED, error=error)
+        return
+    reason = {"request": request.pk}
+    if other and other.first_batch >= own.first_batch and not own.requested:
+        _merge(work, golden, [other], reason)
+    elif own.golden_id != golden.pk:
+        _links([own.pk]).update(golden=golden, reason=reason, candidates=None, candidate_ids=None)
+        _release_unpublished([own.pk])
+    # The ack overrules what was only recognised: that create waits for its key again, and that link is no copy.
+    guessed.update(link=None, told={})
+    if request.link_id not in (None, own.pk):
+        Link.unscoped.filter(requests=request).update(requested=False)
+    own.requests.filter(operation="delete").delete()
+    if came_since:
+        work.attach_created([(request.pk, own.pk)])
+    else:
+        Request.unscoped.filter(pk=request.pk).update(link=own)
+    work.mark_due(listed([own.pk]))
+    work.mark_dirty(listed([golden.pk]))
+
+
+def finish_initial_load(work: Certification, publisher: str) -> None:
+    work.scope.rows(InitialLoad).filter(publisher=publisher, finished_at=None).update(finished_at=Now())
+    if publisher in open_channels(work.scope):
+        _derive_all(work)
+
+
+def recertify(work: Certification) -> None:
+    scope = work.scope
+    if scope.domain.match == "key":
+        store.drop(scope.location, scope.name)
+    unread = scope.rows(Request).filter(state__in=(Request.State.UNREAD, Request.State.WAITING))
+    unread.exclude(publisher__in=open_channels(scope)).delete()
+    work.mark_due(SQL("{} AND state = 'live'").format(history.states(scope.location, scope.name, "link")))
+    _derive_all(work)
+
+
+def refresh(work: Certification, link_ids: list[int], golden_ids: list[int]) -> None:
+    work.mark_due(listed(link_ids))
+    work.mark_dirty(listed(golden_ids))
+
+
+def _derive_all(work: Certification) -> None:
+    links, goldens = (history.states(work.scope.location, work.scope.name, kind) for kind in ("link", "golden"))
+    work.mark_dirty(SQL("{} AND (NOT ended OR deleted OR undone)").format(goldens))
+    derive_rejects(work.scope, SQL("{} AND state = 'live' AND cause = 'rejected'").format(links))
+
+
+def _links(ids: list[int]) -> QuerySet[Link]:
+    return Link.unscoped.filter(pk__in=ids)
+
+
+def _by_steward(work: Certification, action: str) -> dict[str, Any]:
+    return {"steward": action, "batch": work.run.batch.pk}
+
+
+ACTIONS: dict[str, Callable[..., None]] = {
+    action.__name__: action
+    for action in (
+        *(link, link_to_best, create, reject, merge, split, override, lift),
+        *(take_keys, finish_initial_load, recertify, refresh),
+    )
+}

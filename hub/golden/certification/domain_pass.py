@@ -1,0 +1,229 @@
+"""Certifies one domain within a batch: clean, link, choose values, fill the channels."""
+
+import json
+from collections import Counter
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import polars as pl
+from psycopg.sql import SQL, Composable, Identifier, Literal
+
+from hub.db.statements import Statements, commas, database, execute
+from hub.engine.state import Run
+from hub.golden.certification.quality import Chunk
+from hub.golden.channels import requests
+from hub.golden.scope import Scope, shared_statements
+from hub.golden.stewardship.quarantine import DOUBTS, SECOND_LINK
+from hub.golden.survivorship import choose_values
+from hub.golden.tasks import KIND
+from hub.models import Link, Request
+
+statements = Statements(__file__)
+
+CHUNK_CELLS = 500_000
+WORK = {
+    "link_id": pl.Int64,
+    "contribution_id": pl.Int64,
+    "publisher": pl.String,
+    "key": pl.String,
+    "published": pl.String,
+    "is_new": pl.String,
+    "pinned_to": pl.Int64,
+}
+NOTHING_TOUCHED = SQL("SELECT NULL::bigint AS id, NULL::text AS operation WHERE false")
+EXACT_KINDS = ("integer", "decimal", "date", "datetime", "reference")
+"""In these, punctuation carries meaning."""
+COMMON_KINDS = ("category", "code", "boolean", "country", "time_zone")
+"""Many records share such a value, so it identifies none."""
+
+
+@dataclass(frozen=True)
+class FirstIds:
+    """The batch's own links, golden records and requests have greater ids than these."""
+
+    link: int
+    golden: int
+    request: int
+
+
+class Certification:
+    def __init__(self, run: Run, scope: Scope, first: FirstIds) -> None:
+        self.run = run
+        self.scope = scope
+        self.first = first
+        self.input = run.inputs.get(scope.name)
+        self.accepted: list[int] = []
+        """Links whose contributions a steward takes as they are."""
+        self.split_off: list[int] = []
+        """Golden records that a steward starts from links of another."""
+        self.withdrawn: Counter[str] = Counter()
+        self.size = 0
+        """How many contributions and golden records it has worked on."""
+
+    def sql(self, name: str, values: Mapping[str, Any] | None = None, /, **parts: Composable) -> Any:
+        own = {
+            "batch": self.run.batch.pk,
+            "is_undo": self.run.batch.undoes_id is not None,
+            "first_link": self.first.link,
+            "first_golden": self.first.golden,
+        }
+        return self.scope.sql(statements, name, {**own, **(values or {})}, faults=self.run.faults, **parts)
+
+    def certify(self) -> None:
+        """A pass can release what waited in quarantine, such as the children of a parent that it linked."""
+        touched = self.run.touched(self.scope.entity) if self.scope.name in self.run.written else NOTHING_TOUCHED
+        counts = self.run.counts.get(self.scope.name)
+        if counts and (counts.deleted or (self.input and "operation" in self.input.sent)):
+            deleters = [code for code, publisher in self.scope.domain.publishers.items() if publisher.deletes]
+            counts.deleted += self.sql("unlink_deleted", {"deleters": deleters}, touched=touched).fetchone()[0]
+        is_first = True
+        while (is_first and (self.input or touched is not NOTHING_TOUCHED)) or self._has_work():
+            self._link(touched if is_first else NOTHING_TOUCHED, hears_input=is_first)
+            self._derive()
+            is_first = False
+        if not is_first:
+            changed = SQL("SELECT record_id AS id FROM hub_superseded WHERE {} AND kind = 'link'")
+            of_batch = SQL("location_id = %(location)s AND until = {}").format(Literal(self.run.batch.pk))
+            requests.derive_rejects(self.scope, changed.format(of_batch))
+            self._report_quarantine()
+
+    def _has_work(self) -> bool:
+        return bool(self.sql("has_work").fetchone()[0])
+
+    def _link(self, touched: Composable, hears_input: bool) -> None:
+        has_links = self.scope.rows(Link).exists()
+        domain = self.scope.domain
+        given = {"has_links": has_links, "by_key": domain.match == "key", "single_link": sorted(domain.single_link)}
+        rows = self.sql("list_work", given, touched=touched).rowcount
+        self.size += rows
+        self.sql("begin_pass")
+        if rows:
+            self._clean(rows)
+            self._resolve_references()
+            self._recognise_created()
+        if has_links:
+            self._revise(hears_input)
+            # A task may be the certification of a domain that has just lifted the limit.
+            if domain.single_link or self.run.load.kind == KIND:
+                self.sql("rejoin_second_links", given | {"message": SECOND_LINK})
+        if rows:
+            self._match()
+            self.run.progress(f"linking {self.scope.entity.plural}")
+            self.sql("store_links", {"has_links": has_links})
+            if self._awaits_created():
+                self.attach_created(self.sql("find_matched_creates").fetchall())
+        if has_links and domain.single_link and (ids := [id for (id,) in self.sql("find_second_links", given)]):
+            self.sql("hold_second_links", {"ids": ids, "message": SECOND_LINK})
+        self.sql("end_pass")
+
+    def _clean(self, rows: int) -> None:
+        names = list(self.scope.domain.fields)
+        schema = WORK | {f"field {place}": pl.String for place in range(len(names))}
+        fields = commas(SQL("attributes ->> {}").format(Literal(name)) for name in names)
+        step = max(CHUNK_CELLS // len(schema), 1)
+        for done in range(0, rows, step):
+            self.run.progress(f"cleaning {self.scope.entity.plural}", rows=done, share=done / rows)
+            query = statements.compose("read_sent", fields=fields, first=Literal(done + 1), last=Literal(done + step))
+            with database().cursor().copy(query.as_string(database())) as copy:
+                work = pl.read_csv(b"".join([",".join(schema).encode(), b"\n", *copy]), schema=schema)
+            sent = dict(zip(names, work.drop(*WORK), strict=True))
+            cleaned = Chunk(self.run, self.scope, sent).certified(work.select("publisher", "key"))
+            self.run.copier.copy(Identifier("certify_cleaned"), work.select(*WORK).hstack(cleaned))
+            self.run.flush()
+
+    def _resolve_references(self) -> None:
+        if references := self.scope.domain.references:
+            self.sql("note_references", {"references": json.dumps(references)})
+        for field, target in references.items():
+            default = self.scope.configuration.domains[target].default_publisher
+            given = {"field": field, "target": target, "default_publisher": default}
+            self.sql("resolve_references", given, renamed=statements.compose("renamed_targets"))
+
+    def _awaits_created(self) -> bool:
+        return bool(self.scope.rows(Request).filter(link=None, told__isnull=False).exists())
+
+    def _recognise_created(self) -> None:
+        if not self._awaits_created():
+            return
+        telling = [name for name, field in self.scope.domain.fields.items() if field.kind not in COMMON_KINDS]
+        if pairs := self.sql("recognise_created", {"telling": telling}).fetchall():
+            self.link_created(*map(list, zip(*pairs, strict=True)))
+
+    def link_created(self, request_ids: list[int], link_ids: list[int | None], keys: list[str]) -> None:
+        given = {"requests": request_ids, "links": link_ids, "keys": keys, "first_batch": self.run.batch.pk}
+        linked = self.scope.sql(shared_statements, "link_created", given)
+        self.mark_dirty(requests.listed(id for (id,) in linked), regrouped=True)
+
+    def attach_created(self, pairs: list[tuple[int, int]]) -> None:
+        """Each pair is a create request and the link that turned out to be its record."""
+        if pairs:
+            self.sql("attach_created", {"requests": [pair[0] for pair in pairs], "links": [pair[1] for pair in pairs]})
+
+    def mark_dirty(self, goldens: Composable, regrouped: bool = False) -> None:
+        self.sql("mark_dirty", {"regrouped": regrouped}, goldens=goldens)
+
+    def mark_due(self, links: Composable) -> None:
+        self.sql("mark_due", links=links)
+
+    def _revise(self, hears_input: bool) -> None:
+        textual = [name for name, field in self.scope.domain.fields.items() if field.kind not in EXACT_KINDS]
+        required = [name for name, field in self.scope.domain.fields.items() if field.required]
+        self.sql("compare_values", {"accepted": self.accepted, "textual": textual, "required": required})
+        self.sql("revise_links")
+        if hears_input and self.input and self.scope.rows(Request).filter(told__isnull=False).exists():
+            self.sql("settle_told", {"opened": self.run.load.created_at}, input=self.input.name)
+
+    def _match(self) -> None:
+        domain = self.scope.domain
+        if domain.match == "key":
+            self.sql("decide_alone")
+            return
+        from hub.golden.matching.match import Matching, match
+
+        self.run.progress(f"matching {self.scope.entity.plural}")
+        kinds = {field.name: field.kind for field in self.scope.entity.declared}
+        matchable = statements.compose(
+            "matchable", location=Literal(self.scope.location.pk), domain=Literal(self.scope.name)
+        )
+        changed = SQL("SELECT link_id AS id FROM certify_cleaned")
+        matched = match(
+            self.scope.location, Matching(self.scope.name, kinds, domain.rules, domain.single_link), matchable, changed
+        )
+        for code, message in matched.notes:
+            self.run.note("warning", code, message, entity=self.scope.name)
+        clusters = matched.decisions["cluster"]
+        (drawn,) = self.sql("draw_golden_ids", {"count": clusters.drop_nulls().n_unique()}).fetchone()
+        new_ids = pl.Series(np.frombuffer(drawn or bytes(8), ">i8").astype(np.int64)).gather(clusters)
+        decided = matched.decisions.drop("cluster").with_columns(
+            golden_id=pl.col("golden_id").fill_null(new_ids),
+            message=pl.col("cause").replace_strict(DOUBTS, default=None, return_dtype=pl.String),
+        )
+        for part in decided.iter_slices(CHUNK_CELLS // decided.width):
+            self.run.copier.copy(Identifier("certify_decided"), part)
+        self.run.flush()
+
+    def _derive(self) -> None:
+        self.run.progress(f"choosing values of {self.scope.entity.plural}")
+        self.sql("inherit_claims", {"split_off": self.split_off})
+        if rows := self.sql("take_dirty").rowcount:
+            self.size += rows
+            choose_values(self.scope, self.run.batch.pk)
+            self.run.progress("filling channels")
+            self.withdrawn.update(requests.derive_requests(self.scope, SQL("TABLE certify_goldens"), self.run.batch.pk))
+            self.sql("release_candidates")
+            if self.scope.is_referred_to:
+                regrouped = SQL("SELECT id FROM certify_goldens WHERE regrouped")
+                self.sql("pass_on", referrers=shared_statements.compose("referrers", goldens=regrouped))
+        execute("DROP TABLE certify_goldens")
+
+    def _report_quarantine(self) -> None:
+        created, updated = self.sql(
+            "report_quarantine", input=self.input.name if self.input else statements.compose("no_input")
+        ).fetchone()
+        if created or updated:
+            counts = self.run.counts[self.scope.name]
+            counts.created -= created
+            counts.updated -= updated
+            counts.quarantined += created + updated

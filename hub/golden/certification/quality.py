@@ -1,0 +1,191 @@
+"""Conforms a chunk of contributions, and takes it through its domain's data-quality steps."""
+
+import operator
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
+from datetime import date
+from typing import TYPE_CHECKING
+
+import polars as pl
+from django.conf import settings
+from django.utils.module_loading import import_string
+
+from hub.config import steps
+from hub.engine.domain_values import conformed
+from hub.errors import Refused, unknown
+from hub.golden.scope import Scope
+from hub.golden.standardise import standardised
+from hub.schema.fields import Field
+from hub.schema.values import Cleaned, Conventions
+from hub.schema.values.cleaning import clean
+from hub.schema.values.kinds import NUMBERS
+
+if TYPE_CHECKING:
+    from hub.engine.state import Run
+
+INVALID = "_invalid"
+"""The column in which a Python step says why a row belongs in quarantine."""
+
+
+class Chunk:
+    """Each field's sound values, null where there is none, and beside them the text of the malformed ones."""
+
+    def __init__(self, run: "Run", scope: Scope, sent: Mapping[str, pl.Series]) -> None:
+        self.run = run
+        self.scope = scope
+        self.fields = {field.name: field for field in scope.entity.declared}
+        self.nothing = pl.repeat(None, len(next(iter(sent.values()))), dtype=pl.String, eager=True)
+        self.values: dict[str, pl.Series] = {}
+        self.malformed: dict[str, pl.Series] = {}
+        self.defaulted: dict[str, pl.Series] = {}
+        self.failures: list[pl.Series] = []
+        for name, cells in sent.items():
+            self._write(name, cells)
+        for name in sent:
+            self.values[name] = standardised(self.fields[name].kind, self.values[name], self._regions())
+
+    def certified(self, identities: pl.DataFrame) -> pl.DataFrame:
+        """The columns values, unsure, cause and message."""
+        for step in self.scope.domain.steps:
+            self._take(step, identities)
+        missing, failed = (self._joined(messages) for messages in (list(self._missing()), self.failures))
+        unsure = {
+            name: self.malformed[name].fill_null(self._where(self.defaulted.get(name), "")) for name in self.values
+        }
+        return pl.DataFrame(
+            {
+                "values": _as_json(self.values),
+                "unsure": self._as_sparse_json(unsure),
+                "cause": self._where(failed.is_not_null(), "failed_validation").fill_null(
+                    self._where(missing.is_not_null(), "missing_value")
+                ),
+                "message": self._joined([missing, failed]),
+            }
+        )
+
+    def fault(self, name: str) -> tuple[str, str] | None:
+        """The code and message of the field's first malformed value."""
+        faults = self._clean(self.fields[name], self.malformed[name]).faults
+        return (faults["code"][0], faults["message"][0]) if len(faults) else None
+
+    def _take(self, step: steps.Step, identities: pl.DataFrame) -> None:
+        match step:
+            case steps.Case(field=name, to=case):
+                self._rewrite(name, getattr(self.values[name].str, f"to_{case}case")())
+            case steps.Standardise(field=name, like="country"):
+                countries = self._clean(Field(name, "country"), self.values[name])
+                self._rewrite(name, countries.values)
+            case steps.Standardise(field=name, like=kind):
+                self._rewrite(name, standardised(kind, self.values[name], self._regions()))
+            case steps.Default(field=name, value=value):
+                self.defaulted[name] = self._as_sent(name).is_null()
+                self._rewrite(name, self._where(self.defaulted[name], str(value)))
+            case steps.Lookup(field=name, by=by, table=table):
+                folded = {text.strip().lower(): value for text, value in table.items()}
+                sought = self._as_sent(by or name).str.to_lowercase()
+                self._rewrite(name, sought.replace_strict(folded, default=None, return_dtype=pl.String))
+            case steps.Python(name=name):
+                self._call(name, identities)
+            case steps.Validate():
+                for messages in self._faults(step):
+                    self.failures.append(self._where(messages.is_not_null(), step.message or messages))
+
+    def _call(self, name: str, identities: pl.DataFrame) -> None:
+        if name not in settings.ASSAY_STEPS:
+            raise unknown("Python step", name, settings.ASSAY_STEPS)
+        given = identities.with_columns(values.alias(field) for field, values in self.values.items())
+        try:
+            result = import_string(settings.ASSAY_STEPS[name])(given)
+            if not result.select(identities.columns).equals(identities):
+                raise ValueError("it must give back the same rows, in the same order")
+            columns = {column.name: column.cast(pl.String) for column in result}
+        except Exception as error:
+            raise Refused("step_failed", f"The Python step '{name}' failed: {type(error).__name__}: {error}") from error
+        for field in self.values.keys() & columns.keys():
+            if not columns[field].equals(self.values[field]):
+                self._write(field, columns[field].fill_null(self.malformed[field]))
+        if INVALID in columns:
+            self.failures.append(columns[INVALID])
+
+    def _faults(self, step: steps.Validate) -> Iterator[pl.Series]:
+        name, values = step.field, self.values[step.field]
+        field = self.fields[name]
+        if step.pattern is not None or step.min is not None or step.max is not None:
+            low, high = (str(bound) if isinstance(bound, date) else bound for bound in (step.min, step.max))
+            faults = self._clean(replace(field, min=low, max=high, pattern=step.pattern), values).faults
+            yield self.nothing.clone().scatter(faults["row"], faults["message"])
+        its = f"Its {name}, '" + values + "', "
+        if step.values is not None:
+            yield self._where(~values.is_in(step.values), its + f"is none of: {', '.join(step.values)}.")
+        if other := step.required_with:
+            lacks = values.is_null() & self.values[other].is_not_null()
+            yield self._where(lacks, f"It has a {other}, and so needs a {name}.")
+        for other, broken, words in (
+            (step.not_before, operator.lt, "is before"),
+            (step.not_after, operator.gt, "is after"),
+            (step.differs_from, operator.eq, "is the same as"),
+        ):
+            if other:
+                kinds: set[str] = {field.kind, self.fields[other].kind}
+                pair = (_comparable(self.values[each], kinds) for each in (name, other))
+                yield self._where(broken(*pair), its + f"{words} its {other}, '" + self.values[other] + "'.")
+
+    def _missing(self) -> Iterator[pl.Series]:
+        for name, values in self.values.items():
+            if self.fields[name].required and values.has_nulls():
+                malformed = f"Its {name}, '" + self.malformed[name] + "', is malformed, and required. Correct it."
+                absent = f"Its {name} is missing. Every {self.scope.name} needs one."
+                yield self._where(values.is_null(), malformed.fill_null(absent))
+
+    def _clean(self, field: Field, cells: pl.Series) -> Cleaned:
+        location = self.scope.configuration.location
+        cleaned = clean(field, cells, Conventions(location.date_order, location.decimal_mark, location.country))
+        return conformed(self.run, self.scope.entity, field, cleaned)
+
+    def _write(self, name: str, cells: pl.Series) -> None:
+        cleaned = self._clean(self.fields[name], cells)
+        faulty = cleaned.faults["row"]
+        self.malformed[name] = self.nothing.clone().scatter(faulty, cleaned.values.gather(faulty))
+        self.values[name] = self._where(self.malformed[name].is_null() & (cleaned.values != ""), cleaned.values)
+
+    def _rewrite(self, name: str, changed: pl.Series) -> None:
+        """Null leaves a value alone."""
+        self._write(name, changed.fill_null(self._as_sent(name)))
+
+    def _as_sent(self, name: str) -> pl.Series:
+        return self.values[name].fill_null(self.malformed[name])
+
+    def _regions(self) -> pl.Series:
+        """The record's own country, else the location's."""
+        own = next(
+            (values for name, values in self.values.items() if self.fields[name].kind == "country"), self.nothing
+        )
+        country = self.scope.configuration.location.country
+        return own.fill_null(country) if country else own
+
+    def _where(self, holds: pl.Series | None, text: pl.Series | str) -> pl.Series:
+        if holds is None:
+            return self.nothing
+        return pl.select(pl.when(pl.lit(holds)).then(pl.lit(text))).to_series()
+
+    def _joined(self, messages: list[pl.Series]) -> pl.Series:
+        if not (messages := [each for each in messages if each.null_count() < len(each)]):
+            return self.nothing
+        joined = pl.select(pl.concat_str(map(pl.lit, messages), separator=" ", ignore_nulls=True)).to_series()
+        return self._where(joined != "", joined)
+
+    def _as_sparse_json(self, columns: Mapping[str, pl.Series]) -> pl.Series:
+        if not (used := {name: each for name, each in columns.items() if each.null_count() < len(each)}):
+            return self.nothing
+        has_any = pl.select(pl.any_horizontal(pl.lit(each).is_not_null() for each in used.values())).to_series()
+        return self._where(has_any, _as_json(used))
+
+
+def _as_json(columns: Mapping[str, pl.Series]) -> pl.Series:
+    return pl.DataFrame(dict(columns)).to_struct().struct.json_encode()
+
+
+def _comparable(values: pl.Series, kinds: set[str]) -> pl.Series:
+    if kinds <= set(NUMBERS):
+        return values.cast(pl.Float64)
+    return values.str.head(len("YYYY-MM-DD")) if "date" in kinds else values

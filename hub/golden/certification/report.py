@@ -1,0 +1,51 @@
+"""What a batch's report and preview say of a domain, besides its contributions."""
+
+from typing import get_args
+
+from psycopg.sql import SQL, Composable, Identifier, Literal
+
+from hub.config.domains import Operation
+from hub.db.statements import Statements, execute
+from hub.golden.certification.domain_pass import Certification, FirstIds
+from hub.golden.channels.requests import rendered
+from hub.golden.reading import history
+
+statements = Statements(__file__)
+
+
+def show(work: Certification, last: FirstIds) -> None:
+    """`last` was drawn after the batch's own ids."""
+    run, scope = work.run, work.scope
+    made = SQL("SELECT * FROM hub_request WHERE id BETWEEN {} AND {} AND (location_id = {} AND domain = {}) IS TRUE")
+    requests = made.format(work.first.request, last.request, scope.location.pk, scope.name)
+    if scope.domain.channels:
+        run.extras.setdefault("requests", {})[scope.name] = _count(work, requests)
+    if run.preview or run.holds or run.batch.approves_id or run.job.approval:
+        _list(work, last, requests)
+
+
+def _count(work: Certification, requests: Composable) -> dict[str, dict[str, int]]:
+    counts = {
+        code: dict.fromkeys(get_args(Operation), 0) | {"withdrawn": work.withdrawn[code]}
+        for code in work.scope.domain.channels
+    }
+    query = SQL("SELECT publisher, operation, count(*) FROM ({}) AS made GROUP BY 1, 2").format(requests)
+    for code, operation, count in execute(query):
+        counts[code][operation] = count
+    return counts
+
+
+def _list(work: Certification, last: FirstIds, requests: Composable) -> None:
+    run, scope = work.run, work.scope
+    shown = Identifier(f"certify_shown_{len(run.also_listed)}")
+    changes = (
+        history.regrouped(run.batch, scope.entity, kind, (work.first.link, last.link), work.first.golden)
+        for kind in history.OPERATIONS
+    )
+    statements.run("keep_shown", shown=shown, changes=SQL(" UNION ALL ").join(changes))
+    # Requests stay out of the digest: a publisher that reads its channel makes no preview stale.
+    run.also_shown.append(statements.run("digest", shown=shown).fetchone()[0])
+    run.also_listed += [
+        SQL("TABLE {}").format(shown),
+        statements.compose("shown_requests", domain=Literal(scope.name), rendered=rendered(scope, requests)),
+    ]

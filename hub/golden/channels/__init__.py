@@ -1,0 +1,1 @@
+"""Tells each publisher what it has to change."""

@@ -1,0 +1,187 @@
+"""A publisher's outbox: reading, acks, and the requests that an error has parked."""
+
+import json
+from collections import defaultdict
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from datetime import timedelta
+from typing import Any
+
+from django.db.models import QuerySet
+from django.db.models.functions import Now
+from psycopg.sql import SQL, Composable
+
+from hub.config.document import get_configuration
+from hub.db.refusals import refusing
+from hub.db.statements import Statements, execute
+from hub.errors import NotFound, Refused, WrongState, unknown
+from hub.golden.channels.requests import derive_requests, listed, open_channels, rendered
+from hub.golden.reading.find import these_fields
+from hub.golden.scope import Scope, shared_statements
+from hub.golden.tasks import submit_upkeep
+from hub.models import Batch, Location, Request
+from hub.records.changed_since import last_applied
+from hub.records.read import among
+from hub.records.search import as_stored
+from hub.schema.entities import KEY
+from hub.schema.values import Conventions
+from hub.schema.values.cleaning import clean
+
+statements = Statements(__file__)
+
+State = Request.State
+
+ECHO_WINDOW = timedelta(days=7)
+"""How long after its ack a value that a later request replaced still counts as an echo."""
+
+
+@dataclass(frozen=True)
+class Acknowledged:
+    acked: int
+    parked: int
+    batch: Batch | None
+    """Links the keys that take more than a new link, such as that of a record which was published before its ack."""
+
+
+def read_channel(
+    location: Location, domain: str, publisher: str, after: int = 0, limit: int = 100
+) -> list[dict[str, Any]]:
+    """The oldest requests without an ack. From now on they stay as they are, and later changes follow in new ones."""
+    scope = _channel(location, domain, publisher)
+    if publisher not in open_channels(scope):
+        raise WrongState(
+            "initial_load_unfinished",
+            f"The channel of {publisher} opens when its initial load has finished. "
+            "With nothing to load, start that and finish it.",
+        )
+    on_channel = scope.rows(Request).filter(publisher=publisher, state__in=Request.ON_CHANNEL, pk__gt=after)
+    page = list(on_channel.order_by("pk")[:limit])
+    if any(request.state == State.UNREAD for request in page):
+        # A running batch may be about to withdraw or replace them.
+        with refusing(), scope.locked():
+            unread = [
+                id
+                for id, state in on_channel.order_by("pk").values_list("pk", "state")[:limit]
+                if state == State.UNREAD
+            ]
+            scope.sql(statements, "mark_read", {"ids": unread}, rendered=rendered(scope, _rows(unread)))
+            page = list(on_channel.order_by("pk")[:limit])
+    return [_shown(scope, request.pk, request.sent) for request in page]
+
+
+def acknowledge(
+    location: Location, domain: str, publisher: str, acks: Sequence[Mapping[str, Any]], actor: str
+) -> Acknowledged:
+    """An id that is not waiting for an ack is passed over, so that an ack can safely be sent again."""
+    scope = _channel(location, domain, publisher)
+    errors = {ack["id"]: as_stored(ack["error"]) for ack in acks if ack.get("error")}
+    keys = _cleaned_keys({ack["id"]: ack["key"] for ack in acks if ack.get("key") is not None and not ack.get("error")})
+    with refusing(), scope.locked():
+        given = {"publisher": publisher, "window": ECHO_WINDOW, "single_link": publisher in scope.domain.single_link}
+        parked = scope.sql(statements, "park", {**given, "ids": list(errors), "errors": list(errors.values())}).rowcount
+        named = scope.sql(statements, "sort_keys", {**given, "ids": list(keys), "keys": list(keys.values())}).fetchall()
+        ids = [ack["id"] for ack in acks if ack["id"] not in errors]
+        (acked,) = scope.sql(statements, "acknowledge", {**given, "ids": ids}).fetchone()
+        scope.sql(statements, "forget_old_told", {**given, "ids": ids})
+        _link(scope, {id: key for id, key, is_plain in named if is_plain})
+        batch = None
+        if involved := [(id, key) for id, key, is_plain in named if not is_plain]:
+            batch = submit_upkeep(scope, "take_keys", f"Keys that {publisher} acked", actor, keys=involved)
+    return Acknowledged(acked, parked, batch)
+
+
+def _link(scope: Scope, keys: Mapping[int, str]) -> None:
+    if not keys:
+        return
+    given = {"requests": list(keys), "links": [None] * len(keys), "keys": list(keys.values())}
+    next_batch = last_applied(scope.location, scope.entity) + 1
+    goldens = listed(id for (id,) in scope.sql(shared_statements, "link_created", {**given, "first_batch": next_batch}))
+    derive_requests(scope, goldens)
+    if scope.is_referred_to:
+        referrers = defaultdict(list)
+        for domain, _, golden_id in scope.sql(shared_statements, "referrers", goldens=goldens):
+            referrers[domain].append(golden_id)
+        for mate in scope.queue_mates:
+            if mate.name in referrers:
+                derive_requests(mate, listed(filter(None, referrers[mate.name])))
+
+
+def parked(location: Location, domain: str | None = None) -> QuerySet[Request]:
+    names = [Scope.of(location, domain).name] if domain else list(get_configuration(location).domains)
+    return Request.objects.of(location).filter(domain__in=names, state=State.PARKED).order_by("pk")
+
+
+def retry_request(location: Location, domain: str, request_id: int) -> None:
+    """Ask again, with the golden record's present values."""
+    scope = Scope.of(location, domain)
+    with refusing(), scope.locked():
+        request = _get_parked(scope, request_id)
+        if request.operation == "reject":
+            Request.unscoped.filter(pk=request.pk).update(state=State.UNREAD, error=None)
+            return
+        golden_ids = [id for (id,) in scope.sql(statements, "withdraw_request", {"id": request.pk})]
+        derive_requests(scope, listed(filter(None, golden_ids)))
+
+
+def drop_request(location: Location, domain: str, request_id: int) -> None:
+    """Give it up: the publisher is not asked for this again."""
+    scope = Scope.of(location, domain)
+    with refusing(), scope.locked():
+        request = _get_parked(scope, request_id)
+        Request.unscoped.filter(pk=request.pk).update(state=State.ACKED, acked_at=Now(), sent=None, error=None)
+
+
+def _get_parked(scope: Scope, request_id: int) -> Request:
+    if request := parked(scope.location, scope.name).filter(pk=request_id).first():
+        return request
+    raise NotFound("unknown_request", f"No request {request_id} of {scope.name} is parked. It may have been settled.")
+
+
+def requests_json(location: Location, domain: str, requests: Iterable[Request]) -> list[dict[str, Any]]:
+    """For stewards, whose looking is no reading."""
+    scope, requests = Scope.of(location, domain), list(requests)
+    unfixed = [request.pk for request in requests if request.sent is None]
+    drafts = {id: json.loads(sent) for id, _, _, sent in execute(rendered(scope, _rows(unfixed)))} if unfixed else {}
+    return [
+        _shown(scope, request.pk, request.sent or drafts[request.pk])
+        | {"publisher": request.publisher, "state": request.state, "error": request.error}
+        for request in requests
+        if request.sent or request.pk in drafts
+    ]
+
+
+def _channel(location: Location, domain: str, publisher: str) -> Scope:
+    scope = Scope.of(location, domain)
+    if publisher not in scope.domain.channels:
+        refusal = unknown("channel", publisher, scope.domain.channels)
+        raise NotFound(refusal.code, refusal.message)
+    return scope
+
+
+def _cleaned_keys(keys: Mapping[int, str]) -> dict[int, str]:
+    """As the publisher's own contributions will have them. An empty key is none."""
+    if not keys:
+        return {}
+    import polars as pl
+
+    cleaned = clean(KEY, pl.Series([str(key) for key in keys.values()]), Conventions())
+    if len(cleaned.faults):
+        raise Refused(cleaned.faults["code"][0], f"The key of an ack: {cleaned.faults['message'][0]}")
+    return {id: key for id, key in zip(keys, cleaned.values, strict=True) if key}
+
+
+def _rows(ids: Sequence[int]) -> Composable:
+    return SQL("SELECT * FROM hub_request WHERE id {}").format(among(ids))
+
+
+def _shown(scope: Scope, id: int, sent: Mapping[str, Any]) -> dict[str, Any]:
+    head = {name: sent[name] for name in ("operation", "golden_id", "key")}
+    fields = these_fields(scope, sent["fields"])
+    changed = sent["changed"] or [name for name, value in fields.items() if value is not None]
+    return {
+        "id": id,
+        **head,
+        "fields": fields,
+        "changed": changed,
+        **({"reason": sent["reason"]} if "reason" in sent else {}),
+    }

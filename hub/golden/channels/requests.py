@@ -1,0 +1,69 @@
+"""A channel's requests: the difference between a golden record and what that publisher has or was told."""
+
+import json
+from collections.abc import Iterable
+from typing import Any
+
+from psycopg.sql import SQL, Composable, Literal
+
+from hub.config.domains import Publisher
+from hub.db.statements import Statements
+from hub.golden.scope import Scope
+from hub.models import InitialLoad
+
+statements = Statements(__file__)
+
+
+def open_channels(scope: Scope) -> dict[str, Publisher]:
+    if not scope.domain.channels:
+        return {}
+    finished = set(scope.rows(InitialLoad).exclude(finished_at=None).values_list("publisher", flat=True))
+    return {code: publisher for code, publisher in scope.domain.channels.items() if code in finished}
+
+
+def derive_requests(scope: Scope, goldens: Composable, batch_id: int | None = None) -> dict[str, int]:
+    """Bring the unread requests of these golden records up to date. Gives each publisher's number of withdrawn ones."""
+    if not (channels := open_channels(scope)):
+        return {}
+    options = [
+        {"publisher": code, "operations": publisher.requests, "keys": _key_holders(scope, code)}
+        for code, publisher in channels.items()
+    ]
+    return dict(
+        scope.sql(statements, "derive_requests", {"channels": json.dumps(options), "batch": batch_id}, goldens=goldens)
+    )
+
+
+def derive_rejects(scope: Scope, links: Composable) -> None:
+    if publishers := [code for code, publisher in open_channels(scope).items() if "reject" in publisher.requests]:
+        scope.sql(statements, "derive_rejects", {"publishers": publishers}, links=links)
+
+
+def rendered(scope: Scope, requests: Composable) -> Composable:
+    """A SELECT of id, publisher, told and sent for these rows of hub_request."""
+    options: dict[str, Any] = {
+        code: {"fields": publisher.fields, "keys": _key_holders(scope, code)}
+        for code, publisher in scope.domain.publishers.items()
+    }
+    return statements.compose(
+        "render_requests",
+        requests=requests,
+        channels=Literal(json.dumps(options)),
+        fields=Literal(list(scope.domain.fields)),
+    )
+
+
+def listed(ids: Iterable[int]) -> Composable:
+    """A SELECT of these as `id`."""
+    return SQL("SELECT unnest({}::bigint[]) AS id").format(Literal(sorted(set(ids))))
+
+
+def _key_holders(scope: Scope, code: str) -> dict[str, list[str]]:
+    """Per reference field, the publishers in whose keys this one is told, best first."""
+    holders = {}
+    for field, name in scope.domain.references.items():
+        target = scope.configuration.domains[name]
+        # A publisher that is asked to create the target will have a key of its own, and could misread another's.
+        will_have_key = code in target.channels and "create" in target.channels[code].requests
+        holders[field] = [code] if will_have_key or not target.default_publisher else [code, target.default_publisher]
+    return holders

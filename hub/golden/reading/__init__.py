@@ -1,0 +1,1 @@
+"""Reads golden records, as they are and as they were."""

@@ -1,0 +1,120 @@
+"""Finds golden records, and shows them as an export has them."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+from django.db.models import F, Func, Q, QuerySet, TextField, Value
+from django.db.models.functions import Cast
+from django.db.models.lookups import IContains
+
+from hub.errors import NotFound, WrongState, unknown
+from hub.golden.scope import Scope
+from hub.models import GoldenRecord, Link, Location, Superseded
+from hub.records.read import typed_value
+from hub.records.search import as_stored, canonical
+
+GoldenId = int | str
+
+_ALL_TEXT = Cast(Func(F("values"), Value("$.*"), function="jsonb_path_query_array"), TextField())
+
+
+def get_golden(location: Location, domain: str, golden_id: GoldenId) -> GoldenRecord:
+    """The record that this id stands for now, which after a merge is another. It may have ended."""
+    if golden := _resolve(Scope.of(location, domain), golden_id):
+        return golden
+    raise NotFound("unknown_golden_id", f"There is no golden record '{golden_id}' among the domain {domain}.")
+
+
+def get_living(scope: Scope, golden_id: GoldenId) -> GoldenRecord:
+    golden = get_golden(scope.location, scope.name, golden_id)
+    if golden.ended:
+        raise WrongState("golden_ended", f"Golden record {golden.pk} has ended. Its history says how.")
+    return golden
+
+
+def _resolve(scope: Scope, golden_id: GoldenId) -> GoldenRecord | None:
+    if not re.fullmatch("[0-9]{1,18}", str(golden_id)):
+        return None
+    golden: GoldenRecord | None = scope.rows(GoldenRecord).filter(pk=golden_id).first()
+    return _resolve(scope, golden.merged_into) if golden and golden.merged_into else golden
+
+
+def find_golden(
+    location: Location,
+    domain: str,
+    *,
+    golden_id: GoldenId | None = None,
+    publisher: str | None = None,
+    key: str | None = None,
+    values: Mapping[str, str] | None = None,
+    search: str = "",
+    changed_since: int | None = None,
+) -> QuerySet[GoldenRecord]:
+    """The living records for which all of this holds, in the order of their ids. "" finds an empty field."""
+    scope = Scope.of(location, domain)
+    found: QuerySet[GoldenRecord] = scope.rows(GoldenRecord).filter(ended=False).order_by("pk")
+    links = scope.rows(Link).filter(state=Link.State.LIVE)
+    if golden_id is not None:
+        golden = _resolve(scope, golden_id)
+        found = found.filter(pk=golden.pk) if golden else found.none()
+    if identity := {name: as_stored(text) for name, text in (("publisher", publisher), ("key", key)) if text}:
+        found = found.filter(pk__in=links.filter(**identity).values("golden"))
+    for name, text in (values or {}).items():
+        value = _as_golden_value(scope, name, text)
+        found = found.filter(values__contains={name: value}) if value else found.exclude(values__has_key=name)
+    if search := as_stored(search):
+        named = list(links.filter(key=search).exclude(golden=None).values_list("golden", flat=True))
+        named += [golden.pk for golden in filter(None, [_resolve(scope, search)])]
+        found = found.filter(Q(*(IContains(_ALL_TEXT, word) for word in search.split())) | Q(pk__in=named))
+    if changed_since is not None:
+        past = Superseded.objects.of(location).filter(until__gt=changed_since)
+        moved = links.filter(Q(first_batch__gt=changed_since) | Q(pk__in=past.filter(kind="link").values("record_id")))
+        found = found.filter(
+            Q(pk__in=past.filter(kind="golden").values("record_id"))
+            | Q(pk__in=past.filter(kind="link").values("golden_id"))
+            | Q(pk__in=moved.values("golden"))
+        )
+    return found
+
+
+def _as_golden_value(scope: Scope, name: str, text: str) -> str:
+    import polars as pl
+
+    from hub.golden.standardise import standardised
+
+    if name not in scope.domain.fields:
+        raise unknown("filter", name, scope.domain.fields)
+    field = scope.entity.field[name]
+    region = pl.Series([scope.configuration.location.country], dtype=pl.String)
+    return str(standardised(field.kind, pl.Series([canonical(scope.configuration, field, text)]), region).item())
+
+
+def ended_since(location: Location, domain: str, batch_id: int) -> list[dict[str, str | None]]:
+    past = Superseded.objects.of(location).filter(kind="golden", until__gt=batch_id, row__ended=False)
+    ended = Scope.of(location, domain).rows(GoldenRecord).filter(ended=True, pk__in=past.values("record_id"))
+    return [
+        {"golden_id": str(id), "merged_into": merged_into and str(merged_into)}
+        for id, merged_into in ended.order_by("pk").values_list("pk", "merged_into")
+    ]
+
+
+def golden_json(location: Location, domain: str, records: Iterable[GoldenRecord]) -> list[dict[str, Any]]:
+    scope, records = Scope.of(location, domain), list(records)
+    links = defaultdict(list)
+    live = Link.unscoped.filter(golden__in=records, state=Link.State.LIVE).order_by("publisher", "key")
+    for golden_id, publisher, key in live.values_list("golden", "publisher", "key"):
+        links[golden_id].append({"publisher": publisher, "key": key})
+    return [
+        {"golden_id": str(golden.pk), **every_field(scope, golden.values), "links": links[golden.pk]}
+        for golden in records
+    ]
+
+
+def every_field(scope: Scope, values: Mapping[str, str | None]) -> dict[str, Any]:
+    return {field.name: typed_value(field, values.get(field.name)) for field in scope.entity.declared}
+
+
+def these_fields(scope: Scope, values: Mapping[str, str | None]) -> dict[str, Any]:
+    return {name: value for name, value in every_field(scope, values).items() if name in values}

@@ -1,0 +1,65 @@
+"""What batches did to links and golden records. The contributions' own history is the engine's."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from psycopg.sql import SQL, Composable, Identifier, Literal
+
+from hub.db.statements import Statements, execute
+from hub.models import Batch, Location
+from hub.records.read import ANY_ID
+from hub.schema.entities import Entity
+
+statements = Statements(__file__)
+
+TABLES = {"link": Identifier("hub_link"), "golden": Identifier("hub_goldenrecord")}
+OPERATIONS = tuple(TABLES)
+"""Of the changes listed here."""
+LINK_IDS = "hub.link"
+"""The entry of a batch's `created_ids` that bounds its new links."""
+
+
+def versions(location: Location, kind: str, batch_id: int) -> Composable:
+    """A SELECT of id, before, after and present, each a whole row, for what the batch changed."""
+    return statements.compose(
+        "versions", table=TABLES[kind], kind=Literal(kind), location=Literal(location.pk), batch=Literal(batch_id)
+    )
+
+
+def states(
+    location: Location, domain: str, kind: str, as_of: int | None = None, ids: Composable = ANY_ID
+) -> Composable:
+    """A SELECT of a domain's links or golden records, now or after a batch."""
+    owned = SQL("location_id = {} AND domain = {}").format(location.pk, domain)
+    # With ids, the location is hidden from the planner, which could prefer its index to theirs.
+    template = (
+        "SELECT * FROM {} WHERE {} AND id {}" if ids is ANY_ID else "SELECT * FROM {} WHERE ({}) IS TRUE AND id {}"
+    )
+    rows = SQL(template).format(TABLES[kind], owned, ids)
+    if as_of is None:
+        return rows
+    return statements.compose("as_of", rows=rows, table=TABLES[kind], kind=Literal(kind), batch=Literal(as_of))
+
+
+def page_of_changes(batch: Batch, entity: Entity, kind: str, after: int, limit: int) -> list[Any]:
+    if LINK_IDS not in batch.created_ids:
+        return []
+    changes = regrouped(batch, entity, kind, batch.created_ids[LINK_IDS])
+    page = SQL("SELECT * FROM ({}) AS change WHERE id > {} ORDER BY id LIMIT {}")
+    return list(execute(page.format(changes, Literal(after), Literal(limit))))
+
+
+def regrouped(
+    batch: Batch, entity: Entity, kind: str, link_ids: Sequence[int], first_golden: int | None = None
+) -> Composable:
+    """A SELECT of `id` and the columns of a change. A golden id past `first_golden` reads 'new', as in a preview."""
+    return statements.compose(
+        f"changed_{kind}s",
+        versions=versions(batch.location, kind, batch.pk),
+        states=states(batch.location, entity.name, kind, batch.pk, SQL("BETWEEN {} AND {}").format(*link_ids)),
+        domain=Literal(entity.name),
+        batch=Literal(batch.pk),
+        first=Literal(link_ids[0]),
+        first_golden=SQL("{}::bigint").format(Literal(first_golden)),
+        references=Literal([field.name for field in entity.declared if field.target]),
+    )

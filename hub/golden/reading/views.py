@@ -1,0 +1,51 @@
+"""Golden records as SELECTs without parameters, for exports and for the SQL login's views.
+
+Each side probes the other by id, as a join that is planned on stale statistics can take hours.
+"""
+
+from collections.abc import Sequence
+
+from psycopg.sql import SQL, Composable, Identifier
+
+from hub.db.statements import Statements, commas
+from hub.golden.reading.history import states
+from hub.models import Location
+from hub.records.read import among
+from hub.schema.entities import Entity
+
+statements = Statements(__file__)
+
+
+def documents(
+    location: Location, entity: Entity, as_of: int | None = None, ids: Sequence[int] | None = None
+) -> Composable:
+    """id, attributes and links of each living record, in the order of their ids."""
+    if as_of is None:
+        golden = SQL("({}) AS golden").format(states(location, entity.name, "golden", ids=among(ids)))
+        members = statements.compose("links_json", links=SQL("SELECT * FROM hub_link WHERE golden_id = golden.id"))
+        joined = SQL("{}, LATERAL ({}) AS members").format(golden, members)
+    else:
+        members = statements.compose("links_json", links=states(location, entity.name, "link", as_of))
+        joined = SQL("({}) AS members, {}").format(members, _golden_of(location, entity, as_of))
+    return SQL('SELECT id, "values" AS attributes, links FROM {} WHERE NOT ended AND id {} ORDER BY id').format(
+        joined, among(ids)
+    )
+
+
+def links(location: Location, entity: Entity, as_of: int | None = None, ids: Sequence[int] | None = None) -> Composable:
+    return SQL(
+        "SELECT golden_id, publisher, key FROM ({}) AS members, {}"
+        " WHERE state = 'live' AND NOT ended AND golden_id {} ORDER BY golden_id, publisher, key"
+    ).format(states(location, entity.name, "link", as_of), _golden_of(location, entity, as_of), among(ids))
+
+
+def golden_view(location: Location, entity: Entity) -> Composable:
+    fields = (SQL("attributes ->> {} AS {}").format(field.name, Identifier(field.name)) for field in entity.declared)
+    return SQL("SELECT id::text AS golden_id, {}, links FROM ({}) AS document").format(
+        commas(fields), documents(location, entity)
+    )
+
+
+def _golden_of(location: Location, entity: Entity, as_of: int | None) -> Composable:
+    golden = states(location, entity.name, "golden", as_of, SQL("= members.golden_id"))
+    return SQL("LATERAL ({} OFFSET 0) AS golden").format(golden)

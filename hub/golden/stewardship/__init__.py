@@ -1,0 +1,1 @@
+"""What a steward sees of a domain, and can ask for."""

@@ -1,0 +1,139 @@
+"""Why a golden record is as it is, and how it came to be."""
+
+from itertools import groupby
+from typing import Any
+
+from psycopg.sql import Literal
+
+from hub.config.domains import DomainField
+from hub.db.statements import execute
+from hub.golden.channels.outbox import requests_json
+from hub.golden.matching.reasons import describe
+from hub.golden.reading.find import GoldenId, every_field, get_golden, these_fields
+from hub.golden.scope import Scope
+from hub.golden.stewardship.quarantine import as_sent, shown_reason
+from hub.golden.survivorship import winners
+from hub.models import Batch, GoldenRecord, Link, Location, Request, Superseded
+
+BY_STEWARD = {
+    "link": "A steward linked it.",
+    "create": "A steward started this golden record with it.",
+    "merge": "A steward merged its golden record into this one.",
+    "split": "A steward's split put it here.",
+}
+
+
+def explain(location: Location, domain: str, golden_id: GoldenId) -> dict[str, Any]:
+    scope, golden = Scope.of(location, domain), get_golden(location, domain, golden_id)
+    overrides = golden.overrides or {}
+    sources = {
+        name: {"publisher": publisher, "key": key, "batch": batch or None}
+        for name, _, batch, publisher, key in execute(winners(scope.domain, Literal(golden.pk)))
+        if name not in overrides and not golden.ended
+    }
+    links = list(golden.links.filter(state=Link.State.LIVE).order_by("publisher", "key"))
+    sent = as_sent(links)
+    pending = golden.requests.exclude(state=Request.State.ACKED).order_by("pk")
+    return {
+        "golden_id": str(golden.pk),
+        "ended": golden.ended,
+        "fields": [
+            {
+                "name": name,
+                "value": value,
+                "rule": "override" if name in overrides else _rule(scope.domain.fields[name]),
+                "overridden": name in overrides,
+                "source": sources.get(name),
+            }
+            for name, value in every_field(scope, golden.values).items()
+        ],
+        "links": [
+            {
+                "id": link.pk,
+                "publisher": link.publisher,
+                "key": link.key,
+                "why": _why(link, links),
+                "reason": link.reason and shown_reason(link.reason),
+                "values": every_field(scope, link.values),
+                "sent": sent[link.pk],
+                "cause": link.cause,
+            }
+            for link in links
+        ],
+        "requests": requests_json(location, domain, pending),
+    }
+
+
+def _rule(field: DomainField) -> str:
+    return "rank" if field.rank else field.survive
+
+
+def _why(link: Link, siblings: list[Link]) -> str:
+    if link.reason is None:
+        return "It started this golden record."
+    if "request" in link.reason:
+        return f"{link.publisher} made it for create request {link.reason['request']}."
+    if "returned" in link.reason:
+        return "Its key was linked here before it was deleted."
+    if "steward" in link.reason:
+        return BY_STEWARD[link.reason["steward"]]
+    other = next((each for each in siblings if each.pk == link.reason["with"]), None)
+    return describe(link.reason) + (f" It was compared with '{other.key}' of {other.publisher}." if other else "")
+
+
+def golden_history(location: Location, domain: str, golden_id: GoldenId) -> list[dict[str, Any]]:
+    """Each batch that changed its values, overrides or links, oldest first."""
+    scope, golden = Scope.of(location, domain), get_golden(location, domain, golden_id)
+    past = Superseded.objects.of(location)
+    link_ids = {*golden.links.values_list("pk", flat=True)}
+    link_ids |= {*past.filter(kind="link", golden_id=golden.pk).values_list("record_id", flat=True)}
+    links = _timelines(past.filter(kind="link", record_id__in=link_ids), Link.unscoped.filter(pk__in=link_ids))
+    (own,) = _timelines(past.filter(kind="golden", record_id=golden.pk), GoldenRecord.unscoped.filter(pk=golden.pk))
+
+    def after_batch(batch_id: int) -> dict[str, Any] | None:
+        if (row := _as_of(own, batch_id)) is None or row["ended"]:
+            return None
+        members = [link for each in links if (link := _as_of(each, batch_id)) and link["golden_id"] == golden.pk]
+        named = sorted(f"{link['publisher']} {link['key']}" for link in members if link["state"] == Link.State.LIVE)
+        overridden = sorted(row["overrides"] or {})
+        return {
+            **these_fields(scope, row["values"]),
+            "links": named,
+            **({"overrides": overridden} if overridden else {}),
+        }
+
+    # A link that an ack made names no real batch, and so shows with the next change.
+    versions = [version for timeline in (own, *links) for version in timeline]
+    moments = {batch for until, row in versions for batch in (until, row["first_batch"]) if batch}
+    batches = Batch.objects.of(location).filter(pk__in=moments, status__in=Batch.APPLIED).order_by("pk")
+    changes, before = [], None
+    for batch in batches:
+        if (after := after_batch(batch.pk)) != before:
+            changes.append(
+                {"batch": batch.pk, "time": batch.finished_at, "actor": batch.actor, **_change(before, after)}
+            )
+        before = after
+    return changes
+
+
+Timeline = list[tuple[int | None, dict[str, Any]]]
+"""A row's versions, oldest first, each with the batch that ended it."""
+
+
+def _timelines(past: Any, present: Any) -> list[Timeline]:
+    versions = groupby(past.order_by("record_id", "until"), key=lambda version: version.record_id)
+    earlier = {id: [(version.until, version.row) for version in group] for id, group in versions}
+    return [[*earlier.get(row["id"], []), (None, row)] for row in present.values()]
+
+
+def _as_of(timeline: Timeline, batch_id: int) -> dict[str, Any] | None:
+    row = next(row for until, row in timeline if until is None or until > batch_id)
+    return row if row["first_batch"] <= batch_id else None
+
+
+def _change(before: dict[str, Any] | None, after: dict[str, Any] | None) -> dict[str, Any]:
+    if before is None or after is None:
+        return {"operation": "create" if after else "delete", "before": before, "after": after}
+    names = [name for name in {**after, **before} if before.get(name) != after.get(name)]
+    old, new = ({name: side.get(name) for name in names} for side in (before, after))
+    return {"operation": "update", "before": old, "after": new}

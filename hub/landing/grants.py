@@ -1,0 +1,53 @@
+"""The database role behind an SQL login, and its rights."""
+
+from psycopg.sql import SQL, Composable, Identifier, Literal
+
+from hub.db.statements import Statements, commas, database, execute
+from hub.landing.tables import CONTROLS, landing_columns, landing_table, schema_name
+from hub.models import SqlLogin
+
+statements = Statements(__file__)
+
+MAX_CONNECTIONS = 20
+"""Of one login, so that no client can take the connections that the hub itself needs."""
+
+
+def grant(login: SqlLogin) -> None:
+    """Give the login its functions and its rights. A role that is missing, as after a restore, is made."""
+    lock_grants()
+    names = sql_names(login)
+    if not role_exists(login):
+        if not may_create_roles():
+            return
+        # Only a member of a role may end its sessions.
+        create = SQL("CREATE ROLE {0} LOGIN CONNECTION LIMIT {1} PASSWORD {2}; GRANT {0} TO CURRENT_USER")
+        execute(create.format(names["role"], Literal(MAX_CONNECTIONS), Literal(login.verifier)))
+    statements.run("functions", **names)
+    statements.run("grant", **names)
+    for entity, fields in landing_columns(login.location_id).items():
+        columns = commas(map(Identifier, ("load_id", *CONTROLS, *fields, "attributes")))
+        table = landing_table(login.location_id, entity)
+        execute(SQL("GRANT INSERT ({}) ON {} TO {}").format(columns, table, names["role"]))
+
+
+def sql_names(login: SqlLogin) -> dict[str, Composable]:
+    return {
+        "role": Identifier(login.role),
+        "location": Literal(login.location_id),
+        "schema": Identifier(schema_name(login.location_id)),
+        "home": Identifier(execute("SELECT current_schema()").fetchone()[0]),
+        "database": Identifier(database().info.dbname),
+    }
+
+
+def lock_grants() -> None:
+    """Two transactions that grant on the database at once make one of them fail."""
+    execute("LOCK TABLE hub_sqllogin IN EXCLUSIVE MODE")
+
+
+def role_exists(login: SqlLogin) -> bool:
+    return bool(execute("SELECT FROM pg_roles WHERE rolname = %(role)s", {"role": login.role}).rowcount)
+
+
+def may_create_roles() -> bool:
+    return bool(execute("SELECT FROM pg_roles WHERE rolname = current_user AND (rolcreaterole OR rolsuper)").rowcount)

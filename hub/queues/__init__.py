@@ -1,0 +1,1 @@
+"""Runs batches in the order of their submission."""

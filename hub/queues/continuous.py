@@ -1,0 +1,82 @@
+"""Continuous loads: always open, and emptied into a batch whenever rows have arrived."""
+
+from datetime import timedelta
+
+from django.db.models.functions import Now
+from psycopg.sql import SQL, Identifier
+
+from hub.batches.loads import cancel_load, open_load, require_storable, submit_load
+from hub.config.document import Configuration
+from hub.db.refusals import refusing
+from hub.db.statements import commas, execute
+from hub.landing.tables import landed_entities, landing_columns, landing_table
+from hub.models import Batch, Load, Location, Stream
+
+
+def continuous_load(location: Location, name: str) -> Load:
+    require_storable(name)
+    with refusing():
+        found = execute("SELECT assay_continuous_load(%(location)s, %(name)s)", {"location": location.pk, "name": name})
+        return Load.objects.of(location).get(pk=found.fetchone()[0])
+
+
+def poll(stream_id: int) -> Batch | None:
+    """Make a batch of the rows that have arrived, if any have. In maintenance they wait."""
+    with refusing():
+        streams = Stream.unscoped.filter(pk=stream_id, location__maintenance=False)
+        stream = streams.select_related("location", "load").select_for_update(skip_locked=True, of=["self"]).first()
+        if stream is None:
+            return None
+        batch = _submit_arrivals(stream) if landed_entities(stream.load) else None
+        streams.update(polled_at=Now(), last_batch=batch or stream.last_batch_id)
+        return batch
+
+
+def sync(location: Location, new: Configuration) -> None:
+    """Open the continuous loads of a new configuration, and close those that it no longer has."""
+    with refusing():
+        streams = Stream.objects.of(location)
+        for stream in streams.exclude(name__in=new.continuous_loads).select_for_update():
+            _close(stream, new)
+        for name, wanted in new.continuous_loads.items():
+            values = {"job": wanted.job, "every": timedelta(seconds=wanted.every_seconds)}
+            if not streams.filter(name=name).update(**values):
+                load = _open(location, name, repair=True)
+                Stream.unscoped.create(location=location, name=name, load=load, **values)
+            for entity in landed_entities(streams.get(name=name).load):
+                execute(
+                    "SELECT assay_require_job_takes(%(location)s, %(job)s, %(entity)s)",
+                    {"location": location.pk, "job": wanted.job, "entity": entity},
+                )
+
+
+def _open(location: Location, name: str, repair: bool = False) -> Load:
+    return open_load(
+        location, actor=f"continuous load {name}", program=name, details={"continuous": name}, repair=repair
+    )
+
+
+def _submit_arrivals(stream: Stream) -> Batch:
+    load = _open(stream.location, stream.name)
+    # One statement, and so one snapshot, for all tables: a source never leaves the site that came with it behind.
+    moves = [
+        SQL("{} AS (UPDATE {} SET load_id = %(to)s WHERE load_id = %(from)s)").format(
+            Identifier(entity), landing_table(stream.location_id, entity)
+        )
+        for entity in landing_columns(stream.location_id)
+    ]
+    execute(SQL("WITH {} SELECT").format(commas(moves)), {"from": stream.load_id, "to": load.pk})
+    return submit_load(load, stream.job, actor=load.actor)
+
+
+def _close(stream: Stream, new: Configuration) -> None:
+    """What has arrived becomes its last batch."""
+    load = stream.load
+    stream.delete()
+    # Waits for inserts under way.
+    Load.unscoped.select_for_update(no_key=True).get(pk=load.pk)
+    if entities := landed_entities(load):
+        job = stream.job if stream.job in new.all_jobs else new.job_for(entities[0])
+        submit_load(load, job, actor=load.actor, repair=True)
+    else:
+        cancel_load(load)

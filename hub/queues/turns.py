@@ -1,0 +1,167 @@
+"""A turn: the transaction in which one batch runs, under its queue's lock.
+
+The attempt and its progress are written through the side connection, so that they outlive a crash. A batch
+that is `running` while its queue's lock is free has crashed, and the next turn runs it again.
+"""
+
+import logging
+import time
+from collections.abc import Callable
+from contextlib import suppress
+from contextvars import ContextVar
+from datetime import datetime
+from typing import Any
+
+import psycopg
+from django.db import connection, transaction
+from django.db.models.functions import Now
+from psycopg.types.json import Jsonb
+
+from hub.batches.loads import cancel_load
+from hub.db.refusals import refusal_of
+from hub.db.side_connection import close_side_connection, side_connection
+from hub.db.statements import Statements, database
+from hub.errors import Refused, Unavailable
+from hub.models import Batch, Message, Queue, QueueGate, Route
+
+logger = logging.getLogger(__name__)
+statements = Statements(__file__)
+
+MAX_ATTEMPTS = 3
+
+current_batch: ContextVar[str] = ContextVar("current_batch", default="")
+"""Names the batch that is being run, for log lines."""
+
+Watcher = Callable[[dict[str, Any]], None]
+
+
+def take_turn(queue_id: int, up_to: int | None = None, watch: Watcher | None = None) -> bool:
+    """Run the queue's oldest batch. False if it has none up to that id, is paused, or is being worked already."""
+    attempt = None
+    try:
+        with transaction.atomic(durable=True):
+            if not Queue.unscoped.filter(pk=queue_id).select_for_update(skip_locked=True, no_key=True).exists():
+                return False
+            query = statements.compose("next_batch").as_string(database())
+            batch = next(iter(Batch.unscoped.raw(query, {"queue": queue_id, "up_to": up_to})), None)
+            if batch is None:
+                return False
+            statements.run("begin_turn")
+            attempt = Attempt(batch, watch)
+            current_batch.set(f"location={batch.location} batch={batch.pk}")
+            attempt.run()
+    except BaseException as fault:
+        close_side_connection()
+        if attempt is None or not attempt.began:
+            raise
+        attempt.break_off(fault)
+    finally:
+        current_batch.set("")
+    return True
+
+
+def release_load(batch: Batch) -> None:
+    """A cancelled batch takes its load along, unless another batch of that load can still be approved or retried."""
+    if not Batch.unscoped.filter(load=batch.load_id).exclude(status=Batch.Status.CANCELLED).exists():
+        cancel_load(batch.load)
+
+
+class Attempt:
+    def __init__(self, batch: Batch, watch: Watcher | None) -> None:
+        self.batch = batch
+        self.watch = watch
+        self.began: datetime | None = None
+
+    def run(self) -> None:
+        from hub.queues.run_batch import run_batch
+
+        batch, since = self.batch, time.monotonic()
+        turn_began, database_started = vars(batch)["turn_began"], vars(batch)["database_started"]
+        if batch.status == Batch.Status.RUNNING and batch.started_at and batch.started_at < database_started:
+            batch.attempts -= 1  # It was the database that went down, not the worker.
+        if batch.cancel_requested:
+            self._end(Batch.Status.CANCELLED)
+        elif batch.attempts >= MAX_ATTEMPTS:
+            self._give_up()
+        elif self._begin(turn_began):
+            run_batch(batch, self._report_progress)
+        else:
+            return
+        batch.refresh_from_db(fields=["status"])
+        logger.info("Ended as %s after %.3f s", batch.status, time.monotonic() - since)
+        if batch.status == Batch.Status.CANCELLED:
+            release_load(batch)
+        elif batch.status == Batch.Status.FAILED and not batch.preview:
+            self._stop_queue_if_job_says_so()
+
+    def break_off(self, fault: BaseException) -> None:
+        """Record why the transaction was lost. Raises where trying again at once would not help."""
+        refusal = refusal_of(fault)
+        disk_full = refusal is not None and refusal.code == "disk_full"
+        stopped = not isinstance(fault, Exception)
+        cause = refusal.message if refusal else type(fault.__cause__ or fault).__name__
+        with suppress(psycopg.OperationalError):
+            # A clean stop is no attempt, and neither is a full disk: no batch should fail for either.
+            self._note(
+                "attempts = attempts - %(spared)s, progress = %(progress)s,"
+                " status = CASE WHEN cancel_requested THEN status ELSE 'queued' END",
+                spared=int(stopped or disk_full),
+                progress=Jsonb({"phase": "waiting", "error": cause, "disk_full": disk_full}),
+            )
+        if refusal and disk_full:
+            raise Unavailable(refusal.code, f"{cause} {self.batch} keeps its place, and runs then.") from fault
+        if stopped or connection.connection is None or not connection.is_usable():
+            raise fault
+        if not Batch.unscoped.filter(pk=self.batch.pk, cancel_requested=True).exists():
+            logger.error("The batch broke off and will run again", exc_info=fault)
+
+    def _begin(self, began: datetime) -> bool:
+        batch = self.batch
+        batch.status, batch.started_at, batch.attempts = Batch.Status.RUNNING, began, batch.attempts + 1
+        # The batch may have been cancelled since it was read.
+        started = side_connection().execute(
+            "UPDATE hub_batch SET status = 'running', started_at = %s, attempts = %s, progress = DEFAULT"
+            " WHERE id = %s AND status IN ('queued', 'running')",
+            [began, batch.attempts, batch.pk],
+        )
+        self.began = began
+        return bool(started.rowcount)
+
+    def _report_progress(self, progress: dict[str, Any]) -> None:
+        with suppress(psycopg.errors.LockNotAvailable):
+            if self._note("progress = %(progress)s", progress=Jsonb(progress)):
+                raise Refused("cancelled", f"Batch {self.batch.pk} was cancelled.")
+        if self.watch:
+            self.watch({**progress, "batch": self.batch.pk})
+
+    def _note(self, assignments: str, **values: object) -> bool:
+        """Write to the batch's row, unless a later attempt has taken over. True if it is to be cancelled."""
+        row = side_connection().execute(
+            f"UPDATE hub_batch SET {assignments}"
+            " WHERE id = %(batch)s AND status = 'running' AND started_at = %(began)s RETURNING cancel_requested",
+            {"batch": self.batch.pk, "began": self.began, **values},
+        )
+        return row.fetchone() == (True,)
+
+    def _give_up(self) -> None:
+        batch = self.batch
+        cause = batch.progress.get("error", "the process was killed, perhaps for lack of memory")
+        message = Message.unscoped.create(
+            location_id=batch.location_id,
+            batch=batch,
+            position=1,
+            level=Message.Level.ERROR,
+            code="worker_died",
+            message=f"The worker died {MAX_ATTEMPTS} times while it ran this batch ({cause})."
+            " Nothing was applied. Remove the cause and run the batch again.",
+        )
+        causes = [{"level": message.level, "entity": None, "code": message.code, "count": 1}]
+        self._end(Batch.Status.FAILED, messages_total=1, causes=causes)
+
+    def _end(self, status: Batch.Status, **result: object) -> None:
+        Batch.unscoped.filter(pk=self.batch.pk).update(status=status, finished_at=Now(), **result)
+
+    def _stop_queue_if_job_says_so(self) -> None:
+        batch = self.batch
+        if Route.unscoped.filter(location=batch.location_id, job=batch.job, stop_on_failure=True).exists():
+            QueueGate.objects.filter(queue=batch.queue_id).update(paused=True, stopped_by=batch)

@@ -1,0 +1,74 @@
+"""What a copy of an entity must take over to catch up from a given batch."""
+
+from collections.abc import Iterator
+
+from django.db.models import BigIntegerField, Min, OuterRef, Q, QuerySet, Subquery
+from django.db.models.fields.json import KT
+from django.db.models.functions import Cast
+
+from hub.config.document import get_configuration
+from hub.errors import NotFound
+from hub.models import Batch, Change, Location, Record
+from hub.schema.entities import Entity
+
+LISTED_IDS = 20_000
+"""Up to this many changed records are fetched by id. More are found sooner by walking the keys."""
+
+_RENAME = Q(operation=Change.Operation.UPDATE, before__has_key="key")
+
+
+def last_applied(location: Location, entity: Entity) -> int:
+    """No change to the entity will ever come from a batch up to this one. Other queues give no such promise."""
+    queue = get_configuration(location).queue_of[entity.name]
+    applied = Batch.objects.of(location).filter(queue__name=queue, status__in=Batch.APPLIED)
+    return applied.order_by("-pk").values_list("pk", flat=True).first() or 0
+
+
+def require_reached(location: Location, batch_id: int) -> None:
+    """A copy that is ahead of the hub, as after a restore, would be told that nothing has changed."""
+    if batch_id and not Batch.objects.of(location).filter(pk__gte=batch_id).exists():
+        raise NotFound(
+            "unknown_batch",
+            f"This location has had no batch {batch_id}, nor a later one. Make the copy anew, with changed_since=0.",
+        )
+
+
+def changed_since(
+    location: Location, entity: Entity, batch_id: int, wanted: Q, gone: Q, after: str, limit: int
+) -> list[tuple[str, int | None]]:
+    """In key order: (key, id) of `wanted` records that later batches changed, and (key, None) of keys they ended.
+
+    `gone` narrows the ended keys, of which nothing but the key is known.
+    """
+    records = entity.model.objects.of(location)
+    later = Batch.objects.of(location).filter(pk__gt=batch_id, status__in=Batch.APPLIED)
+    changes = Change.objects.of(location).filter(batch__gt=batch_id)
+
+    # A query for each cause, so that each can use the index that suits it. None is a join: after a large preview,
+    # statistics call a table empty, and the join that trusts them takes minutes.
+    found: dict[str, int | None] = {}
+    ended = changes.filter(_RENAME | Q(operation=Change.Operation.DELETE), gone, entity=entity.name, key__gt=after)
+    ended = ended.alias(holder=Subquery(records.filter(key=OuterRef("key")).values("pk"))).filter(holder=None)
+    found |= dict.fromkeys(ended.order_by("key").distinct().values_list("key", flat=True)[:limit])
+    for changed in _changed(records.filter(wanted, key__gt=after), entity, later, changes):
+        found |= dict(changed.order_by("key").values_list("key", "pk")[:limit])
+    return sorted(found.items())[:limit]
+
+
+def _changed(
+    records: QuerySet[Record], entity: Entity, later: QuerySet[Batch], changes: QuerySet[Change]
+) -> Iterator[QuerySet[Record]]:
+    first_id = Cast(KT(f"created_ids__{entity.name}__0"), BigIntegerField())
+    created = later.filter(created_ids__has_key=entity.name).aggregate(id=Min(first_id))
+    if created["id"] is not None:
+        # Ids are drawn in the order of the entity's batches.
+        yield records.filter(pk__gte=created["id"])
+    ids = changes.filter(entity=entity.name).values_list("record_id", flat=True)
+    if len(listed := list(ids[: LISTED_IDS + 1])) <= LISTED_IDS:
+        yield records.filter(pk__in=listed)
+    else:
+        yield records.alias(change=Subquery(ids.filter(record_id=OuterRef("pk"))[:1])).filter(change__isnull=False)
+    # A record shows its references as keys, so it changes when one of those is renamed.
+    for field in entity.references:
+        if renamed := list(changes.filter(_RENAME, entity=field.target).values_list("record_id", flat=True)):
+            yield records.filter(**{f"{field.column}__{'overlap' if field.many else 'in'}": renamed})

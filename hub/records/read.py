@@ -1,0 +1,115 @@
+"""Reads records as users see them, now or as they stood after a batch."""
+
+import json
+from collections.abc import Sequence
+from decimal import Decimal, InvalidOperation
+from typing import Any
+
+from django.db import connection
+from psycopg.sql import SQL, Composable, Identifier, Literal
+
+from hub.db.statements import Statements, commas, execute
+from hub.models import Location
+from hub.schema.entities import BUILT_IN, Entity
+from hub.schema.fields import Field
+
+statements = Statements(__file__)
+
+ANY_ID = SQL("IS NOT NULL")
+_TABLES = {entity.name: entity.table for entity in BUILT_IN}
+
+
+def owned(location: Location, entity: Entity, alias: str) -> Composable:
+    """The condition that a row of the entity's table is this location's."""
+    scope = {"location_id": location.pk, **entity.scope}
+    return SQL(" AND ").join(
+        SQL("{} = {}").format(Identifier(alias, column), Literal(value)) for column, value in scope.items()
+    )
+
+
+def column_type(entity: Entity, field: Field) -> Composable:
+    stored: Any = entity.model._meta.get_field(str(field.column))
+    return SQL(stored.db_type(connection))
+
+
+def among(ids: Sequence[int] | None) -> Composable:
+    """The second half of a condition on an id."""
+    return ANY_ID if ids is None else SQL("= ANY ({}::bigint[])").format(Literal(list(ids)))
+
+
+def states(location: Location, entity: Entity, as_of: int | None = None, ids: Composable = ANY_ID) -> Composable:
+    """A SELECT of the entity's rows, in the columns of its table."""
+    parts = {"table": Identifier(entity.table), "owned": owned(location, entity, "stored"), "among": ids}
+    parts["batch_id"] = SQL("batch_id")
+    if ids is not ANY_ID:
+        # Hidden from the planner, which would trust stale statistics and prefer their indexes to that of the ids.
+        parts |= {"owned": SQL("({}) IS TRUE").format(parts["owned"]), "batch_id": SQL("batch_id + 0")}
+    if as_of is None:
+        return SQL("SELECT * FROM {table} AS stored WHERE {owned} AND id {among}").format(**parts)
+    return statements.compose(
+        "states", location=Literal(location.pk), entity=Literal(entity.name), batch=Literal(as_of), **parts
+    )
+
+
+def keys_of(field: Field, ids: Composable, as_of: int | None = None) -> Composable:
+    """The key, or sorted keys, that a reference's ids stand for."""
+    id = SQL("listed.id") if field.many else ids
+    key: Composable = SQL("(SELECT key FROM {} AS target WHERE target.id = {})").format(
+        Identifier(_TABLES[str(field.target)]), id
+    )
+    if as_of is not None:
+        key = statements.compose("key_as_of", id=id, entity=Literal(field.target), batch=Literal(as_of), key=key)
+    if not field.many:
+        return key
+    return SQL(
+        "(SELECT array_agg(key ORDER BY key) FROM (SELECT {} AS key FROM unnest({}) AS listed (id) OFFSET 0) AS named)"
+    ).format(key, ids)
+
+
+def document(entity: Entity, alias: str, as_of: int | None = None) -> Composable:
+    """The select list of a row's typed fields, by name and with references as keys, and its attributes."""
+    values = []
+    for field in entity.columns:
+        column = Identifier(alias, str(field.column))
+        values.append(
+            SQL("{} AS {}").format(keys_of(field, column, as_of) if field.target else column, Identifier(field.name))
+        )
+    return commas([*values, Identifier(alias, "attributes")])
+
+
+def documents(
+    location: Location, entity: Entity, ids: Sequence[int] | None = None, as_of: int | None = None
+) -> Composable:
+    """A SELECT of `id`, each typed field and `attributes`, in no order."""
+    return SQL("SELECT record.id, {} FROM ({}) AS record").format(
+        document(entity, "record", as_of), states(location, entity, as_of, among(ids))
+    )
+
+
+def record_json(location: Location, entity: Entity, ids: Sequence[int]) -> list[dict[str, Any]]:
+    """The records as an export has them, in the order of `ids`."""
+    query = SQL("SELECT row_to_json(document)::text FROM ({}) AS document").format(documents(location, entity, ids))
+    found = {record.pop("id"): record for (text,) in execute(query) for record in [json.loads(text)]}
+    return [shown_record(entity, found[id]) for id in ids if id in found]
+
+
+def shown_record(entity: Entity, stored: dict[str, Any]) -> dict[str, Any]:
+    attributes = {name: typed_value(entity.field.get(name), text) for name, text in stored["attributes"].items()}
+    typed = {field.name: stored[field.name] or [] if field.many else stored[field.name] for field in entity.columns}
+    return {**typed, "attributes": attributes}
+
+
+def typed_value(field: Field | None, text: Any) -> Any:
+    """A declared field's stored text as JSON has it. Text that a number would not carry exactly stays text."""
+    if field is None or field.column or text is None:
+        return text
+    if field.kind == "boolean":
+        return {"true": True, "false": False}.get(text, text)
+    if field.kind in ("integer", "decimal"):
+        try:
+            number = json.loads(text)
+            if type(number) in (int, float) and Decimal(text).is_finite() and Decimal(repr(number)) == Decimal(text):
+                return number
+        except (ValueError, InvalidOperation):
+            pass
+    return text

@@ -1,0 +1,127 @@
+"""Finds sites, sources, events and users by search text and by the values of their fields, and sorts them."""
+
+import unicodedata
+from collections.abc import Mapping, Sequence
+from datetime import datetime
+from functools import reduce
+from operator import or_
+from typing import Any
+from zoneinfo import ZoneInfo
+
+from django.db.models import Case, F, FloatField, Func, OrderBy, Q, QuerySet, TextField, Value, When
+from django.db.models.functions import Cast, Collate, Left
+from django.db.models.lookups import IContains, Regex
+
+from hub.config.document import Configuration, get_configuration
+from hub.errors import Refused, unknown
+from hub.models import Location, Record
+from hub.schema.entities import Entity
+from hub.schema.fields import ATTRIBUTE, ITEM_SEPARATOR, Field
+from hub.schema.values import Conventions
+from hub.schema.values.cleaning import clean
+
+Filters = Mapping[str, Sequence[str]]
+"""A field, `attributes.NAME`, `FIELD.min` or `FIELD.max`, with values of which any may match. "" finds empty fields."""
+
+_BOUNDS = {"min": "gte", "max": "lte"}
+_ORDERED_KINDS = ("decimal", "datetime")
+_NUMBER = r"^-?[0-9]+(\.[0-9]+)?$"
+
+
+def matching(location: Location, entity: Entity, search: str = "", filters: Filters | None = None) -> QuerySet[Record]:
+    return entity.model.objects.of(location).filter(condition(location, entity, search, filters))
+
+
+def condition(location: Location, entity: Entity, search: str = "", filters: Filters | None = None) -> Q:
+    """Each word of `search` is somewhere in the record's text, in any letter case, and every filter holds."""
+    found = Q(*(IContains(_all_text(entity), word) for word in as_stored(search).split()))
+    for name, values in (filters or {}).items():
+        found &= reduce(or_, (_filter(location, entity, name, value) for value in values), Q())
+    return found
+
+
+def ordering(entity: Entity, name: str, *, descending: bool = False) -> list[OrderBy]:
+    """By a field or `attributes.NAME`, with empty values last. No index serves it."""
+    field = next((field for field in entity.columns if field.name == name and not field.many), None)
+    terms: list[Any]
+    if name.startswith(ATTRIBUTE):
+        attribute = Value(name.removeprefix(ATTRIBUTE))
+        text = Func(F("attributes"), attribute, function="jsonb_extract_path_text", output_field=TextField())
+        # Attributes are stored as text, in which 900 would follow 1000.
+        terms = [Case(When(Regex(text, _NUMBER), then=Cast(Left(text, 100), FloatField()))), _alphabetical(text)]
+    elif field is None:
+        raise unknown("column", name, [*(field.name for field in entity.columns if not field.many), f"{ATTRIBUTE}NAME"])
+    elif field.target:
+        terms = [F(f"{field.name}__key")]
+    else:
+        terms = [F(str(field.column)) if field.kind in _ORDERED_KINDS else _alphabetical(F(str(field.column)))]
+    return [*(OrderBy(term, descending=descending, nulls_last=True) for term in terms), F("key").asc()]
+
+
+def as_stored(text: str) -> str:
+    if "\0" in text:
+        raise Refused("bad_text", "No stored value holds a NUL character. Remove it.")
+    return unicodedata.normalize("NFC", text.strip())
+
+
+def canonical(configuration: Configuration, field: Field, text: str) -> str:
+    """A filter's value as an upload would store it, so that `Belgium` finds `BE`."""
+    import polars as pl
+
+    cleaned = clean(field, pl.Series([text]), Conventions(country=configuration.location.country))
+    if len(cleaned.faults):
+        raise Refused(cleaned.faults["code"][0], f"The filter on {field.name}: {cleaned.faults['message'][0]}")
+    return str(cleaned.values[0])
+
+
+def _all_text(entity: Entity) -> Func:
+    columns = [F(str(f.column)) for f in entity.columns if not f.target and f.kind not in _ORDERED_KINDS]
+    attributes = Func(F("attributes"), Value("$.*"), function="jsonb_path_query_array")
+    # The key's own collation would make letter case a matter of ASCII alone.
+    return Collate(Func(Value(" "), *columns, attributes, function="concat_ws", output_field=TextField()), "default")
+
+
+def _alphabetical(text: F | Func) -> Func:
+    """Puts `école` among the E's, also where the database sorts by code point."""
+    return Func(text, template="normalize(lower(%(expressions)s), NFD)", output_field=TextField())
+
+
+def _filter(location: Location, entity: Entity, name: str, text: str) -> Q:
+    if name == "key":
+        return Q(key=as_stored(text))
+    configuration = get_configuration(location)
+    field, lookup = _filtered_field(entity, name)
+    value = canonical(configuration, field, text)
+    if not field.column:
+        return Q(attributes__contains={field.name: value}) if value else ~Q(attributes__has_key=field.name)
+    if not value and lookup in _BOUNDS.values():
+        raise Refused("empty_bound", f"The filter {name} has no value. Give it one, or leave it out.")
+    if not value:
+        return Q(**{f"{field.column}__isnull": True})
+    wanted: list[Any] = value.split(ITEM_SEPARATOR) if field.many else [value]
+    if field.target:
+        targets = configuration.entity(field.target).model.objects.of(location)
+        wanted = list(targets.filter(key__in=wanted).values_list("pk", flat=True))
+        lookup = "in"
+    elif field.kind == "datetime":
+        moment = datetime.fromisoformat(value)
+        wanted = [moment.replace(tzinfo=moment.tzinfo or ZoneInfo(configuration.location.time_zone))]
+    if field.many:
+        lookup = "overlap"
+    return Q(**{f"{field.column}__{lookup}": wanted if field.many or field.target else wanted[0]})
+
+
+def _filtered_field(entity: Entity, name: str) -> tuple[Field, str]:
+    choices = {field.name: (field, "exact") for field in entity.fields}
+    choices |= {
+        f"{field.name}.{bound}": (field, lookup)
+        for field in entity.columns
+        if field.kind in _ORDERED_KINDS
+        for bound, lookup in _BOUNDS.items()
+    }
+    if name in choices:
+        return choices[name]
+    if name.startswith(ATTRIBUTE):
+        attribute = as_stored(name.removeprefix(ATTRIBUTE))
+        return next((field for field in entity.declared if field.name == attribute), Field(attribute)), "exact"
+    raise unknown("filter", name, [*choices, f"{ATTRIBUTE}NAME"])

@@ -1,0 +1,1 @@
+"""What entities and fields are, and how their values are read."""

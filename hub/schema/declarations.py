@@ -1,0 +1,72 @@
+"""The parts from which every section of a location's configuration is built."""
+
+from collections.abc import Mapping
+from datetime import date
+from decimal import Decimal
+from typing import Annotated, Self
+
+from pydantic import BaseModel, ConfigDict, StringConstraints, model_validator
+
+from hub.schema.fields import DeclarableKind, Field
+
+Name = Annotated[str, StringConstraints(pattern=r"^[A-Za-z0-9][A-Za-z0-9_-]{0,49}$")]
+"""Of a job, queue, feed, mapping or publisher: safe in a URL and a path."""
+
+SqlName = Annotated[str, StringConstraints(pattern=r"^[a-z][a-z0-9_]{0,49}$")]
+"""Of a domain, which also names a landing table and a view."""
+
+FieldName = Annotated[str, StringConstraints(pattern=r"^[^\s\x00-\x1f%]([^\x00-\x1f%]*[^\s\x00-\x1f%])?$")]
+"""Of a declared field, which also names a column: a `%` there would break statements with parameters."""
+
+Codes = list[str] | dict[str, str]
+"""Codes alone, or each with its label."""
+
+
+def labelled(codes: Codes) -> dict[str, str]:
+    return codes if isinstance(codes, dict) else {code: code for code in codes}
+
+
+class Section(BaseModel):
+    # Building validators on first use keeps them out of every command's start.
+    model_config = ConfigDict(extra="forbid", frozen=True, defer_build=True)
+
+
+class FieldDeclaration(Section):
+    kind: DeclarableKind = "text"
+    help: str = ""
+    required: bool = False
+    min: Decimal | date | None = None
+    max: Decimal | date | None = None
+    pattern: str | None = None
+    values: Codes | None = None
+    list: str | None = None
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        if self.kind == "code" and not (self.values or self.list):
+            raise ValueError("a code needs `values`, or the name of a `list`")
+        bound_type = {"integer": Decimal, "decimal": Decimal, "date": date, "datetime": date}.get(self.kind)
+        for bound in (self.min, self.max):
+            if bound is not None and type(bound) is not bound_type:
+                raise ValueError(f"{bound} cannot bound the kind {self.kind}")
+        if self.pattern is not None:
+            _check_pattern(self.pattern)
+        return self
+
+    def describe(self, name: str, lists: Mapping[str, Codes]) -> Field:
+        if self.list and self.list not in lists:
+            raise ValueError(f"the field '{name}' names the list '{self.list}', which is not under [lists]")
+        codes = labelled(lists[self.list] if self.list else self.values or {})
+        low, high = (bound.isoformat() if isinstance(bound, date) else bound for bound in (self.min, self.max))
+        kind = "code" if codes else self.kind
+        return Field(name, kind, self.help, self.required, codes=codes, min=low, max=high, pattern=self.pattern)
+
+
+def _check_pattern(pattern: str) -> None:
+    # Pydantic and Polars share Rust's regex syntax, and no Polars query may run before the workers fork.
+    from pydantic_core import SchemaError, SchemaValidator, core_schema
+
+    try:
+        SchemaValidator(core_schema.str_schema(pattern=pattern))
+    except SchemaError:
+        raise ValueError(f"'{pattern}' is no valid pattern; look-around and back-references are not allowed") from None

@@ -1,0 +1,162 @@
+"""The description of each entity."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from decimal import Decimal
+from functools import cached_property
+
+from hub.models import Event, Record, Site, Source, User
+from hub.schema.fields import Field, Kind
+
+KEY = Field("key", "key", "Your own name for the record: text that stays the same.", required=True, column="key")
+NEW_KEY = Field("new_key", "key", "Renames the record, which keeps its references and history.")
+OPERATION = Field(
+    "operation", "code", "'delete' deletes the record.", codes={"upsert": "Create or update", "delete": "Delete"}
+)
+PUBLISHER = Field("publisher", "key", "The system that sends the row.")
+
+ENERGY_TYPES = {code: code.title() for code in ("electricity", "gas", "water", "heat", "fuel", "solar")}
+
+
+@dataclass(frozen=True, eq=False)
+class Entity:
+    name: str
+    plural: str
+    model: type[Record]
+    fields: tuple[Field, ...]
+    """The key first, then typed columns, then what the location declares."""
+    is_domain: bool = False
+    """Its records are contributions: keyed per publisher, and certified into golden records."""
+    in_order: tuple[str, str] | None = None
+    """Two fields, of which the second may not be before the first."""
+
+    @cached_property
+    def field(self) -> dict[str, Field]:
+        return {field.name: field for field in self.fields}
+
+    @cached_property
+    def columns(self) -> tuple[Field, ...]:
+        """The fields with a typed column."""
+        return tuple(field for field in self.fields if field.column)
+
+    @cached_property
+    def declared(self) -> tuple[Field, ...]:
+        return tuple(field for field in self.fields if not field.column)
+
+    @cached_property
+    def references(self) -> tuple[Field, ...]:
+        """The references that are stored as ids. A domain's are resolved by certification."""
+        return tuple(field for field in self.columns if field.target)
+
+    def named(self, column: str) -> str:
+        """The field that a column stores. History goes by columns, and users by fields."""
+        return next((field.name for field in self.columns if field.column == column), column)
+
+    @property
+    def scope(self) -> dict[str, str]:
+        """The values that mark its rows in a table that several entities share."""
+        return {"domain": self.name} if self.is_domain else {}
+
+    @property
+    def identity(self) -> tuple[str, ...]:
+        return ("publisher", "key") if self.is_domain else ("key",)
+
+    @property
+    def table(self) -> str:
+        return self.model._meta.db_table
+
+
+def referring_to(target: Entity, entities: Iterable[Entity]) -> list[tuple[Entity, Field]]:
+    return [(entity, field) for entity in entities for field in entity.references if field.target == target.name]
+
+
+def _column(name: str, help: str, kind: Kind = "text") -> Field:
+    return Field(name, kind, help, column=name)
+
+
+def _degrees(name: str, limit: int) -> Field:
+    help = f"In decimal degrees, from -{limit} to {limit}."
+    return Field(name, "decimal", help, min=Decimal(-limit), max=Decimal(limit), column=name)
+
+
+def _keys_of(target: str, help: str) -> Field:
+    help = f"{help}, separated by ';'."
+    return Field(f"{target}s", "reference", help, many=True, target=target, column=f"{target}_ids")
+
+
+_SITE = Field("site", "reference", "The key of its site.", required=True, target="site", column="site_id")
+_TIME_ZONE = _column("time_zone", "An IANA or Windows name, such as Europe/Brussels.", "time_zone")
+_DESCRIPTION = _column("description", "Free text.")
+
+BUILT_IN = (
+    Entity(
+        "site",
+        "sites",
+        Site,
+        (
+            KEY,
+            _column("name", "What people call the site."),
+            _column("type", "Such as Office or School."),
+            _column("street", "Street and number."),
+            _column("postal_code", "As text, so that leading zeros stay.", "identifier"),
+            _column("city", "Town or city."),
+            _column("country", "An ISO 3166 code or the country's name.", "country"),
+            _TIME_ZONE,
+            _degrees("latitude", 90),
+            _degrees("longitude", 180),
+        ),
+    ),
+    Entity(
+        "source",
+        "sources",
+        Source,
+        (
+            KEY,
+            _SITE,
+            _column("name", "What people call the meter or sensor."),
+            Field("energy_type", "code", "What it measures.", codes=ENERGY_TYPES, column="energy_type"),
+            _column("type", "Such as Main meter or Submeter."),
+            _column("usage", "What it supplies, such as Lighting."),
+            _column("unit", "Such as kWh."),
+            _column("serial_number", "As text.", "identifier"),
+            _column("ean", "As text: a spreadsheet keeps only 15 digits of a number.", "identifier"),
+            _column("meter_number", "As text.", "identifier"),
+            _TIME_ZONE,
+            _DESCRIPTION,
+            Field("tags", "text", "Labels, separated by ';'.", many=True, column="tags"),
+        ),
+    ),
+    Entity(
+        "event",
+        "events",
+        Event,
+        (
+            KEY,
+            _SITE,
+            _keys_of("source", "Keys of sources at that site"),
+            _column("name", "What happened."),
+            _column("type", "Such as Maintenance or Closure."),
+            Field("start", "datetime", "Without an offset, in the site's time zone.", required=True, column="start"),
+            _column("end", "Not before the start.", "datetime"),
+            _DESCRIPTION,
+        ),
+        in_order=("start", "end"),
+    ),
+    Entity(
+        "user",
+        "users",
+        User,
+        (
+            Field("key", "key", KEY.help, required=True, column="key", computed_from="email"),
+            Field("email", "email", "Also the key, where there is no key column.", required=True, column="email"),
+            _column("first_name", "Given name.", "person_name"),
+            _column("last_name", "Family name.", "person_name"),
+            _column("language", "Such as en or fr."),
+            _column("phone", "As text, so that + and leading zeros stay.", "identifier"),
+            Field("role", "code", "user or manager.", codes={"user": "User", "manager": "Manager"}, column="role"),
+            _keys_of("site", "Keys of the sites that this person sees"),
+            _keys_of("source", "Keys of the sources that this person sees"),
+        ),
+    ),
+)
+"""In processing order: each refers only to those before it."""

@@ -1,0 +1,173 @@
+"""Values that are looked up: countries, time zones, booleans and a field's own codes."""
+
+import gettext
+import re
+import unicodedata
+from collections.abc import Callable, Collection, Iterable, Mapping
+from dataclasses import dataclass
+from functools import cache, cached_property, lru_cache
+from importlib.resources import files
+
+import polars as pl
+
+from hub.schema.fields import Field
+from hub.schema.values.column import judge
+
+MAX_SUGGESTIONS = 200
+"""For one chunk: a column with more different faults than this is the wrong column, not a set of typing errors."""
+MAX_CHOICES_SHOWN = 12
+
+_TRUE = "true yes y t 1 on oui vrai ja j waar wahr si sí sì sim vero verdadero"
+_FALSE = "false no n f 0 off non faux nee nein onwaar falsch não falso"
+
+_COUNTRY_LANGUAGES = ("fr", "nl", "de", "es", "it", "pt")
+_COUNTRY_ALIASES = {
+    "AE": ("UAE",),
+    "BN": ("Brunei",),
+    "CD": ("Democratic Republic of the Congo", "DR Congo"),
+    "CI": ("Ivory Coast",),
+    "CV": ("Cape Verde",),
+    "GB": ("UK", "U.K.", "Great Britain"),
+    "KR": ("Republic of Korea",),
+    "MO": ("Macau",),
+    "NL": ("The Netherlands", "Holland"),
+    "PS": ("Palestine",),
+    "RU": ("Russia",),
+    "SZ": ("Swaziland",),
+    "TR": ("Turkey",),
+    "US": ("U.S.", "U.S.A."),
+    "VA": ("Vatican City",),
+}
+# The zone database keeps these as zones without summer time, which is seldom what the writer means.
+_MISLEADING_ZONES = ("EST", "MST")
+
+Spellings = Iterable[tuple[str, str]]
+"""Each way to write a value, with that value."""
+
+
+@dataclass(frozen=True)
+class Lookup:
+    values: Collection[str]
+    spellings: Callable[[], Iterable[Spellings]]
+    """In groups, of which an earlier one beats a later one. Loaded only if a cell is not already a value."""
+    what: str
+    remedy: str
+    code: str = "unknown_code"
+
+    @cached_property
+    def canonical(self) -> pl.Series:
+        return pl.Series([[*self.values, ""]])
+
+    @cached_property
+    def known(self) -> pl.DataFrame:
+        """folded, spelling, value. A spelling that fits two values of one group fits neither."""
+        known: dict[str, tuple[str, str] | None] = {}
+        for group in ([(value, value) for value in self.values], *self.spellings()):
+            found: dict[str, tuple[str, str] | None] = {}
+            for spelling, value in group:
+                earlier = found.setdefault(folded := _fold(spelling), (spelling, value))
+                if earlier and earlier[1] != value:
+                    found[folded] = None
+            known = found | known
+        rows = [(folded, *match) for folded, match in known.items() if match]
+        return pl.DataFrame(rows, dict.fromkeys(("folded", "spelling", "value"), pl.String), orient="row")
+
+    def holds_all(self, cells: pl.Series) -> bool:
+        return bool(cells.is_in(self.canonical).all())
+
+    def parse(self, cells: pl.DataFrame) -> pl.DataFrame:
+        text = pl.col("text")
+        folded = text.str.to_lowercase().str.normalize("NFD").str.replace_all(r"[\u0300-\u036f\s_]", "")
+        found = (
+            cells.with_columns(folded=folded.str.replace_all("’", "'"))
+            .join(self.known, on="folded", how="left", maintain_order="left")
+            .with_columns(value=pl.when(text.is_in(self.canonical)).then(text).otherwise("value"))
+        )
+        unknown = found.filter(pl.col("value").is_null())["folded"].unique(maintain_order=True)
+        questions = self._suggest(unknown.head(MAX_SUGGESTIONS if len(unknown) <= MAX_SUGGESTIONS else 10).to_list())
+        remedy = pl.col("folded").replace_strict(questions, default=self.remedy) if questions else pl.lit(self.remedy)
+        verdict = (pl.col("value").is_null(), self.code, f"is not {self.what}. " + remedy)
+        return judge(found.lazy(), pl.col("value"), [verdict])
+
+    def _suggest(self, unknown: list[str]) -> dict[str, str]:
+        # The names nearest to an offset are other offsets: UTC+12 for UTC+1, and Etc/GMT+1, which is an hour behind.
+        unknown = [text for text in unknown if not re.search("(utc|gmt)[-+]", text)]
+        if not unknown:
+            return {}
+        from rapidfuzz import fuzz, process
+
+        spellings = dict(self.known.select("folded", "spelling").rows())
+        # A zone is often written by its city alone. A very short one would be near to anything.
+        cities = {city: spelling for name, spelling in spellings.items() if len(city := name.split("/")[-1]) > 4}
+        spellings = cities | spellings
+        names = list(spellings)
+        nearest = {text: process.extractOne(text, names, scorer=fuzz.ratio, score_cutoff=75) for text in unknown}
+        return {text: f"Did you mean '{spellings[match[0]]}'?" for text, match in nearest.items() if match}
+
+
+def _fold(spelling: str) -> str:
+    """Without case, accents, spaces and underscores, as `Lookup.parse` folds the cells."""
+    letters = unicodedata.normalize("NFD", spelling.lower().replace("’", "'"))
+    return "".join(c for c in letters if not ("\u0300" <= c <= "\u036f" or c.isspace() or c == "_"))
+
+
+def lookup_for(field: Field) -> Lookup | None:
+    if field.kind == "code":
+        return _own_codes(field)
+    built_in = {"country": _countries, "time_zone": _time_zones, "boolean": _booleans}.get(field.kind)
+    return built_in() if built_in else None
+
+
+@lru_cache(maxsize=256)
+def _own_codes(field: Field) -> Lookup:
+    codes: Mapping[str, str] = {unicodedata.normalize("NFC", code): label for code, label in field.codes.items()}
+    shown = ", ".join(list(codes)[:MAX_CHOICES_SHOWN]) + (", …" if len(codes) > MAX_CHOICES_SHOWN else ".")
+    labels = [(label, code) for code, label in codes.items()]
+    return Lookup(codes, lambda: [labels], f"a known {field.name.replace('_', ' ')}", f"Choose from: {shown}")
+
+
+@cache
+def _booleans() -> Lookup:
+    words = [(word, value) for value, words in (("true", _TRUE), ("false", _FALSE)) for word in words.split()]
+    return Lookup(("true", "false"), lambda: [words], "yes or no", "Write yes or no.", "invalid_boolean")
+
+
+@cache
+def _countries() -> Lookup:
+    # The zone database lists the same codes as pycountry, which is slow to import.
+    lines = files("tzdata.zoneinfo").joinpath("iso3166.tab").read_text(encoding="utf-8").splitlines()
+    codes = [line[:2] for line in lines if not line.startswith("#")]
+    return Lookup(codes, _country_names, "a country", "Write its name, or its ISO 3166 code, such as BE.")
+
+
+def _country_names() -> Iterable[Spellings]:
+    import pycountry
+
+    names = [
+        (name, country.alpha_2)
+        for country in pycountry.countries
+        for kind in ("name", "common_name", "official_name")
+        if (name := dict(country).get(kind))
+    ]
+    yield names
+    yield [(country.alpha_3, country.alpha_2) for country in pycountry.countries]
+    yield [(alias, code) for code, aliases in _COUNTRY_ALIASES.items() for alias in aliases]
+    languages = [gettext.translation("iso3166-1", pycountry.LOCALES_DIR, [code]) for code in _COUNTRY_LANGUAGES]
+    yield [(language.gettext(name), code) for language in languages for name, code in names]
+
+
+@cache
+def _time_zones() -> Lookup:
+    # PostgreSQL reads a bare name such as CET as a fixed offset, so those become the zone that they stand for.
+    names = files("tzdata").joinpath("zones").read_text(encoding="utf-8").split()
+    zones = ["UTC", *(name for name in names if "/" in name)]
+    return Lookup(zones, _zone_names, "a time zone", "Write a region and city, such as Europe/Brussels.")
+
+
+def _zone_names() -> Iterable[Spellings]:
+    from tzlocal.windows_tz import win_tz
+
+    yield win_tz.items()
+    rules = files("tzdata.zoneinfo").joinpath("tzdata.zi").read_text(encoding="utf-8").splitlines()
+    links = (line.split()[1:] for line in rules if line.startswith("L "))
+    yield [(name, zone) for zone, name in links if "/" in zone and name not in _MISLEADING_ZONES]

@@ -1,0 +1,78 @@
+"""A column of cells on its way to canonical text, with the faults found so far."""
+
+from collections.abc import Callable
+from functools import cache
+
+import polars as pl
+
+from hub.schema.values import Cleaned
+
+SHOWN_LENGTH = 60
+
+Verdict = tuple[pl.Expr, str, str | pl.Expr]
+"""When a cell is faulty, the code, and the rest of a sentence that starts with its value."""
+
+
+class Column:
+    def __init__(self, cells: pl.Series, typed: pl.Series | None = None) -> None:
+        self.text = cells
+        """The cells as messages quote them."""
+        self.values = cells
+        self.typed = typed
+        self.evidence: set[str] = set()
+        self._faults: list[pl.DataFrame] = []
+
+    def all_match(self, pattern: str) -> bool:
+        """Whether every cell that holds anything is of this form."""
+        return bool(self.values.str.contains(f"^(?:{pattern})?$").all())
+
+    def reject(self, where: pl.Series, code: str | pl.Series, why: str | pl.Series) -> None:
+        """Fault these cells, unless they are empty or already faulty."""
+        if not where.any():
+            return
+        text = pl.col("text")
+        shown = pl.when(text.str.len_chars() > SHOWN_LENGTH).then(text.str.head(SHOWN_LENGTH) + "…").otherwise(text)
+        self._faults.append(
+            pl.LazyFrame({"text": self.text})
+            .with_columns(where=pl.lit(where), code=pl.lit(code), why=pl.lit(why))
+            .with_row_index("row")
+            .filter(pl.col("where") & (text != ""))
+            .select("row", "code", message=pl.concat_str(pl.lit("'"), shown, pl.lit("' "), "why"))
+            .collect()
+        )
+
+    def parse(self, parser: Callable[[pl.DataFrame], pl.DataFrame]) -> None:
+        """Run a parser once over the distinct cells. To `text` and `typed` it adds what `judge` gives."""
+        typed = pl.lit(False) if self.typed is None else pl.lit(self.typed).fill_null(False)
+        cells = pl.DataFrame({"text": self.values}).with_columns(typed=typed)
+        parsed = parser(cells.filter(pl.col("text") != "").unique(maintain_order=True))
+        self.evidence.update(parsed.filter(~pl.col("typed"), pl.col("code").is_null())["shows"].drop_nulls().unique())
+        rows = cells.join(parsed.drop("shows"), on=["text", "typed"], how="left", maintain_order="left")
+        self.values = rows["value"].fill_null(self.values)
+        self.reject(rows["code"].is_not_null(), rows["code"], rows["why"])
+
+    def cleaned(self, name: str) -> Cleaned:
+        if not self._faults:
+            return Cleaned(self.values.alias(name), _no_faults().clone(), frozenset(self.evidence))
+        faults = pl.concat(self._faults).unique("row", keep="first", maintain_order=True).sort("row")
+        values = self.values.clone().scatter(faults["row"], self.text.gather(faults["row"]))
+        return Cleaned(values.alias(name), faults, frozenset(self.evidence))
+
+
+@cache
+def _no_faults() -> pl.DataFrame:
+    return pl.DataFrame(schema={"row": pl.UInt32, "code": pl.String, "message": pl.String})
+
+
+def judge(cells: pl.LazyFrame, value: pl.Expr, verdicts: list[Verdict], shows: pl.Expr | None = None) -> pl.DataFrame:
+    """A parser's answer: each cell's value, the first verdict that holds for it, and the convention that it shows."""
+    codes = [pl.when(faulty).then(pl.lit(code)) for faulty, code, _ in verdicts]
+    whys = [pl.when(faulty).then(pl.lit(why) if isinstance(why, str) else why) for faulty, _, why in verdicts]
+    return cells.select(
+        "text",
+        "typed",
+        value=value,
+        code=pl.coalesce(codes),
+        why=pl.coalesce(whys),
+        shows=pl.lit(None, pl.String) if shows is None else shows,
+    ).collect()

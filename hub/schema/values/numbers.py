@@ -1,0 +1,123 @@
+"""Numbers as people write them. They stay text throughout, so no digit is ever rounded away."""
+
+from dataclasses import replace
+from functools import partial
+
+import polars as pl
+
+from hub.schema.fields import Field
+from hub.schema.values import Conventions
+from hub.schema.values.column import Column, Verdict, judge
+from hub.schema.values.text import LOST_DIGITS, LOST_DIGITS_WHY, tidy
+
+MAX_DIGITS = 100
+"""On either side of the decimal mark."""
+
+_WHOLE = "0|-?[1-9][0-9]{0,30}"
+_SHORTEST = rf"{_WHOLE}|-?(?:0|[1-9][0-9]{{0,30}})\.[0-9]{{0,30}}[1-9]"
+# Not -0, which a float would keep.
+_PLAIN = rf"(?:{_WHOLE})(?:\.[0-9]{{1,30}})?|-0\.0{{0,15}}[1-9][0-9]{{0,15}}"
+_DOT_MAY_GROUP = r"^-?[1-9][0-9]{0,2}\.[0-9]{3}$"
+
+
+def _written_with(mark: str, group: str) -> str:
+    thousands = "|".join(f"[1-9][0-9]{{0,2}}(?:{between}[0-9]{{3}})+" for between in (group, " "))
+    lakhs = f"[1-9][0-9]?(?:{group}[0-9]{{2}})+{group}[0-9]{{3}}"
+    plain = f"(?:[0-9]+(?:{mark}[0-9]*)?|{mark}[0-9]+)(?:[eE][+-]?[0-9]{{1,3}})?"
+    return f"^-?(?:{plain}|(?:{thousands}|{lakhs})(?:{mark}[0-9]*)?)$"
+
+
+def parse_numbers(column: Column, field: Field, conventions: Conventions) -> None:
+    # A typed column is compared as numbers; a declared field is compared as text, so it must be the shortest.
+    canonical = _WHOLE if field.kind == "integer" else _PLAIN if field.column else _SHORTEST
+    is_canonical = column.all_match(canonical)
+    written = column.values if column.typed is None else column.values.filter(~column.typed)
+    shows_dot = is_canonical and _shows_dot(written)
+    if conventions.tentative and not shows_dot:
+        conventions = replace(conventions, dots_may_group=True)
+    if not is_canonical or (conventions.dots_may_group and written.str.contains(_DOT_MAY_GROUP).any()):
+        tidy(column, is_number=True)
+        column.parse(partial(_parse, whole=field.kind == "integer", conventions=conventions))
+    elif shows_dot:
+        column.evidence.add(".")
+
+
+def _shows_dot(canonical: pl.Series) -> bool:
+    # The first few cells nearly always answer this.
+    return any(
+        (cells.str.contains(".", literal=True) & ~cells.str.contains(_DOT_MAY_GROUP)).any()
+        for cells in (canonical.head(32), canonical)
+    )
+
+
+def _parse(cells: pl.DataFrame, whole: bool, conventions: Conventions) -> pl.DataFrame:
+    number, by_dot, by_comma, two_ways, mark = map(pl.col, ("number", "by_dot", "by_comma", "two_ways", "mark"))
+    spelled = pl.col("text").str.replace_many(
+        ["\xa0", "\u202f", "\u2009", "'", "’", "−", "–"], [" ", " ", " ", " ", " ", "-", "-"]
+    )
+    is_dot = pl.col("typed") if conventions.dots_may_group else number.str.contains(".", literal=True)
+    read = (
+        cells.lazy()
+        .with_columns(number=spelled.str.replace(r"^\+([0-9.,])", "$1"))
+        .with_columns(
+            by_dot=number.str.contains(_written_with(r"\.", ",")),
+            by_comma=number.str.contains(_written_with(",", r"\.")),
+        )
+        .with_columns(two_ways=by_dot & by_comma & number.str.contains("[.,]"))
+        .with_columns(
+            mark=pl.when(two_ways & ~is_dot)
+            .then(pl.lit(conventions.decimal_mark, pl.String))
+            .when(by_dot)
+            .then(pl.lit("."))
+            .when(by_comma)
+            .then(pl.lit(","))
+        )
+        .with_columns(
+            digits=pl.when(mark == ".")
+            .then(number.str.replace_many([",", " ", "E"], ["", "", "e"]))
+            .when(mark == ",")
+            .then(number.str.replace_many([".", " ", ",", "E"], ["", "", ".", "e"]))
+            .str.strip_prefix("-")
+        )
+        .collect()
+    )
+    if read["digits"].str.contains("e", literal=True).any():
+        read = _without_exponents(read)
+
+    parts = pl.col("digits").str.split_exact(".", 1).struct
+    before, after = pl.col("before"), pl.col("after")
+    split = read.lazy().with_columns(
+        before=parts[0].str.strip_chars_start("0"), after=parts[1].fill_null("").str.strip_chars_end("0")
+    )
+    value = pl.concat_str(
+        pl.when(number.str.starts_with("-") & ((before != "") | (after != ""))).then(pl.lit("-")).otherwise(pl.lit("")),
+        before.str.zfill(1),
+        pl.when(after != "").then("." + after).otherwise(pl.lit("")),
+    )
+    ambiguity = pl.format(
+        "could be {} or {}. Write it without a thousands separator or with a fourth decimal, or set decimal_mark.",
+        number.str.replace("[.,]", ""),
+        number.str.replace("[.,]", " point "),
+    )
+    too_long = pl.max_horizontal(before.str.len_bytes(), after.str.len_bytes()) > MAX_DIGITS
+    verdicts: list[Verdict] = [
+        (~by_dot & ~by_comma, "invalid_number", "is not a number. Write it like 1234.5, without a unit."),
+        (mark.is_null(), "ambiguous_number", ambiguity),
+        (too_long, "invalid_number", f"has more than {MAX_DIGITS} digits. Round it."),
+    ]
+    if whole:
+        verdicts += [
+            (number.str.contains(f"^{LOST_DIGITS}$"), "lost_digits", LOST_DIGITS_WHY),
+            (after != "", "invalid_integer", "is not a whole number. Round it."),
+        ]
+    return judge(split, value, verdicts, shows=pl.when(by_dot != by_comma).then(mark))
+
+
+def _without_exponents(read: pl.DataFrame) -> pl.DataFrame:
+    """Move the decimal point, through as many zeros as it takes."""
+    scientific = pl.col("digits").str.split_exact("e", 1).struct
+    mantissa, exponent = scientific[0], scientific[1].cast(pl.Int64)
+    zeros = pl.lit("0" * 999).str.head(exponent.abs())
+    padded = zeros + mantissa.str.replace(".", "", literal=True) + zeros
+    point = exponent.abs() + exponent + mantissa.str.find(".", literal=True).fill_null(mantissa.str.len_bytes())
+    return read.with_columns(digits=pl.coalesce(padded.str.head(point) + "." + padded.str.slice(point), "digits"))

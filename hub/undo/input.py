@@ -1,0 +1,55 @@
+"""Takes an applied batch back, as a new batch. Later work is kept, and reported as a conflict."""
+
+from typing import TYPE_CHECKING
+
+from django.db import transaction
+
+from hub.batches.loads import open_load, submit_load
+from hub.config.document import get_configuration
+from hub.conversion.input import convert_restored
+from hub.errors import WrongState
+from hub.models import Batch
+
+if TYPE_CHECKING:
+    from hub.engine.state import Run
+
+
+def undo_batch(batch: Batch, actor: str, preview: bool = False, strict: bool = False) -> Batch:
+    with transaction.atomic():
+        # Two stewards may press the button at once.
+        batch = Batch.unscoped.select_for_update(no_key=True).get(pk=batch.pk)
+        if batch.status not in Batch.APPLIED:
+            raise WrongState("not_applied", f"Batch {batch.pk} is {batch.status}: it applied nothing to take back.")
+        if batch.load.details.get("final"):
+            raise WrongState("not_undoable", f"Batch {batch.pk} brought no data of its own, and cannot be undone.")
+        _refuse_second(batch, (*Batch.APPLIED, *Batch.UNFINISHED))
+        load = open_load(batch.location, "undo", actor=actor, description=f"Undo of batch {batch.pk}", repair=True)
+        return submit_load(load, _job(batch), actor=actor, preview=preview, strict=strict, undoes=batch, repair=True)
+
+
+def stage(run: "Run") -> None:
+    from hub.undo.take_back import take_back
+
+    undone = Batch.objects.of(run.location).get(undos=run.batch)
+    _refuse_second(undone, Batch.APPLIED)
+    take_back(run, undone)
+    convert_restored(run, undone)
+
+
+def _refuse_second(batch: Batch, statuses: tuple[str, ...]) -> None:
+    if earlier := batch.undos.filter(status__in=statuses, preview=False).first():
+        raise WrongState(
+            "already_undone", f"Batch {earlier.pk} undoes batch {batch.pk}. To have its changes again, undo that one."
+        )
+
+
+def _job(batch: Batch) -> str:
+    """Its own job, unless the configuration has moved its entities since."""
+    configuration = get_configuration(batch.location)
+    entities = batch.counts.keys() & configuration.all_entities.keys()
+    for job in (batch.job, *configuration.all_jobs):
+        if job in configuration.all_jobs and entities <= set(configuration.entities_of(job)):
+            return job
+    raise WrongState(
+        "queues_changed", f"The entities of batch {batch.pk} are no longer in one job, so it cannot be undone."
+    )

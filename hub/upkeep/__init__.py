@@ -1,0 +1,1 @@
+"""Locations, their configuration, their past, and erasing from it."""

@@ -1,0 +1,122 @@
+"""Changing a location's configuration."""
+
+import tomllib
+from contextlib import suppress
+from dataclasses import dataclass, field
+from typing import Any
+
+import pydantic
+import tomli_w
+from django.db import transaction
+
+from hub.config.document import Configuration, configuration_class, get_configuration
+from hub.conversion.input import declarations_changed
+from hub.errors import Refused
+from hub.golden.reconfigure import domains_changed
+from hub.landing.provision import refresh
+from hub.models import Batch, ConfigurationVersion, Location, Queue
+from hub.queues import continuous
+from hub.queues.queue import sync_queues
+
+REPLACED_AT_DEPTH = {"entities": 3, "mappings": 3, "domains": 3}
+"""How deep a document is merged into the stored one. Other sections are replaced member by member."""
+
+
+@dataclass(frozen=True)
+class Problem:
+    path: str
+    message: str
+
+
+class InvalidConfiguration(Refused):
+    def __init__(self, problems: list[Problem]) -> None:
+        lines = (f"{problem.path}: {problem.message}" if problem.path else problem.message for problem in problems)
+        super().__init__("invalid_configuration", "\n".join(lines))
+        self.problems = problems
+
+
+@dataclass(frozen=True)
+class Configured:
+    version: int
+    changed: bool
+    batches: list[Batch] = field(default_factory=list)
+    """Those that convert stored attributes, and certify changed domains again."""
+
+
+def show(location: Location) -> str:
+    versions = ConfigurationVersion.objects.of(location).order_by("-version")
+    return versions.values_list("text", flat=True).first() or ""
+
+
+def check(location: Location, text: str, replace: bool = False) -> Configuration:
+    """The configuration that `configure` would store."""
+    return _validated(resulting_text(location, text, replace))
+
+
+def resulting_text(location: Location, text: str, replace: bool = False) -> str:
+    """The whole document once `text` is applied. Unless it replaces all, tables that it does not name stay."""
+    given = _parsed(text)
+    stored_text = "" if replace else show(location)
+    stored = tomllib.loads(stored_text)
+    merged = stored | {
+        name: _merged(stored.get(name), section, REPLACED_AT_DEPTH.get(name, 2) - 1) for name, section in given.items()
+    }
+    # Users' own texts keep their comments.
+    for written in (text, f"{stored_text}\n{text}"):
+        with suppress(tomllib.TOMLDecodeError):
+            if tomllib.loads(written) == merged:
+                return written
+    return tomli_w.dumps(merged)
+
+
+def configure(location: Location, text: str, actor: str, replace: bool = False) -> Configured:
+    check(location, text, replace)
+    with transaction.atomic():
+        # Waits for running batches, and for anyone else who is configuring this location.
+        list(Queue.objects.of(location).select_for_update(no_key=True).order_by("pk"))
+        old = get_configuration(location)
+        whole = resulting_text(location, text, replace)
+        if whole == show(location) or (not replace and tomllib.loads(whole) == tomllib.loads(show(location))):
+            return Configured(old.version, changed=False)
+        _validated(whole)
+        ConfigurationVersion.unscoped.create(location=location, version=old.version + 1, text=whole, actor=actor)
+        new = get_configuration(location)
+        sync_queues(location, old, new)
+        continuous.sync(location, new)
+        refresh(location)
+        batches = declarations_changed(location, old, new, actor) + domains_changed(location, old, new, actor)
+    return Configured(new.version, changed=True, batches=batches)
+
+
+def _merged(stored: Any, given: Any, depth: int) -> Any:
+    if not (depth and isinstance(stored, dict) and isinstance(given, dict)):
+        return given
+    return stored | {name: _merged(stored.get(name), value, depth - 1) for name, value in given.items()}
+
+
+def _parsed(text: str) -> dict[str, Any]:
+    try:
+        document = tomllib.loads(text)
+    except (tomllib.TOMLDecodeError, RecursionError) as error:
+        raise InvalidConfiguration([Problem("", f"This is not valid TOML: {error}.")]) from None
+    if "\\u0000" in tomli_w.dumps(document):
+        raise InvalidConfiguration([Problem("", "A text holds a NUL character, which cannot be stored.")])
+    return document
+
+
+def _validated(text: str) -> Configuration:
+    try:
+        return configuration_class().model_validate(tomllib.loads(text))
+    except pydantic.ValidationError as error:
+        raise InvalidConfiguration([_problem(found) for found in error.errors()]) from None
+
+
+def _problem(error: Any) -> Problem:
+    path = ".".join(str(step) for step in error["loc"] if step != "[key]")
+    if error["type"] == "extra_forbidden":
+        return Problem(path, "There is no such setting here. Check its spelling and its table.")
+    if error["type"] == "string_pattern_mismatch" and "[key]" in error["loc"]:
+        return Problem(
+            path, f"'{error['input']}' cannot be a name here. Use up to 50 plain lower-case letters, digits or _."
+        )
+    return Problem(path, error["msg"].removeprefix("Value error, "))

@@ -1,0 +1,1 @@
+"""The database server: starting it, reaching it and backing it up."""

@@ -1,0 +1,123 @@
+"""Makes the database ready for a command: running, and with this version's schema."""
+
+import os
+import secrets
+import subprocess
+from functools import cache
+from importlib.util import find_spec
+from pathlib import Path
+from typing import Any
+
+import psycopg
+from django.conf import settings
+from django.db import OperationalError, connection
+from django_q.conf import Conf
+
+from hub.db import side_connection
+from hub.db.statements import database
+from hub.errors import Refused, Unavailable, WrongState
+from portal.db.embedded import EmbeddedServer
+from portal.db.programs import OLDEST_MAJOR
+from portal.models import SharedSecret
+from portal.runtime.program import ASSAY
+
+OWN_APPS = ("hub", "uploads", "portal", "api")
+
+Migrations = set[tuple[str, str]]
+
+
+def prepare() -> None:
+    connect()
+    applied = applied_migrations()
+    refuse_newer(applied)
+    if not known_migrations() <= applied:
+        if applied and not settings.ASSAY_EMBEDDED:
+            raise WrongState("old_database", "The database is older than this Assay. Back up, then `assay migrate`.")
+        migrate()
+    if not settings.ASSAY_EMBEDDED and not os.environ.get("ASSAY_SECRET_KEY"):
+        _share_secret()
+
+
+def _share_secret() -> None:
+    """With a secret for each home, a sign-in or a task would hold on one machine only."""
+    secret, _ = SharedSecret.objects.get_or_create(pk=1, defaults={"value": secrets.token_urlsafe(48)})
+    # For child processes, for this one, and for django-q2, which keeps a copy.
+    os.environ["ASSAY_SECRET_KEY"] = settings.SECRET_KEY = Conf.SECRET_KEY = secret.value
+
+
+def connect() -> None:
+    """Open Django's connection. The embedded server is started if it does not answer."""
+    try:
+        try:
+            connection.ensure_connection()
+        except OperationalError:
+            if not settings.ASSAY_EMBEDDED:
+                raise
+            server = EmbeddedServer(settings.ASSAY_HOME)
+            server.start()
+            connection.settings_dict["PORT"] = server.port
+            connection.ensure_connection()
+    except OperationalError as error:
+        raise Unavailable("database", f"The database does not answer: {error}") from None
+    if server_major() < OLDEST_MAJOR:
+        raise Refused("old_postgresql", f"This is PostgreSQL {server_major()}. Assay needs {OLDEST_MAJOR} or later.")
+    if (encoding := database().info.parameter_status("server_encoding")) != "UTF8":
+        raise Refused("database_encoding", f"The database's encoding is {encoding}. Create it with ENCODING 'UTF8'.")
+    if not settings.ASSAY_EMBEDDED and _sessions_are_shared():
+        raise Refused(
+            "shared_sessions",
+            "DATABASE_URL leads to a pooler that shares sessions between clients. Set its pool_mode to session.",
+        )
+
+
+def _sessions_are_shared() -> bool:
+    """There a notification would be lost, and one client's `synchronous_commit = off` would reach the others."""
+
+    def backends(client: psycopg.Connection[Any]) -> set[int]:
+        return {pid for _ in range(3) for (pid,) in client.execute("SELECT pg_backend_pid()", prepare=False)}
+
+    ours = backends(database())
+    if ours == {database().info.backend_pid}:  # A pooler makes that number up.
+        return False
+    with side_connection.connect() as other:
+        return len(ours) > 1 or bool(ours & backends(other))
+
+
+def server_major() -> int:
+    return database().info.server_version // 10000
+
+
+def migrate() -> None:
+    # In a process of its own, since this one may have started without the web's apps.
+    if subprocess.run([*ASSAY, "migrate", "--verbosity=0"], stdin=subprocess.DEVNULL).returncode:
+        raise Refused("migration_failed", "The database could not be set up, and is as it was. The cause is above.")
+
+
+def applied_migrations() -> Migrations:
+    with connection.cursor() as cursor:
+        cursor.execute("SELECT to_regclass('django_migrations')")
+        if cursor.fetchone() == (None,):
+            return set()
+        cursor.execute("SELECT app, name FROM django_migrations")
+        return set(cursor.fetchall())
+
+
+@cache
+def known_migrations() -> Migrations:
+    """By their file names: loading Django's migration graph would cost each command half a second."""
+    known = set()
+    for app in settings.ALL_APPS:
+        top, *below = app.partition(".apps.")[0].split(".")
+        spec = find_spec(top)
+        assert spec and spec.origin
+        package = Path(spec.origin).parent.joinpath(*below)
+        known |= {(package.name, path.stem) for path in package.glob("migrations/[0-9]*.py")}
+    return known
+
+
+def refuse_newer(applied: Migrations) -> None:
+    unknown = sorted(f"{app}.{name}" for app, name in applied - known_migrations() if app in OWN_APPS)
+    if unknown:
+        raise WrongState(
+            "newer_database", f"The database was written by a newer Assay (it has {unknown[-1]}). Upgrade Assay."
+        )

@@ -1,0 +1,162 @@
+"""A batch on the terminal: its progress, its report and the exit status."""
+
+import json
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from typing import TYPE_CHECKING, Any
+
+from django.db import connection
+
+from hub.batches.report import COUNTS, report
+from hub.errors import WrongState
+from hub.models import Batch
+from hub.queues.queue import cancel_batch, work_until
+from hub.upkeep.record_history import batch_changes
+
+if TYPE_CHECKING:
+    from rich.console import Console
+
+SHOWN_MESSAGES = 10
+SHOWN_CHANGES = 10
+FEED_COUNTS = ("old", "new", "added", "updated", "deleted")
+COLOURS = {"done": "green", "warning": "yellow", "held": "yellow", "previewed": "cyan", "error": "red", "info": "dim"}
+OUTCOMES = {
+    "done": "applied",
+    "warning": "applied, with messages",
+    "failed": "nothing was applied",
+    "previewed": "nothing was applied",
+    "held": "nothing is applied until it is approved",
+    "cancelled": "nothing was applied",
+}
+
+
+def run_and_report(batch: Batch, as_json: bool) -> int:
+    """Work the queue up to this batch, print its report and give the exit status."""
+    with _progress_bar() as progress:
+        try:
+            batch = work_until(batch, progress)
+        except KeyboardInterrupt:
+            # Left in the queue, it would be applied by the next command.
+            connection.close()
+            with suppress(WrongState):
+                cancel_batch(batch)
+    return print_report(batch, as_json)
+
+
+def print_report(batch: Batch, as_json: bool) -> int:
+    shown = report(batch)
+    if as_json:
+        if batch.status in Batch.APPROVABLE:
+            shown["changes"] = batch_changes(batch).results
+        print(json.dumps(shown))
+    else:
+        _print_for_people(batch, shown)
+    return exit_status(batch)
+
+
+def exit_status(batch: Batch) -> int:
+    # An approval that ends as a preview was stale.
+    if not (batch.status in Batch.APPLIED or (batch.status == Batch.Status.PREVIEWED and batch.preview)):
+        return 1
+    return 3 if any(counts["rejected"] or counts["quarantined"] for counts in batch.counts.values()) else 0
+
+
+@contextmanager
+def _progress_bar() -> Iterator[Callable[[dict[str, Any]], None] | None]:
+    if not sys.stderr.isatty():
+        yield None
+        return
+    from rich.console import Console
+    from rich.progress import BarColumn, Progress, TextColumn, TimeElapsedColumn
+
+    columns = (TextColumn("{task.description}", markup=False), BarColumn(), TimeElapsedColumn())
+    with Progress(*columns, console=Console(stderr=True), transient=True) as bar:
+        task = bar.add_task("waiting for its turn", total=None)
+
+        def show(progress: dict[str, Any]) -> None:
+            rows = f", {progress['rows']:,} rows" if progress.get("rows") else ""
+            bar.update(task, description=f"Batch {progress.get('batch')}: {progress.get('phase')}{rows}")
+            bar.tasks[0].total = None if progress.get("share") is None else 1
+            bar.update(task, completed=min(progress.get("share") or 0, 0.999))
+
+        yield show
+
+
+def _print_for_people(batch: Batch, shown: dict[str, Any]) -> None:
+    from rich.console import Console
+    from rich.table import Table
+
+    console = Console(
+        markup=False, highlight=False, emoji=False, soft_wrap=True, width=None if sys.stdout.isatty() else 160
+    )
+    outcome = f" ({OUTCOMES[batch.status]})" if batch.status in OUTCOMES else ""
+    console.print(
+        f"Batch {batch.pk} in {batch.location}: {batch.status}{outcome}", style=COLOURS.get(batch.status, "red")
+    )
+    if shown["counts"]:
+        used = [name for name in COUNTS if name in COUNTS[:4] or any(row[name] for row in shown["counts"].values())]
+        table = Table("", box=None, padding=(0, 0, 0, 2))
+        for name in used:
+            table.add_column(name, justify="right")
+        for entity, counts in shown["counts"].items():
+            table.add_row(entity, *(f"{counts[name]:,}" for name in used))
+        console.print("", table, sep="\n")
+    if "feed" in shown:
+        console.print("\nFeed: " + ", ".join(f"{name} {shown['feed'][name]:,}" for name in FEED_COUNTS))
+    if batch.status in Batch.APPROVABLE:
+        _print_changes(console, batch, shown["field_changes"])
+    _print_messages(console, shown)
+    _print_next_steps(console, batch)
+
+
+def _print_changes(console: "Console", batch: Batch, field_changes: dict[str, Any]) -> None:
+    console.print()
+    for entity, fields in field_changes.items():
+        for name, change in fields.items():
+            cleared = f" and is cleared in {change['cleared']:,}" if change["cleared"] else ""
+            console.print(plain(f"{entity}: {name} changes in {change['changed']:,}{cleared}"))
+    page = batch_changes(batch, limit=SHOWN_CHANGES)
+    for change in page.results:
+        before, after = change["before"] or {}, change["after"] or {}
+        if change["operation"] == "update":
+            details = [f"{name}: {_value(before[name])} -> {_value(value)}" for name, value in after.items()]
+        else:
+            details = [f"{name}: {_value(value)}" for name, value in after.items() if name != "key"]
+        publisher = f" ({change['publisher']})" if change["publisher"] else ""
+        console.print(
+            plain(f"  {change['operation']} {change['entity']} {change['key']}{publisher}  {', '.join(details)}")
+        )
+    if page.next:
+        console.print(f"  ... and more: assay report {batch.pk} --changes", style="dim")
+
+
+def _print_messages(console: "Console", shown: dict[str, Any]) -> None:
+    if shown["messages"]:
+        console.print()
+    for message in shown["messages"][:SHOWN_MESSAGES]:
+        place = [message["sheet"], message["line"] and f"line {message['line']}", message["column"]]
+        where = ", ".join(filter(None, place))
+        console.print(f"{message['level']:<8}", style=COLOURS[message["level"]], end="")
+        console.print(plain(f"{where}: {message['message']}" if where else message["message"]))
+    if (more := shown["messages_total"] - SHOWN_MESSAGES) > 0:
+        console.print(f"... and {more:,} more", style="dim")
+
+
+def _print_next_steps(console: "Console", batch: Batch) -> None:
+    location = "" if str(batch.location) == "default/main" else f" --location {batch.location}"
+    if batch.load.kind in ("file", "feed") and any(counts["rejected"] for counts in batch.counts.values()):
+        # The good rows of a failed batch are not in its error workbook, and still have to be sent.
+        purpose = "to fix in your own file" if batch.status == Batch.Status.FAILED else "to fix and upload"
+        console.print(f"\nThe rejected rows, {purpose}: assay report {batch.pk} --errors errors.xlsx{location}")
+    if batch.status in Batch.APPROVABLE:
+        console.print(f"\nTo apply it: assay approve {batch.pk}{location}")
+
+
+def _value(value: Any) -> str:
+    return "(empty)" if value is None else json.dumps(value, ensure_ascii=False)
+
+
+def plain(text: str) -> str:
+    """A cell's escape sequences must not steer the terminal."""
+    return "".join(character if character.isprintable() else repr(character)[1:-1] for character in text)

@@ -1,0 +1,82 @@
+import pytest
+
+from hub.golden.reading.find import get_golden
+from hub.golden.stewardship.quarantine import quarantined
+from hub.models import Link, Request
+from tests.portal.admin.estate import DOMAIN, send_customers
+
+
+@pytest.fixture
+def steward(pages_of, location, configure):
+    configure(DOMAIN)
+    send_customers(location)
+    return pages_of("steward")
+
+
+@pytest.fixture
+def link(location):
+    return lambda key: Link.objects.of(location).get(key=key)
+
+
+def test_an_override_holds_until_it_is_lifted(steward, link, location):
+    golden = link("E-0").golden_id
+    before = get_golden(location, "customer", golden).values["name"]
+    assert "Overridden" in steward.open(f"golden/customer/{golden}/override/", {"field": "name", "value": "Ours"}).words
+    assert get_golden(location, "customer", golden).values["name"] == "Ours"
+    steward.open(f"golden/customer/{golden}/lift/?field=name", {})
+    assert get_golden(location, "customer", golden).values["name"] == before
+
+
+def test_a_split_is_merged_again_after_a_preview(steward, link):
+    golden = link("E-0").golden_id
+    steward.open(f"golden/customer/{golden}/split/", {"link": link("C-0").pk})
+    apart = link("C-0").golden_id
+    assert apart != golden
+    preview = steward.open("golden/customer/merge/", {"golden": [golden, apart]})
+    assert link("C-0").golden_id == apart
+    assert "no record" not in steward.open("").words
+    steward.open(preview.address + "approve/", {})
+    assert link("C-0").golden_id == golden
+    assert steward.open(f"golden/customer/{apart}/").address.endswith(f"/{golden}/")
+
+
+def test_many_cases_are_decided_at_once(steward, link, location):
+    steward.open("quarantine/customer/decide/", {"case": [link("D-0").pk, link("D-1").pk], "decision": "create"})
+    assert not quarantined(location).exists()
+    assert len(steward.open("golden/customer/").context["page"].rows) == 4
+    assert len(steward.open("golden/customer/?q=b1@example&publisher=erp").context["page"].rows) == 1
+
+
+def test_an_initial_load_is_started_and_finished(steward):
+    steward.open("publishers/customer/erp/start/", {})
+    steward.open("publishers/customer/erp/finish/", {})
+    assert "unanswered request" in steward.open("").words
+
+
+def test_a_mistyped_override_is_explained_and_waits_for_nobody(steward, link):
+    address = f"golden/customer/{link('E-0').golden_id}/override/"
+    back = steward.open(address, {"field": "email", "value": "nope"})
+    assert "'nope' is not an e-mail address" in back.words
+    assert back.address == steward.root
+    assert "failed</a>" not in back.words
+
+
+def test_a_candidate_without_room_shows_what_is_in_the_way(steward, link):
+    case = steward.open(f"quarantine/customer/{link('D-0').pk}/").words
+    assert "Link to this one" not in case
+    assert "key=C-0" in case
+
+
+def test_looking_at_a_backlog_is_not_reading_it(steward, location):
+    steward.open("publishers/customer/erp/start/", {})
+    steward.open("publishers/customer/erp/finish/", {})
+    assert "publishers/customer/erp/" in steward.open("").words
+    assert "Phone</span> +3225550110" in steward.open("publishers/customer/erp/").words
+    assert set(Request.objects.of(location).values_list("state", flat=True)) == {"unread"}
+    assert steward.open("publishers/customer/nobody/").status_code == 404
+
+
+def test_the_export_is_of_the_golden_records_that_were_found(steward):
+    assert "export/csv?q=b1" in steward.open("golden/customer/?q=b1@").words
+    _, row = steward.open("records/customer/export/csv?q=b1@").getvalue().splitlines()
+    assert b"b1@example.com" in row

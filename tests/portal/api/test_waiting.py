@@ -1,0 +1,60 @@
+"""?wait: woken at once, and cheap for the server."""
+
+import threading
+from concurrent.futures import ThreadPoolExecutor
+
+import httpx
+
+from hub.batches.loads import get_batch
+from hub.db.statements import execute
+from hub.queues.queue import work_until
+from portal.api import waiting
+from tests.portal.api.helpers import in_thread
+from tests.processes import eventually
+
+BODY = {"records": [{"key": "A"}]}
+
+
+def test_a_waiter_is_woken_by_the_batch_and_not_by_looking_again(api, location, monkeypatch):
+    monkeypatch.setattr(waiting, "LOOK_AGAIN_SECONDS", 60)
+    looked, look = threading.Semaphore(0), waiting._is_unfinished
+    monkeypatch.setattr(waiting, "_is_unfinished", lambda batch: (look(batch), looked.release())[0])
+    batch = api.post("records/site", json=BODY).json()["batch"]
+    api.get(f"batches/{batch}?wait=0.01")
+    eventually(lambda: execute("SELECT FROM pg_stat_activity WHERE query = 'LISTEN assay_batch_ended'").rowcount)
+    while looked.acquire(timeout=0.1):
+        pass
+    with ThreadPoolExecutor() as pool:
+        answer = in_thread(pool, api.read, f"batches/{batch}?wait=60")
+        assert looked.acquire(timeout=20)
+        work_until(get_batch(location, batch))
+        assert answer.result(timeout=20)["status"] == "done"
+
+
+def test_a_wait_that_runs_out_gives_the_report_so_far(api):
+    posted = api.post("records/site?wait=0.05", json=BODY)
+    assert (posted.status_code, posted.json()["status"]) == (202, "queued")
+    assert api.read(f"batches/{posted.json()['batch']}", wait=0.05)["status"] == "queued"
+
+
+def test_one_waiter_too_many_is_answered_at_once(api, settings):
+    settings.ASSAY_MAX_WAITING = 0
+    response = api.post("records/site?wait=60", json=BODY)
+    assert (response.status_code, response.elapsed.seconds < 30) == (202, True)
+
+
+def test_a_record_is_applied_by_the_time_it_is_answered(live):
+    response = live.post("records/site?wait=60", json=BODY)
+    assert (response.status_code, response.json()["status"], live.keys("site")) == (200, "done", ["A"])
+
+
+def test_pages_answer_while_fifty_clients_wait(live, server):
+    live.post("queues/default/pause")
+    with ThreadPoolExecutor(50) as pool:
+        waiters = [pool.submit(live.post, "records/site?wait=60", json=BODY) for _ in range(50)]
+        eventually(lambda: live.results("queues")[0]["unfinished"] == 50)
+        assert httpx.get(f"{server.url}/health").is_success
+        assert execute("SELECT FROM pg_stat_activity WHERE datname = current_database()").rowcount < 50
+        assert not any(waiter.done() for waiter in waiters)
+        live.post("queues/default/resume")
+        assert {waiter.result().status_code for waiter in waiters} == {200}

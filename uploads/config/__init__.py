@@ -1,0 +1,1 @@
+"""The sections that files and feeds add to a location's configuration."""

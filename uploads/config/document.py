@@ -1,0 +1,150 @@
+"""The sections that files add to a location's configuration."""
+
+import codecs
+from datetime import date
+from decimal import Decimal
+from typing import Annotated, Any, Literal, Self
+
+import pydantic
+from pydantic import AfterValidator, BeforeValidator, model_validator
+
+import hub.config.document
+from hub.errors import Refused, unknown
+from hub.schema.declarations import Name, Section
+from hub.schema.fields import ATTRIBUTE
+from uploads.config.feeds import Feed
+from uploads.headers import target_named
+
+
+def _as_cell(value: object) -> object:
+    """TOML has numbers, dates and booleans where a file has text."""
+    if isinstance(value, bool):
+        return str(value).lower()
+    if isinstance(value, int | float):
+        return format(Decimal(repr(value)), "f")
+    return value.isoformat() if isinstance(value, date) else value
+
+
+def _known_encoding(name: str) -> str:
+    try:
+        codecs.lookup(name)
+        b"a".decode(name, "ignore")
+    except LookupError:
+        raise ValueError(f"'{name}' is no known encoding, such as utf-8 or cp1252") from None
+    return name
+
+
+def _with_dotted_attributes(fields: Any) -> Any:
+    """TOML reads `attributes.floors = "Étages"` as a table."""
+    if not isinstance(fields, dict) or not isinstance(fields.get("attributes"), dict):
+        return fields
+    attributes = {ATTRIBUTE + name: rule for name, rule in fields["attributes"].items()}
+    return {name: rule for name, rule in fields.items() if name != "attributes"} | attributes
+
+
+Cell = Annotated[str, BeforeValidator(_as_cell)]
+Headers = str | Annotated[list[str], pydantic.Field(min_length=1)]
+
+
+class Rule(Section):
+    """Where one field comes from. With neither `column` nor `value`, that is the column of its own name."""
+
+    column: Headers | None = None
+    value: Cell | None = None
+    convert: dict[str, Cell] = {}
+
+    @property
+    def headers(self) -> list[str]:
+        return [self.column] if isinstance(self.column, str) else self.column or []
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        if self.value is not None and (self.column or self.convert):
+            raise ValueError("a constant `value` takes no `column` and no `convert`")
+        return self
+
+
+class EntityMapping(Section):
+    """How one table becomes one entity."""
+
+    sheet: str | None = None
+    header_row: Annotated[int, pydantic.Field(ge=1, le=10_000)] | None = None
+    encoding: Annotated[str, AfterValidator(_known_encoding)] | None = None
+    date_order: Literal["dmy", "mdy"] | None = None
+    decimal_mark: Literal[".", ","] | None = None
+    missing: list[Cell] = []
+    ignore: list[str] = []
+    other_columns: Literal["keep", "ignore"] | None = None
+    """Of several entities from one table, by default only the last keeps them."""
+    blank: Literal["clear", "keep"] = "clear"
+    repeats: Literal["reject", "last"] = "reject"
+    only: Literal["create", "update"] | None = None
+    fields: Annotated[dict[str, Headers | Rule], BeforeValidator(_with_dotted_attributes)] = {}
+
+    @property
+    def rules(self) -> dict[str, Rule]:
+        return {name: rule if isinstance(rule, Rule) else Rule(column=rule) for name, rule in self.fields.items()}
+
+    def as_json(self) -> dict[str, Any]:
+        return self.model_dump(mode="json", exclude_defaults=True)
+
+
+Mapping = dict[str, EntityMapping]
+"""By the entity's name."""
+
+
+class Configuration(hub.config.document.Configuration):
+    mappings: dict[Name, Mapping] = {}
+    feeds: dict[Name, Feed] = {}
+
+    def mapping(self, name: str) -> Mapping:
+        if name not in self.mappings:
+            raise unknown("mapping", name, self.mappings)
+        return self.mappings[name]
+
+    def check_mapping(self, mapping: Mapping) -> None:
+        if not mapping:
+            raise Refused("bad_mapping", "The mapping names no entity.")
+        for name, entity_mapping in mapping.items():
+            if name not in self.all_entities:
+                raise unknown("entity", name, self.all_entities)
+            targets = [target_named(self.all_entities[name], field) for field in entity_mapping.fields]
+            if twice := next((target for target in targets if targets.count(target) > 1), None):
+                raise Refused("bad_mapping", f"The {name}'s field '{twice}' is mapped twice. Keep one.")
+
+    @model_validator(mode="after")
+    def _check_mappings(self) -> Self:
+        for name, mapping in self.mappings.items():
+            try:
+                self.check_mapping(mapping)
+            except Refused as refusal:
+                raise ValueError(f"mapping '{name}': {refusal.message}") from None
+        _check_feeds(self)
+        return self
+
+
+def with_mappings(configuration: hub.config.document.Configuration) -> Configuration:
+    """A location's configuration, as the class that the setting ASSAY_CONFIGURATION makes it."""
+    assert isinstance(configuration, Configuration)
+    return configuration
+
+
+def _check_feeds(configuration: Configuration) -> None:
+    paths: dict[str, str] = {}
+    for name, feed in configuration.feeds.items():
+        try:
+            _check_feed(configuration, feed)
+        except Refused as refusal:
+            raise ValueError(f"feed '{name}': {refusal.message}") from None
+        if feed.path and paths.setdefault(feed.path, name) != name:
+            raise ValueError(f"the feeds '{paths[feed.path]}' and '{name}' would take each other's files")
+
+
+def _check_feed(configuration: Configuration, feed: Feed) -> None:
+    entity = configuration.entity(feed.entity)
+    if feed.mapping and entity.name not in configuration.mapping(feed.mapping):
+        raise Refused("bad_feed", f"The mapping '{feed.mapping}' says nothing of {entity.plural}.")
+    if feed.job and entity.name not in configuration.entities_of(feed.job):
+        raise Refused("bad_feed", f"The job '{feed.job}' takes no {entity.plural}.")
+    if entity.is_domain and not feed.publisher:
+        raise Refused("bad_feed", f"A feed of {entity.plural} needs a `publisher`.")

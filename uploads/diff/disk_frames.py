@@ -1,0 +1,118 @@
+"""Keeps frames on disk, so that memory stays flat and no file is parsed twice."""
+
+from collections import deque
+from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from dataclasses import replace
+from functools import partial
+from itertools import accumulate, count
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import polars as pl
+
+from hub.engine.prefetch import one_ahead
+from uploads.readers import Chunk
+
+GATHERED_CELLS = 200_000
+FEW_SHARE = 0.1
+
+Kept = tuple[range, Path, Path | None, Chunk]
+"""A chunk's rows, the files of its cells and faults, and the rest of it."""
+
+
+class Shelf:
+    def __init__(self, folder: Path) -> None:
+        self._folder = folder
+        self._numbers = count()  # Unlike a generator, it is safe to share between threads.
+
+    def put(self, frame: pl.DataFrame) -> Path:
+        path = self._folder / str(next(self._numbers))
+        # The older layout of text is a third quicker to read back.
+        frame.write_ipc(path, compression="uncompressed", compat_level=pl.CompatLevel.oldest())
+        return path
+
+
+@contextmanager
+def open_shelf() -> Iterator[Shelf]:
+    with TemporaryDirectory(prefix="assay-", ignore_cleanup_errors=True) as folder:
+        yield Shelf(Path(folder))
+
+
+class Spool:
+    """A table's chunks, to be read again."""
+
+    def __init__(self, shelf: Shelf) -> None:
+        self.rows = 0
+        self._shelf = shelf
+        self._kept: list[Kept] = []
+        self._few: tuple[pl.Series, Spool] | None = None
+
+    def keeping(self, chunks: Iterator[Chunk]) -> Iterator[Chunk]:
+        """Pass the chunks on. A thread reads and keeps the next one meanwhile."""
+        return one_ahead(self._keep(chunks))
+
+    def _keep(self, chunks: Iterator[Chunk]) -> Iterator[Chunk]:
+        for chunk in chunks:
+            rows = range(self.rows, self.rows + chunk.cells.height)
+            faults = self._shelf.put(chunk.faults) if chunk.faults.height else None
+            emptied = replace(chunk, cells=pl.DataFrame(), faults=chunk.faults.clear())
+            self._kept.append((rows, self._shelf.put(chunk.cells), faults, emptied))
+            self.rows = rows.stop
+            yield chunk
+
+    def chunks(self, wanted: pl.Series | None = None) -> Iterator[Chunk]:
+        """All rows, or those that a mask over the whole table marks."""
+        read = partial(_read, wanted)
+        if wanted is None or wanted.sum() > self.rows * FEW_SHARE:
+            return one_ahead(_gathered(filter(None, map(read, self._kept))))
+        # Picking a few rows means reading them all, and a feed asks for the same few several times.
+        if self._few is None or not self._few[0].equals(wanted):
+            self._few = wanted.clone(), Spool(self._shelf)
+            with ThreadPoolExecutor(max_workers=2) as threads:
+                deque(self._few[1].keeping(_gathered(filter(None, threads.map(read, self._kept)))), 0)
+        return self._few[1].chunks()
+
+
+def _read(wanted: pl.Series | None, kept: Kept) -> Chunk | None:
+    rows, cells, faults, emptied = kept
+    mask = None if wanted is None else wanted.slice(rows.start, len(rows))
+    if mask is not None and not mask.any():
+        return None
+    chunk = replace(emptied, cells=pl.read_ipc(cells), faults=pl.read_ipc(faults) if faults else emptied.faults)
+    return chunk if mask is None else _compact(chunk.only(mask))
+
+
+def _compact(chunk: Chunk) -> Chunk:
+    """A few rows that were filtered from a chunk keep all its text in memory, until they are written anew."""
+    if _size(chunk) > GATHERED_CELLS // 4:
+        return chunk
+    return replace(chunk, cells=pl.read_ipc(chunk.cells.write_ipc(None).getvalue()))
+
+
+def _gathered(chunks: Iterator[Chunk]) -> Iterator[Chunk]:
+    """Join small chunks. What is done to a chunk costs about as much for ten rows as for ten thousand."""
+    small: list[Chunk] = []
+    for chunk in chunks:
+        if small and (chunk.headers != small[0].headers or sum(_size(one) for one in (*small, chunk)) > GATHERED_CELLS):
+            yield _joined(small)
+            small = []
+        small.append(chunk)
+    if small:
+        yield _joined(small)
+
+
+def _size(chunk: Chunk) -> int:
+    return chunk.cells.height * chunk.cells.width
+
+
+def _joined(chunks: list[Chunk]) -> Chunk:
+    starts = accumulate((chunk.cells.height for chunk in chunks), initial=0)
+    faults = [chunk.faults.with_columns(pl.col("row") + start) for chunk, start in zip(chunks, starts, strict=False)]
+    typed = {
+        name: pl.concat(chunk.typed.get(name, pl.repeat(False, chunk.cells.height, eager=True)) for chunk in chunks)
+        for name in {name for chunk in chunks for name in chunk.typed}
+    }
+    cells = pl.concat((chunk.cells for chunk in chunks), rechunk=True)
+    return replace(chunks[-1], cells=cells, typed=typed, faults=pl.concat(faults))

@@ -1,0 +1,1 @@
+"""Turns the tables of a file into the input of a batch."""

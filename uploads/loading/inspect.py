@@ -1,0 +1,150 @@
+"""Shows how a stored file would be read, so that a person can correct that before it is submitted."""
+
+from dataclasses import dataclass, field
+
+from hub.config.document import get_configuration
+from hub.errors import Refused
+from hub.models import Load
+from hub.schema.header_names import targets_of
+from uploads.config.document import Configuration, Mapping, with_mappings
+from uploads.headers import batch_corrected, fold_header, likely_field, tidy_header
+from uploads.loading.column_plan import Plan, plan_table
+from uploads.loading.sheets import Assigned, Instructions, Sheets
+from uploads.loading.upload import stored_file
+from uploads.readers import Table
+
+SAMPLES = 3
+SAMPLED_ROWS = 200
+MAX_SAMPLE_LENGTH = 80
+
+
+@dataclass
+class Column:
+    header: str
+    samples: list[str]
+    read_as: dict[str, str] = field(default_factory=dict)
+    """By entity: a field's name, or `attributes.NAME`. Empty if the column is not read."""
+    suggested: dict[str, str] = field(default_factory=dict)
+    """By entity: the field that it probably is."""
+
+
+@dataclass
+class Sheet:
+    name: str | None
+    header_line: int | None
+    columns: list[Column]
+    entities: list[str] = field(default_factory=list)
+    """Empty if it is skipped."""
+    suggested_entity: str | None = None
+    problems: list[str] = field(default_factory=list)
+
+
+@dataclass
+class Inspection:
+    sheets: list[Sheet]
+    problems: list[str]
+    """Why the file as a whole could not be loaded like this."""
+    fitting_mappings: list[str]
+    """The saved mappings that name columns or sheets of this file, and none that it lacks. The closest is first."""
+
+    @property
+    def is_clean(self) -> bool:
+        """Whether there is nothing to ask about."""
+        doubts = (
+            sheet.problems or (sheet.entities and any(column.suggested for column in sheet.columns))
+            for sheet in self.sheets
+        )
+        return not self.problems and not any(doubts)
+
+
+def inspect_upload(load: Load, *, entity: str | None = None, mapping: str | Mapping | None = None) -> Inspection:
+    """Reads only the first rows of each table. An unreadable file is a problem, not an exception."""
+    configuration = with_mappings(get_configuration(load.location))
+    chosen = configuration.mapping(mapping) if mapping and isinstance(mapping, str) else mapping or {}
+    assert isinstance(chosen, dict)
+    if chosen:
+        configuration.check_mapping(chosen)
+    stored = stored_file(load)
+    described: dict[str | None, Sheet] = {}
+    problems, is_correction = [], False
+    with stored.on_disk() as path:
+        sheets = Sheets(load.location, configuration, path, stored.name, Instructions(entity, chosen))
+        try:
+            for assigned in sheets.all():
+                is_correction |= bool(assigned.earlier_parts)
+                if assigned.table.headers:
+                    described[assigned.table.sheet] = _describe(assigned, configuration)
+            sheets.check()
+        except Refused as refusal:
+            problems.append(refusal.message)
+    found = list(described.values())
+    return Inspection(found, problems, [] if is_correction else _fitting_mappings(configuration, found))
+
+
+def _describe(assigned: Assigned, configuration: Configuration) -> Sheet:
+    table = assigned.table
+    columns = [
+        Column(tidy_header(header), samples) for header, samples in zip(table.headers, _samples(table), strict=False)
+    ]
+    sheet = Sheet(table.sheet, table.header_line, columns, [entity.name for entity, _ in assigned.readings])
+    plans = plan_table(table.headers, assigned.readings) if assigned.readings else []
+    for plan in plans:
+        sheet.problems += [problem.message for problem in plan.problems]
+        for target, origin in plan.origins.items():
+            for position in origin.positions:
+                columns[position].read_as.setdefault(plan.entity.name, target)
+        for position, name in ({} if assigned.earlier_parts else _one_each(plan)).items():
+            columns[position].suggested[plan.entity.name] = name
+    if not plans:
+        sheet.suggested_entity = _likely_entity(table, configuration)
+    sheet.columns = [column for column in columns if column.header and not batch_corrected([column.header])]
+    return sheet
+
+
+def _one_each(plan: Plan) -> dict[int, str]:
+    first = {name: position for position, name in reversed(plan.suggestions().items())}
+    return {position: name for name, position in first.items()}
+
+
+def _samples(table: Table) -> list[list[str]]:
+    chunk = next(table.chunks, None)
+    if chunk is None:
+        return [[] for _ in table.headers]
+    texts = (
+        cells.str.strip_chars().str.head(MAX_SAMPLE_LENGTH) for cells in chunk.cells.head(SAMPLED_ROWS).drop("line")
+    )
+    return [cells.filter(cells != "").unique(maintain_order=True).head(SAMPLES).to_list() for cells in texts]
+
+
+def _likely_entity(table: Table, configuration: Configuration) -> str | None:
+    """The entity that most headers are a field of, or nearly. None in a tie."""
+    scores = {
+        name: len({likely_field(header, targets_of(entity)) for header in table.headers} - {None})
+        for name, entity in configuration.all_entities.items()
+    }
+    best = [name for name, score in scores.items() if score == max(scores.values())]
+    return best[0] if len(best) == 1 else None
+
+
+def _fitting_mappings(configuration: Configuration, sheets: list[Sheet]) -> list[str]:
+    closeness = {name: _closeness(mapping, sheets) for name, mapping in configuration.mappings.items()}
+    return sorted((name for name in closeness if closeness[name]), key=lambda name: -closeness[name])
+
+
+def _closeness(mapping: Mapping, sheets: list[Sheet]) -> int:
+    """How many of the file's sheets and columns a mapping names; 0 if it needs one that the file lacks."""
+    total = 0
+    for entity_mapping in mapping.values():
+        needed = {fold_header(header) for rule in entity_mapping.rules.values() for header in rule.headers}
+        ignored = set(map(fold_header, entity_mapping.ignore))
+        wanted = entity_mapping.sheet and fold_header(entity_mapping.sheet)
+        fits = [
+            len(headers & (needed | ignored)) + bool(wanted and sheet.name)
+            for sheet in sheets
+            if not wanted or sheet.name is None or fold_header(sheet.name) == wanted
+            if needed <= (headers := {fold_header(column.header) for column in sheet.columns})
+        ]
+        if not fits:
+            return 0
+        total += max(fits)
+    return total

@@ -1,0 +1,93 @@
+"""Records sent as JSON, such as by REST. They are read as a JSON file is, and then wait in the landing tables."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import polars as pl
+
+from hub.batches.loads import require_storable
+from hub.config.document import get_configuration
+from hub.engine.attributes import attributes_as_json
+from hub.errors import Forbidden, Refused
+from hub.landing.rows import land
+from hub.landing.tables import column_name
+from hub.models import Load
+from hub.schema.entities import Entity
+from hub.schema.fields import ATTRIBUTE, fold
+from hub.schema.values.cleaning import clean_text
+from uploads.headers import target_of, tidy_header
+from uploads.readers import Chunk
+from uploads.readers.json_tables import read_records
+
+
+def add_records(load: Load, entity_name: str, publisher: str, records: list[Any]) -> int:
+    """Add records, as `json_scanner.DECODER` parses them, to an open load. Gives the number of rows that they make.
+
+    A bad value does not refuse the call: its row is rejected in the batch's report.
+    """
+    require_storable(publisher)
+    configuration = get_configuration(load.location)
+    entity = configuration.entity(entity_name)
+
+    def frames() -> Iterator[tuple[Entity, pl.DataFrame]]:
+        for table in read_records(entity.plural, records):
+            of_table = configuration.entity("source") if table.nested else entity
+            for chunk in table.chunks:
+                yield of_table, _landing_rows(of_table, chunk, publisher)
+
+    return land(load, frames())
+
+
+def _landing_rows(entity: Entity, chunk: Chunk, publisher: str) -> pl.DataFrame:
+    targets = {str(position): _target(entity, header) for position, header in enumerate(chunk.headers)}
+    faults = [chunk.faults.with_columns(pl.col("column").replace(targets))]
+    columns: dict[str, pl.Series] = {"key": pl.repeat(None, chunk.cells.height, dtype=pl.String, eager=True)}
+    for position, target in targets.items():
+        cells = chunk.cells[position]
+        if cells.str.contains("\0", literal=True).any():
+            found = clean_text(cells).faults.filter(code="nul_character")
+            faults.append(found.with_columns(column=pl.lit(target)))
+            cells = cells.str.replace_all("\0", "\N{REPLACEMENT CHARACTER}", literal=True)
+        if target in columns:
+            if (differ := (columns[target] != cells).arg_true()).len():
+                message = f"The record gives '{target}' twice, under two spellings. Keep one value."
+                named = {"column": pl.lit(target), "code": pl.lit("repeated_name"), "message": pl.lit(message)}
+                faults.append(differ.to_frame("row").with_columns(**named))
+            cells = cells.fill_null(columns[target])
+        columns[target] = cells
+    rows = _with_publisher(pl.DataFrame(columns), publisher)
+    if attributes := [name for name in rows.columns if name.startswith(ATTRIBUTE)]:
+        rows = rows.with_columns(attributes_as_json(rows, attributes)).drop(attributes)
+    return _with_faults(rows.rename(column_name), pl.concat(faults, how="diagonal"))
+
+
+def _target(entity: Entity, name: str) -> str:
+    if fold(name) == "publisher":
+        return "publisher"
+    if not tidy_header(name.removeprefix(ATTRIBUTE)):
+        raise Refused("empty_name", "A record has a value under an empty name. Name it, or leave it out.")
+    return target_of(entity, name) or ATTRIBUTE + tidy_header(name)
+
+
+def _with_publisher(rows: pl.DataFrame, publisher: str) -> pl.DataFrame:
+    if not publisher:
+        return rows
+    if "publisher" in rows.columns:
+        named = clean_text(rows["publisher"]).values
+        if len(others := named.filter(~named.is_in(["", publisher]))):
+            raise Forbidden(
+                "wrong_publisher",
+                f"This call publishes as '{publisher}', but a record names '{others[0][:100]}'."
+                " Send each publisher's records in a call of their own.",
+            )
+    return rows.with_columns(publisher=pl.lit(publisher))
+
+
+def _with_faults(rows: pl.DataFrame, faults: pl.DataFrame) -> pl.DataFrame:
+    if faults.is_empty():
+        return rows
+    message = pl.col("message").str.replace_all("\0", "\N{REPLACEMENT CHARACTER}", literal=True)
+    each = pl.struct("column", "code", message).struct.json_encode()
+    marks = faults.group_by("row").agg(load_marks=each.str.join(","))
+    spread = pl.repeat(None, rows.height, dtype=pl.String, eager=True).scatter(marks["row"], marks["load_marks"])
+    return rows.with_columns(load_marks="[" + spread + "]")

@@ -1,0 +1,147 @@
+"""Streams an entity's records as CSV, JSON Lines or a workbook. Uploaded again, each changes nothing."""
+
+from __future__ import annotations
+
+import io
+import tempfile
+from collections.abc import Generator, Sequence
+from contextlib import closing
+from typing import TYPE_CHECKING
+
+from django.conf import settings
+from django.db import connection, transaction
+from psycopg.sql import SQL, Composable
+
+from hub.batches.loads import get_batch
+from hub.config.document import get_configuration
+from hub.db.statements import database, execute
+from hub.errors import Refused, TooLarge, WrongState, unknown
+from hub.models import Batch, Location
+from hub.schema.values.lists import as_cells
+from uploads.headers import sheet_name
+from uploads.writers.export_queries import NUMBER, Column, GoldenRecords, Links, Records
+
+if TYPE_CHECKING:
+    import polars as pl
+
+FORMATS = ("csv", "jsonl", "xlsx")
+
+_BLOCK_BYTES = 2 << 20
+_SPREADSHEET_DIGITS = 15
+
+
+def export(
+    location: Location,
+    entity_name: str,
+    format: str = "csv",
+    *,
+    as_of: int | None = None,
+    links: bool = False,
+    ids: Sequence[int] | None = None,
+) -> Generator[bytes]:
+    """A wrong call is refused at once. The database connection is busy until the iterator ends or is closed."""
+    entity = get_configuration(location).entity(entity_name)
+    if format not in FORMATS:
+        raise unknown("format", format, FORMATS)
+    if links and not entity.is_domain:
+        raise Refused("not_a_domain", f"Only a domain has links, and '{entity.name}' is none.")
+    if as_of is not None and (batch := get_batch(location, as_of)).status in Batch.UNFINISHED:
+        raise WrongState("not_finished", f"Batch {batch.pk} is {batch.status}. Ask again when it has ended.")
+    kind = Links if links else GoldenRecords if entity.is_domain else Records
+    write = {"csv": _csv, "jsonl": _json_lines, "xlsx": _workbook}[format]
+    return _in_one_snapshot(write(kind(location, entity, as_of, ids)))
+
+
+def _in_one_snapshot(blocks: Generator[bytes]) -> Generator[bytes]:
+    """A batch that adds an attribute may commit between the query for the columns and that for the rows."""
+    is_outermost = not connection.in_atomic_block
+    with transaction.atomic(), closing(blocks):
+        if is_outermost:
+            execute("SET TRANSACTION ISOLATION LEVEL REPEATABLE READ")
+        yield from blocks
+
+
+def _json_lines(records: Records) -> Generator[bytes]:
+    # JSON holds no raw control character, so with these as quote and delimiter COPY leaves it as it is.
+    yield from _copied(records.json_lines(), r"FORMAT csv, QUOTE e'\x01', DELIMITER e'\x02'")
+
+
+def _csv(records: Records) -> Generator[bytes]:
+    import polars as pl
+
+    from uploads.formulas import escaped
+
+    def written(frame: pl.DataFrame) -> bytes:
+        out = io.BytesIO()
+        frame.write_csv(out, include_header=False)
+        return out.getvalue()
+
+    columns = _columns(records)
+    headers = escaped(pl.Series([column.header for column in columns]))
+    yield written(headers.to_frame().transpose())
+    with closing(_frames(records, columns)) as frames:
+        for frame in frames:
+            safe = [escaped(cells) for cells in frame]
+            yield written(
+                pl.DataFrame(
+                    cells.zip_with(cells.str.contains(NUMBER), text) if column.is_number else text
+                    for column, cells, text in zip(columns, frame, safe, strict=True)
+                )
+            )
+
+
+def _workbook(records: Records) -> Generator[bytes]:
+    import polars as pl
+
+    from uploads.writers.xlsx import Book
+
+    book, columns = Book(), _columns(records)
+    styles = {
+        position: pl.when(cell.str.contains(NUMBER), cell.str.count_matches("[0-9]") <= _SPREADSHEET_DIGITS)
+        .then(book.number)
+        .otherwise(book.text)
+        for position, cell in enumerate(map(pl.nth, range(len(columns))))
+        if columns[position].is_number
+    }
+    with tempfile.TemporaryFile() as file:
+        with closing(_frames(records, columns)) as frames:
+            book.add_sheet(sheet_name(records.entity), [column.header for column in columns], frames, styles)
+            book.save(file)
+        file.seek(0)
+        yield from iter(lambda: file.read(_BLOCK_BYTES), b"")
+
+
+def _columns(records: Records) -> list[Column]:
+    columns = records.columns()
+    if len(columns) > settings.ASSAY_MAX_COLUMNS:
+        raise TooLarge(
+            "too_many_columns",
+            f"These records have {len(columns):,} fields and attributes between them, and a table may have "
+            f"{settings.ASSAY_MAX_COLUMNS:,} columns. Export them as jsonl.",
+        )
+    return columns
+
+
+def _frames(records: Records, columns: Sequence[Column]) -> Generator[pl.DataFrame]:
+    import polars as pl
+
+    names = list(map(str, range(len(columns))))
+    lists = [as_cells(pl.col(name)) for name, column in zip(names, columns, strict=True) if column.is_list]
+    # Polars would take a block that starts like a compressed file for one, so each gets a header.
+    header = ",".join(names).encode() + b"\n"
+    with closing(_copied(records.table(columns), "FORMAT csv")) as blocks:
+        for block in blocks:
+            yield pl.read_csv(header + block, infer_schema=False).with_columns(lists)
+
+
+def _copied(query: Composable, options: str) -> Generator[bytes]:
+    """Blocks of whole rows."""
+    with database().cursor().copy(SQL("COPY ({}) TO STDOUT ({})").format(query, SQL(options))) as copy:
+        block = bytearray()
+        for row in copy:
+            block += row
+            if len(block) >= _BLOCK_BYTES:
+                yield bytes(block)
+                block.clear()
+    if block:
+        yield bytes(block)
