@@ -1,4 +1,4 @@
-"""Django's settings. Operators set environment variables, which docs/settings.md lists."""
+"""Django's settings. Operators set environment variables, which docs/reference/settings.md lists."""
 
 import os
 import secrets

@@ -12,6 +12,7 @@ def main():
     django.setup()
     from hub.upkeep.locations import create_location
     from portal.db import backup, database
+    from portal.runtime.program import version
     from tests.system import sample_hub
 
     database.prepare()

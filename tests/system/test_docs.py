@@ -8,7 +8,8 @@ from pathlib import Path
 
 import pytest
 
-from portal.cli import ASSAY, COMMANDS
+from portal.cli import COMMANDS
+from portal.runtime.program import ASSAY
 from tests.paths import ROOT
 
 
@@ -19,7 +20,7 @@ def read(name):
 def test_the_tutorial_prints_what_it_says(new_home, tmp_path):
     """Its `sh` blocks are run. Those marked `bash` need a terminal."""
     environment = os.environ | new_home() | {"PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"}
-    blocks = re.findall(r"```(sh|text)\n(.*?)```", read("docs/tutorial.md"), re.DOTALL)
+    blocks = re.findall(r"```(sh|text)\n(.*?)```", read("docs/tutorials/first-ten-minutes.md"), re.DOTALL)
     assert blocks
     for kind, block in blocks:
         if kind == "sh":
@@ -30,17 +31,17 @@ def test_the_tutorial_prints_what_it_says(new_home, tmp_path):
 
 
 def test_every_command_is_described():
-    assert [name for name in COMMANDS if not re.search(rf"`{name}[ `]", read("docs/commands.md"))] == []
+    assert [name for name in COMMANDS if not re.search(rf"`{name}[ `]", read("docs/reference/commands.md"))] == []
 
 
 def test_every_setting_is_described():
     variables = re.findall(r'env\.\w+\("(\w+)"', read("portal/settings.py"))
-    assert [name for name in variables if f"`{name}`" not in read("docs/settings.md")] == []
+    assert [name for name in variables if f"`{name}`" not in read("docs/reference/settings.md")] == []
 
 
 @pytest.mark.skipif(not (shutil.which("curl") and shutil.which("jq")), reason="needs curl and jq")
 def test_the_golden_tutorial_prints_what_it_says(server, location):
-    page = read("docs/golden-tutorial.md")
+    page = read("docs/tutorials/golden-records.md")
     script = "".join(re.findall(r"```sh\n(.*?)```", page, re.DOTALL))
     script = f'assay() {{ {shlex.join(ASSAY)} "$@" --location {location}; }}\n{script}'
     environment = os.environ | {"API": f"{server.url}/api/v1/{location}"}

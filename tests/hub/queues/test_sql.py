@@ -13,7 +13,7 @@ from hub.batches.loads import get_batch, get_load, submit_load
 from hub.batches.maintenance import set_maintenance
 from hub.db.statements import execute
 from hub.errors import Forbidden, Unavailable
-from hub.landing import schema
+from hub.landing import provision
 from hub.landing.access import revoke_sql_access, sql_access
 from hub.models import Site, SqlLogin
 from hub.queues.queue import work_until
@@ -174,7 +174,7 @@ def test_a_role_that_may_not_create_logins_is_told_so(location):
 def test_a_migration_rebuilds_the_views_and_a_missing_role(location):
     url = sql_access(location)
     role = SqlLogin.objects.of(location).get().role
-    schema.drop_views()
+    provision.drop_views()
     execute(f"DROP OWNED BY {role}; DROP ROLE {role}")
     apps.install_sql()
     with psycopg.connect(url) as client:
@@ -182,7 +182,7 @@ def test_a_migration_rebuilds_the_views_and_a_missing_role(location):
 
 
 def test_the_psql_example_of_the_docs_runs(location, assay, server):
-    page = (ROOT / "docs" / "sql.md").read_text()
+    page = (ROOT / "docs/reference/sql.md").read_text()
     example = re.search(r"```sql\n(.*?)```", page, re.DOTALL)[1]
     url = assay("sql-access", "--location", location).stdout.strip()
     psql = subprocess.run(
