@@ -100,7 +100,7 @@ def test_tables_and_views_follow_the_configuration(location, client):
 
 
 def test_a_clients_transaction_holds_up_only_a_change_of_what_it_uses(location, client, monkeypatch):
-    monkeypatch.setattr(schema, "PATIENCE", "50ms")
+    monkeypatch.setattr(provision, "PATIENCE", "50ms")
     with client.transaction():
         land(client, one(client, "SELECT new_load()"), "A")
         client.execute("TABLE sites")
