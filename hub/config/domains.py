@@ -124,7 +124,9 @@ def describe_domains(domains: Mapping[str, Domain], lists: Mapping[str, Codes]) 
             name if name.endswith("s") else f"{name}s",
             Contribution,
             (KEY, *(field.describe(field_name, lists) for field_name, field in domains[name].fields.items())),
-            is_domain=True,
+            scope_column="domain",
+            keyed_by_publisher=True,
+            is_certified=True,
         )
         for name in order
     ]

@@ -43,9 +43,9 @@ def _write(run: Run, entity: Entity, field: Field, holder: str) -> int:
         "holder": holder,
         "set_aside": SET_ASIDE,
         "is_set_aside": is_set_aside(holder, field),
-        "is_instant": field.kind == "datetime" and not entity.is_domain,
+        "is_instant": field.kind == "datetime" and not entity.is_certified,
     }
-    publisher = SQL("stored.publisher" if entity.is_domain else "NULL::text")
+    publisher = SQL("stored.publisher" if entity.keyed_by_publisher else "NULL::text")
     statements.run("plan", given, plan=PLAN, converted=CONVERTED, table=Identifier(entity.table), publisher=publisher)
     statements.run("report", given, plan=PLAN, faults=run.faults)
     changed, changes = apply.update_attributes(run, entity, SQL("TABLE {}").format(PLAN))

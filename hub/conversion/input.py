@@ -45,7 +45,7 @@ def declarations_changed(location: Location, old: Configuration, new: Configurat
                 actor=actor,
                 description=f"Conversion of the stored attributes of {entity.plural}",
                 # A domain's is part of its new certification, which has no undo.
-                details={"entity": entity.name, "earlier_kinds": kinds, "upkeep": True, "final": entity.is_domain},
+                details={"entity": entity.name, "earlier_kinds": kinds, "upkeep": True, "final": entity.is_certified},
                 repair=True,
             )
             batches.append(submit_load(load, new.job_for(entity.name), actor=actor, repair=True))
@@ -68,7 +68,7 @@ def stage(run: "Run") -> None:
 def convert_restored(run: "Run", undone: Batch) -> None:
     """An undo can bring back values from before their declaration."""
     for entity in run.entities.values():
-        if entity.name in run.written and entity.declared and not entity.is_domain:
+        if entity.name in run.written and entity.declared and not entity.is_certified:
             from hub.conversion.convert import convert  # With Polars, which other undos do without.
 
             among = SQL("stored.id = ANY (ARRAY(SELECT id FROM ({}) AS touched))").format(run.touched(entity))

@@ -56,7 +56,7 @@ class Reading:
 
     def _stored(self, among: Composable) -> pl.DataFrame:
         zone: Composable = NULL
-        if self.field.kind in ("date", "datetime") and not self.entity.is_domain:
+        if self.field.kind in ("date", "datetime") and not self.entity.is_certified:
             if self.entity.name == "site":
                 zone = SQL("stored.time_zone")
             elif "site" in self.entity.field:
@@ -81,7 +81,7 @@ class Reading:
 
     def _needed(self, stored: pl.DataFrame) -> pl.DataFrame:
         """Certification cleans a domain's values itself, but cannot know what their file settled."""
-        if not self.entity.is_domain or self.holder != self.field.name:
+        if not self.entity.is_certified or self.holder != self.field.name:
             return stored
         faults = clean(self.field, stored["text"], Conventions(dots_may_group=True)).faults
         return stored[faults.filter(pl.col("code").is_in(AMBIGUOUS))["row"]]
@@ -118,7 +118,7 @@ class Reading:
         cleaned = clean(self.field, texts, conventions)
         if self.field.kind == "datetime":
             cleaned = in_utc(cleaned, zone)
-        if self.entity.is_domain:
+        if self.entity.is_certified:
             # A malformed value stays in its field, as it would have on arrival.
             return replace(cleaned, faults=cleaned.faults.filter(pl.col("code").is_in(DAMAGED)))
         return cleaned

@@ -19,7 +19,7 @@ BYTES_A_PROBE = 4_000
 def find_stored(run: Run, table: InputTable, entity: Entity, alias: str, key: Composable) -> Composable:
     """A LEFT JOIN to the record with this key."""
     condition = SQL("{} AND {}.key = {}").format(owned(run.location, entity, alias), Identifier(alias), key)
-    if entity.is_domain:
+    if entity.keyed_by_publisher:
         condition += SQL(" AND {}.publisher = incoming.publisher").format(Identifier(alias))
     join = "LEFT JOIN {table} AS {alias} ON {condition}"
     if _is_probed(table, entity):
@@ -160,7 +160,7 @@ def rounds_apart(run: Run, table: InputTable) -> Iterator[int]:
 
 def _follow_renames(run: Run, table: InputTable) -> None:
     """Rows that arrive after a rename use the new key, and combine with those before it."""
-    same_publisher = SQL("renaming.publisher = incoming.publisher" if table.entity.is_domain else "true")
+    same_publisher = SQL("renaming.publisher = incoming.publisher" if table.entity.keyed_by_publisher else "true")
     reject(run, table, "reject_rows_after_rename", same_publisher=same_publisher)
     run.sql(
         "follow_renames",
@@ -173,7 +173,7 @@ def _follow_renames(run: Run, table: InputTable) -> None:
 def check_renames(run: Run, table: InputTable) -> None:
     if "new_key" not in table.sent:
         return
-    same_publisher = SQL("other.publisher = incoming.publisher" if table.entity.is_domain else "true")
+    same_publisher = SQL("other.publisher = incoming.publisher" if table.entity.keyed_by_publisher else "true")
     reject(run, table, "reject_clashing_renames", same_publisher=same_publisher)
     if table.repeats != "combine":
         stored = find_stored(run, table, table.entity, "stored", SQL("incoming.key"))

@@ -72,7 +72,7 @@ class Comparison:
         self.table = table
         self.entity = table.entity
         self.times = [field for field in self.entity.fields if field.kind == "datetime" and field.name in table.sent]
-        if self.entity.is_domain:
+        if self.entity.is_certified:
             self.times = []
 
     def query(self, rules: list[Rule]) -> Composable:
@@ -183,7 +183,7 @@ class Comparison:
     def rules(self) -> Iterator[Rule]:
         yield from self._existence_rules()
         for field in self.entity.fields[1:]:
-            if field.required and not self.entity.is_domain:
+            if field.required and not self.entity.is_certified:
                 lacks = SQL("({} IS NULL AND (stored.id IS NULL OR {} IS NOT NULL) AND {})").format(
                     self.planned(field), self._stored(field), SQL("incoming.operation IS DISTINCT FROM 'delete'")
                 )
@@ -211,7 +211,7 @@ class Comparison:
                 Identifier(self.entity.table),
                 owned(self.run.location, self.entity, "holder"),
                 new_key,
-                SQL("holder.publisher = incoming.publisher" if self.entity.is_domain else "true"),
+                SQL("holder.publisher = incoming.publisher" if self.entity.keyed_by_publisher else "true"),
             )
             taken = f"Another {name} already has the key '{{}}'. Choose a key that is free."
             yield Rule("new_key", "key_taken", is_taken, taken, (new_key,), new_key)

@@ -113,7 +113,7 @@ class Part:
                 )
         if "key" not in cells.columns:
             cells = cells.with_columns(key=pl.lit(None, pl.String))
-        if self.entity.is_domain:
+        if self.entity.keyed_by_publisher:
             cells = domain_values.with_publisher(self.run, self.entity, cells)
         return cells
 
@@ -157,7 +157,7 @@ class Part:
             values = cleaned.values.alias(name)
             if cleaned.faults.height:
                 faults = cleaned.faults.with_columns(field=pl.lit(name), value=values.gather(cleaned.faults["row"]))
-                is_lenient = self.entity.is_domain and name in self.entity.field and name != "key"
+                is_lenient = self.entity.is_certified and name in self.entity.field and name != "key"
                 faults = faults.with_columns(level=domain_values.LEVEL if is_lenient else pl.lit("error"))
                 values = values.clone().scatter(faults.filter(level="error")["row"], None)
                 found.append(faults.with_columns(row=cells["row"].gather(faults["row"])))
@@ -172,7 +172,7 @@ class Part:
             return clean_text(sent)
         cleaned = clean(described, sent, self._conventions_of(name, may_wait), typed)
         self.evidence[name] |= cleaned.evidence
-        if self.entity.is_domain:
+        if self.entity.is_certified:
             return domain_values.conformed(self.run, self.entity, described, cleaned)
         return cleaned
 

@@ -64,7 +64,7 @@ def erase(location: Location, entity: Entity, keys: Sequence[str], publisher: st
         computed = entity.field["key"].computed_from
         statements.run(
             "erase",
-            {"keys": list(keys), "publisher": publisher if entity.is_domain else None, "spaces": SPACES},
+            {"keys": list(keys), "publisher": publisher if entity.keyed_by_publisher else None, "spaces": SPACES},
             table=landing_table(location.pk, entity.name),
             computed=SQL("lower(landed.{})").format(Identifier(computed)) if computed else SQL("NULL"),
         )

@@ -70,7 +70,7 @@ def refresh_tables(location: Location, configuration: Configuration) -> None:
             found = Relation(None, [])
         _refresh_columns(table, entity, found.columns)
         arguments = [str(location.pk), entity.name]
-        if entity.is_domain:
+        if entity.keyed_by_publisher:
             arguments += ["domain", *sorted(configuration.domains[entity.name].publishers)]
         trigger = SQL(
             "CREATE OR REPLACE TRIGGER admit AFTER INSERT ON {} REFERENCING NEW TABLE AS arrived"

@@ -19,7 +19,7 @@ def views(location: Location, configuration: Configuration) -> dict[str, Composa
         for name in ("loads", "batches", "messages")
     }
     for entity in configuration.all_entities.values():
-        if entity.is_domain:
+        if entity.is_certified:
             queries[f"golden_{entity.name}"] = golden_view(location, entity)
         else:
             queries[entity.plural] = _records(location, entity)

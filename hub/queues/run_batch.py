@@ -92,7 +92,7 @@ def _stage(run: Run, source: ModuleType) -> None:
 def _apply(run: Run, source: ModuleType) -> None:
     upsert_inputs(run)
     outcome.count_rejected(run)
-    if any(entity.is_domain for entity in run.entities.values()):
+    if any(entity.is_certified for entity in run.entities.values()):
         from hub.golden.certification.run import certify
 
         certify(run)

@@ -1,6 +1,6 @@
 """Finds the names under which attributes are stored."""
 
-from psycopg.sql import SQL, Identifier, Literal
+from psycopg.sql import SQL, Composable, Identifier, Literal
 
 from hub.db.statements import Statements
 from hub.models import Location
@@ -17,7 +17,9 @@ def stored_attribute_names(
     """A few records nearly always show all the wanted names. Only a new or rare one takes a look at all records, or
     at those with these `keys`.
     """
-    of_entity = SQL("domain = {}").format(Literal(entity.name)) if entity.is_domain else SQL("true")
+    of_entity: Composable = SQL("true")
+    if entity.scope_column:
+        of_entity = SQL("{} = {}").format(Identifier(entity.scope_column), Literal(entity.name))
     of_keys = SQL("true" if keys is None else "key = ANY (%(keys)s::text[])")
     names: set[str] = set()
     for limit, chosen in ((SAMPLED_RECORDS, of_entity), (None, of_entity + SQL(" AND ") + of_keys)):

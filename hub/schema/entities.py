@@ -25,8 +25,12 @@ class Entity:
     model: type[Record]
     fields: tuple[Field, ...]
     """The key first, then typed columns, then what the location declares."""
-    is_domain: bool = False
-    """Its records are contributions: keyed per publisher, and certified into golden records."""
+    scope_column: str | None = None
+    """Where several entities share one table: the column that holds the entity's name."""
+    keyed_by_publisher: bool = False
+    """Each publisher has keys of its own, so a record is identified by publisher and key."""
+    is_certified: bool = False
+    """Its records are contributions, from which certification builds golden records."""
     in_order: tuple[str, str] | None = None
     """Two fields, of which the second may not be before the first."""
 
@@ -55,11 +59,11 @@ class Entity:
     @property
     def scope(self) -> dict[str, str]:
         """The values that mark its rows in a table that several entities share."""
-        return {"domain": self.name} if self.is_domain else {}
+        return {self.scope_column: self.name} if self.scope_column else {}
 
     @property
     def identity(self) -> tuple[str, ...]:
-        return ("publisher", "key") if self.is_domain else ("key",)
+        return ("publisher", "key") if self.keyed_by_publisher else ("key",)
 
     @property
     def table(self) -> str:

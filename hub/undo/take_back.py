@@ -84,13 +84,13 @@ class Reversal:
 
     def _run(self, name: str, **parts: Composable) -> Any:
         values = {**self.run.values, "undone": self.undone.pk, "entity": self.entity.name, "conflict": CONFLICT}
-        publisher = SQL("stored.publisher" if self.entity.is_domain else "NULL::text")
+        publisher = SQL("stored.publisher" if self.entity.keyed_by_publisher else "NULL::text")
         table = Identifier(self.entity.table)
         return statements.run(name, values, table=table, faults=self.run.faults, publisher=publisher, **parts)
 
     def _holder(self, key: str, publisher: str) -> Composable:
         """Whether a record has this key now."""
-        same_publisher = SQL(f"holder.publisher = {publisher}" if self.entity.is_domain else "true")
+        same_publisher = SQL(f"holder.publisher = {publisher}" if self.entity.keyed_by_publisher else "true")
         return SQL("(SELECT true FROM {} AS holder WHERE {} AND holder.key = {} AND {})").format(
             Identifier(self.entity.table), owned(self.run.location, self.entity, "holder"), SQL(key), same_publisher
         )

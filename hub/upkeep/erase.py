@@ -41,7 +41,7 @@ def erase_record(location: Location, entity_name: str, key: str, publisher: str 
         Queue.objects.of(location).select_for_update(no_key=True).get(name=configuration.queue_of[entity.name])
         key = _key_meant(location, entity, as_stored(key), publisher)
         names = [(key, publisher)]
-        if entity.is_domain:
+        if entity.is_certified:
             # Other publishers describe the same person, under keys of their own.
             names = [(link.key, link.publisher) for link in erase_golden(location, entity, key, publisher)] or names
         erased = [_erase_named(location, configuration, entity, *name) for name in dict.fromkeys(names)]
@@ -71,7 +71,7 @@ def _erase_named(
 ) -> tuple[list[str], set[int]]:
     """Gives every key that the record had, and the batches that knew of it."""
     created = records_named(location, entity, key, publisher)
-    if entity.is_domain:
+    if entity.is_certified:
         for id in still_linked(location, list(created)):
             del created[id]
     _refuse_if_referred(location, configuration, entity, list(created))
@@ -80,7 +80,7 @@ def _erase_named(
     former = {key, *changes.values_list("key", flat=True)}
     # A key that it once had may be someone else's by now.
     others = entity.model.objects.of(location).filter(key__in=former, **entity.scope).exclude(pk__in=created)
-    if entity.is_domain and publisher:
+    if entity.keyed_by_publisher and publisher:
         others = others.filter(publisher=publisher)
     own = sorted(former.difference(others.values_list("key", flat=True)))
     keys = sorted({key, *own})

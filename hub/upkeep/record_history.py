@@ -79,7 +79,7 @@ def _applied(
     sections = [
         (entity, kind)
         for entity in entities.values()
-        for kind in ("created", "changed", *(golden.OPERATIONS if entity.is_domain else ()))
+        for kind in ("created", "changed", *(golden.OPERATIONS if entity.is_certified else ()))
     ]
     for number, (entity, kind) in enumerate(sections):
         if number < section or not limit or only not in (None, entity.name):
@@ -120,7 +120,7 @@ def _changes(batch: Batch, entity: Entity, ids: list[int]) -> list[tuple[int, di
 
 def records_named(location: Location, entity: Entity, key: str, publisher: str | None = None) -> dict[int, int]:
     """The record with this key and those that had it when they were deleted: each id with the batch that made it."""
-    named = Q(key=as_stored(key), **({"publisher": publisher} if entity.is_domain and publisher else {}))
+    named = Q(key=as_stored(key), **({"publisher": publisher} if entity.keyed_by_publisher and publisher else {}))
     stored = entity.model.objects.of(location).filter(named, **entity.scope).values_list("pk", "created_batch_id")
     deletes = Change.objects.of(location).filter(named, entity=entity.name, operation=Change.Operation.DELETE)
     return dict([*stored, *deletes.values_list("record_id", "before__created_batch_id")])

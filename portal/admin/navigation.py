@@ -10,7 +10,7 @@ if TYPE_CHECKING:
 
 def navigation(visit: "Visit") -> list[dict[str, Any]]:
     entities = visit.configuration.all_entities.values()
-    domains = any(entity.is_domain for entity in entities)
+    domains = any(entity.is_certified for entity in entities)
     admin = visit.may["admin"]
 
     def item(title: str, icon: str, page: str, *arguments: str, shown: bool = True) -> dict[str, Any]:
@@ -24,7 +24,7 @@ def navigation(visit: "Visit") -> list[dict[str, Any]]:
             item(
                 label(entity.plural),
                 entity_icon(entity),
-                "golden_records" if entity.is_domain else "records",
+                "golden_records" if entity.is_certified else "records",
                 entity.name,
             )
             for entity in entities

@@ -64,7 +64,7 @@ class Visit:
 
     def entity(self, name: str, *, domain: bool | None = None) -> Entity:
         entity = self.configuration.all_entities.get(name)
-        if entity is None or domain not in (None, entity.is_domain):
+        if entity is None or domain not in (None, entity.is_certified):
             raise NotFound("unknown_entity", f"This location has no such page for '{name}'.")
         return entity
 

@@ -146,5 +146,5 @@ def _check_feed(configuration: Configuration, feed: Feed) -> None:
         raise Refused("bad_feed", f"The mapping '{feed.mapping}' says nothing of {entity.plural}.")
     if feed.job and entity.name not in configuration.entities_of(feed.job):
         raise Refused("bad_feed", f"The job '{feed.job}' takes no {entity.plural}.")
-    if entity.is_domain and not feed.publisher:
+    if entity.keyed_by_publisher and not feed.publisher:
         raise Refused("bad_feed", f"A feed of {entity.plural} needs a `publisher`.")

@@ -40,7 +40,7 @@ class Baseline:
         if last is None:
             return
         if last.entity != self.entity.name or (
-            self.entity.is_domain and last.load.publisher != self.run.load.publisher
+            self.entity.keyed_by_publisher and last.load.publisher != self.run.load.publisher
         ):
             self._rows.delete()
             return
@@ -81,7 +81,7 @@ class Baseline:
             name
             for name, feed in configuration.feeds.items()
             if configuration.entity(feed.entity) is self.entity and name != self.feed.name
-            if not self.entity.is_domain or feed.publisher == self.run.load.publisher
+            if not self.entity.keyed_by_publisher or feed.publisher == self.run.load.publisher
         ]
         states = FeedState.objects.of(self.run.location).filter(name__in=others)
         return int(self._sql("disown", others=list(states.values_list("pk", flat=True))).rowcount)
@@ -92,7 +92,7 @@ class Baseline:
     @hashed_joins()
     def _sql(self, name: str, **values: Any) -> Any:
         is_own = owned(self.run.location, self.entity, "record")
-        if self.entity.is_domain:
+        if self.entity.keyed_by_publisher:
             is_own += SQL(" AND record.publisher = %(publisher)s")
         return statements.run(
             name,

@@ -14,7 +14,7 @@ from uploads.models import DeliveredRow, FeedRun
 def erase(location: Location, entity: Entity, keys: list[str], publisher: str | None) -> None:
     """A file that still lists the record brings it back, as a new one."""
     runs = FeedRun.objects.of(location).filter(entity=entity.name)
-    if publisher and entity.is_domain:
+    if publisher and entity.keyed_by_publisher:
         runs = runs.filter(load__publisher=publisher)
     DeliveredRow.objects.of(location).filter(feed__in=runs.values("feed"), key__in=keys).delete()
     for run in runs.exclude(delta=""):

@@ -43,11 +43,11 @@ def export(
     entity = get_configuration(location).entity(entity_name)
     if format not in FORMATS:
         raise unknown("format", format, FORMATS)
-    if links and not entity.is_domain:
+    if links and not entity.is_certified:
         raise Refused("not_a_domain", f"Only a domain has links, and '{entity.name}' is none.")
     if as_of is not None and (batch := get_batch(location, as_of)).status in Batch.UNFINISHED:
         raise WrongState("not_finished", f"Batch {batch.pk} is {batch.status}. Ask again when it has ended.")
-    kind = Links if links else GoldenRecords if entity.is_domain else Records
+    kind = Links if links else GoldenRecords if entity.is_certified else Records
     write = {"csv": _csv, "jsonl": _json_lines, "xlsx": _workbook}[format]
     return _in_one_snapshot(write(kind(location, entity, as_of, ids)))
 

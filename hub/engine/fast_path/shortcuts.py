@@ -57,7 +57,7 @@ class Shortcuts:
         self.entity = entity = table.entity
         has_times = any(field.kind == "datetime" for field in entity.declared)
         # Certification reads a domain's input table, unchanged rows too.
-        self.fingerprints = not (entity.is_domain or has_times)
+        self.fingerprints = not (entity.is_certified or has_times)
         self.is_open = self.fingerprints and run.takes_shortcuts
         self.created = self.skipped = 0
         self._first_id = 0

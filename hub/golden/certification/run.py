@@ -16,7 +16,7 @@ ANALYSED_FROM = 10_000
 
 
 def certify(run: Run) -> None:
-    any_domain = next(name for name, entity in run.entities.items() if entity.is_domain)
+    any_domain = next(name for name, entity in run.entities.items() if entity.is_certified)
     scopes = Scope(run.location, run.configuration, any_domain).queue_mates
     has_input = any(scope.name in run.inputs for scope in scopes)
     undoes_domain = run.batch.undoes is not None and history.LINK_IDS in run.batch.undoes.created_ids

@@ -99,9 +99,9 @@ def export_records(visit: Visit, name: str, format: str) -> HttpResponseBase:
     entity = visit.entity(name)
     search, publisher, filters = visit.query("q"), visit.query("publisher"), _filters(visit)
     found: QuerySet[Any] | None = None
-    if entity.is_domain and (search or publisher):
+    if entity.is_certified and (search or publisher):
         found = find_golden(visit.location, name, search=search, publisher=publisher)
-    elif not entity.is_domain and (search or filters):
+    elif not entity.is_certified and (search or filters):
         found = entity.model.objects.of(visit.location).filter(condition(visit.location, entity, search, filters))
     ids = None if found is None else list(found.values_list("pk", flat=True))
     return download(export(visit.location, name, format, ids=ids), f"{entity.plural}.{format}")

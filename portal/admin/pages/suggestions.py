@@ -22,7 +22,7 @@ Found = tuple[list[tuple[str, str]], str | None]
 @page("suggest/<slug:name>/", get=Role.VIEWER)
 def suggest(visit: Visit, name: str) -> HttpResponse:
     entity = visit.entity(name)
-    found, further = (_golden_records if entity.is_domain else _records)(visit, entity, as_stored(visit.query("q")))
+    found, further = (_golden_records if entity.is_certified else _records)(visit, entity, as_stored(visit.query("q")))
     options = [{"key": key, "item": as_cell([key]), "name": name} for key, name in found]
     return JsonResponse({"options": options, "next": further})
 

@@ -85,7 +85,7 @@ def list_records(call: Call, entity: str) -> dict[str, Any]:
         require_reached(call.location, call.query["changed_since"])
         # Read before the records and kept for all pages, so what commits meanwhile is in the next round.
         up_to = last_applied(call.location, described)
-    results, last = (_golden_records if described.is_domain else _records)(call, described, after)
+    results, last = (_golden_records if described.is_certified else _records)(call, described, after)
     answer = page(call, results, None if last is None else (last, up_to))
     return answer if up_to is None else answer | {"up_to": up_to}
 
@@ -145,7 +145,7 @@ def _single(name: str, values: list[str]) -> str:
 def list_history(call: Call, entity: str) -> dict[str, Any]:
     """Every change of a record, deleted or not, oldest first. For a domain, of what a publisher sent."""
     described = call.entity(entity)
-    publisher = call.publisher(call.query.get("publisher")) if described.is_domain else None
+    publisher = call.publisher(call.query.get("publisher")) if described.keyed_by_publisher else None
     return page_of_list(call, record_history(call.location, described.name, call.query["key"], publisher))
 
 
