@@ -8,7 +8,7 @@ from typing import Literal, Self
 import pydantic
 from pydantic import model_validator
 
-from hub.config.match_rules import Rule, check_rules
+from hub.config.match_rules import LINK_FROM, REVIEW_FROM, Probability, Rule, check_rules
 from hub.config.steps import Step, Validate
 from hub.errors import Refused, unknown
 from hub.models import Contribution
@@ -49,6 +49,8 @@ class Domain(Section):
     steps: list[Step] = []
     rules: list[Rule] = []
     match: Literal["key"] | None = None
+    link_from: Probability = LINK_FROM
+    review_from: Probability = REVIEW_FROM
     publishers: dict[Name, Publisher] = {}
     """With none listed, any code is accepted."""
     default_publisher: Name | None = None
@@ -85,6 +87,8 @@ class Domain(Section):
     def _check_names(self) -> Self:
         if self.match == "key" and self.rules:
             raise ValueError('match = "key" switches matching off; remove it, or the rules')
+        if self.review_from > self.link_from:
+            raise ValueError(f"review_from ({self.review_from}) cannot be above link_from ({self.link_from})")
         check_rules(self.rules, list(self.fields))
         for number, step in enumerate(self.steps, 1):
             for name in step.fields:

@@ -1,4 +1,4 @@
-"""A matching rule, as a domain's configuration gives it."""
+"""The rules and thresholds of matching, as a domain's configuration gives them."""
 
 from collections.abc import Collection, Iterable
 from typing import Annotated, Self
@@ -6,6 +6,13 @@ from typing import Annotated, Self
 from pydantic import Field, model_validator
 
 from hub.schema.declarations import FieldName, Section
+
+Probability = Annotated[float, Field(gt=0, le=1)]
+
+LINK_FROM = 0.9
+"""By default, a pair is linked from this probability."""
+REVIEW_FROM = 0.2
+"""By default, a steward is asked from this probability. It is low, since a duplicate golden record is hard to mend."""
 
 
 class Rule(Section):

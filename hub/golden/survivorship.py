@@ -6,6 +6,7 @@ from psycopg.sql import SQL, Composable, Literal
 
 from hub.config.domains import Domain, DomainField
 from hub.golden.scope import Scope, shared_statements
+from hub.schema.fields import MOST_DEGREES
 
 # A claim can be older than its field's kind.
 _NUMBER = r"CASE WHEN value ~ '^-?[0-9]+(\.[0-9]+)?$' THEN value::numeric END"
@@ -37,7 +38,7 @@ def _preferences(field: DomainField) -> Iterator[tuple[Composable, str]]:
     elif field.survive == "longest":
         yield SQL("length(value)"), "DESC"
     elif field.survive != "recent":
-        measure = _NUMBER if field.kind in ("integer", "decimal") else "rtrim(value, 'Z') COLLATE \"C\""
+        measure = _NUMBER if field.kind in ("integer", "decimal", *MOST_DEGREES) else "rtrim(value, 'Z') COLLATE \"C\""
         yield SQL(measure), "DESC" if field.survive == "largest" else "ASC"
 
 

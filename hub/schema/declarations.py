@@ -1,13 +1,14 @@
 """The parts from which every section of a location's configuration is built."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from datetime import date
 from decimal import Decimal
 from typing import Annotated, Self
 
 from pydantic import BaseModel, ConfigDict, StringConstraints, model_validator
 
-from hub.schema.fields import DeclarableKind, Field
+from hub.schema.fields import MOST_DEGREES, DeclarableKind, Field
 
 Name = Annotated[str, StringConstraints(pattern=r"^[A-Za-z0-9][A-Za-z0-9_-]{0,49}$")]
 """Of a job, queue, feed, mapping or publisher: safe in a URL and a path."""
@@ -46,6 +47,7 @@ class FieldDeclaration(Section):
         if self.kind == "code" and not (self.values or self.list):
             raise ValueError("a code needs `values`, or the name of a `list`")
         bound_type = {"integer": Decimal, "decimal": Decimal, "date": date, "datetime": date}.get(self.kind)
+        bound_type = Decimal if self.kind in MOST_DEGREES else bound_type
         for bound in (self.min, self.max):
             if bound is not None and type(bound) is not bound_type:
                 raise ValueError(f"{bound} cannot bound the kind {self.kind}")
@@ -59,7 +61,11 @@ class FieldDeclaration(Section):
         codes = labelled(lists[self.list] if self.list else self.values or {})
         low, high = (bound.isoformat() if isinstance(bound, date) else bound for bound in (self.min, self.max))
         kind = "code" if codes else self.kind
-        return Field(name, kind, self.help, self.required, codes=codes, min=low, max=high, pattern=self.pattern)
+        field = Field(name, kind, self.help, self.required, codes=codes, min=low, max=high, pattern=self.pattern)
+        if most := MOST_DEGREES.get(kind):
+            low, high = -most if low is None else low, most if high is None else high
+            return replace(field, kind="decimal", matched_as=kind, min=low, max=high)
+        return field
 
 
 def _check_pattern(pattern: str) -> None:

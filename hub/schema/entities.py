@@ -2,11 +2,10 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
-from decimal import Decimal
 from functools import cached_property
 
 from hub.models import Event, Record, Site, Source, User
-from hub.schema.fields import Field, Kind
+from hub.schema.fields import MOST_DEGREES, Field, Kind
 
 KEY = Field("key", "key", "Your own name for the record: text that stays the same.", required=True, column="key")
 NEW_KEY = Field("new_key", "key", "Renames the record, which keeps its references and history.")
@@ -74,13 +73,14 @@ def referring_to(target: Entity, entities: Iterable[Entity]) -> list[tuple[Entit
     return [(entity, field) for entity in entities for field in entity.references if field.target == target.name]
 
 
-def _column(name: str, help: str, kind: Kind = "text") -> Field:
-    return Field(name, kind, help, column=name)
+def _column(name: str, help: str, kind: Kind = "text", matched_as: Kind | None = None) -> Field:
+    return Field(name, kind, help, column=name, matched_as=matched_as)
 
 
-def _degrees(name: str, limit: int) -> Field:
+def _degrees(name: Kind) -> Field:
+    limit = MOST_DEGREES[name]
     help = f"In decimal degrees, from -{limit} to {limit}."
-    return Field(name, "decimal", help, min=Decimal(-limit), max=Decimal(limit), column=name)
+    return Field(name, "decimal", help, min=-limit, max=limit, column=name, matched_as=name)
 
 
 def _keys_of(target: str, help: str) -> Field:
@@ -99,15 +99,15 @@ BUILT_IN = (
         Site,
         (
             KEY,
-            _column("name", "What people call the site."),
-            _column("type", "Such as Office or School."),
-            _column("street", "Street and number."),
-            _column("postal_code", "As text, so that leading zeros stay.", "identifier"),
+            _column("name", "What people call the site.", matched_as="organisation"),
+            _column("type", "Such as Office or School.", matched_as="category"),
+            _column("street", "Street and number.", matched_as="address"),
+            _column("postal_code", "As text, so that leading zeros stay.", "identifier", matched_as="postcode"),
             _column("city", "Town or city."),
             _column("country", "An ISO 3166 code or the country's name.", "country"),
             _TIME_ZONE,
-            _degrees("latitude", 90),
-            _degrees("longitude", 180),
+            _degrees("latitude"),
+            _degrees("longitude"),
         ),
     ),
     Entity(
@@ -156,7 +156,7 @@ BUILT_IN = (
             _column("first_name", "Given name.", "person_name"),
             _column("last_name", "Family name.", "person_name"),
             _column("language", "Such as en or fr."),
-            _column("phone", "As text, so that + and leading zeros stay.", "identifier"),
+            _column("phone", "As text, so that + and leading zeros stay.", "identifier", matched_as="phone"),
             Field("role", "code", "user or manager.", codes={"user": "User", "manager": "Manager"}, column="role"),
             _keys_of("site", "Keys of the sites that this person sees"),
             _keys_of("source", "Keys of the sources that this person sees"),

@@ -12,10 +12,14 @@ DeclarableKind = Literal[
     "identifier",
     "person_name",
     "organisation",
+    "title",
     "address",
     "postcode",
     "email",
     "phone",
+    "url",
+    "latitude",
+    "longitude",
     "country",
     "time_zone",
     "date",
@@ -27,6 +31,9 @@ DeclarableKind = Literal[
     "reference",
 ]
 Kind = DeclarableKind | Literal["key"]
+
+MOST_DEGREES = {"latitude": Decimal(90), "longitude": Decimal(180)}
+"""These two kinds are read and stored as decimals within these limits. Only matching tells them from other decimals."""
 
 ATTRIBUTE = "attributes."
 """Prefix that tells an attribute from a field, in chunks, exports and history."""
@@ -54,6 +61,8 @@ class Field:
     """The typed column that stores it; None for a declared field, kept in `attributes` as canonical text."""
     computed_from: str | None = None
     """Where the input leaves this field out, it is that other field in lower case."""
+    matched_as: Kind | None = None
+    """The kind that matching takes it for, where that says more than `kind`: a decimal may be a latitude."""
 
 
 def fold(name: str) -> str:

@@ -33,7 +33,7 @@ WORK = {
     "pinned_to": pl.Int64,
 }
 NOTHING_TOUCHED = SQL("SELECT NULL::bigint AS id, NULL::text AS operation WHERE false")
-EXACT_KINDS = ("integer", "decimal", "date", "datetime", "reference")
+EXACT_KINDS = ("integer", "decimal", "latitude", "longitude", "date", "datetime", "reference")
 """In these, punctuation carries meaning."""
 COMMON_KINDS = ("category", "code", "boolean", "country", "time_zone")
 """Many records share such a value, so it identifies none."""
@@ -183,14 +183,15 @@ class Certification:
         from hub.golden.matching.match import Matching, match
 
         self.run.progress(f"matching {self.scope.entity.plural}")
-        kinds = {field.name: field.kind for field in self.scope.entity.declared}
+        kinds = {field.name: field.matched_as or field.kind for field in self.scope.entity.declared}
         matchable = statements.compose(
             "matchable", location=Literal(self.scope.location.pk), domain=Literal(self.scope.name)
         )
         changed = SQL("SELECT link_id AS id FROM certify_cleaned")
-        matched = match(
-            self.scope.location, Matching(self.scope.name, kinds, domain.rules, domain.single_link), matchable, changed
+        matching = Matching(
+            self.scope.name, kinds, domain.rules, domain.single_link, domain.link_from, domain.review_from
         )
+        matched = match(self.scope.location, matching, matchable, changed)
         for code, message in matched.notes:
             self.run.note("warning", code, message, entity=self.scope.name)
         clusters = matched.decisions["cluster"]

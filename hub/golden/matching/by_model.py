@@ -7,11 +7,11 @@ from typing import Any
 import numpy as np
 import polars as pl
 
+from hub.config.match_rules import REVIEW_FROM
 from hub.golden.matching import keys, levels
 from hub.golden.matching.arrays import Array, steps
 from hub.golden.matching.blocks import Blocks, Reach, to_keys
 from hub.golden.matching.features import Family, extract, features_of
-from hub.golden.matching.interface import REVIEW
 from hub.golden.matching.model import Compared, Model, probability
 from hub.golden.matching.prefilter import information, sieve
 from hub.golden.matching.vetoes import DOUBTS, Checks
@@ -82,12 +82,12 @@ class Learned:
         chance = probability(strength)
         checks = Checks(self.features, self.model, pairs)
         unlike_strangers = probability(self.model.log_odds_on_strangers(weights)) >= _UNLIKE_STRANGERS
-        chance = np.where(checks.worth_a_look() & unlike_strangers, np.maximum(chance, REVIEW), chance)
+        chance = np.where(checks.worth_a_look() & unlike_strangers, np.maximum(chance, REVIEW_FROM), chance)
         doubt = checks.doubts()
         chance = np.minimum(chance, np.array([each.most for each in DOUBTS])[doubt])
         conflict = np.array([each.conflict for each in DOUBTS])[doubt]
         # "Depot 1" and "Depot 2" are two things, though all else about them may differ by one digit too.
-        at = np.flatnonzero(chance >= REVIEW)
+        at = np.flatnonzero(chance >= REVIEW_FROM)
         for feature, family in zip(self.features, self.model.families, strict=True):
             if family in ("name", "organisation"):
                 numbered = at[levels.other_number(ours[feature.column][at], theirs[feature.column][at], family)]

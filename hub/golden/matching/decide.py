@@ -9,7 +9,7 @@ import numpy as np
 import polars as pl
 
 from hub.golden.matching.arrays import Array, components
-from hub.golden.matching.interface import LIKELY, LINK, REVIEW
+from hub.golden.matching.interface import LIKELY
 from hub.golden.matching.joining import LEAST_SUPPORT, Joining
 
 CAUSES = (None, "uncertain_match", "several_matches", "multiple_links")
@@ -19,7 +19,6 @@ _CLEAR_LEAD = np.log(9)
 """A golden record that is this much likelier than the next is the only match, unless the next is certain too."""
 _CERTAIN = 0.999
 
-_IS_LINK = pl.col("probability") >= LINK
 _SUPPORT = pl.when("conflict").then(-1.0).otherwise("probability")
 
 
@@ -30,7 +29,10 @@ class Decision:
         asked: Array,
         single_link: Collection[str],
         linked_publishers: Sequence[tuple[int, str]],
+        link_from: float,
+        review_from: float,
     ) -> None:
+        self.is_link, self.review_from = pl.col("probability") >= link_from, review_from
         self.asked = asked
         self.linked = records["golden_id"].is_not_null().to_numpy()
         self.filled = records["filled"].to_numpy()
@@ -56,10 +58,10 @@ class Decision:
         edges = edges.sort(
             "rank", "strength", "to_golden", "left", "right", descending=[False, True, True, False, False]
         )
-        direct = self._seen_from_records(edges.filter(_IS_LINK & pl.col("to_golden")))
+        direct = self._seen_from_records(edges.filter(self.is_link & pl.col("to_golden")))
         self._find_several(direct)
         self._join(self._among_free(edges), direct)
-        edges = edges.filter(pl.col("probability") >= REVIEW)
+        edges = edges.filter(pl.col("probability") >= self.review_from)
         self._find_uncertain(self._among_free(edges))
         return self._explained(edges, reason)
 
@@ -90,7 +92,7 @@ class Decision:
     def _join(self, edges: pl.DataFrame, direct: pl.DataFrame) -> None:
         """Linked nodes form one cluster, unless something among them speaks against it."""
         size = len(self.node)
-        edges = edges.select("one", "other", link=_IS_LINK, support=_SUPPORT)
+        edges = edges.select("one", "other", link=self.is_link, support=_SUPPORT)
         one, other, link, support = (column.to_numpy() for column in edges)
         part = components(size, one[link], other[link])
         golden = np.flatnonzero(self.linked & (self.node == np.arange(size)))

@@ -8,11 +8,7 @@ import polars as pl
 from hub.golden.matching.arrays import Array
 from hub.golden.matching.blocks import Blocks
 
-LINK = 0.9
-"""The probability from which a pair is linked."""
 LIKELY = 0.5
-REVIEW = 0.2
-"""The probability from which a steward is asked. It is low, since a duplicate golden record is harder to mend."""
 
 
 class Judge(Protocol):

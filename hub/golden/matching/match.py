@@ -9,7 +9,7 @@ import polars as pl
 import xxhash
 from psycopg.sql import Composable
 
-from hub.config.match_rules import Rule
+from hub.config.match_rules import LINK_FROM, REVIEW_FROM, Rule
 from hub.golden.matching import store
 from hub.golden.matching.arrays import Array, components, hashed, runs, steps
 from hub.golden.matching.blocks import Blocks, all_pairs, pack, unpack
@@ -17,7 +17,7 @@ from hub.golden.matching.by_model import Learned
 from hub.golden.matching.by_rules import Ruled
 from hub.golden.matching.decide import Decision
 from hub.golden.matching.evidence import Evidence, in_order, read_ids
-from hub.golden.matching.interface import LINK, REVIEW, Judge
+from hub.golden.matching.interface import Judge
 from hub.models import Location, MatchIndex
 from hub.schema.fields import Kind
 
@@ -39,6 +39,8 @@ class Matching:
     rules: Sequence[Rule] = ()
     single_link: frozenset[str] = frozenset()
     """The publishers that may have only one record in a golden record."""
+    link_from: float = LINK_FROM
+    review_from: float = REVIEW_FROM
 
 
 @dataclass(frozen=True)
@@ -78,11 +80,18 @@ def match(location: Location, domain: Matching, contributions: Composable, chang
     if not asked.any():
         return Matched()
 
-    edges = _edges(judge, records, blocks, asked)
+    edges = _edges(domain, judge, records, blocks, asked)
     records = records.select("id", "publisher", "golden_id", "filled")
     del blocks
     reached = records["golden_id"].gather(pl.concat([edges["left"], edges["right"]])).drop_nulls().unique().to_numpy()
-    decision = Decision(records, asked, domain.single_link, evidence.publishers(reached, domain.single_link))
+    decision = Decision(
+        records,
+        asked,
+        domain.single_link,
+        evidence.publishers(reached, domain.single_link),
+        domain.link_from,
+        domain.review_from,
+    )
     decisions = decision.decide(edges, judge.reason())
     if decision.passed_over:
         message = (
@@ -112,7 +121,7 @@ def _with_candidates(
     return records, Blocks(judge.keys(records), unlisted), records["id"].is_in(asked["id"].implode()).to_numpy()
 
 
-def _edges(judge: Judge, records: pl.DataFrame, blocks: Blocks, asked: Array) -> pl.DataFrame:
+def _edges(domain: Matching, judge: Judge, records: pl.DataFrame, blocks: Blocks, asked: Array) -> pl.DataFrame:
     linked = records["golden_id"].is_not_null().to_numpy()
 
     def compare(left: Array, right: Array) -> pl.DataFrame:
@@ -124,12 +133,12 @@ def _edges(judge: Judge, records: pl.DataFrame, blocks: Blocks, asked: Array) ->
     edges = compare(left, right)
 
     # A chain of links may join two records that were never compared, and that are plainly different.
-    links = edges.filter(pl.col("probability") >= LINK)
+    links = edges.filter(pl.col("probability") >= domain.link_from)
     part = components(len(records), links["left"].to_numpy(), links["right"].to_numpy())
     one, other = edges["left"].to_numpy(), edges["right"].to_numpy()
     # Of the unlikely pairs, only those within a cluster that may form have a say.
     inside = (part[one] == part[other]) | linked[one] | linked[other]
-    edges = edges.filter(pl.Series(inside) | (pl.col("probability") >= REVIEW))
+    edges = edges.filter(pl.Series(inside) | (pl.col("probability") >= domain.review_from))
     rows = np.argsort(part, kind="stable")
     starts, lengths = runs(part[rows])
     small = (lengths > 2) & (lengths <= _COMPLETED_UP_TO)

@@ -10,9 +10,9 @@ from typing import Self
 
 import numpy as np
 
+from hub.config.match_rules import LINK_FROM
 from hub.golden.matching.arrays import Array
 from hub.golden.matching.features import Family
-from hub.golden.matching.interface import LINK
 from hub.golden.matching.levels import DIFFERENT, EQUAL, LIKE, MISSING
 
 # By level: equal, typo, close, like, faint, different. A level that a family lacks is 0.
@@ -112,7 +112,7 @@ class Model:
 
         model = cls(families, filled, records, [list(_DEFAULT_M[each]) for each in families], chances(strangers.levels))
         # In a small domain, enough random pairs are matches to make a near miss look like chance.
-        unrelated = probability(model.log_odds(model.weights(strangers))) < LINK
+        unrelated = probability(model.log_odds(model.weights(strangers))) < LINK_FROM
         model = replace(model, u=chances(strangers.levels[:, unrelated]))._with_counted_rate(pairs, share)
         weights, m = model.weights(pairs), []
         for place, family in enumerate(families):
@@ -176,7 +176,7 @@ class Model:
     def _with_counted_rate(self, pairs: Compared, share: float) -> Self:
         model, totals = replace(self, rate=_FIRST_RATE), self._totals(self.weights(pairs))
         for _ in range(10):
-            links = int((probability(model._against(*totals)) >= LINK).sum())
+            links = int((probability(model._against(*totals)) >= LINK_FROM).sum())
             model = replace(model, rate=links / share / max(self.records, _LEAST_RECORDS))
         return model
 

@@ -61,7 +61,9 @@ def loosely(value: pl.Expr, kind: Kind) -> pl.Expr:
 
 
 def _plain(value: pl.Expr, kind: Kind) -> pl.Expr:
-    if kind in ("integer", "decimal", "boolean", "code", "reference", "country", "time_zone", "date", "datetime"):
+    if kind in ("integer", "decimal", "latitude", "longitude", "date", "datetime"):
+        return value
+    if kind in ("boolean", "code", "reference", "country", "time_zone"):
         return value
     if kind == "email":
         return value.str.to_lowercase()

@@ -8,9 +8,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from hub.config.match_rules import REVIEW_FROM
 from hub.golden.matching.arrays import Array
 from hub.golden.matching.features import Family, Feature
-from hub.golden.matching.interface import LIKELY, REVIEW
+from hub.golden.matching.interface import LIKELY
 from hub.golden.matching.levels import CLOSE, DIFFERENT, EQUAL, FAINT, LIKE, MISSING, TYPO
 from hub.golden.matching.model import Compared, Model
 
@@ -31,7 +32,7 @@ class Doubt:
     """The two look like different things, which also keeps their clusters apart."""
 
 
-RELATIVE = Doubt("they look like relatives", REVIEW / 2, conflict=True)
+RELATIVE = Doubt("they look like relatives", REVIEW_FROM / 2, conflict=True)
 TWIN = Doubt("they differ in name, date or identifier, as twins or a parent and child do", conflict=True)
 WEAK = Doubt("nothing agrees but free text, categories and the like")
 NAMESAKE = Doubt("nothing agrees but the name")

@@ -96,5 +96,7 @@ def merge(visit: Visit, domain: str) -> HttpResponse:
 
 
 def title_of(entity: Entity, values: dict[str, object]) -> str:
-    names = [field for field in entity.declared if field.kind in ("organisation", "person_name")] or entity.declared[:1]
+    names = [
+        field for field in entity.declared if field.kind in ("organisation", "title", "person_name")
+    ] or entity.declared[:1]
     return " ".join(str(values[field.name]) for field in names if values.get(field.name))
