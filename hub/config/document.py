@@ -12,6 +12,7 @@ from django.utils.module_loading import import_string
 from pydantic import AfterValidator, PrivateAttr, model_validator
 
 from hub.config.domains import Domain, describe_domains
+from hub.config.stored import UnusableConfiguration, load_stored
 from hub.errors import unknown
 from hub.models import ConfigurationVersion, Location
 from hub.schema.declarations import Codes, FieldDeclaration, FieldName, Name, Section, SqlName, labelled
@@ -202,6 +203,11 @@ def get_configuration(location: Location, version: int | None = None) -> Configu
 @lru_cache(maxsize=256)
 def _parse(version: int, text: str) -> Configuration:
     composed = configuration_class()
-    configuration = composed.model_validate(tomllib.loads(text)) if text else composed.model_construct()
+    try:
+        configuration = load_stored(composed, tomllib.loads(text)) if text else composed.model_construct()
+        _ = configuration.queue_of  # Describes every entity, so that no later use can fail.
+    except ValueError as error:
+        message = f"Version {version} of the configuration cannot be used. Repair it with `assay configure --replace`."
+        raise UnusableConfiguration("unusable_configuration", message) from error
     configuration._version = version
     return configuration

@@ -1,9 +1,12 @@
 """Makes a location's schema, and keeps it and the rights of its login in step with the configuration."""
 
+from contextlib import suppress
+
 from django.db import transaction
 from psycopg.sql import SQL, Identifier
 
 from hub.config.document import get_configuration
+from hub.config.stored import UnusableConfiguration
 from hub.db.refusals import refusing
 from hub.db.statements import execute
 from hub.landing.grants import grant
@@ -37,7 +40,9 @@ def refresh(location: Location) -> None:
 
 def refresh_all() -> None:
     for location in _locations_with_schema():
-        refresh(location)
+        # One such location must not stop the upgrade of all. Its repair refreshes it.
+        with suppress(UnusableConfiguration):
+            refresh(location)
 
 
 @transaction.atomic

@@ -8,8 +8,10 @@ from typing import Any
 import pydantic
 import tomli_w
 from django.db import transaction
+from django.db.models import Max
 
 from hub.config.document import Configuration, configuration_class, get_configuration
+from hub.config.stored import UnusableConfiguration
 from hub.conversion.input import declarations_changed
 from hub.errors import Refused
 from hub.golden.reconfigure import domains_changed
@@ -19,7 +21,7 @@ from hub.queues import continuous
 from hub.queues.queue import sync_queues
 
 REPLACED_AT_DEPTH = {"entities": 3, "mappings": 3, "domains": 3}
-"""How deep a document is merged into the stored one. Other sections are replaced member by member."""
+"""At this depth a given table replaces the stored one: `[mappings.erp.site]`, but not `[mappings.erp]`. Else 2."""
 
 
 @dataclass(frozen=True)
@@ -40,7 +42,7 @@ class Configured:
     version: int
     changed: bool
     batches: list[Batch] = field(default_factory=list)
-    """Those that convert stored attributes, and certify changed domains again."""
+    """The batches that convert stored attributes and certify changed domains again."""
 
 
 def show(location: Location) -> str:
@@ -61,7 +63,7 @@ def resulting_text(location: Location, text: str, replace: bool = False) -> str:
     merged = stored | {
         name: _merged(stored.get(name), section, REPLACED_AT_DEPTH.get(name, 2) - 1) for name, section in given.items()
     }
-    # Users' own texts keep their comments.
+    # Prefer the text as the user wrote it, since writing TOML anew drops its comments.
     for written in (text, f"{stored_text}\n{text}"):
         with suppress(tomllib.TOMLDecodeError):
             if tomllib.loads(written) == merged:
@@ -74,18 +76,27 @@ def configure(location: Location, text: str, actor: str, replace: bool = False) 
     with transaction.atomic():
         # Waits for running batches, and for anyone else who is configuring this location.
         list(Queue.objects.of(location).select_for_update(no_key=True).order_by("pk"))
-        old = get_configuration(location)
+        version = ConfigurationVersion.objects.of(location).aggregate(last=Max("version", default=0))["last"]
         whole = resulting_text(location, text, replace)
         if whole == show(location) or (not replace and tomllib.loads(whole) == tomllib.loads(show(location))):
-            return Configured(old.version, changed=False)
+            return Configured(version, changed=False)
         _validated(whole)
-        ConfigurationVersion.unscoped.create(location=location, version=old.version + 1, text=whole, actor=actor)
+        old = _last_usable(location, version)
+        ConfigurationVersion.unscoped.create(location=location, version=version + 1, text=whole, actor=actor)
         new = get_configuration(location)
         sync_queues(location, old, new)
         continuous.sync(location, new)
         refresh(location)
         batches = declarations_changed(location, old, new, actor) + domains_changed(location, old, new, actor)
     return Configured(new.version, changed=True, batches=batches)
+
+
+def _last_usable(location: Location, version: int) -> Configuration:
+    """No batch ran under an unusable version, so the data still follows the one before it."""
+    try:
+        return get_configuration(location, version)
+    except UnusableConfiguration:
+        return _last_usable(location, version - 1)
 
 
 def _merged(stored: Any, given: Any, depth: int) -> Any:
