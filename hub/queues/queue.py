@@ -10,6 +10,7 @@ from django.db import transaction
 from django.db.models import QuerySet, Sum
 from django.db.models.functions import Now
 
+from hub.batches.loads import cancel_load
 from hub.config.document import Configuration
 from hub.db.refusals import refusing
 from hub.db.statements import Statements, execute
@@ -57,7 +58,13 @@ def work_until(batch: Batch, progress: Callable[[dict[str, Any]], None] | None =
 
 
 def cancel_batch(batch: Batch) -> None:
-    """Cancel a batch that is queued or running. A running one ends a moment later, with nothing applied."""
+    """Make sure that a batch applies nothing. A running one ends a moment later.
+
+    A batch that waits for a decision (previewed, held or failed) is given up together with its load.
+    """
+    if batch.status in (*Batch.APPROVABLE, Batch.Status.FAILED):
+        cancel_load(batch.load)
+        return
     with transaction.atomic():
         # The lock keeps a worker from starting or finishing the batch in between.
         row = Batch.unscoped.filter(pk=batch.pk)

@@ -1,25 +1,28 @@
 """The sidebar, in the shape that Unfold draws. It lists only what the role may open and the location uses."""
 
-from typing import TYPE_CHECKING, Any
+from collections.abc import Callable
+from typing import Any
 
+from hub.config.document import Configuration
+from portal.access.permissions import Rights
 from portal.admin.tags import entity_icon, label
-
-if TYPE_CHECKING:
-    from portal.admin.site import Visit
+from portal.models import Role
 
 
-def navigation(visit: "Visit") -> list[dict[str, Any]]:
-    entities = visit.configuration.all_entities.values()
+def navigation(
+    configuration: Configuration, rights: Rights, url: Callable[..., str], here: str
+) -> list[dict[str, Any]]:
+    """`url` gives a page's address in this location, and `here` is the address that is open."""
+    entities = configuration.all_entities.values()
     domains = any(entity.is_certified for entity in entities)
-    admin = visit.may["admin"]
 
     def item(title: str, icon: str, page: str, *arguments: str, shown: bool = True) -> dict[str, Any]:
-        link, here = visit.url(page, *arguments), visit.request.path
+        link = url(page, *arguments)
         active = here == link if page == "home" else here.startswith(link)
         return {"title": title, "icon": icon, "link": link, "active": active, "has_permission": shown}
 
     groups = {
-        "": [item("Home", "home", "home"), item("Upload", "upload_file", "upload", shown=visit.may["publish"])],
+        "": [item("Home", "home", "home"), item("Upload", "upload_file", "upload", shown=rights.has(Role.PUBLISHER))],
         "Master data": [
             item(
                 label(entity.plural),
@@ -37,6 +40,6 @@ def navigation(visit: "Visit") -> list[dict[str, Any]]:
             item("Quarantine", "rule", "quarantine", shown=domains),
             item("Publishers", "hub", "publishers", shown=domains),
         ],
-        "Admin": [item("Settings", "settings", "settings")] if admin else [],
+        "Admin": [item("Settings", "settings", "settings")] if rights.has(Role.ADMIN) else [],
     }
     return [{"title": title, "items": items} for title, items in groups.items()]

@@ -21,6 +21,7 @@ from hub.errors import Forbidden, NotFound, Refused
 from hub.models import Location
 from hub.schema.entities import Entity
 from portal.access.accounts import locations_of, role_of
+from portal.access.permissions import Rights
 from portal.admin.navigation import navigation
 from portal.models import Role
 
@@ -35,13 +36,13 @@ class Visit:
 
     request: HttpRequest
     location: Location
-    role: Role
+    rights: Rights
     locations: list[Location]
     """All that the account may switch to."""
 
     @property
     def actor(self) -> str:
-        return self.request.user.get_username()
+        return self.rights.actor
 
     @property
     def posted(self) -> Any:
@@ -54,13 +55,7 @@ class Visit:
 
     @cached_property
     def may(self) -> dict[str, bool]:
-        return {name: self.role.includes(role) for name, role in _ABILITIES.items()}
-
-    def require(self, role: Role) -> None:
-        if not self.role.includes(role):
-            raise Forbidden(
-                "role_too_low", f"This needs the role {role}; yours is {self.role}. An admin can change that."
-            )
+        return {name: self.rights.has(role) for name, role in _ABILITIES.items()}
 
     def entity(self, name: str, *, domain: bool | None = None) -> Entity:
         entity = self.configuration.all_entities.get(name)
@@ -77,7 +72,8 @@ class Visit:
         return f"{address}?{urlencode(given)}" if given else address
 
     def render(self, template: str, title: str, /, status: int = 200, **context: Any) -> HttpResponse:
-        frame = {"visit": self, "title": title, "locations": self.locations, "sidebar_navigation": navigation(self)}
+        sidebar = navigation(self.configuration, self.rights, self.url, self.request.path)
+        frame = {"visit": self, "title": title, "locations": self.locations, "sidebar_navigation": sidebar}
         return render(self.request, f"portal/{template}.html", frame | context, status=status)
 
     def fragment(self, template: str, /, **context: Any) -> HttpResponse:
@@ -138,7 +134,7 @@ class AssaySite(UnfoldAdminSite):
                 if visit is None:
                     return render(request, "404.html", status=404)
                 try:
-                    visit.require(roles[request.method])
+                    visit.rights.require(roles[request.method])
                     _refuse_nul(request)
                     with timezone.override(visit.configuration.location.time_zone):
                         response = view(visit, **arguments)
@@ -159,7 +155,9 @@ def _admit(request: HttpRequest, name: str) -> Visit | None:
     locations = list(locations_of(request.user))
     location = next((location for location in locations if str(location) == name), None)
     role = location and role_of(request.user, location.tenant)
-    return Visit(request, location, role, locations) if location and role else None
+    if not (location and role):
+        return None
+    return Visit(request, location, Rights(request.user.get_username(), role), locations)
 
 
 def _refuse_nul(request: HttpRequest) -> None:

@@ -9,9 +9,9 @@ from rest_framework.exceptions import AuthenticationFailed
 from rest_framework.request import Request
 from rest_framework.throttling import SimpleRateThrottle
 
-from hub.errors import Forbidden, NotFound
+from hub.errors import NotFound
 from portal.access.accounts import find_token
-from portal.models import Role, Token
+from portal.models import Token
 
 
 class BearerToken(BaseAuthentication):
@@ -32,11 +32,6 @@ def require_location(token: Token, name: str) -> None:
     # One answer for another's location and for none at all, so that it gives no name away.
     if name != str(token.location):
         raise NotFound("unknown_location", f"This token opens {token.location}, and no other location.")
-
-
-def require_role(token: Token, role: Role) -> None:
-    if not Role(token.role).includes(role):
-        raise Forbidden("forbidden", f"This call needs the role {role}, and this token has the role {token.role}.")
 
 
 class TokenRate(SimpleRateThrottle):

@@ -10,9 +10,10 @@ from django.db.models import QuerySet
 from rest_framework.request import Request
 
 from hub.config.document import Configuration, get_configuration
-from hub.errors import Forbidden, NotFound, Refused, unknown
+from hub.errors import NotFound, Refused, unknown
 from hub.models import Batch, Load, Location
 from hub.schema.entities import Entity
+from portal.access.permissions import Rights
 from portal.models import Token
 
 
@@ -40,6 +41,10 @@ class Call:
     def actor(self) -> str:
         return self.token.actor
 
+    @property
+    def rights(self) -> Rights:
+        return Rights.of_token(self.token)
+
     @cached_property
     def configuration(self) -> Configuration:
         return get_configuration(self.location)
@@ -58,18 +63,6 @@ class Call:
             with named_in_path():
                 raise unknown("domain", name, self.configuration.domains)
         return name
-
-    def publisher(self, named: str | None = None) -> str:
-        """Whom the call acts as: a bound token's publisher, else the one that it names, else nobody."""
-        bound = self.token.publisher
-        if bound and named and named != bound:
-            raise Forbidden("wrong_publisher", f"This token acts only as the publisher '{bound}', not as '{named}'.")
-        return bound or named or ""
-
-    def require_unbound(self) -> None:
-        if bound := self.token.publisher:
-            message = f"This token acts only as the publisher '{bound}', and this call concerns others."
-            raise Forbidden("wrong_publisher", message)
 
     def loads(self) -> QuerySet[Load]:
         loads = Load.objects.of(self.location)

@@ -18,8 +18,9 @@ from rest_framework.views import APIView
 
 from hub.batches.report import report
 from hub.models import Batch
+from portal.access.permissions import Rights
 from portal.api import idempotency
-from portal.api.access import BearerToken, TokenRate, require_location, require_role
+from portal.api.access import BearerToken, TokenRate, require_location
 from portal.api.bodies import ExactJSONParser, limit_body
 from portal.api.call import Call
 from portal.api.idempotency import Answer
@@ -54,7 +55,7 @@ class Resource(APIView):
         operation = self.operations["POST" if is_post else "GET"]
         token = cast(Token, request.auth)
         require_location(token, f"{tenant}/{location}")
-        require_role(token, operation.role)
+        Rights.of_token(token).require(operation.role)
         query = _validated(operation.query, request.query_params)
         call = Call(request, token, query, _body(request, operation) if is_post else {})
 

@@ -6,7 +6,7 @@ from django.http import HttpResponse
 from hub.batches.approval import approve_batch
 from hub.batches.loads import cancel_load, get_batch, run_again
 from hub.errors import Refused
-from hub.models import Batch, Load, Message
+from hub.models import Batch, Message
 from hub.queues.queue import cancel_batch
 from hub.undo.input import undo_batch
 from portal.admin.overview import undecided
@@ -66,14 +66,14 @@ def batches(visit: Visit) -> HttpResponse:
 @page("batches/<int:id>/approve/", post=Role.PUBLISHER)
 def approve(visit: Visit, id: int) -> HttpResponse:
     batch = get_batch(visit.location, id)
-    visit.require(role_to_approve(visit, batch))
+    visit.rights.require(visit.rights.role_to_approve(batch))
     return show(visit, approve_batch(batch, visit.actor))
 
 
 @page("batches/<int:id>/discard/", post=Role.PUBLISHER)
 def discard(visit: Visit, id: int) -> HttpResponse:
     load = get_batch(visit.location, id).load
-    visit.require(role_to_settle(visit, load))
+    visit.rights.require(visit.rights.role_to_settle(load))
     cancel_load(load)
     return visit.redirect("batch", id)
 
@@ -94,12 +94,3 @@ def cancel(visit: Visit, id: int) -> HttpResponse:
 @page("batches/<int:id>/again/", post=Role.ADMIN)
 def again(visit: Visit, id: int) -> HttpResponse:
     return show(visit, run_again(get_batch(visit.location, id), actor=visit.actor))
-
-
-def role_to_settle(visit: Visit, load: Load) -> Role:
-    """A publisher decides about their own uploads only."""
-    return Role.PUBLISHER if load.kind == "file" and load.actor == visit.actor else Role.STEWARD
-
-
-def role_to_approve(visit: Visit, batch: Batch) -> Role:
-    return Role.STEWARD if batch.needs_steward else role_to_settle(visit, batch.load)

@@ -9,7 +9,7 @@ from hub.models import Batch, Load
 from hub.queues.queue import get_queue, live_workers, pause_queue, resume_queue
 from portal.access.accounts import audit
 from portal.admin.overview import queues_of
-from portal.admin.pages.batches import role_to_settle, show
+from portal.admin.pages.batches import show
 from portal.admin.paging import PAGE_SIZE, page_of
 from portal.admin.site import Visit, page
 from portal.models import Role
@@ -45,7 +45,7 @@ def load(visit: Visit, id: int) -> HttpResponse:
         load=load,
         batches=load.batches.select_related("load").order_by("-pk"),
         landed=landed(load),
-        may_settle=is_open and visit.role.includes(role_to_settle(visit, load)),
+        may_settle=is_open and visit.rights.has(visit.rights.role_to_settle(load)),
     )
 
 
@@ -58,7 +58,7 @@ def preview_load(visit: Visit, id: int) -> HttpResponse:
 @page("loads/<int:id>/cancel/", post=Role.PUBLISHER)
 def give_up_load(visit: Visit, id: int) -> HttpResponse:
     load = get_load(visit.location, id)
-    visit.require(role_to_settle(visit, load))
+    visit.rights.require(visit.rights.role_to_settle(load))
     cancel_load(load)
     visit.say(f"{load} is cancelled. Nothing of it was applied.")
     return visit.redirect("loads")

@@ -10,7 +10,6 @@ from hub.errors import NotFound
 from hub.models import Batch, Load, Message
 from hub.queues.queue import live_workers
 from hub.upkeep.record_history import OPERATIONS, batch_changes
-from portal.admin.pages.batches import role_to_approve, role_to_settle
 from portal.admin.paging import PAGE_SIZE, Page, page_of, with_query
 from portal.admin.site import Visit, page
 from portal.admin.wording import effect, entities_of, totals
@@ -174,8 +173,8 @@ def _render(visit: Visit, tab: str, batch: Batch, **context: Any) -> HttpRespons
         and not later
         and batch.load.status != Load.Status.CANCELLED,
         undone_by=batch.undos.filter(status__in=(*Batch.APPLIED, *Batch.UNFINISHED)).first(),
-        may_approve=visit.role.includes(role_to_approve(visit, batch)),
-        may_settle=visit.role.includes(role_to_settle(visit, batch.load)),
+        may_approve=visit.rights.has(visit.rights.role_to_approve(batch)),
+        may_settle=visit.rights.has(visit.rights.role_to_settle(batch.load)),
         **_waiting(batch),
         **context,
     )

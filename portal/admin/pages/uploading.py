@@ -17,7 +17,7 @@ from hub.schema.fields import ATTRIBUTE
 from hub.upkeep.configure import configure
 from portal.access.accounts import audit
 from portal.admin.column_choices import SheetChoice, choices_for, mapping_of, posted_sheets, suggested_sheets
-from portal.admin.pages.batches import role_to_settle, show
+from portal.admin.pages.batches import show
 from portal.admin.site import Visit, page
 from portal.downloads import download_written
 from portal.models import Role
@@ -82,7 +82,7 @@ def upload(visit: Visit) -> HttpResponse:
 @page("upload/<int:id>/", get=Role.PUBLISHER, post=Role.PUBLISHER)
 def columns(visit: Visit, id: int) -> HttpResponse:
     load = get_load(visit.location, id)
-    visit.require(role_to_settle(visit, load))
+    visit.rights.require(visit.rights.role_to_settle(load))
     if load.kind != "file" or load.status == Load.Status.CANCELLED:
         raise WrongState("load_closed", f"{load} is no upload that can still be changed. Upload the file again.")
     saved, earlier = visit.query("mapping"), _earlier_mapping(load)

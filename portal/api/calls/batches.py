@@ -122,10 +122,11 @@ def undo_batch(call: Call, batch: int) -> models.Batch:
     return undo.undo_batch(call.batch(batch), call.actor, **call.body)
 
 
-@operation(Role.ADMIN, Report)
+@operation(Role.PUBLISHER, Report)
 def cancel_batch(call: Call, batch: int) -> models.Batch:
-    """Cancels a batch that is queued or running. A running one ends a moment later."""
+    """Gives up a batch that was previewed, is held or has failed. An admin can also stop one that is queued or runs."""
     found = call.batch(batch)
+    call.rights.require(call.rights.role_to_cancel(found))
     queue.cancel_batch(found)
     return found
 

@@ -72,7 +72,7 @@ def read_channel(call: Call, domain: str, publisher: str) -> dict[str, Any]:
     with transaction.atomic():
         requests = outbox.read_channel(*_channel(call, domain, publisher), position(call) or 0, limit)
         # Only a token that could ack counts as the publisher's reading; a viewer merely looks.
-        transaction.set_rollback(not Role(call.token.role).includes(Role.PUBLISHER))
+        transaction.set_rollback(not call.rights.has(Role.PUBLISHER))
     return page(call, requests, requests[-1]["id"] if len(requests) == limit else None)
 
 
@@ -95,7 +95,7 @@ def list_parked_requests(call: Call, domain: str) -> dict[str, Any]:
 @operation(Role.STEWARD, integers("Settled", "id"))
 def retry_request(call: Call, domain: str, request_id: int) -> dict[str, int]:
     """Puts a parked request back on its channel."""
-    call.require_unbound()
+    call.rights.require_unbound()
     outbox.retry_request(call.location, call.domain(domain), request_id)
     return {"id": request_id}
 
@@ -103,7 +103,7 @@ def retry_request(call: Call, domain: str, request_id: int) -> dict[str, int]:
 @operation(Role.STEWARD, integers("Settled", "id"))
 def drop_request(call: Call, domain: str, request_id: int) -> dict[str, int]:
     """Gives up a parked request."""
-    call.require_unbound()
+    call.rights.require_unbound()
     outbox.drop_request(call.location, call.domain(domain), request_id)
     return {"id": request_id}
 
@@ -112,7 +112,7 @@ def drop_request(call: Call, domain: str, request_id: int) -> dict[str, int]:
 def list_publishers(call: Call) -> dict[str, Any]:
     """Each domain's publishers, with their initial load and backlog."""
     states = initial_load.publisher_states(call.location)
-    return page_of_list(call, [state for state in states if call.publisher() in ("", state["publisher"])])
+    return page_of_list(call, [state for state in states if call.rights.publisher in ("", state["publisher"])])
 
 
 @operation(Role.STEWARD, InitialLoad)
@@ -130,7 +130,7 @@ def finish_initial_load(call: Call, domain: str, publisher: str) -> models.Batch
 
 def _channel(call: Call, domain: str, publisher: str) -> tuple[models.Location, str, str]:
     described = call.configuration.domains[call.domain(domain)]
-    call.publisher(publisher)
+    call.rights.acting_as(publisher)
     require_storable(publisher)
     with named_in_path():
         described.publisher(publisher)
@@ -139,4 +139,4 @@ def _channel(call: Call, domain: str, publisher: str) -> tuple[models.Location, 
 
 def _parked(call: Call, domain: str) -> QuerySet[models.Request]:
     requests = outbox.parked(call.location, call.domain(domain))
-    return requests.filter(publisher=call.publisher()) if call.publisher() else requests
+    return requests.filter(publisher=call.rights.publisher) if call.rights.publisher else requests

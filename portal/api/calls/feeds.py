@@ -58,7 +58,7 @@ class PickUp(Input):
 @operation(Role.VIEWER, page_of(Feed), query=Paged)
 def list_feeds(call: Call) -> dict[str, Any]:
     feeds = with_mappings(call.configuration).feeds
-    own = [name for name, feed in feeds.items() if call.publisher() in ("", feed.publisher)]
+    own = [name for name, feed in feeds.items() if call.rights.publisher in ("", feed.publisher)]
     states = feed_states(call.location).filter(name__in=own)
     return page_through(call, states, "name", Feed(many=True).to_representation)
 
@@ -108,8 +108,8 @@ def download_latest_stat(call: Call, feed: str) -> HttpResponseBase:
 
 
 def _own(call: Call, name: str) -> str:
-    if call.publisher() != runs.get_feed(call.location, name).publisher:
-        call.require_unbound()
+    if call.rights.publisher != runs.get_feed(call.location, name).publisher:
+        call.rights.require_unbound()
     return name
 
 

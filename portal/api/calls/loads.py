@@ -10,7 +10,6 @@ from hub import models
 from hub.batches import loads
 from hub.config.document import DEFAULT
 from hub.queues.continuous import continuous_load
-from portal.api.access import require_role
 from portal.api.call import Call
 from portal.api.inputs import PREVIEW, STRICT, Input, OptionalText, Run, Text
 from portal.api.operation import operation
@@ -20,7 +19,6 @@ from portal.api.shapes import Report, Shape, integers, optional_text
 from portal.models import Role
 from uploads.loading.upload import submit_upload
 
-PUBLISHED_KINDS = ("rows", "file")
 PUBLISHER = "The code of the system that sends the data."
 JOB = "By default, the job that takes the entity."
 
@@ -148,7 +146,7 @@ def publish_records(call: Call, entity: str) -> models.Batch:
 @operation(Role.PUBLISHER, Report, 202, body=Upload)
 def upload_file(call: Call) -> models.Batch:
     """A workbook, CSV, TSV, JSON or JSON Lines file, as for `assay upload`."""
-    options: dict[str, Any] = call.body | {"publisher": call.publisher(call.body["publisher"])}
+    options: dict[str, Any] = call.body | {"publisher": call.rights.acting_as(call.body["publisher"])}
     return submit_upload(call.location, actor=call.actor, only_publisher=bool(call.token.publisher), **options)
 
 
@@ -158,10 +156,8 @@ def _named(call: Call, name: str) -> models.Load:
 
 
 def _own(call: Call, name: str) -> models.Load:
-    """A publisher may not give up a feed's held delivery, an undo or a steward's decision."""
     load = _named(call, name)
-    if load.kind not in PUBLISHED_KINDS:
-        require_role(call.token, Role.STEWARD)
+    call.rights.require(call.rights.role_to_settle(load))
     return load
 
 
@@ -172,11 +168,11 @@ def _opened(call: Call) -> models.Load:
         actor=call.actor,
         program=body["program"],
         description=body["description"],
-        publisher=call.publisher(body["publisher"]),
+        publisher=call.rights.acting_as(body["publisher"]),
     )
 
 
 def _add(call: Call, load: models.Load, entity: str) -> int:
     from uploads.loading.json_rows import add_records
 
-    return add_records(load, entity, call.publisher(call.body["publisher"]), call.body["records"])
+    return add_records(load, entity, call.rights.acting_as(call.body["publisher"]), call.body["records"])

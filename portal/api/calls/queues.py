@@ -51,6 +51,6 @@ def resume_queue(call: Call, queue: str) -> dict[str, Any]:
 
 
 def _queue(call: Call, name: str) -> models.Queue:
-    call.require_unbound()
+    call.rights.require_unbound()
     with named_in_path():
         return queues.get_queue(call.location, name)

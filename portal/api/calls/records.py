@@ -115,7 +115,7 @@ def _golden_records(call: Call, entity: Entity, after: int | None) -> tuple[list
         location,
         entity.name,
         golden_id=query.get("golden_id"),
-        publisher=query.get("publisher") or (key is not None and call.publisher()) or None,
+        publisher=query.get("publisher") or (key is not None and call.rights.publisher) or None,
         key=key,
         values={name: _single(name, values) for name, values in query["filters"].items()},
         search=query["search"],
@@ -145,7 +145,7 @@ def _single(name: str, values: list[str]) -> str:
 def list_history(call: Call, entity: str) -> dict[str, Any]:
     """Every change of a record, deleted or not, oldest first. For a domain, of what a publisher sent."""
     described = call.entity(entity)
-    publisher = call.publisher(call.query.get("publisher")) if described.keyed_by_publisher else None
+    publisher = call.rights.acting_as(call.query.get("publisher")) if described.keyed_by_publisher else None
     return page_of_list(call, record_history(call.location, described.name, call.query["key"], publisher))
 
 

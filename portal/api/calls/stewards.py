@@ -128,7 +128,7 @@ class Lift(Previewable):
 def list_quarantine(call: Call, domain: str) -> dict[str, Any]:
     """The contributions that wait for a steward, oldest first."""
     cases = quarantine.quarantined(
-        call.location, call.domain(domain), call.publisher(call.query.get("publisher")) or None
+        call.location, call.domain(domain), call.rights.acting_as(call.query.get("publisher")) or None
     )
     if "cause" in call.query:
         cases = cases.filter(cause=call.query["cause"])
@@ -161,14 +161,14 @@ def reject_cases(call: Call, domain: str) -> models.Batch:
 @operation(Role.VIEWER, Explanation)
 def explain_golden_record(call: Call, domain: str, golden_id: int) -> dict[str, Any]:
     """Where each value came from, why each link was made, and the requests that wait."""
-    call.require_unbound()
+    call.rights.require_unbound()
     return explain.explain(call.location, call.domain(domain), golden_id)
 
 
 @operation(Role.VIEWER, page_of(GoldenChange), query=Paged)
 def list_golden_history(call: Call, domain: str, golden_id: int) -> dict[str, Any]:
     """Oldest first."""
-    call.require_unbound()
+    call.rights.require_unbound()
     return page_of_list(call, explain.golden_history(call.location, call.domain(domain), golden_id))
 
 
@@ -196,5 +196,5 @@ def lift_overrides(call: Call, domain: str, golden_id: int) -> models.Batch:
 
 
 def _decide(call: Call, decision: Callable[..., models.Batch], domain: str, *about: Any) -> models.Batch:
-    call.require_unbound()
+    call.rights.require_unbound()
     return decision(call.location, call.domain(domain), *about, actor=call.actor, preview=call.body["preview"])

@@ -7,7 +7,7 @@ from portal.management.base import LocationCommand
 
 
 class Command(LocationCommand):
-    help = "Cancel a batch that is queued or running."
+    help = "Cancel a batch that is queued or running, or give up one that is previewed, held or failed."
 
     def add_arguments(self, parser: ArgumentParser) -> None:
         parser.add_argument("batch", type=int)

@@ -1,5 +1,7 @@
 """Sending data: uploads, and the life cycle of a load."""
 
+import pytest
+
 from hub.batches.maintenance import set_maintenance
 from hub.models import Stream
 from hub.queues.continuous import poll
@@ -143,3 +145,16 @@ def test_a_publisher_cannot_give_up_a_stewards_undo(api, location):
     batch = api.publish("site", {"key": "A"})["batch"]
     undo = api.finish(api.post(f"batches/{batch}/undo", json={"preview": True}))
     assert refusal(Api(location, "publisher").post(f"loads/{undo['load']}/cancel")) == (403, "forbidden")
+
+
+@pytest.mark.parametrize("address", ["loads/{load}/cancel", "batches/{batch}/cancel"])
+def test_publishers_give_up_their_own_held_uploads_and_stewards_any(location, configure, address):
+    configure("[jobs.default]\napproval = true")
+    owner, other, steward = (Api(location, role) for role in ("publisher", "publisher", "steward"))
+    first, second = (owner.upload("sites.csv", f"key\n{key}\n") for key in "AB")
+    assert first["status"] == "held"
+    assert refusal(other.post(address.format(**first))) == (403, "forbidden")
+    assert owner.post(address.format(**first)).status_code == 200
+    assert steward.post(address.format(**second)).status_code == 200
+    assert [load["status"] for load in steward.results("loads")] == ["cancelled", "cancelled"]
+    assert refusal(steward.post(f"batches/{first['batch']}/approve")) == (409, "load_closed")
