@@ -1,19 +1,18 @@
 """A person's edit of a few records, which takes the same road as any load."""
 
 from collections.abc import Mapping, Sequence
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from django.db import transaction
 
 from hub.batches.loads import open_load, submit_load
 from hub.config.document import get_configuration
+from hub.engine.staging import Staging
+from hub.engine.state import Run
 from hub.errors import Refused
 from hub.models import Batch, Load, Location
 from hub.schema.entities import Entity
 from hub.schema.values.lists import as_cell
-
-if TYPE_CHECKING:
-    from hub.engine.state import Run
 
 
 def submit_edit(
@@ -36,17 +35,17 @@ def submit_edit(
         return submit_load(load, configuration.job_for(entity.name), actor=actor, repair=True)
 
 
-def stage(run: "Run") -> None:
+def stage(run: Run, staging: Staging) -> None:
     import polars as pl
 
     rows = run.load.details["rows"]
     cells = pl.DataFrame(rows, schema={name: pl.String for row in rows for name in row})
-    part = run.open_part(run.load.details["entity"], only=run.load.details["only"])
+    part = staging.open_part(run.load.details["entity"], only=run.load.details["only"])
     if rows:
         part.add(cells.with_columns(line=pl.int_range(1, len(rows) + 1)))
 
 
-def applied(run: "Run") -> None:
+def applied(run: Run) -> None:
     Load.unscoped.filter(pk=run.load.pk).update(details={**run.load.details, "rows": []})
 
 

@@ -6,6 +6,7 @@ from psycopg.sql import SQL, Composable, Identifier
 from hub.conversion.rereading import Reading
 from hub.db.statements import Statements, execute
 from hub.engine import apply
+from hub.engine.effects import Effects
 from hub.engine.state import Run, hashed_joins
 from hub.schema.entities import Entity
 from hub.schema.fields import ATTRIBUTE, Field
@@ -19,10 +20,10 @@ PLAN = Identifier("batch_conversion_plan")
 
 def convert(
     run: Run, entity: Entity, field: Field, holders: list[str], among: Composable, earlier_kind: str | None = None
-) -> int:
-    """Convert these stored attributes of the records that `among` selects. Gives the number of changed values."""
+) -> Effects:
+    """Convert these stored attributes of the records that `among` selects."""
     run.progress(f"converting {entity.plural}")
-    changed = 0
+    effects = Effects()
     for holder in holders:
         statements.run("begin", converted=CONVERTED)
         for values in Reading(run, entity, field, holder, earlier_kind).values(among):
@@ -30,13 +31,13 @@ def convert(
                 CONVERTED, values.filter(pl.col("value").ne_missing(pl.col("text")) | (holder != field.name))
             )
             run.flush()
-        changed += _write(run, entity, field, holder)
+        effects += _write(run, entity, field, holder)
         execute(SQL("DROP TABLE {}, {}").format(CONVERTED, PLAN))
-    return changed
+    return effects
 
 
 @hashed_joins()
-def _write(run: Run, entity: Entity, field: Field, holder: str) -> int:
+def _write(run: Run, entity: Entity, field: Field, holder: str) -> Effects:
     given = {
         "entity": entity.name,
         "field": field.name,
@@ -48,8 +49,8 @@ def _write(run: Run, entity: Entity, field: Field, holder: str) -> int:
     publisher = SQL("stored.publisher" if entity.keyed_by_publisher else "NULL::text")
     statements.run("plan", given, plan=PLAN, converted=CONVERTED, table=Identifier(entity.table), publisher=publisher)
     statements.run("report", given, plan=PLAN, faults=run.faults)
-    changed, changes = apply.update_attributes(run, entity, SQL("TABLE {}").format(PLAN))
-    if moved := changes.get(ATTRIBUTE + holder):
+    effects = apply.update_attributes(run, entity, SQL("TABLE {}").format(PLAN))
+    if moved := effects.field_changes.get(entity.name, {}).get(ATTRIBUTE + holder):
         # The report would call these values cleared, though each has only moved.
-        run.field_changes[entity.name][ATTRIBUTE + holder].cleared -= moved.cleared
-    return changed
+        moved.cleared = 0
+    return effects

@@ -1,7 +1,7 @@
 """Starts the conversions that a new configuration needs, and runs them in their batch."""
 
 from dataclasses import asdict
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from psycopg.sql import SQL, Composable, Identifier
 
@@ -9,15 +9,15 @@ from hub.batches.loads import open_load, submit_load
 from hub.config.document import Configuration
 from hub.conversion import KIND
 from hub.db.statements import Statements
+from hub.engine.effects import Effects
+from hub.engine.staging import Staging
+from hub.engine.state import Run
 from hub.errors import WrongState
 from hub.models import Batch, Location
 from hub.records.read import owned
 from hub.schema.entities import Entity
 from hub.schema.fields import Field
 from hub.schema.header_names import declared_as, is_set_aside
-
-if TYPE_CHECKING:
-    from hub.engine.state import Run
 
 statements = Statements(__file__)
 
@@ -52,32 +52,35 @@ def declarations_changed(location: Location, old: Configuration, new: Configurat
     return batches
 
 
-def stage(run: "Run") -> None:
+def stage(run: Run, staging: Staging) -> Effects:
     from hub.conversion.convert import convert
 
     entity, kinds = run.configuration.entity(run.load.details["entity"]), run.load.details["earlier_kinds"]
-    among = owned(run.location, entity, "stored")
+    among, effects = owned(run.location, entity, "stored"), Effects()
     for field, names in _holders(entity, among).items():
         if field.name in kinds:
-            convert(run, entity, field, names, among, kinds[field.name])
-    counts = run.counts[entity.name]
-    counts.rows = entity.model.objects.of(run.location).filter(**entity.scope).count()
-    counts.updated = run.batch.changes.count()
+            effects += convert(run, entity, field, names, among, kinds[field.name])
+    rows = entity.model.objects.of(run.location).filter(**entity.scope).count()
+    return effects + Effects.counted(entity.name, rows=rows, updated=run.batch.changes.count())
 
 
-def convert_restored(run: "Run", undone: Batch) -> None:
+def convert_restored(run: Run, undone: Batch, taken_back: Effects) -> Effects:
     """An undo can bring back values from before their declaration."""
+    effects = Effects()
     for entity in run.entities.values():
-        if entity.name in run.written and entity.declared and not entity.is_certified:
+        if entity.name in taken_back.written and entity.declared and not entity.is_certified:
             from hub.conversion.convert import convert  # With Polars, which other undos do without.
 
-            among = SQL("stored.id = ANY (ARRAY(SELECT id FROM ({}) AS touched))").format(run.touched(entity))
+            touched = taken_back.touched(run.batch, entity)
+            among = SQL("stored.id = ANY (ARRAY(SELECT id FROM ({}) AS touched))").format(touched)
             for field, names in _holders(entity, among).items():
-                if convert(run, entity, field, names, among) and undone.load.kind == KIND:
+                effects += convert(run, entity, field, names, among)
+                if effects.written and undone.load.kind == KIND:
                     raise WrongState(
                         "still_declared",
                         f"The earlier values do not fit {field.name} as it is declared. Remove the declaration first.",
                     )
+    return effects
 
 
 def _bearing_on(field: Field | None) -> dict[str, Any] | None:

@@ -11,7 +11,7 @@ from hub.config.document import get_configuration
 from hub.conversion import KIND
 from hub.db.statements import Statements, database
 from hub.engine.domain_values import DAMAGED, in_utc
-from hub.engine.stage import CHOICES, CONVENTION_OF
+from hub.engine.part import CHOICES, CONVENTION_OF
 from hub.engine.state import Run
 from hub.models import Batch
 from hub.schema.entities import Entity

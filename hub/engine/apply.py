@@ -6,9 +6,10 @@ from psycopg.sql import SQL, Composable, Identifier, Literal
 
 from hub.batches.changes import BOOKKEEPING
 from hub.db.statements import commas, execute
+from hub.engine.effects import Effects, FieldChanges
 from hub.engine.input_table import PROBED_ROWS
 from hub.engine.plan import Plan
-from hub.engine.state import FieldChanges, Run, statements
+from hub.engine.state import Run, statements
 from hub.records.read import owned
 from hub.schema.entities import Entity, referring_to
 from hub.schema.fields import Field
@@ -29,9 +30,9 @@ def _insertion(plan: Plan) -> dict[str, Composable]:
     }
 
 
-def create_records(run: Run, plan: Plan) -> None:
+def create_records(run: Run, plan: Plan) -> Effects:
     first_id = next_id(plan.entity)
-    count_created(run, plan.entity, first_id, run.sql("create_records", **_insertion(plan)).rowcount)
+    return created(plan.entity, first_id, run.sql("create_records", **_insertion(plan)).rowcount)
 
 
 def next_id(entity: Entity) -> int:
@@ -39,48 +40,49 @@ def next_id(entity: Entity) -> int:
     return int(execute("SELECT nextval(%(sequence)s)", {"sequence": f"{entity.table}_id_seq"}).fetchone()[0])
 
 
-def count_created(run: Run, entity: Entity, first_id: int, created: int) -> None:
-    if created:
-        first_id, _ = run.created_ids.get(entity.name, (first_id, 0))
-        run.created_ids[entity.name] = (first_id, next_id(entity))
-        run.counts[entity.name].created += created
-        run.written.add(entity.name)
+def created(entity: Entity, first_id: int, count: int) -> Effects:
+    """The effects of having inserted so many records since `first_id` was drawn."""
+    effects = _written(entity, created=count)
+    if count:
+        effects.created_ids[entity.name] = (first_id, next_id(entity))
+    return effects
 
 
-def restore_records(run: Run, plan: Plan) -> None:
+def _written(entity: Entity, **counts: int) -> Effects:
+    return Effects.counted(entity.name, **counts) + Effects(written={entity.name} if any(counts.values()) else set())
+
+
+def restore_records(run: Run, plan: Plan) -> Effects:
     """Bring deleted records back under their ids. The plan names the batch that first created each."""
     restored = run.sql("restore_records", {"entity": plan.entity.name}, **_insertion(plan)).rowcount
-    run.counts[plan.entity.name].created += restored
-    if restored:
-        run.written.add(plan.entity.name)
+    return _written(plan.entity, created=restored)
 
 
-def update_records(run: Run, plan: Plan) -> dict[str, FieldChanges]:
-    updated, changes = _update(run, plan.entity, _planned(plan, "update"), plan.fields, True)
-    counts = run.counts[plan.entity.name]
-    counts.updated += updated
-    if plan.entity.name == "source" and "site" in changes:
-        counts.moved += changes["site"].changed
-    return changes
+def update_records(run: Run, plan: Plan) -> Effects:
+    entity = plan.entity
+    updated, effects = _update(run, entity, _planned(plan, "update"), plan.fields, True)
+    changes = effects.field_changes.get(entity.name, {})
+    moved = changes["site"].changed if entity.name == "source" and "site" in changes else 0
+    return effects + Effects.counted(entity.name, updated=updated, moved=moved)
 
 
-def update_fields(run: Run, entity: Entity, rows: Composable, fields: Sequence[Field]) -> int:
-    """Set typed fields as a side effect of the batch, and add that to what it has already changed.
+def update_fields(run: Run, entity: Entity, rows: Composable, fields: Sequence[Field]) -> tuple[int, Effects]:
+    """Set typed fields as a side effect of the batch, which counts no rows.
 
     `rows` selects `id` and the fields' columns. Gives the number of records that differed.
     """
     rows = SQL("SELECT *, NULL AS publisher, NULL::bigint AS fingerprint FROM ({}) AS side_effect").format(rows)
-    return _update(run, entity, rows, fields, False)[0]
+    return _update(run, entity, rows, fields, False)
 
 
-def update_attributes(run: Run, entity: Entity, rows: Composable) -> tuple[int, dict[str, FieldChanges]]:
+def update_attributes(run: Run, entity: Entity, rows: Composable) -> Effects:
     """`rows` selects `id`, `publisher`, `fingerprint` and each record's whole `attributes`."""
-    return _update(run, entity, rows, [], True)
+    return _update(run, entity, rows, [], True)[1]
 
 
 def _update(
     run: Run, entity: Entity, rows: Composable, fields: Sequence[Field], attributes: bool
-) -> tuple[int, dict[str, FieldChanges]]:
+) -> tuple[int, Effects]:
     columns = [*(str(field.column) for field in fields), *(["attributes"] if attributes else [])]
 
     def changed_values(side: str) -> Composable:
@@ -96,6 +98,8 @@ def _update(
             pieces.append(statements.compose("changed_attributes", side=Identifier(side)))
         return SQL(" || ").join(pieces)
 
+    # ON CONFLICT slows a large insert, so it is used only where a record may have a change already.
+    has_history = run.sql("has_history", {"entity": entity.name}).rowcount
     summary = run.sql(
         "update_records",
         {"entity": entity.name},
@@ -106,15 +110,12 @@ def _update(
         stored=commas(Identifier("stored", column) for column in columns),
         planned=commas(Identifier("planned", column) for column in columns),
         assignments=commas(SQL("{0} = differing.{0}").format(Identifier(column)) for column in columns),
-        on_conflict=statements.compose("merge_change") if entity.name in run.written else SQL(""),
+        on_conflict=statements.compose("merge_change") if has_history else SQL(""),
     ).fetchall()
+    if not summary:
+        return 0, Effects()
     changes = {entity.named(name): FieldChanges(changed, cleared) for name, changed, cleared, _ in summary}
-    for name, change in changes.items():
-        total = run.field_changes[entity.name][name]
-        total.changed += change.changed
-        total.cleared += change.cleared
-        run.written.add(entity.name)
-    return (summary[0][3] if summary else 0), changes
+    return summary[0][3], Effects(field_changes={entity.name: changes}, written={entity.name})
 
 
 def keep_referred(run: Run, plan: Plan, level: str, code: str, lists_too: bool = False) -> int:
@@ -143,8 +144,8 @@ def keep_referred(run: Run, plan: Plan, level: str, code: str, lists_too: bool =
     return kept
 
 
-def delete_records(run: Run, plan: Plan) -> None:
-    entity = plan.entity
+def delete_records(run: Run, plan: Plan) -> Effects:
+    entity, effects = plan.entity, Effects()
     # In the order in which jsonb keeps its names, which spares it a sort for each record.
     columns = sorted(
         [*BOOKKEEPING, *(str(field.column) for field in entity.columns)], key=lambda name: (len(name), name)
@@ -152,16 +153,14 @@ def delete_records(run: Run, plan: Plan) -> None:
     values = commas(SQL("{}, {}").format(Literal(column), Identifier("gone", column)) for column in columns)
     for referrer, field in referring_to(entity, run.configuration.all_entities.values()):
         if field.many:
-            _remove_from_lists(run, plan, referrer, field)
+            effects += _remove_from_lists(run, plan, referrer, field)
     deleted = run.sql(
         "delete_records", {"entity": entity.name}, table=Identifier(entity.table), plan=plan.name, values=values
     ).rowcount
-    run.counts[entity.name].deleted += deleted
-    if deleted:
-        run.written.add(entity.name)
+    return effects + _written(entity, deleted=deleted)
 
 
-def _remove_from_lists(run: Run, plan: Plan, referrer: Entity, field: Field) -> None:
+def _remove_from_lists(run: Run, plan: Plan, referrer: Entity, field: Field) -> Effects:
     shortened = statements.compose(
         "shortened_lists",
         plan=plan.name,
@@ -170,8 +169,10 @@ def _remove_from_lists(run: Run, plan: Plan, referrer: Entity, field: Field) -> 
         owned=owned(run.location, referrer, "referrer"),
     )
     execute(SQL("CREATE TEMP TABLE batch_shortened ON COMMIT DROP AS {}").format(shortened))
-    if count := update_fields(run, referrer, SQL("TABLE batch_shortened"), [field]):
+    count, effects = update_fields(run, referrer, SQL("TABLE batch_shortened"), [field])
+    if count:
         noun = referrer.name if count == 1 else referrer.plural
         message = f"Deleted {plan.entity.plural} were taken off the list of {count:,} {noun}."
         run.note("info", "removed_from_lists", message, entity=referrer.name, column=field.name)
     execute("DROP TABLE batch_shortened")
+    return effects

@@ -1,7 +1,7 @@
 """Checks that compare an input table's rows with each other and with the records they refer to."""
 
 import json
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 
 from psycopg.sql import SQL, Composable, Identifier, Literal
 
@@ -43,14 +43,14 @@ def reject(
     table.has_errors |= added.rowcount > 0
 
 
-def resolve_references(run: Run, table: InputTable) -> None:
+def resolve_references(run: Run, table: InputTable, tables: Mapping[str, InputTable]) -> None:
+    """`tables` has all the batch's input tables, since a reference may use a key that one of them renames."""
     for field in table.sent_fields:
         if field.target:
-            _resolve(run, table, field, run.configuration.all_entities[field.target])
+            _resolve(run, table, field, run.configuration.all_entities[field.target], tables.get(field.target))
 
 
-def _resolve(run: Run, table: InputTable, field: Field, target: Entity) -> None:
-    targets = run.inputs.get(target.name)
+def _resolve(run: Run, table: InputTable, field: Field, target: Entity, targets: InputTable | None) -> None:
     renames: Composable = SQL("(SELECT NULL::text AS key, NULL::text AS new_key WHERE false)")
     once = SQL("")
     if targets and "new_key" in targets.sent:
@@ -79,16 +79,16 @@ def _resolve(run: Run, table: InputTable, field: Field, target: Entity) -> None:
     )
 
 
-def settle_repeats(run: Run, table: InputTable) -> None:
-    """Leave one row for each key, or reject all its rows."""
+def settle_repeats(run: Run, table: InputTable) -> int:
+    """Leave one row for each key, or reject all its rows. Gives the number of rows that were dropped as repeats."""
     if table.repeats == "combine" and "new_key" in table.sent:
         _follow_renames(run, table)
     elif table.copied < 2 or no_key_repeats(table):
-        return
+        return 0
     repeated = table.beside("repeated")
     parts = {"input": table.name, "repeated": repeated, "identity": table.identity("incoming")}
     if not run.sql("find_repeats", {"entity": table.entity.name}, **parts).rowcount:
-        return
+        return 0
     if table.repeats == "combine":
         table.is_combined = True
         removed = run.sql("combine_repeats", **parts, **_combination(table))
@@ -97,7 +97,7 @@ def settle_repeats(run: Run, table: InputTable) -> None:
     else:
         _reject_conflicts(run, table, repeated)
         removed = run.sql("drop_identical_repeats", {"entity": table.entity.name}, **parts)
-    run.counts[table.entity.name].repeats += removed.fetchone()[0]
+    return int(removed.fetchone()[0])
 
 
 def no_key_repeats(table: InputTable) -> bool:
@@ -112,12 +112,12 @@ def no_key_repeats(table: InputTable) -> bool:
 
 def _reject_conflicts(run: Run, table: InputTable, repeated: Composable) -> None:
     compared = [*(field.name for field in table.sent_fields), "attributes", "operation", "new_key"]
-    sheets = [part.sheet for part in run.parts if part.table is table]
+    sheets = [table.sheets.get(number) for number in range(max(table.sheets) + 1)]
     reject(
         run,
         table,
         "reject_conflicting_repeats",
-        {"sheets": json.dumps([part.sheet for part in run.parts] if len(sheets) > 1 else []), "shift": PART_SHIFT},
+        {"sheets": json.dumps(sheets if len(table.sheets) > 1 else []), "shift": PART_SHIFT},
         repeated=repeated,
         identity=table.identity("incoming"),
         using=commas(map(Identifier, table.entity.identity)),
@@ -142,20 +142,18 @@ def rounds_apart(run: Run, table: InputTable) -> Iterator[int]:
     """Fill the input with one row of each key whose combined row was rejected, round by round.
 
     So a bad row costs the good ones of its key no more than if they had come in separate batches.
+    Each round gives the number of its rows that had been counted as repeats.
     """
     if not (table.is_combined and table.has_errors):
         return
     parts = {"input": table.name, "apart": table.beside("apart")}
     values = {"entity": table.entity.name}
     run.sql("take_apart", values, **parts, repeated=table.beside("repeated"), identity=table.identity("incoming"))
-    rounds, repeats = execute(
-        SQL("SELECT coalesce(max(round), 0), count(*) FILTER (WHERE round > 1) FROM {apart}").format(**parts)
-    ).fetchone()
-    run.counts[table.entity.name].repeats -= repeats
+    rounds = execute(SQL("SELECT round, count(*) FROM {apart} GROUP BY 1 ORDER BY 1").format(**parts)).fetchall()
     columns = ["row", "line", "key", "publisher", "attributes", *(field.name for field in table.sent_fields)]
-    for number in range(1, rounds + 1):
+    for number, rows in rounds:
         run.sql("next_round", {"round": number}, **parts, columns=commas(map(Identifier, columns)))
-        yield number
+        yield rows if number > 1 else 0
 
 
 def _follow_renames(run: Run, table: InputTable) -> None:

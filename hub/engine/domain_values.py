@@ -1,17 +1,14 @@
 """How a domain's input differs: each row has a publisher, and a malformed value is kept as it was sent."""
 
 from dataclasses import replace
-from typing import TYPE_CHECKING
 
 import polars as pl
 
+from hub.engine.state import Run
 from hub.errors import Refused
 from hub.schema.entities import PUBLISHER, Entity
 from hub.schema.fields import Field
 from hub.schema.values import Cleaned
-
-if TYPE_CHECKING:
-    from hub.engine.state import Run
 
 DAMAGED = ["nul_character", "too_long", "lost_digits", "error_cell", "ambiguous_number"]
 """These cells no longer hold what the publisher meant, so they reject their row here too."""
@@ -19,7 +16,7 @@ DAMAGED = ["nul_character", "too_long", "lost_digits", "error_cell", "ambiguous_
 LEVEL = pl.when(pl.col("code").is_in(DAMAGED)).then(pl.lit("error")).otherwise(pl.lit("warning"))
 
 
-def with_publisher(run: "Run", entity: Entity, cells: pl.DataFrame) -> pl.DataFrame:
+def with_publisher(run: Run, entity: Entity, cells: pl.DataFrame) -> pl.DataFrame:
     domain = run.configuration.domains[entity.name]
     of_load = run.load.publisher or domain.implied_publisher or ""
     if "publisher" not in cells.columns:
@@ -29,7 +26,7 @@ def with_publisher(run: "Run", entity: Entity, cells: pl.DataFrame) -> pl.DataFr
     return cells.with_columns(publisher=pl.when(sent != "").then(sent).otherwise(pl.lit(of_load)))
 
 
-def conformed(run: "Run", entity: Entity, field: Field, cleaned: Cleaned) -> Cleaned:
+def conformed(run: Run, entity: Entity, field: Field, cleaned: Cleaned) -> Cleaned:
     if field is PUBLISHER:
         return _of_known_publishers(run, entity, cleaned)
     if field.kind == "datetime":
@@ -38,7 +35,7 @@ def conformed(run: "Run", entity: Entity, field: Field, cleaned: Cleaned) -> Cle
     return cleaned
 
 
-def _of_known_publishers(run: "Run", entity: Entity, cleaned: Cleaned) -> Cleaned:
+def _of_known_publishers(run: Run, entity: Entity, cleaned: Cleaned) -> Cleaned:
     for code in cleaned.values.unique().drop_nulls():
         try:
             run.configuration.domains[entity.name].publisher(code)

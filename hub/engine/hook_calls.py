@@ -154,7 +154,7 @@ class HookCalls:
     def _stage(self, edits: InputTable, changed: list[dict[str, Any]]) -> None:
         import polars as pl
 
-        from hub.engine.stage import Part
+        from hub.engine.part import Part
         from hub.schema.values import Conventions
 
         schema = {name: pl.String for edit in changed for name in edit} | {"row": pl.Int64, "line": pl.Int64}

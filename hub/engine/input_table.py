@@ -41,6 +41,12 @@ class InputTable:
     key_hashes: list[Any] | None = field(default_factory=list)
     """Series that show cheaply that no key repeats; None once there are too many to keep."""
     repeats: Repeats = "reject"
+    sheets: dict[int, str | None] = field(default_factory=dict)
+    """The sheet of each of its parts, by number."""
+    only: dict[int, Literal["create", "update"]] = field(default_factory=dict)
+    """The parts that may only create, or only update."""
+    whole_rows: int | None = None
+    """For an input that hands over only the rows that differ: how many rows it has in all."""
     is_combined: bool = False
     has_errors: bool = False
 

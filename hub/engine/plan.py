@@ -219,23 +219,17 @@ class Comparison:
             yield Rule(
                 "key", "unknown_key", SQL("(incoming.new_key IS NOT NULL AND stored.id IS NULL)"), absent, (key,), key
             )
-        for part in self.run.parts:
-            if part.table is self.table and part.only:
-                in_part = SQL('incoming."row" >> {} = {}').format(Literal(PART_SHIFT), Literal(part.number))
-                if part.only == "update":
-                    broken = SQL("({} AND stored.id IS NULL AND incoming.operation IS NULL)").format(in_part)
-                    code, message = (
-                        "unknown_key",
-                        f"There is no {name} '{{}}', and this load only updates. Check the key.",
-                    )
-                else:
-                    differs = SQL(" OR ").join(self._differences())
-                    broken = SQL("({} AND stored.id IS NOT NULL AND ({}))").format(in_part, differs)
-                    code, message = (
-                        "already_exists",
-                        f"The {name} '{{}}' exists, and this load only creates. Choose another key.",
-                    )
-                yield Rule("key", code, broken, message, (key,), key)
+        for number, only in self.table.only.items():
+            in_part = SQL('incoming."row" >> {} = {}').format(Literal(PART_SHIFT), Literal(number))
+            if only == "update":
+                broken = SQL("({} AND stored.id IS NULL AND incoming.operation IS NULL)").format(in_part)
+                message = f"There is no {name} '{{}}', and this load only updates. Check the key."
+                yield Rule("key", "unknown_key", broken, message, (key,), key)
+            else:
+                differs = SQL(" OR ").join(self._differences())
+                broken = SQL("({} AND stored.id IS NOT NULL AND ({}))").format(in_part, differs)
+                message = f"The {name} '{{}}' exists, and this load only creates. Choose another key."
+                yield Rule("key", "already_exists", broken, message, (key,), key)
 
     def _clock_change_rules(self, field: Field) -> Iterator[Rule]:
         sent, zone = self._sent(field), SQL("times.zone")

@@ -1,13 +1,16 @@
 """The keyed upsert that serves every entity: the order of its steps."""
 
+from collections.abc import Mapping
+
 from psycopg.sql import SQL
 
 from hub.db.statements import execute
 from hub.engine import apply, check
+from hub.engine.effects import Effects
 from hub.engine.hook_calls import HookCalls
 from hub.engine.input_table import InputTable
 from hub.engine.plan import Plan, make_plan
-from hub.engine.state import FieldChanges, Run, hashed_joins
+from hub.engine.state import Run, hashed_joins
 from hub.schema.fields import shown_name
 
 FEW_CLEARED = 10
@@ -15,28 +18,37 @@ FEW_CLEARED = 10
 
 
 @hashed_joins()
-def upsert_inputs(run: Run) -> None:
+def upsert_inputs(run: Run, tables: Mapping[str, InputTable]) -> Effects:
     """Each entity after those that it refers to; then the deletes, the other way round."""
-    tables = [run.inputs[name] for name in run.entities if name in run.inputs and run.inputs[name].copied]
-    plans = [_upsert(run, table) for table in tables]
-    for table, plan in reversed(list(zip(tables, plans, strict=True))):
+    effects, planned = Effects(), []
+    for table in (tables[name] for name in run.entities if name in tables and tables[name].copied):
+        plan, upserted = _upsert(run, table, tables)
+        _hold_if_wiped(run, table, upserted)
+        planned.append((table, plan))
+        effects += upserted
+    for table, plan in reversed(planned):
         if "operation" in table.sent:
-            _delete(run, table, plan)
+            effects += _delete(run, table, plan)
+    return effects
 
 
-def _upsert(run: Run, table: InputTable) -> Plan:
+def _upsert(run: Run, table: InputTable, tables: Mapping[str, InputTable]) -> tuple[Plan, Effects]:
     run.progress(f"checking {table.entity.plural}")
-    check.resolve_references(run, table)
-    check.settle_repeats(run, table)
+    check.resolve_references(run, table, tables)
+    repeats = check.settle_repeats(run, table)
     check.check_renames(run, table)
-    plan = _create_and_update(run, table, "plan")
-    for _ in check.rounds_apart(run, table):
-        check.resolve_references(run, table)
-        execute(SQL("DROP TABLE {}").format(_create_and_update(run, table, "round").name))
-    return plan
+    plan, effects = _create_and_update(run, table, tables, "plan")
+    for rows in check.rounds_apart(run, table):
+        check.resolve_references(run, table, tables)
+        of_round, applied = _create_and_update(run, table, tables, "round")
+        execute(SQL("DROP TABLE {}").format(of_round.name))
+        repeats, effects = repeats - rows, effects + applied
+    return plan, effects + Effects.counted(table.entity.name, repeats=repeats)
 
 
-def _create_and_update(run: Run, table: InputTable, label: str) -> Plan:
+def _create_and_update(
+    run: Run, table: InputTable, tables: Mapping[str, InputTable], label: str
+) -> tuple[Plan, Effects]:
     hooks = HookCalls(run, table.entity, ("create", "update", "move"))
     plan = make_plan(run, table, label)
     is_edited = hooks.before(plan, table)
@@ -45,20 +57,19 @@ def _create_and_update(run: Run, table: InputTable, label: str) -> Plan:
         check.drop_rejected(run, table, plan.name, table.name)
     if is_edited:
         execute(SQL("DROP TABLE {}").format(plan.name))
-        check.resolve_references(run, table)
+        check.resolve_references(run, table, tables)
         plan = make_plan(run, table, label)
-    if plan.rows:
-        run.progress(f"applying {table.entity.plural}")
-        with hooks.around(plan):
-            apply.create_records(run, plan)
-            _hold_if_wiped(run, table, apply.update_records(run, plan))
-    return plan
+    if not plan.rows:
+        return plan, Effects()
+    run.progress(f"applying {table.entity.plural}")
+    with hooks.around(plan):
+        return plan, apply.create_records(run, plan) + apply.update_records(run, plan)
 
 
-def _delete(run: Run, table: InputTable, plan: Plan) -> None:
+def _delete(run: Run, table: InputTable, plan: Plan) -> Effects:
     entity = table.entity
     if not run.sql("note_absent_deletes", {"entity": entity.name}, plan=plan.name).fetchone()[0]:
-        return
+        return Effects()
     run.progress(f"deleting {entity.plural}")
     table.has_errors |= apply.keep_referred(run, plan, "error", "still_referred_to") > 0
     hooks = HookCalls(run, entity, ("delete",))
@@ -66,15 +77,15 @@ def _delete(run: Run, table: InputTable, plan: Plan) -> None:
     table.has_errors |= hooks.rejected
     check.drop_rejected(run, table, plan.name)
     with hooks.around(plan):
-        apply.delete_records(run, plan)
+        return apply.delete_records(run, plan)
 
 
-def _hold_if_wiped(run: Run, table: InputTable, changes: dict[str, FieldChanges]) -> None:
+def _hold_if_wiped(run: Run, table: InputTable, effects: Effects) -> None:
     if "continuous" in run.load.details:
         return  # Its batches are cut by the clock, so their shares mean nothing.
     entity = table.entity
-    rows = run.whole_rows.get(entity.name, table.rows - run.counts[entity.name].repeats)
-    for name, change in changes.items():
+    rows = table.whole_rows or table.rows - effects.counts[entity.name].repeats
+    for name, change in effects.field_changes.get(entity.name, {}).items():
         if change.cleared > max(FEW_CLEARED, run.job.max_cleared * rows):
             run.hold(
                 "too_many_cleared",

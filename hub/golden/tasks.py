@@ -3,16 +3,16 @@
 Certification carries them out (`hub.golden.certification.decisions`), so that each takes its turn and can be previewed.
 """
 
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from django.db import transaction
 
 from hub.batches.loads import open_load, submit_load
+from hub.engine.effects import Effects
+from hub.engine.staging import Staging
+from hub.engine.state import Run
 from hub.golden.scope import Scope
 from hub.models import Batch, Load
-
-if TYPE_CHECKING:
-    from hub.engine.state import Run
 
 KIND = "golden"
 
@@ -34,12 +34,12 @@ def _submit(scope: Scope, description: str, actor: str, details: dict[str, Any],
         return submit_load(load, scope.configuration.job_for(scope.name), actor=actor, preview=preview, repair=repair)
 
 
-def stage(run: "Run") -> None:
+def stage(run: Run, staging: Staging) -> Effects:
     name = Scope.of(run.location, run.load.details["domain"]).name
     # Its entry among the counts names the domain in the report, and gives an undo its job.
-    run.counts[name].rows = 0
+    return Effects.counted(name)
 
 
-def applied(run: "Run") -> None:
+def applied(run: Run) -> None:
     # The arguments can hold a person's keys and values, which history now keeps.
     Load.unscoped.filter(pk=run.load.pk).update(details={**run.load.details, "arguments": {}})

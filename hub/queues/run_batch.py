@@ -1,107 +1,126 @@
-"""Runs one batch inside its turn's transaction, and decides what becomes of it."""
+"""Runs one batch inside its turn's transaction, and decides what becomes of it.
+
+Data flows one way. The input module of the load's kind stages rows into input tables, the upsert writes those to the
+records, and certification follows. Each step returns its `Effects`, and their sum decides the outcome.
+
+An input module has `stage(run, staging)`, which may return effects of its own. It may also have `applied(run)`, called
+after the last step and rolled back with it, and `ended(run, outcome)`, called whatever the outcome.
+"""
 
 import logging
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from contextlib import closing
+from functools import partial
 from importlib import import_module
 from types import ModuleType
 from typing import Any
 
 from django.conf import settings
 from django.db import transaction
+from django.utils import timezone
 from psycopg.errors import UniqueViolation
 from psycopg.pq import TransactionStatus
 
 from hub.config.document import get_configuration
 from hub.db.statements import database
-from hub.engine import outcome
+from hub.engine.effects import Effects
 from hub.engine.failures import is_transient
+from hub.engine.fast_path import StartOver
+from hub.engine.input_table import InputTable
+from hub.engine.outcome import Outcome, count_rejected, decide, failed, write_report
 from hub.engine.rollback_spool import Kept
-from hub.engine.state import Run, StartOver
+from hub.engine.staging import Staging
+from hub.engine.state import Journal, Run
 from hub.engine.upsert import upsert_inputs
 from hub.errors import Refused
 from hub.models import Batch
 
 logger = logging.getLogger(__name__)
-Status = Batch.Status
 
 
 def run_batch(batch: Batch, progress: Callable[[dict[str, Any]], None]) -> None:
     """Write the batch's data and result. If this raises, the turn is rolled back and the batch has not ended."""
-    source = import_module(settings.ASSAY_INPUTS[batch.load.kind])
+    input_module = import_module(settings.ASSAY_INPUTS[batch.load.kind])
     configuration = get_configuration(batch.location)
     try:
-        run = _work(Run(batch, configuration, progress, takes_shortcuts=True), source)
+        result = _work(Run(batch, configuration, Journal(progress)), input_module, takes_shortcuts=True)
     except StartOver:
-        run = _work(Run(batch, configuration, progress, takes_shortcuts=False), source)
-    if hasattr(source, "ended"):
-        source.ended(run)
+        result = _work(Run(batch, configuration, Journal(progress)), input_module, takes_shortcuts=False)
     # Last, because the lock on this row stalls the connection that reports progress. A cancel that
     # arrived between two statements has set only the flag.
-    if not Batch.unscoped.filter(pk=batch.pk, cancel_requested=False).update(**outcome.result(run)):
+    if not Batch.unscoped.filter(pk=batch.pk, cancel_requested=False).update(**result):
         raise Refused("cancelled", f"Batch {batch.pk} was cancelled.")
 
 
-def _work(run: Run, source: ModuleType) -> Run:
+def _work(run: Run, input_module: ModuleType, takes_shortcuts: bool) -> dict[str, Any]:
+    """Gives the values of the batch's row."""
+    staging = Staging(run, takes_shortcuts)
     with closing(run.copier), Kept() as kept:
         with transaction.atomic():
             run.sql("begin")
-            # Two savepoints, so that an error of the database in the second keeps the faults of the first.
-            _attempt(run, lambda: _stage(run, source))
-            _attempt(run, lambda: _apply(run, source))
-            run.progress("reporting")
-            outcome.decide(run, kept)
-            outcome.write_messages(run, kept)
-            transaction.set_rollback(run.status not in Batch.APPLIED)
+            outcome = _run_steps(run, input_module, staging, kept)
+            report = write_report(run, outcome, [part.as_json() for part in staging.parts], kept)
+            transaction.set_rollback(outcome.status not in Batch.APPLIED)
         kept.write_back()
-    return run
+    if hasattr(input_module, "ended"):
+        input_module.ended(run, outcome)
+    run.journal.stop_clock()
+    timings = [{"phase": phase, "seconds": round(seconds, 3)} for phase, seconds in run.journal.timings.items()]
+    return report | {"timings": timings, "finished_at": timezone.now(), "progress": {}}
 
 
-def _attempt(run: Run, step: Callable[[], None]) -> None:
-    if run.status == Status.FAILED:
-        return
+def _run_steps(run: Run, input_module: ModuleType, staging: Staging, kept: Kept) -> Outcome:
+    # Two savepoints, so that an error of the database in the second keeps the faults of the first.
+    attempt = partial(_attempt, run, may_start_over=staging.takes_shortcuts)
+    staged = attempt(lambda: _stage(run, input_module, staging))
+    applied = staged and attempt(lambda: _apply(run, input_module, staging.tables, staged))
+    run.progress("reporting")
+    if applied:
+        return decide(run, applied, kept)
+    return failed((staged or staging.counted()) + count_rejected(run, staging.tables))
+
+
+def _attempt(run: Run, step: Callable[[], Effects], may_start_over: bool) -> Effects | None:
+    """None if the step failed."""
     with transaction.atomic():
         try:
             try:
-                step()
+                return step()
             finally:
                 run.flush()
         except Exception as error:
             if is_transient(error) or isinstance(error, StartOver):
                 raise
-            if run.takes_shortcuts and isinstance(error, UniqueViolation):
+            if may_start_over and isinstance(error, UniqueViolation):
                 raise StartOver from error
             if database().info.transaction_status == TransactionStatus.INERROR:
                 transaction.set_rollback(True)
-            _fail(run, error)
+            _note_failure(run, error)
+    return None
 
 
-def _stage(run: Run, source: ModuleType) -> None:
+def _stage(run: Run, input_module: ModuleType, staging: Staging) -> Effects:
     run.job  # noqa: B018 - refuses a job that has left the configuration
     if applied := run.load.batches.filter(status__in=Batch.APPLIED).first():
         raise Refused("already_applied", f"Batch {applied.pk} has already applied this load.")
     run.progress("reading")
-    source.stage(run)
-    for part in run.parts:
-        part.finish()
-    run.flush()
-    for shortcuts in run.shortcuts.values():
-        shortcuts.finish()
+    of_input: Effects = input_module.stage(run, staging) or Effects()
+    return of_input + staging.finish() + staging.counted()
 
 
-def _apply(run: Run, source: ModuleType) -> None:
-    upsert_inputs(run)
-    outcome.count_rejected(run)
+def _apply(run: Run, input_module: ModuleType, tables: Mapping[str, InputTable], effects: Effects) -> Effects:
+    effects += upsert_inputs(run, tables)
+    effects += count_rejected(run, tables)
     if any(entity.is_certified for entity in run.entities.values()):
         from hub.golden.certification.run import certify
 
-        certify(run)
-    if hasattr(source, "applied"):
-        source.applied(run)
+        effects += certify(run, tables, effects)
+    if hasattr(input_module, "applied"):
+        input_module.applied(run)
+    return effects
 
 
-def _fail(run: Run, error: Exception) -> None:
-    run.status = Status.FAILED
+def _note_failure(run: Run, error: Exception) -> None:
     if not isinstance(error, Refused):
         logger.error("The batch failed", exc_info=error)
         run.note("error", "internal_error", "Assay met a fault of its own and applied nothing. See the log.")

@@ -1,17 +1,16 @@
 """Takes an applied batch back, as a new batch. Later work is kept, and reported as a conflict."""
 
-from typing import TYPE_CHECKING
-
 from django.db import transaction
 
 from hub.batches.loads import open_load, submit_load
 from hub.config.document import get_configuration
 from hub.conversion.input import convert_restored
+from hub.engine.effects import Effects
+from hub.engine.staging import Staging
+from hub.engine.state import Run
 from hub.errors import WrongState
 from hub.models import Batch
-
-if TYPE_CHECKING:
-    from hub.engine.state import Run
+from hub.undo.take_back import take_back
 
 
 def undo_batch(batch: Batch, actor: str, preview: bool = False, strict: bool = False) -> Batch:
@@ -27,13 +26,11 @@ def undo_batch(batch: Batch, actor: str, preview: bool = False, strict: bool = F
         return submit_load(load, _job(batch), actor=actor, preview=preview, strict=strict, undoes=batch, repair=True)
 
 
-def stage(run: "Run") -> None:
-    from hub.undo.take_back import take_back
-
+def stage(run: Run, staging: Staging) -> Effects:
     undone = Batch.objects.of(run.location).get(undos=run.batch)
     _refuse_second(undone, Batch.APPLIED)
-    take_back(run, undone)
-    convert_restored(run, undone)
+    taken_back = take_back(run, undone)
+    return taken_back + convert_restored(run, undone, taken_back)
 
 
 def _refuse_second(batch: Batch, statuses: tuple[str, ...]) -> None:

@@ -7,6 +7,7 @@ from psycopg.sql import SQL, Composable, Identifier, Literal
 
 from hub.db.statements import Statements, commas
 from hub.engine import apply
+from hub.engine.effects import Effects
 from hub.engine.hook_calls import HookCalls
 from hub.engine.outcome import CONFLICT
 from hub.engine.plan import Plan
@@ -20,14 +21,12 @@ statements = Statements(__file__)
 
 
 @hashed_joins()
-def take_back(run: Run, undone: Batch) -> None:
+def take_back(run: Run, undone: Batch) -> Effects:
     touched = undone.counts.keys() | undone.field_changes.keys()
     entities = [entity for entity in run.configuration.all_entities.values() if entity.name in touched]
     reversals = [Reversal(run, undone, entity, f"batch_undo_{number}") for number, entity in enumerate(entities)]
-    for reversal in reversals:
-        reversal.restore_and_revert()
-    for reversal in reversed(reversals):
-        reversal.delete_created()
+    reverted = sum((reversal.restore_and_revert() for reversal in reversals), Effects())
+    return sum((reversal.delete_created() for reversal in reversed(reversals)), reverted)
 
 
 class Reversal:
@@ -40,11 +39,11 @@ class Reversal:
         self.label = label
         self.recorded = undone.changes.filter(entity=entity.name).count()
 
-    def restore_and_revert(self) -> None:
+    def restore_and_revert(self) -> Effects:
         entity, name = self.entity, Identifier(self.label)
-        self.run.counts[entity.name].rows += self.recorded
+        counted = Effects.counted(entity.name, rows=self.recorded)
         if not self.recorded:
-            return
+            return counted
         self.run.progress(f"taking back {entity.plural}")
         columns = [Identifier("record", str(field.column)) for field in entity.columns]
         parts = {"plan": name, "values": Identifier(f"{self.label}_values"), "columns": commas(columns)}
@@ -56,23 +55,22 @@ class Reversal:
             self._run("keep_pair", plan=name, broken=broken, field=Literal(second.name), cause=Literal(cause), **pair)
         plan = Plan(entity, name, self.recorded, list(entity.columns))
         with self._hooks(plan, "create", "update", "move").around(plan):
-            apply.restore_records(self.run, plan)
-            apply.update_records(self.run, plan)
+            return counted + apply.restore_records(self.run, plan) + apply.update_records(self.run, plan)
 
-    def delete_created(self) -> None:
+    def delete_created(self) -> Effects:
         first, last = self.undone.created_ids.get(self.entity.name, (0, 0))
         if not (last or (self.recorded and self.undone.undoes_id)):
-            return
+            return Effects()
         self.run.progress(f"deleting {self.entity.plural}")
         name = Identifier(f"{self.label}_deletes")
         created = self._run("plan_deletes", plan=name, first=Literal(first), last=Literal(last)).rowcount
-        if not self.undone.undoes_id:
-            self.run.counts[self.entity.name].rows += created
+        # The records that an undo restored have their history, so they are counted already.
+        counted = Effects.counted(self.entity.name, rows=0 if self.undone.undoes_id else created)
         self._run("keep_changed", plan=name)
         plan = Plan(self.entity, name, created, [])
         apply.keep_referred(self.run, plan, "warning", CONFLICT, lists_too=True)
         with self._hooks(plan, "delete").around(plan):
-            apply.delete_records(self.run, plan)
+            return counted + apply.delete_records(self.run, plan)
 
     def _hooks(self, plan: Plan, *operations: Any) -> HookCalls:
         """A before-hook may veto a record. Its edits are left out, as an undo writes only earlier values."""

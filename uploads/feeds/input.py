@@ -7,6 +7,9 @@ import polars as pl
 from django.db import transaction
 
 from hub.batches.loads import cancel_load
+from hub.engine.effects import Effects
+from hub.engine.outcome import Outcome
+from hub.engine.staging import Staging
 from hub.engine.state import Run, hashed_joins
 from hub.errors import Refused, WrongState, unknown
 from hub.models import Batch, Load
@@ -24,7 +27,7 @@ from uploads.loading.upload import stored_file
 from uploads.models import FeedRun
 
 
-def stage(run: Run) -> None:
+def stage(run: Run, staging: Staging) -> Effects:
     feed_run, feed = run.load.feed_run, _feed(run)
     entity = run.configuration.entity(feed.entity)
     _refuse_if_superseded(run, feed_run)
@@ -40,26 +43,26 @@ def stage(run: Run) -> None:
         compare(old, delivery.side, last_wins=delivery.plan.mapping.repeats == "last")
         guard_removals(run, feed, delivery, old.rows)
         counts = count_differences(old.rows, delivery.side.rows)
-        run.extras["feed"] = asdict(counts)
-        run.whole_rows[entity.name] = counts.new
+        staging.whole_rows[entity.name] = counts.new
         feed_run.entity, feed_run.previous = entity.name, earlier[0] if earlier else None
-        _stage_rows(run, delivery, feed_run)
+        _stage_rows(staging, delivery, feed_run)
         store_files(run, feed, delivery, earlier, counts, shelf)
-        stage_deletes(run, baseline, delivery)
+        stage_deletes(staging, baseline, delivery)
+    return Effects(extras={"feed": asdict(counts)})
 
 
 def applied(run: Run) -> None:
     Baseline(run, run.configuration.entity(_feed(run).entity)).move()
 
 
-def ended(run: Run) -> None:
+def ended(run: Run, outcome: Outcome) -> None:
     feed_run = run.load.feed_run
     # An approval has written these files anew.
     before = FeedRun.unscoped.get(pk=feed_run.pk)
     for was, now in ((before.delta, feed_run.delta), (before.stat, feed_run.stat)):
         if was and was != now:
             transaction.on_commit(lambda stale=was: stale.delete(save=False), robust=True)  # type: ignore[misc]
-    counts = run.extras.get("feed", {})
+    counts = outcome.effects.extras.get("feed", {})
     kept = {name: getattr(feed_run, name) for name in ("previous", "delta", "stat", "entity", "evidence")}
     FeedRun.unscoped.filter(pk=feed_run.pk).update(batch=run.batch, **kept, **counts)
     _supersede_earlier(feed_run, run.batch)
@@ -72,14 +75,14 @@ def _feed(run: Run) -> Feed:
     return feeds[name]
 
 
-def _stage_rows(run: Run, delivery: Delivery, feed_run: FeedRun) -> None:
+def _stage_rows(staging: Staging, delivery: Delivery, feed_run: FeedRun) -> None:
     side, spool, assigned = delivery.side, delivery.spool, delivery.assigned
     with hashed_joins():
         changed = mask(side.rows, statements.compose("changed_rows", differences=DIFFERENCES, repeats=side.repeats))
     for positions in delivery.keyless:
         changed.scatter(positions, True)
     wanted: pl.Series | None = None if feed_run.full else changed
-    staged = StagedTable(run, assigned)
+    staged = StagedTable(staging, assigned)
     earlier_evidence = feed_run.previous and feed_run.previous.evidence
     if earlier_evidence or gather_evidence(assigned, spool.chunks(wanted)).is_needed:
         evidence = gather_evidence(assigned, spool.chunks())

@@ -4,6 +4,7 @@ import polars as pl
 from psycopg.sql import SQL
 
 from hub.db.statements import execute
+from hub.engine.staging import Staging
 from hub.engine.state import Run, hashed_joins
 from uploads.config.feeds import Feed
 from uploads.diff.comparison import DIFFERENCES, fetch
@@ -40,12 +41,13 @@ def guard_removals(run: Run, feed: Feed, delivery: Delivery, old: int) -> None:
         run.note("warning", "removals_withheld", message, entity=delivery.entity.name)
 
 
-def stage_deletes(run: Run, baseline: Baseline, delivery: Delivery) -> None:
+def stage_deletes(staging: Staging, baseline: Baseline, delivery: Delivery) -> None:
+    run = staging.run
     if disowned := baseline.disown():
         message = f"{disowned:,} removed rows delete nothing: another feed or sender now has their keys."
         run.note("info", "not_delivered", message, entity=delivery.entity.name)
     part = None
     for keys in fetch(REMOVED_KEYS):
-        part = part or run.open_part(delivery.entity.name, repeats=delivery.plan.mapping.repeats)
+        part = part or staging.open_part(delivery.entity.name, repeats=delivery.plan.mapping.repeats)
         part.add(keys.to_frame("key").select(pl.lit(None, pl.Int64).alias("line"), "key", operation=pl.lit("delete")))
         run.flush()

@@ -7,9 +7,10 @@ from pathlib import Path
 
 import polars as pl
 
+from hub.engine.part import Part
 from hub.engine.prefetch import one_ahead
-from hub.engine.stage import Part
-from hub.engine.state import Counts, Run
+from hub.engine.staging import Staging
+from hub.engine.state import Run
 from hub.errors import Refused
 from hub.records.stored_attributes import stored_attribute_names
 from hub.schema.values import Conventions
@@ -22,11 +23,14 @@ from uploads.loading.sheets import Assigned, Instructions, Sheets
 from uploads.readers import Chunk, Table
 
 
-def stage_file(run: Run, path: Path, name: str, instructions: Instructions, only_publisher: bool = False) -> None:
+def stage_file(
+    staging: Staging, path: Path, name: str, instructions: Instructions, only_publisher: bool = False
+) -> None:
     """With `only_publisher`, a row that names another publisher than the load's is rejected."""
+    run = staging.run
     sheets = Sheets(run.location, with_mappings(run.configuration), path, name, instructions)
     for assigned in sheets:
-        staged = StagedTable(run, assigned, only_publisher)
+        staged = StagedTable(staging, assigned, only_publisher)
         for chunk in one_ahead(assigned.table.chunks):
             staged.add(chunk)
         staged.finish()
@@ -38,9 +42,10 @@ def stage_file(run: Run, path: Path, name: str, instructions: Instructions, only
 class StagedTable:
     """One table on its way into a batch, with a part for each entity that it holds."""
 
-    def __init__(self, run: Run, assigned: Assigned, only_publisher: bool = False) -> None:
-        self.run, self.assigned, self.table, self.only_publisher = run, assigned, assigned.table, only_publisher
-        self.number = len(run.parts)
+    def __init__(self, staging: Staging, assigned: Assigned, only_publisher: bool = False) -> None:
+        self.staging, self.run = staging, staging.run
+        self.assigned, self.table, self.only_publisher = assigned, assigned.table, only_publisher
+        self.number = len(staging.parts)
         self.headers = self.table.headers
         self.plans = self._plan()
         self.parts = [self._open(plan) for plan in self.plans]
@@ -58,7 +63,7 @@ class StagedTable:
             mapped = map_chunk(plan, chunk)
             faults = pl.concat([mapped.faults, *self._own_faults(plan, mapped.cells)])
             part.add(self._with_publisher(plan, mapped.cells), mapped.typed, faults)
-        self.run.progress("reading", sum(part.rows for part in self.run.parts), chunk.share)
+        self.run.progress("reading", self.staging.rows, chunk.share)
 
     def finish(self) -> None:
         self.run.flush()
@@ -116,8 +121,7 @@ class StagedTable:
             location.country,
             dots_may_group,
         )
-        self.run.counts.setdefault(plan.entity.name, Counts())  # A table without rows is counted too.
-        return self.run.open_part(
+        return self.staging.open_part(
             plan.entity.name,
             sheet=self.table.shown_sheet,
             columns=plan.columns,
@@ -140,7 +144,7 @@ class StagedTable:
         """This table's name in an error workbook: its own, if a workbook allows that."""
         name = self.table.sheet or sheet_name(self.plans[-1].entity)
         name = re.sub(r"[][\\/*?:\x00-\x1f]|^'|'$", "_", name[:MAX_SHEET_NAME_LENGTH])
-        taken = {part.details.get("error_sheet", "").casefold() for part in self.run.parts[: self.number]}
+        taken = {part.details.get("error_sheet", "").casefold() for part in self.staging.parts[: self.number]}
         return f"{name[:25]} ({self.number})" if name.casefold() in taken else name
 
     def _publisher(self, plan: Plan) -> str:

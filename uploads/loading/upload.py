@@ -14,6 +14,8 @@ from django.db import transaction
 from hub.batches.loads import open_load, submit_load
 from hub.batches.maintenance import require_open
 from hub.config.document import DEFAULT, get_configuration
+from hub.engine.staging import Staging
+from hub.engine.state import Run
 from hub.errors import Refused, Unavailable
 from hub.models import Batch, Load, Location
 from uploads.config.document import Configuration, EntityMapping, Mapping, with_mappings
@@ -21,7 +23,6 @@ from uploads.headers import target_named
 from uploads.models import StoredFile
 
 if TYPE_CHECKING:
-    from hub.engine.state import Run
     from uploads.loading.sheets import Instructions
 
 KIND = "file"
@@ -88,12 +89,12 @@ def instructions_of(load: Load) -> Instructions:
     return Instructions(load.details.get("entity"), mapping, load.details.get("map", {}))
 
 
-def stage(run: Run) -> None:
+def stage(run: Run, staging: Staging) -> None:
     from uploads.loading.staging import stage_file
 
     stored = stored_file(run.load)
     with stored.on_disk() as path:
-        stage_file(run, path, stored.name, instructions_of(run.load), run.load.details.get("only_publisher", False))
+        stage_file(staging, path, stored.name, instructions_of(run.load), run.load.details.get("only_publisher", False))
 
 
 def stored_file(load: Load) -> StoredFile:

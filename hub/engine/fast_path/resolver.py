@@ -3,27 +3,26 @@
 It rejects nothing. A row in any doubt goes to the input table, where the rules and their messages are.
 """
 
-from typing import TYPE_CHECKING
+from collections.abc import Mapping
 
 import polars as pl
 
 from hub.db.side_connection import side_connection
 from hub.db.statements import Statements
 from hub.engine.fast_path.targets import Targets
+from hub.engine.input_table import InputTable
+from hub.engine.state import Run
 from hub.schema.entities import Entity
 from hub.schema.fields import Field
 
 statements = Statements(__file__)
 
-if TYPE_CHECKING:
-    from hub.engine.state import Run
-
 
 class Resolver:
-    def __init__(self, run: "Run", entity: Entity) -> None:
+    def __init__(self, run: Run, entity: Entity, tables: Mapping[str, InputTable]) -> None:
         self.run, self.entity = run, entity
         entities = run.configuration.all_entities
-        self._targets = {field.name: Targets(run, entities[str(field.target)]) for field in entity.references}
+        self._targets = {field.name: Targets(run, entities[str(field.target)], tables) for field in entity.references}
 
     @property
     def is_outdated(self) -> bool:

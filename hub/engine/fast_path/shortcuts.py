@@ -7,8 +7,8 @@ wrong, the batch starts over without them.
 """
 
 import zlib
+from collections.abc import Mapping
 from functools import cached_property
-from typing import TYPE_CHECKING
 
 import polars as pl
 import psycopg
@@ -18,16 +18,15 @@ from hub.db.statements import database, execute
 from hub.engine import apply
 from hub.engine.attributes import attributes_as_json
 from hub.engine.check import find_stored, no_key_repeats
+from hub.engine.effects import Effects
+from hub.engine.fast_path import StartOver
 from hub.engine.fast_path.resolver import Resolver
 from hub.engine.fast_path.targets import MAX_TARGETS, Targets
 from hub.engine.input_table import MAX_KEY_HASHES, InputTable
-from hub.engine.state import StartOver, hashed_joins
+from hub.engine.state import Run, hashed_joins
 from hub.hooks import hooks_for
 from hub.records.read import owned
 from hub.schema.fields import ITEM_SEPARATOR
-
-if TYPE_CHECKING:
-    from hub.engine.state import Run
 
 CREATE_FROM_CELLS = 20_000
 """In a location that has none of these records."""
@@ -51,25 +50,26 @@ def _as_array(items: pl.Expr) -> pl.Expr:
 
 
 class Shortcuts:
-    def __init__(self, run: "Run", table: InputTable) -> None:
+    def __init__(self, run: Run, table: InputTable, tables: Mapping[str, InputTable], are_allowed: bool) -> None:
         self.run = run
         self.table = table
         self.entity = entity = table.entity
         has_times = any(field.kind == "datetime" for field in entity.declared)
         # Certification reads a domain's input table, unchanged rows too.
         self.fingerprints = not (entity.is_certified or has_times)
-        self.is_open = self.fingerprints and run.takes_shortcuts
+        self.is_open = self.fingerprints and are_allowed
+        self._are_allowed = are_allowed
         self.created = self.skipped = 0
         self._first_id = 0
-        self._resolver = Resolver(run, entity)
-        self._own = Targets(run, entity)
+        self._resolver = Resolver(run, entity, tables)
+        self._own = Targets(run, entity, tables)
 
     def take(self, values: pl.DataFrame, rejected: pl.Series, may_create: bool) -> pl.DataFrame:
         """Give back the rows that still have to go to the input table. `rejected` has row numbers."""
         if not self.fingerprints:
             return values
         is_open, cells = self._stays_open(values), self.table.rows * values.width
-        is_worth_it = not self.entity.references or (self.run.takes_shortcuts and cells >= SKIP_FROM_CELLS)
+        is_worth_it = not self.entity.references or (self._are_allowed and cells >= SKIP_FROM_CELLS)
         if not (is_worth_it and (resolution := self._resolver.resolve(values))):
             return values
         resolved, is_sure = resolution
@@ -89,7 +89,7 @@ class Shortcuts:
         return values.filter(~taken)
 
     @hashed_joins()
-    def finish(self) -> None:
+    def finish(self) -> Effects:
         """Raises StartOver if a row that took a shortcut shares its key with another, or was resolved too soon."""
         if self._resolver.is_outdated or (self.skipped and not no_key_repeats(self.table)):
             raise StartOver
@@ -98,7 +98,7 @@ class Shortcuts:
             query = SQL("SELECT count(*) FILTER (WHERE created_batch_id = %(batch)s) FROM {} AS incoming {}")
             if execute(query.format(self.table.name, stored), self.run.values).fetchone()[0]:
                 raise StartOver
-            apply.count_created(self.run, self.entity, self._first_id, self.created)
+        return apply.created(self.entity, self._first_id, self.created)
 
     def _stays_open(self, values: pl.DataFrame) -> bool:
         renames = "new_key" in values.columns and values["new_key"].null_count() < values.height

@@ -1,23 +1,21 @@
 """A location's stored records of one entity, in memory and by key."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from functools import cached_property
 from itertools import islice
-from typing import TYPE_CHECKING
 
 import polars as pl
 import psycopg
 from psycopg.sql import NULL, Identifier
 
 from hub.db.statements import Statements, database, planner
+from hub.engine.input_table import InputTable
+from hub.engine.state import Run
 from hub.records.read import owned
 from hub.schema.entities import Entity
 from hub.schema.fields import ITEM_SEPARATOR
 
 statements = Statements(__file__)
-
-if TYPE_CHECKING:
-    from hub.engine.state import Run
 
 BLOCK_ROWS = 100_000
 MAX_TARGETS = 2_000_000
@@ -33,14 +31,14 @@ def _hashed(keys: pl.Series) -> pl.DataFrame:
 class Targets:
     """Keys are kept as 128-bit hashes."""
 
-    def __init__(self, run: "Run", entity: Entity) -> None:
-        self.run, self.entity = run, entity
+    def __init__(self, run: Run, entity: Entity, tables: Mapping[str, InputTable]) -> None:
+        self.run, self.entity, self.tables = run, entity, tables
         self.is_used = False
 
     @property
     def may_change(self) -> bool:
         """Whether the batch has rows that could rename, move, delete or reject one."""
-        return self.entity.name in self.run.inputs and self.run.inputs[self.entity.name].copied > 0
+        return self.entity.name in self.tables and self.tables[self.entity.name].copied > 0
 
     @cached_property
     def _known(self) -> pl.DataFrame:

@@ -11,6 +11,8 @@ import polars as pl
 from psycopg.sql import SQL, Composable, Identifier, Literal
 
 from hub.db.statements import Statements, commas, database, execute
+from hub.engine.effects import Effects
+from hub.engine.input_table import InputTable
 from hub.engine.state import Run
 from hub.golden.certification.quality import Chunk
 from hub.golden.channels import requests
@@ -49,11 +51,15 @@ class FirstIds:
 
 
 class Certification:
-    def __init__(self, run: Run, scope: Scope, first: FirstIds) -> None:
+    def __init__(self, run: Run, scope: Scope, first: FirstIds, input: InputTable | None, upserted: Effects) -> None:
         self.run = run
         self.scope = scope
         self.first = first
-        self.input = run.inputs.get(scope.name)
+        self.input = input
+        self.upserted = upserted
+        """What the batch did before certification."""
+        self.effects = Effects()
+        """What certification adds to the report."""
         self.accepted: list[int] = []
         """Links whose contributions a steward takes as they are."""
         self.split_off: list[int] = []
@@ -73,11 +79,13 @@ class Certification:
 
     def certify(self) -> None:
         """A pass can release what waited in quarantine, such as the children of a parent that it linked."""
-        touched = self.run.touched(self.scope.entity) if self.scope.name in self.run.written else NOTHING_TOUCHED
-        counts = self.run.counts.get(self.scope.name)
+        is_written = self.scope.name in self.upserted.written
+        touched = self.upserted.touched(self.run.batch, self.scope.entity) if is_written else NOTHING_TOUCHED
+        counts = self.upserted.counts.get(self.scope.name)
         if counts and (counts.deleted or (self.input and "operation" in self.input.sent)):
             deleters = [code for code, publisher in self.scope.domain.publishers.items() if publisher.deletes]
-            counts.deleted += self.sql("unlink_deleted", {"deleters": deleters}, touched=touched).fetchone()[0]
+            (deleted,) = self.sql("unlink_deleted", {"deleters": deleters}, touched=touched).fetchone()
+            self.effects.counts[self.scope.name].deleted += deleted
         is_first = True
         while (is_first and (self.input or touched is not NOTHING_TOUCHED)) or self._has_work():
             self._link(touched if is_first else NOTHING_TOUCHED, hears_input=is_first)
@@ -224,7 +232,7 @@ class Certification:
             "report_quarantine", input=self.input.name if self.input else statements.compose("no_input")
         ).fetchone()
         if created or updated:
-            counts = self.run.counts[self.scope.name]
+            counts = self.effects.counts[self.scope.name]
             counts.created -= created
             counts.updated -= updated
             counts.quarantined += created + updated

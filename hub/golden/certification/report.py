@@ -6,6 +6,7 @@ from psycopg.sql import SQL, Composable, Identifier, Literal
 
 from hub.config.domains import Operation
 from hub.db.statements import Statements, execute
+from hub.engine.effects import Effects
 from hub.golden.certification.domain_pass import Certification, FirstIds
 from hub.golden.channels.requests import rendered
 from hub.golden.reading import history
@@ -13,15 +14,15 @@ from hub.golden.reading import history
 statements = Statements(__file__)
 
 
-def show(work: Certification, last: FirstIds) -> None:
-    """`last` was drawn after the batch's own ids."""
+def show(work: Certification, last: FirstIds, effects: Effects) -> None:
+    """Add to the effects of certification. `last` was drawn after the batch's own ids."""
     run, scope = work.run, work.scope
     made = SQL("SELECT * FROM hub_request WHERE id BETWEEN {} AND {} AND (location_id = {} AND domain = {}) IS TRUE")
     requests = made.format(work.first.request, last.request, scope.location.pk, scope.name)
     if scope.domain.channels:
-        run.extras.setdefault("requests", {})[scope.name] = _count(work, requests)
-    if run.preview or run.holds or run.batch.approves_id or run.job.approval:
-        _list(work, last, requests)
+        effects.extras.setdefault("requests", {})[scope.name] = _count(work, requests)
+    if run.may_list_changes:
+        _list(work, last, requests, effects)
 
 
 def _count(work: Certification, requests: Composable) -> dict[str, dict[str, int]]:
@@ -35,17 +36,17 @@ def _count(work: Certification, requests: Composable) -> dict[str, dict[str, int
     return counts
 
 
-def _list(work: Certification, last: FirstIds, requests: Composable) -> None:
+def _list(work: Certification, last: FirstIds, requests: Composable, effects: Effects) -> None:
     run, scope = work.run, work.scope
-    shown = Identifier(f"certify_shown_{len(run.also_listed)}")
+    shown = Identifier(f"certify_shown_{len(work.upserted.also_listed) + len(effects.also_listed)}")
     changes = (
         history.regrouped(run.batch, scope.entity, kind, (work.first.link, last.link), work.first.golden)
         for kind in history.OPERATIONS
     )
     statements.run("keep_shown", shown=shown, changes=SQL(" UNION ALL ").join(changes))
     # Requests stay out of the digest: a publisher that reads its channel makes no preview stale.
-    run.also_shown.append(statements.run("digest", shown=shown).fetchone()[0])
-    run.also_listed += [
+    effects.also_shown.append(statements.run("digest", shown=shown).fetchone()[0])
+    effects.also_listed += [
         SQL("TABLE {}").format(shown),
         statements.compose("shown_requests", domain=Literal(scope.name), rendered=rendered(scope, requests)),
     ]

@@ -5,21 +5,19 @@ from collections import defaultdict
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Literal
+from typing import Any, Literal
 
 import polars as pl
 
 from hub.engine import domain_values
 from hub.engine.attributes import attributes_as_json
+from hub.engine.fast_path.shortcuts import Shortcuts
 from hub.engine.input_table import MAX_KEY_HASHES, PART_SHIFT, InputTable, Repeats
+from hub.engine.state import Run
 from hub.schema.entities import NEW_KEY, OPERATION, PUBLISHER
 from hub.schema.fields import Field
 from hub.schema.values import AMBIGUOUS, Cleaned, Conventions
 from hub.schema.values.cleaning import clean, clean_text
-
-if TYPE_CHECKING:
-    from hub.engine.fast_path.shortcuts import Shortcuts
-    from hub.engine.state import Run
 
 CONTROLS = {control.name: control for control in (OPERATION, NEW_KEY, PUBLISHER)}
 MAX_SHOWN_VALUE = 200
@@ -31,10 +29,10 @@ CHOICES = {"date_order": {"dmy", "mdy"}, "decimal_mark": {".", ","}}
 
 @dataclass(eq=False)
 class Part:
-    run: "Run"
+    run: Run
     table: InputTable
     number: int
-    shortcuts: "Shortcuts | None" = None
+    shortcuts: Shortcuts | None = None
     sheet: str | None = None
     columns: dict[str, str] = field(default_factory=dict)
     """Each column of the chunks, with its header as the user wrote it."""
@@ -55,6 +53,9 @@ class Part:
         location = self.run.configuration.location
         self._given = self.conventions or Conventions(location.date_order, location.decimal_mark, location.country)
         self.table.repeats = self.repeats
+        self.table.sheets[self.number] = self.sheet
+        if self.only:
+            self.table.only[self.number] = self.only
 
     def as_json(self) -> dict[str, Any]:
         kept = {name: getattr(self, name) for name in ("sheet", "columns", "details", "settled", "rows")}
@@ -70,16 +71,15 @@ class Part:
         first = (self.number << PART_SHIFT) + self.rows
         self.rows += cells.height
         self.table.rows += cells.height
-        self.run.counts[self.entity.name].rows += cells.height
         cells = cells.with_columns(
             *(marks.alias(TYPED + name) for name, marks in (typed or {}).items()),
             row=pl.int_range(first, first + cells.height, dtype=pl.Int64),
         )
         self.copy(cells, _placed(cells, faults), may_wait=self.infer)
 
-    def finish(self) -> None:
+    def finish(self, of_file: set[str]) -> None:
         """Clean the rows that waited, now that the whole file has shown how it writes dates and numbers."""
-        self._settle()
+        self._settle(of_file)
         if self._waiting:
             with self._waiting as folder:
                 for path in sorted(Path(folder).glob("*.cells")):
@@ -197,12 +197,11 @@ class Part:
         cells.write_ipc(path, compression="lz4")
         (pl.DataFrame(schema=FAULT_COLUMNS) if given is None else given).write_ipc(path.with_suffix(".faults"))
 
-    def _settle(self) -> None:
+    def _settle(self, of_file: set[str]) -> None:
         """A column decides for itself, then the file's other columns do, then the location.
 
         Evidence both ways settles nothing.
         """
-        of_file = {seen for part in self.run.parts for evidence in part.evidence.values() for seen in evidence}
         for name, of_column in self.evidence.items():
             if convention := CONVENTION_OF.get(self._kind(name)):
                 seen = of_column & CHOICES[convention] or of_file & CHOICES[convention]

@@ -1,0 +1,64 @@
+"""The first step of a batch: its input module hands over the rows, which are cleaned and put into input tables."""
+
+from typing import TYPE_CHECKING, Any
+
+from hub.engine.effects import Effects
+from hub.engine.input_table import InputTable
+from hub.engine.state import Run
+from hub.errors import Refused
+
+if TYPE_CHECKING:
+    from hub.engine.fast_path.shortcuts import Shortcuts
+    from hub.engine.part import Part
+
+
+class Staging:
+    def __init__(self, run: Run, takes_shortcuts: bool) -> None:
+        self.run = run
+        self.takes_shortcuts = takes_shortcuts
+        self.parts: list[Part] = []
+        self.tables: dict[str, InputTable] = {}
+        self.whole_rows: dict[str, int] = {}
+        """For an input that hands over only the rows that differ: by entity, how many rows it has in all."""
+        self._shortcuts: dict[str, Shortcuts] = {}
+
+    def open_part(self, entity_name: str, **options: Any) -> "Part":
+        """Start one table of the input. The options are those of `Part`."""
+        # These load Polars, which a batch without rows, such as an undo, does without.
+        from hub.engine.fast_path.shortcuts import Shortcuts
+        from hub.engine.part import Part
+
+        run = self.run
+        entity = run.configuration.entity(entity_name)
+        if entity.name not in run.entities:
+            raise Refused(
+                "entity_not_in_job",
+                f"The job '{run.batch.job}' takes no {entity.plural}. "
+                f"Use the job '{run.configuration.job_for(entity.name)}'.",
+            )
+        run.flush()
+        if entity.name not in self.tables:
+            table = self.tables[entity.name] = InputTable.create(entity, f"batch_input_{len(self.tables)}")
+            self._shortcuts[entity.name] = Shortcuts(run, table, self.tables, self.takes_shortcuts)
+        part = Part(run, self.tables[entity.name], len(self.parts), self._shortcuts[entity.name], **options)
+        self.parts.append(part)
+        return part
+
+    @property
+    def rows(self) -> int:
+        return sum(part.rows for part in self.parts)
+
+    def counted(self) -> Effects:
+        """The rows that have been handed over so far."""
+        return sum((Effects.counted(name, rows=table.rows) for name, table in self.tables.items()), Effects())
+
+    def finish(self) -> Effects:
+        """Complete the input tables. Gives what the shortcuts wrote."""
+        of_file = {seen for part in self.parts for evidence in part.evidence.values() for seen in evidence}
+        for part in self.parts:
+            part.finish(of_file)
+        self.run.flush()
+        for name, rows in self.whole_rows.items():
+            if name in self.tables:
+                self.tables[name].whole_rows = rows
+        return sum((shortcuts.finish() for shortcuts in self._shortcuts.values()), Effects())
