@@ -146,9 +146,9 @@ def _print_messages(console: "Console", shown: dict[str, Any]) -> None:
 def _print_next_steps(console: "Console", batch: Batch) -> None:
     location = "" if str(batch.location) == "default/main" else f" --location {batch.location}"
     if batch.load.kind in ("file", "feed") and any(counts["rejected"] for counts in batch.counts.values()):
-        # The good rows of a failed batch are not in its error workbook, and still have to be sent.
-        purpose = "to fix in your own file" if batch.status == Batch.Status.FAILED else "to fix and upload"
-        console.print(f"\nThe rejected rows, {purpose}: assay report {batch.pk} --errors errors.xlsx{location}")
+        console.print(
+            f"\nTo fix the rejected rows in a workbook: assay report {batch.pk} --errors errors.xlsx{location}"
+        )
     if batch.status in Batch.APPROVABLE:
         console.print(f"\nTo apply it: assay approve {batch.pk}{location}")
 

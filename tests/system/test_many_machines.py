@@ -77,8 +77,8 @@ def hub(s3, outside_database, succeed, tmp_path_factory):
         return shared | {"ASSAY_HOME": str(tmp_path_factory.mktemp("machine"))}
 
     set_up = f"""
-from hub.locations import create_location
-from portal.accounts import create_account, create_token
+from hub.upkeep.locations import create_location
+from portal.access.accounts import create_account, create_token
 for tenant in {TENANTS}:
     location = create_location(f"{{tenant}}/main")
     print(create_token(location, "publisher", actor="")[1])

@@ -1,4 +1,4 @@
-"""A batch's rejected rows, in the columns of their file, to be fixed and uploaded again."""
+"""The rows that a batch still has to load, in the columns of their file, to be fixed and uploaded again."""
 
 from collections.abc import Iterator
 from typing import IO
@@ -16,7 +16,7 @@ from uploads.loading.corrections import LEFT_ALONE, Part, parts_by_sheet
 from uploads.loading.sheets import Instructions, Sheets
 from uploads.models import StoredFile
 from uploads.readers import Chunk, Table
-from uploads.writers.xlsx import MAX_CELL_LENGTH, Book
+from uploads.writers.xlsx import MAX_CELL_LENGTH, MAX_ROWS, Book
 
 UNREADABLE = "#N/A"
 """Stands for what a workbook cannot show as it was. Left as it is, it is rejected again."""
@@ -26,7 +26,7 @@ _LISTED = ("entity", "key", "line", "column", "value", "message")
 
 
 def write_errors(batch: Batch, out: IO[bytes]) -> None:
-    """Where the rows came in no file, or that is gone, the workbook only lists the errors."""
+    """It holds the rejected rows, and the good ones too if none was applied. Without the rows, it lists the errors."""
     if batch.status in Batch.UNFINISHED:
         raise WrongState("not_finished", f"Batch {batch.pk} is {batch.status}. Ask again when it has ended.")
     errors = Message.objects.of(batch.location).filter(batch=batch, level=Message.Level.ERROR)
@@ -34,7 +34,9 @@ def write_errors(batch: Batch, out: IO[bytes]) -> None:
     parts = [part for of_sheet in sheets.values() for part in of_sheet]
     stored = StoredFile.objects.of(batch.location).filter(load=batch.load_id).exclude(content="").first()
     book = Book(title=message_header(batch.pk))
-    if not (stored and any(_errors_of(errors, of_sheet).exists() for of_sheet in sheets.values())):
+    all_rows = not batch.load.batches.filter(status__in=Batch.APPLIED).exists()
+    faulty = [of_sheet for of_sheet in sheets.values() if _errors_of(errors, of_sheet).exists()]
+    if not (stored and faulty) or (all_rows and not _can_hold_whole_file(batch, errors, parts)):
         rows = list(errors.order_by("position").values_list(*_LISTED))
         book.add_sheet("Errors", _LISTED, [pl.DataFrame(rows, dict.fromkeys(_LISTED, pl.String), orient="row")])
         book.save(out)
@@ -43,19 +45,24 @@ def write_errors(batch: Batch, out: IO[bytes]) -> None:
     mapping = {part["entity"]: EntityMapping.model_validate(part["details"]["mapping"]) for part in parts}
     with stored.on_disk() as path:
         tables = Sheets(batch.location, configuration, path, stored.name, Instructions(mapping=mapping)).tables()
-        for of_sheet in sheets.values():
-            _add_sheet(book, batch, errors, of_sheet, tables)
+        for of_sheet in sheets.values() if all_rows else faulty:
+            _add_sheet(book, batch, _errors_of(errors, of_sheet), of_sheet, tables, all_rows)
         book.save(out)
+
+
+def _can_hold_whole_file(batch: Batch, errors: QuerySet[Message], parts: list[Part]) -> bool:
+    # A fault of the file as a whole ends the reading, so later sheets would be missing.
+    broke_off = batch.status == Batch.Status.FAILED and errors.filter(line=None).exists()
+    return not broke_off and all(part["rows"] < MAX_ROWS for part in parts)
 
 
 def _errors_of(errors: QuerySet[Message], parts: list[Part]) -> QuerySet[Message]:
     return errors.filter(sheet=parts[0]["sheet"], entity__in=[part["entity"] for part in parts], line__isnull=False)
 
 
-def _add_sheet(book: Book, batch: Batch, errors: QuerySet[Message], parts: list[Part], tables: Iterator[Table]) -> None:
-    errors = _errors_of(errors, parts)
-    if not errors.exists():
-        return
+def _add_sheet(
+    book: Book, batch: Batch, errors: QuerySet[Message], parts: list[Part], tables: Iterator[Table], all_rows: bool
+) -> None:
     headers: list[str] = parts[0]["details"]["headers"]
     shown = [position for position, header in enumerate(headers) if header and not batch_corrected([header])]
     labels = {label for part in parts for label in part["columns"].values()}
@@ -66,9 +73,10 @@ def _add_sheet(book: Book, batch: Batch, errors: QuerySet[Message], parts: list[
     book.add_sheet(
         parts[0]["details"]["error_sheet"],
         [*(headers[position] for position in shown), message_header(batch.pk)],
-        _rejected_rows(tables, parts[0], errors, shown, read),
+        _rows(tables, parts[0], errors, shown, read, all_rows),
         styles,
         widths={len(shown): _MESSAGE_WIDTH},
+        with_filter=all_rows,
     )
 
 
@@ -85,8 +93,8 @@ def _style(book: Book, number: int, position: int, labels: list[str]) -> pl.Expr
     )
 
 
-def _rejected_rows(
-    tables: Iterator[Table], part: Part, errors: QuerySet[Message], shown: list[int], read: list[int]
+def _rows(
+    tables: Iterator[Table], part: Part, errors: QuerySet[Message], shown: list[int], read: list[int], all_rows: bool
 ) -> Iterator[pl.DataFrame]:
     by_line = errors.values_list("line").annotate(
         said=StringAgg("message", " ", order_by="position"), columns=ArrayAgg("column", distinct=True)
@@ -96,9 +104,10 @@ def _rejected_rows(
     for table in tables:
         if table.shown_sheet == part["sheet"]:
             for chunk in table.chunks:
-                rejected = _faithful(chunk, shown, read).join(messages, on="line", maintain_order="left")
+                cells = _faithful(chunk, shown, read)
+                rows = cells.join(messages, on="line", how="left" if all_rows else "inner", maintain_order="left")
                 message = pl.concat_str("message", "remark", ignore_nulls=True).str.head(MAX_CELL_LENGTH)
-                yield rejected.select(*map(str, shown), message, "columns", "^typed .*$")
+                yield rows.select(*map(str, shown), message, "columns", "^typed .*$")
             return
 
 

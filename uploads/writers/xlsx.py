@@ -54,12 +54,15 @@ class Book:
         frames: Iterable[pl.DataFrame],
         styles: Styles | None = None,
         widths: Mapping[int, int] | None = None,
+        with_filter: bool = False,
     ) -> None:
         """Each frame starts with one text column for each header. They are read when the book is saved."""
         if len(headers) > MAX_COLUMNS:
             raise _too_large(f"{MAX_COLUMNS:,} columns")
         sheet = self._workbook.create_sheet(name)
         sheet.freeze_panes = "A2"
+        if with_filter:
+            sheet.auto_filter.ref = f"A1:{get_column_letter(len(headers))}1"
         for position, header in enumerate(headers):
             column = sheet.column_dimensions[get_column_letter(position + 1)]
             column.width = (widths or {}).get(position, column_width(header))

@@ -141,3 +141,20 @@ def test_nested_and_listed_sources_keep_their_own_rows(location, upload):
 def test_in_json_its_mark_for_a_left_out_field_is_plain_text(upload, records):
     upload("sites.json", '[{"key": "A", "name": "(leave as it is)"}]')
     assert column(records("site"), "name") == {"A": "(leave as it is)"}
+
+
+@pytest.mark.parametrize("option", ["strict", "preview"])
+def test_where_nothing_was_applied_it_holds_the_good_rows_too(location, upload, records, option):
+    sites = [["key", "country", "latitude"], ["A", "BE", 1.234], ["B", "Belgum", None], ["C", "FR", 2]]
+    report = upload("estate.xlsx", workbook(Sites=sites, Sources=[["key", "site"], ["M", "A"]]), **{option: True})
+    book = error_workbook(location, report)
+    assert [cell.fill.fgColor.rgb == RED for cell in book["Sites"]["B"][1:]] == [False, True, False]
+    book["Sites"]["B3"] = "Belgium"
+    report = upload("errors.xlsx", saved(book))
+    assert (report["status"], outcome(report)) == ("done", {"site": {"created": 3}, "source": {"created": 1}})
+    assert column(records("site"), "latitude") == {"A": 1.234, "B": None, "C": 2}
+
+
+def test_a_file_that_was_not_read_to_its_end_only_has_its_errors_listed(location, upload):
+    file = workbook(Sites=[["key", "country"], ["A", "Belgum"], ["B", "BE"]], Sources=[["name", "site"], ["M", "B"]])
+    assert error_workbook(location, upload("estate.xlsx", file)).sheetnames == ["Errors"]
