@@ -60,7 +60,7 @@ ASSAY_INPUTS: dict[str, str] = {
     "golden": "hub.golden.tasks",
 }
 ASSAY_ERASERS: list[str] = [
-    # Each is called with (location, entity, keys, publisher or None).
+    # Each is called with a hub.records.erasure.Erasure, and gives the ids of the loads that held the record.
     "hub.landing.rows.erase",
     "hub.edits.erase",
     "uploads.feeds.erase.erase",

@@ -69,24 +69,6 @@ def previewed_changes(
         yield f"1-{row.position}", change
 
 
-def erase_previewed(location: Location, entity: Entity, keys: list[str]) -> set[int]:
-    """Gives the batches that had shown one of these records."""
-    changes = PreviewedChange.objects.of(location).filter(entity=entity.name, key__in=keys)
-    batches = set(changes.values_list("batch_id", flat=True))
-    changes.delete()
-    mentions = Q(*(Q(columns__contains=json.dumps(key, ensure_ascii=False)) for key in keys), _connector=Q.OR)
-    for page in PreviewedCreates.objects.of(location).filter(mentions, entity=entity.name):
-        columns = json.loads(page.columns)
-        if not all(kept := [key not in keys for key in columns["key"]]):
-            batches.add(page.batch_id)
-            others = {name: list(compress(values, kept)) for name, values in columns.items()}
-            page.columns = json.dumps(others, ensure_ascii=False)
-            page.save(update_fields=["columns"])
-    # What these showed is gone, so approving one gives a fresh preview.
-    Batch.objects.of(location).filter(pk__in=batches).update(digest="erased")
-    return batches
-
-
 def _records(page: PreviewedCreates) -> Iterator[dict[str, Any]]:
     columns = json.loads(page.columns)
     return (dict(zip(columns, values, strict=True)) for values in zip(*columns.values(), strict=True))

@@ -1,18 +1,28 @@
 """Erases a golden record with its links, their past and their requests. `hub.upkeep.erase` takes the contributions."""
 
+import json
 from collections import defaultdict
 from collections.abc import Iterable
+from typing import Any
 
 from django.db.models import Q
+from psycopg.sql import SQL
 
 from hub.errors import Refused
-from hub.golden.channels.requests import listed
+from hub.golden.channels.requests import derive_requests, listed
 from hub.golden.reading.find import find_golden
 from hub.golden.scope import Scope, shared_statements
+from hub.golden.survivorship import winners
 from hub.golden.tasks import KIND, submit_upkeep
-from hub.models import GoldenRecord, Link, Load, Location, PreviewedChange, Reference, Request, Superseded
+from hub.models import Batch, GoldenRecord, Link, Load, Location, PreviewedChange, Reference, Request, Superseded
 from hub.records.search import as_stored
 from hub.schema.entities import Entity
+
+ERASED_VALUE = "(erased)"
+"""Stands for an erased value that a publisher was told, so that it is still sent a correction."""
+
+Values = set[tuple[str, str]]
+"""Pairs of a field and a value."""
 
 
 def erase_golden(location: Location, entity: Entity, key: str, publisher: str | None) -> list[Link]:
@@ -26,7 +36,7 @@ def erase_golden(location: Location, entity: Entity, key: str, publisher: str | 
 
 
 def still_linked(location: Location, contribution_ids: Iterable[int]) -> set[int]:
-    """After `erase_golden` these are someone else's, who had the same key earlier or later."""
+    """The contributions that `erase_golden` left. They are someone else's, who had the same key earlier or later."""
     links = Link.objects.of(location).filter(contribution__in=contribution_ids)
     return set(links.values_list("contribution_id", flat=True))
 
@@ -36,26 +46,103 @@ def _erase(scope: Scope, goldens: set[int], links: list[Link]) -> None:
 
     location, entity = scope.location, scope.entity
     link_ids = [link.pk for link in links]
-    own = goldens.union(GoldenRecord.unscoped.filter(merged_into__in=goldens).values_list("pk", flat=True))
     past = Superseded.objects.of(location)
     past_links = past.filter(kind="link", record_id__in=link_ids)
-    # A golden record that a split or an undo took it from once had its values too.
-    former = own.union(filter(None, past_links.values_list("golden_id", flat=True)))
+    versions = [*Link.unscoped.filter(pk__in=link_ids).values(), *past_links.values_list("row", flat=True)]
+    # Every golden record that the person was ever linked to has had their values.
+    former = goldens | {version["golden_id"] for version in versions if version["golden_id"]}
+    merged = GoldenRecord.unscoped.filter(merged_into__in=goldens).values_list("pk", flat=True)
+    own = goldens.union(merged, former - _ever_linked(location, former, link_ids))
+    others = former - own
+    overrides = [
+        *GoldenRecord.unscoped.filter(pk__in=own).values_list("overrides", flat=True),
+        *past.filter(kind="golden", record_id__in=own).values_list("row__overrides", flat=True),
+    ]
+    overridden = _pairs(scope, overrides)
+    values = overridden | _pairs(scope, [version["values"] for version in versions])
 
     _refresh_dependants(scope, own)
-    past.filter(kind="golden", record_id__in=former).delete()
     past_links.delete()
-    Request.unscoped.filter(Q(golden__in=own) | Q(link__in=link_ids)).delete()
+    Request.unscoped.filter(Q(golden__in=own) | Q(link__in=link_ids)).exclude(
+        link__in=Link.unscoped.filter(golden__isnull=False, requests__golden__in=own).exclude(pk__in=link_ids)
+    ).delete()
     Reference.unscoped.filter(link__in=link_ids).delete()
     Link.unscoped.filter(pk__in=link_ids).delete()
-    # The ids stay, as other records may still refer to them.
+    # The ids stay, because other records may still refer to them.
     GoldenRecord.unscoped.filter(pk__in=own).update(values={}, overrides=None, ended=True)
-    previewed = PreviewedChange.objects.of(location).filter(entity=entity.name, operation="golden")
-    previewed.filter(key__in=map(str, former)).delete()
+    for version in past.filter(kind="golden", record_id__in=own | others):
+        _rewrite_past(scope, version, values, overridden)
+    _rewrite_requests(scope, own | others, values)
+    _erase_previews(scope, own, others, values)
     for load in Load.objects.of(location).filter(kind=KIND, details__arguments__golden_id__in=list(own)):
         load.details["arguments"] |= {name: {} for name in ("values", "links") if name in load.details["arguments"]}
         load.save(update_fields=["details"])
     forget(location, entity.name, link_ids)
+
+
+def _ever_linked(location: Location, goldens: set[int], except_links: list[int]) -> set[int]:
+    """Those of the golden records that have, or once had, another link."""
+    present = Link.unscoped.filter(golden__in=goldens).exclude(pk__in=except_links)
+    past = Superseded.objects.of(location).filter(kind="link", golden_id__in=goldens)
+    earlier = past.exclude(record_id__in=except_links).values_list("golden_id", flat=True)
+    return set(filter(None, [*present.values_list("golden_id", flat=True), *earlier]))
+
+
+def _pairs(scope: Scope, objects: Iterable[dict[str, Any] | None]) -> Values:
+    """References are left out: a golden id says nothing about a person."""
+    pairs = (pair for values in objects for pair in (values or {}).items())
+    return {(name, value) for name, value in pairs if isinstance(value, str) and name not in scope.domain.references}
+
+
+def _is_among(values: Values, name: str, value: Any) -> bool:
+    return isinstance(value, str) and (name, value) in values
+
+
+def _rewrite_past(scope: Scope, version: Superseded, values: Values, overridden: Values) -> None:
+    """Give an earlier version of a golden record the values that it would have had without the erased links."""
+    place = {"golden": version.record_id, "until": version.until}
+    query = winners(scope.domain, SQL("%(golden)s"))
+    links, chosen = scope.sql(shared_statements, "past_winners", place, winners=query).fetchone()
+    row = version.row
+    if links:
+        overrides = {name: text for name, text in (row["overrides"] or {}).items() if not _is_among(overridden, name, text)}
+        instead = json.loads(chosen or "{}") | overrides
+        kept = {name: instead.get(name) if _is_among(values, name, text) else text for name, text in row["values"].items()}
+        row |= {"values": {name: text for name, text in kept.items() if text is not None}, "overrides": overrides or None}
+    else:
+        row |= {"values": {}, "overrides": None, "ended": True}
+    version.save(update_fields=["row"])
+
+
+def _rewrite_requests(scope: Scope, goldens: set[int], values: Values) -> None:
+    """Requests about someone else may carry the person's values. Put that record's present values in their place."""
+    changed = set()
+    for request in Request.unscoped.filter(golden__in=goldens).exclude(sent=None, told=None):
+        golden_id = request.link.golden_id if request.link else request.golden_id
+        present = GoldenRecord.unscoped.filter(pk=golden_id).values_list("values", flat=True).first() or {}
+        for carried, instead in ((request.told, None), (request.sent and request.sent["fields"], present)):
+            for name, text in (carried or {}).items():
+                if _is_among(values, name, text) and present.get(name) != text:
+                    carried[name] = ERASED_VALUE if instead is None else instead.get(name)
+                    changed.add(golden_id)
+        request.save(update_fields=["told", "sent"])
+    with scope.locked():
+        derive_requests(scope, listed(filter(None, changed)))
+
+
+def _erase_previews(scope: Scope, own: set[int], others: set[int], values: Values) -> None:
+    """The previews of the person's golden records, and those of other people's that show the person's values."""
+    previewed = PreviewedChange.objects.of(scope.location).filter(entity=scope.name)
+    shared = own | others
+    earlier = Superseded.objects.of(scope.location).filter(kind="link", golden_id__in=shared).values("record_id")
+    keys = Link.unscoped.filter(Q(golden__in=shared) | Q(pk__in=earlier)).values_list("key", flat=True)
+    about = Q(operation="golden", key__in=[*map(str, shared), "new"]) | Q(operation="request", key__in=list(keys))
+    texts = {json.dumps(text, ensure_ascii=False) for _, text in values}
+    for change in previewed.filter(about):
+        is_own = change.operation == "golden" and change.key in map(str, own)
+        if is_own or any(text in f"{change.before} {change.after}" for text in texts):
+            Batch.unscoped.filter(pk=change.batch_id).update(digest="erased")
+            change.delete()
 
 
 def _of_person(scope: Scope, key: str, publisher: str | None) -> tuple[set[int], list[Link]]:

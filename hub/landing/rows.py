@@ -14,6 +14,7 @@ from hub.engine.copier import Copier
 from hub.landing.provision import provide
 from hub.landing.tables import landed_entities, landing_columns, landing_table
 from hub.models import Load, Location
+from hub.records.erasure import Erasure
 from hub.schema.entities import Entity
 from hub.schema.values.lists import SPACES
 
@@ -58,13 +59,16 @@ def landed(load: Load) -> list[Landed]:
     ]
 
 
-def erase(location: Location, entity: Entity, keys: Sequence[str], publisher: str | None = None) -> None:
-    """Remove the rows of an erased record from every load that still has some."""
-    if entity.name in landing_columns(location.pk):
-        computed = entity.field["key"].computed_from
-        statements.run(
-            "erase",
-            {"keys": list(keys), "publisher": publisher if entity.keyed_by_publisher else None, "spaces": SPACES},
-            table=landing_table(location.pk, entity.name),
-            computed=SQL("lower(landed.{})").format(Identifier(computed)) if computed else SQL("NULL"),
-        )
+def erase(erasure: Erasure) -> set[int]:
+    """Remove the rows of an erased record from every load that still has some, and give those loads."""
+    location, entity = erasure.location, erasure.entity
+    if entity.name not in landing_columns(location.pk):
+        return set()
+    computed = entity.field["key"].computed_from
+    removed = statements.run(
+        "erase",
+        {"keys": erasure.keys, "publisher": erasure.publisher, "spaces": SPACES},
+        table=landing_table(location.pk, entity.name),
+        computed=SQL("lower(landed.{})").format(Identifier(computed)) if computed else SQL("NULL"),
+    )
+    return {load for (load,) in removed}

@@ -12,7 +12,7 @@ COUNTS = ("old", "new", "added", "updated", "deleted")
 
 
 class FeedState(Scoped):
-    """Whoever holds this row's lock picks up the feed's files. Like the log, it outlives the configuration."""
+    """Whoever holds this row's lock picks up the feed's files. It stays when the feed leaves the configuration."""
 
     name = models.TextField()
     schedule = models.TextField(db_default="", help_text="The cron schedule and time zone that `due_at` follows.")
@@ -29,8 +29,12 @@ class FeedState(Scoped):
         return self.name
 
 
+def folder_of(feed: FeedState) -> str:
+    return f"feeds/{feed.location_id}/{feed.name}"
+
+
 def stored_name(run: "FeedRun", name: str) -> str:
-    return f"feeds/{run.location_id}/{run.feed.name}/{run.pk}-{secrets.token_hex(4)}/{name}"
+    return f"{folder_of(run.feed)}/{run.pk}-{secrets.token_hex(4)}/{name}"
 
 
 class FeedRun(Scoped):
@@ -54,6 +58,7 @@ class FeedRun(Scoped):
     stat = models.FileField(upload_to=stored_name, max_length=300)
     entity = models.TextField(db_default="")
     evidence = models.JSONField(null=True, help_text="How the whole file writes dates and numbers, if that mattered.")
+    ending = models.JSONField(null=True, help_text="How its file ended, to tell whether the next one was cut off.")
     superseded_by = bookkeeping_key("self", null=True, related_name="+")
 
     def __str__(self) -> str:
@@ -70,12 +75,12 @@ class FeedRun(Scoped):
 
 
 class DeliveredRow(Scoped):
-    """The baseline: a 128-bit fingerprint of each row as the hub last took it, and of the one before, for an undo.
+    """The baseline: a 128-bit fingerprint of each row as it was last applied. The one before is kept for an undo.
 
-    NULL says that the feed does not deliver the key (any more). 0 matches no row, which is therefore loaded again.
+    NULL means that the feed does not deliver the key, or no longer. 0 matches no row, so that row is loaded again.
     """
 
-    pk = models.CompositePrimaryKey("feed_id", "key")
+    pk = models.CompositePrimaryKey("feed_id", "beside", "key")
     feed = bookkeeping_key(FeedState, related_name="+")
     batch = bookkeeping_key(Batch, related_name="+", help_text="The last that changed this row.")
     high = models.BigIntegerField(null=True)
@@ -83,3 +88,6 @@ class DeliveredRow(Scoped):
     previous_high = models.BigIntegerField(null=True)
     previous_low = models.BigIntegerField(null=True)
     key = models.TextField(db_collation="C")
+    beside = models.TextField(
+        db_collation="C", db_default="", help_text="Empty for the feed's own entity, else another that its rows hold."
+    )

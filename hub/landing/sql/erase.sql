@@ -7,3 +7,4 @@ WHERE load.id = landed.load_id
       normalize(btrim(landed.new_key, %(spaces)s))
   ] && %(keys)s::text[]
   AND coalesce(coalesce(nullif(btrim(landed.publisher, %(spaces)s), ''), nullif(load.publisher, '')) = %(publisher)s, true)
+RETURNING landed.load_id

@@ -10,8 +10,7 @@ from hub.edits import submit_edit
 from hub.errors import NotFound, Refused
 from hub.models import Batch, Message
 from hub.schema.entities import Entity
-from hub.upkeep.erase import erase_record
-from portal.access.accounts import audit
+from portal import erasing
 from portal.admin.pages.batches import show
 from portal.admin.paging import number
 from portal.admin.record_form import RecordForm
@@ -20,7 +19,6 @@ from portal.admin.site import Visit, page
 from portal.admin.wording import counted
 from portal.api.waiting import wait_for
 from portal.models import Role
-from uploads.erase import delete_files, files_with
 from uploads.models import StoredFile
 
 SAVING_SECONDS = 10
@@ -63,11 +61,7 @@ def erase(visit: Visit, name: str) -> HttpResponse:
         return visit.render("records/erase", f"Erase {key}", entity=entity, key=key, publisher=publisher)
     if visit.posted.get("key", "").strip() != key:
         raise Refused("not_confirmed", f"Type '{key}' to confirm. Nothing was erased.")
-    erased = erase_record(visit.location, name, key, publisher)
-    files = files_with(visit.location, erased)
-    if not (erased.loads or files):
-        raise erased.not_found()
-    audit(visit.location.tenant, visit.actor, f"Erased a {name} in {visit.location}")
+    files = erasing.erase(visit.location, name, key, publisher, actor=visit.actor).files
     return visit.render("records/erased", "Erased", entity=entity, files=files)
 
 
@@ -76,8 +70,7 @@ def delete_stored_files(visit: Visit) -> HttpResponse:
     files = list(
         StoredFile.objects.of(visit.location).filter(load__in=[number(id) for id in visit.posted.getlist("load")])
     )
-    delete_files(files)
-    audit(visit.location.tenant, visit.actor, f"Deleted {counted(len(files), 'stored file')} of {visit.location}")
+    erasing.delete_stored_files(visit.location, files, actor=visit.actor)
     visit.say(f"Deleted {counted(len(files), 'stored file')}.")
     return visit.redirect("home")
 

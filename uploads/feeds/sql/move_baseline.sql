@@ -8,7 +8,7 @@ WITH rejected AS MATERIALIZED (
 )
 INSERT INTO uploads_deliveredrow AS delivered (location_id, feed_id, batch_id, key, high, low)
 SELECT %(location)s, %(feed)s, %(batch)s, key, high, low FROM taken
-ON CONFLICT (feed_id, key) DO UPDATE
+ON CONFLICT (feed_id, beside, key) DO UPDATE
 SET batch_id = excluded.batch_id, high = excluded.high, low = excluded.low,
     previous_high = delivered.high, previous_low = delivered.low;
 
