@@ -11,7 +11,7 @@ from hub.engine.staging import Staging
 from hub.engine.state import Run
 from hub.errors import Refused
 from hub.models import Batch, Load, Location
-from hub.schema.entities import Entity
+from hub.records.erasure import Erasure
 from hub.schema.values.lists import as_cell
 
 
@@ -49,9 +49,14 @@ def applied(run: Run) -> None:
     Load.unscoped.filter(pk=run.load.pk).update(details={**run.load.details, "rows": []})
 
 
-def erase(location: Location, entity: Entity, keys: list[str], publisher: str | None) -> None:
-    for load in Load.objects.of(location).filter(kind="edit", details__entity=entity.name).exclude(details__rows=[]):
-        load.details["rows"] = [
-            row for row in load.details["rows"] if {row.get("key"), row.get("email")}.isdisjoint(keys)
-        ]
-        load.save(update_fields=["details"])
+def erase(erasure: Erasure) -> set[int]:
+    """Remove an erased record from the edits that are not applied yet, and give their loads."""
+    waiting = Load.objects.of(erasure.location).filter(kind="edit", details__entity=erasure.entity.name)
+    changed = set()
+    for load in waiting.exclude(details__rows=[]):
+        kept = [row for row in load.details["rows"] if {row.get("key"), row.get("email")}.isdisjoint(erasure.keys)]
+        if kept != load.details["rows"]:
+            load.details["rows"] = kept
+            load.save(update_fields=["details"])
+            changed.add(load.pk)
+    return changed

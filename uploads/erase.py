@@ -60,7 +60,9 @@ def _has_row(file: StoredFile, path: Path, erased: Erased) -> bool:
         )
     except Refused:
         # The file does not fit its instructions, so any cell may be the key.
-        return any(holds_key(chunk, [], erased.entity, erased.keys) for table in sheets.tables() for chunk in table.chunks)
+        return any(
+            holds_key(chunk, [], erased.entity, erased.keys) for table in sheets.tables() for chunk in table.chunks
+        )
 
 
 def _has_word(path: Path, keys: list[str]) -> bool:

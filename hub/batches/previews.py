@@ -2,7 +2,6 @@
 
 import json
 from collections.abc import Iterator
-from itertools import compress
 from typing import Any
 
 from django.db.models import Q
@@ -10,7 +9,7 @@ from psycopg.sql import SQL, Composable, Identifier, Literal
 
 from hub.batches.changes import shown_change
 from hub.db.statements import Statements, commas
-from hub.models import Batch, Location, PreviewedChange, PreviewedCreates
+from hub.models import Batch, PreviewedChange, PreviewedCreates
 from hub.records.read import document
 from hub.schema.entities import Entity
 

@@ -63,11 +63,10 @@ def _erase(scope: Scope, goldens: set[int], links: list[Link]) -> None:
 
     _refresh_dependants(scope, own)
     past_links.delete()
-    Request.unscoped.filter(Q(golden__in=own) | Q(link__in=link_ids)).exclude(
-        link__in=Link.unscoped.filter(golden__isnull=False, requests__golden__in=own).exclude(pk__in=link_ids)
-    ).delete()
+    Request.unscoped.filter(Q(golden__in=own, link=None) | Q(link__in=link_ids)).delete()
     Reference.unscoped.filter(link__in=link_ids).delete()
     Link.unscoped.filter(pk__in=link_ids).delete()
+    scope.sql(shared_statements, "add_versions", {"goldens": list(own | others)})
     # The ids stay, because other records may still refer to them.
     GoldenRecord.unscoped.filter(pk__in=own).update(values={}, overrides=None, ended=True)
     for version in past.filter(kind="golden", record_id__in=own | others):
@@ -105,10 +104,17 @@ def _rewrite_past(scope: Scope, version: Superseded, values: Values, overridden:
     links, chosen = scope.sql(shared_statements, "past_winners", place, winners=query).fetchone()
     row = version.row
     if links:
-        overrides = {name: text for name, text in (row["overrides"] or {}).items() if not _is_among(overridden, name, text)}
+        overrides = {
+            name: text for name, text in (row["overrides"] or {}).items() if not _is_among(overridden, name, text)
+        }
         instead = json.loads(chosen or "{}") | overrides
-        kept = {name: instead.get(name) if _is_among(values, name, text) else text for name, text in row["values"].items()}
-        row |= {"values": {name: text for name, text in kept.items() if text is not None}, "overrides": overrides or None}
+        kept = {
+            name: instead.get(name) if _is_among(values, name, text) else text for name, text in row["values"].items()
+        }
+        row |= {
+            "values": {name: text for name, text in kept.items() if text is not None},
+            "overrides": overrides or None,
+        }
     else:
         row |= {"values": {}, "overrides": None, "ended": True}
     version.save(update_fields=["row"])

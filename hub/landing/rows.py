@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from contextlib import closing
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -13,7 +13,7 @@ from hub.db.statements import Statements, execute
 from hub.engine.copier import Copier
 from hub.landing.provision import provide
 from hub.landing.tables import landed_entities, landing_columns, landing_table
-from hub.models import Load, Location
+from hub.models import Load
 from hub.records.erasure import Erasure
 from hub.schema.entities import Entity
 from hub.schema.values.lists import SPACES

@@ -53,7 +53,9 @@ def erase_all(location, entity, key):
 
 
 def audited(location):
-    return [text.split()[0] for text in AuditEntry.objects.filter(tenant=location.tenant).values_list("text", flat=True)]
+    return [
+        text.split()[0] for text in AuditEntry.objects.filter(tenant=location.tenant).values_list("text", flat=True)
+    ]
 
 
 @pytest.fixture

@@ -31,7 +31,7 @@ def test_an_erased_person_is_nowhere_and_never_comes_back(upload, undo, approve,
     submit_edit(location, "user", [{"key": "zyx-2", "phone": "1"}], "test")
     assert len(tables_holding("zyx")) == 5
 
-    assert len(erase_record(location, "user", "zyx-2").loads) == 5
+    assert len(erase_record(location, "user", "zyx-2").loads) == 7
     assert tables_holding("zyx") == []
     undo(deleted), undo(renamed)
     assert approve(preview)["status"] == "previewed"
