@@ -34,14 +34,14 @@ def _restored(batch: Batch, entity: Entity, as_of: int | None, ids: Composable) 
     restored = SQL(
         "= ANY (ARRAY(SELECT record_id FROM hub_change"
         " WHERE batch_id = {} AND entity = {} AND operation = 'restore' AND record_id {}))"
-    ).format(Literal(batch.pk), Literal(entity.name), ids)
+    ).format(Literal(batch.pk), Literal(entity.history_name), ids)
     return _appeared(batch, entity, as_of, restored, Literal(batch.undoes_id is not None))
 
 
 def _appeared(batch: Batch, entity: Entity, as_of: int | None, ids: Composable, condition: Composable) -> Composable:
     return statements.compose(
         "created_records",
-        entity=Literal(entity.name),
+        entity=Literal(entity.history_name),
         document=document(entity, "record", as_of),
         states=states(batch.location, entity, as_of, ids),
         condition=condition,
@@ -52,7 +52,7 @@ def _changed(batch: Batch, entity: Entity, ids: Composable) -> Composable:
     return statements.compose(
         "changed_records",
         batch=Literal(batch.pk),
-        entity=Literal(entity.name),
+        entity=Literal(entity.history_name),
         among=ids,
         before=_with_keys(entity, Identifier("change", "before"), batch.pk - 1),
         after=_with_keys(entity, Identifier("change", "after"), batch.pk),

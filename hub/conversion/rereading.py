@@ -65,7 +65,7 @@ class Reading:
             "stored_values",
             table=Identifier(self.entity.table),
             among=among,
-            entity=Literal(self.entity.name),
+            entity=Literal(self.entity.history_name),
             holder=Literal(self.holder),
             field=Literal(ATTRIBUTE + self.field.name),
             zone=zone,

@@ -44,17 +44,18 @@ def created(entity: Entity, first_id: int, count: int) -> Effects:
     """The effects of having inserted so many records since `first_id` was drawn."""
     effects = _written(entity, created=count)
     if count:
-        effects.created_ids[entity.name] = (first_id, next_id(entity))
+        effects.created_ids[entity.history_name] = (first_id, next_id(entity))
     return effects
 
 
 def _written(entity: Entity, **counts: int) -> Effects:
-    return Effects.counted(entity.name, **counts) + Effects(written={entity.name} if any(counts.values()) else set())
+    written = {entity.history_name} if any(counts.values()) else set()
+    return Effects.counted(entity.name, **counts) + Effects(written=written)
 
 
 def restore_records(run: Run, plan: Plan) -> Effects:
     """Bring deleted records back under their ids. The plan names the batch that first created each."""
-    restored = run.sql("restore_records", {"entity": plan.entity.name}, **_insertion(plan)).rowcount
+    restored = run.sql("restore_records", {"entity": plan.entity.history_name}, **_insertion(plan)).rowcount
     return _written(plan.entity, created=restored)
 
 
@@ -99,10 +100,10 @@ def _update(
         return SQL(" || ").join(pieces)
 
     # ON CONFLICT slows a large insert, so it is used only where a record may have a change already.
-    has_history = run.sql("has_history", {"entity": entity.name}).rowcount
+    has_history = run.sql("has_history", {"entity": entity.history_name}).rowcount
     summary = run.sql(
         "update_records",
-        {"entity": entity.name},
+        {"entity": entity.history_name},
         table=Identifier(entity.table),
         rows=rows,
         before=changed_values("stored"),
@@ -115,7 +116,7 @@ def _update(
     if not summary:
         return 0, Effects()
     changes = {entity.named(name): FieldChanges(changed, cleared) for name, changed, cleared, _ in summary}
-    return summary[0][3], Effects(field_changes={entity.name: changes}, written={entity.name})
+    return summary[0][3], Effects(field_changes={entity.name: changes}, written={entity.history_name})
 
 
 def keep_referred(run: Run, plan: Plan, level: str, code: str, lists_too: bool = False) -> int:
@@ -155,7 +156,7 @@ def delete_records(run: Run, plan: Plan) -> Effects:
         if field.many:
             effects += _remove_from_lists(run, plan, referrer, field)
     deleted = run.sql(
-        "delete_records", {"entity": entity.name}, table=Identifier(entity.table), plan=plan.name, values=values
+        "delete_records", {"entity": entity.history_name}, table=Identifier(entity.table), plan=plan.name, values=values
     ).rowcount
     return effects + _written(entity, deleted=deleted)
 

@@ -178,7 +178,7 @@ def check_renames(run: Run, table: InputTable) -> None:
         reject(run, table, "reject_creates_under_new_keys", same_publisher=same_publisher, find_stored=stored)
     run.sql(
         "note_renames",
-        {"entity": table.entity.name},
+        {"entity": table.entity.history_name},
         input=table.name,
         renames=table.beside("renames"),
         find_stored=find_stored(run, table, table.entity, "stored", SQL("incoming.key")),

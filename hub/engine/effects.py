@@ -86,11 +86,11 @@ class Effects:
 
     def touched(self, batch: Batch, entity: Entity) -> Composable:
         """A SELECT of the id and operation of each record that the batch has created or changed."""
-        first, last = self.created_ids.get(entity.name, (0, 0))
+        first, last = self.created_ids.get(entity.history_name, (0, 0))
         return statements.compose(
             "touched",
             table=Identifier(entity.table),
-            entity=Literal(entity.name),
+            entity=Literal(entity.history_name),
             batch=Literal(batch.pk),
             first=Literal(first),
             last=Literal(last),

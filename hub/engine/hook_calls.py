@@ -82,7 +82,7 @@ class HookCalls:
 
     def _planned_as(self, moment: Moment) -> list[str]:
         """The plan's operations that some hook wants to see."""
-        hooked = (operation for operation in self.operations if hooks_for(self.entity.name, operation, moment))
+        hooked = (operation for operation in self.operations if hooks_for(self.entity.history_name, operation, moment))
         return [name for operation in hooked for name in PLANNED_AS[operation]]
 
     def _snapshot(self, plan: Plan, moment: Moment) -> None:
@@ -115,7 +115,7 @@ class HookCalls:
 
     def _call(self, moment: Moment, chunk: list[_Planned]) -> None:
         for operation in self.operations:
-            for function in hooks_for(self.entity.name, operation, moment):
+            for function in hooks_for(self.entity.history_name, operation, moment):
                 rows = [p.row for p in chunk if operation in p.operations and not p.row.rejections]
                 if rows:
                     run = self.run

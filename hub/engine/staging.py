@@ -29,7 +29,7 @@ class Staging:
         from hub.engine.part import Part
 
         run = self.run
-        entity = run.configuration.entity(entity_name)
+        entity = run.configuration.entity(entity_name).input
         if entity.name not in run.entities:
             raise Refused(
                 "entity_not_in_job",

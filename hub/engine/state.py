@@ -72,6 +72,12 @@ class Run:
         return {name: self.configuration.all_entities[name] for name in self.configuration.entities_of(self.batch.job)}
 
     @property
+    def queue_entities(self) -> list[Entity]:
+        """In the same order, all of its queue. Its changes can reach any of them through a reference."""
+        queue_of = self.configuration.queue_of
+        return [entity for name, entity in self.configuration.all_entities.items() if queue_of[name] == self.job.queue]
+
+    @property
     def may_list_changes(self) -> bool:
         """Whether the batch could end as a preview, or has to be compared with one."""
         return bool(self.preview or self.journal.holds or self.batch.approves_id or self.job.approval)

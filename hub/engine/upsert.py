@@ -1,6 +1,7 @@
 """The keyed upsert that serves every entity: the order of its steps."""
 
 from collections.abc import Mapping
+from typing import Protocol
 
 from psycopg.sql import SQL
 
@@ -11,25 +12,39 @@ from hub.engine.hook_calls import HookCalls
 from hub.engine.input_table import InputTable
 from hub.engine.plan import Plan, make_plan
 from hub.engine.state import Run, hashed_joins
+from hub.schema.entities import Entity
 from hub.schema.fields import shown_name
 
 FEW_CLEARED = 10
 """Clearing a field in this many records or fewer never holds a batch."""
 
 
-@hashed_joins()
-def upsert_inputs(run: Run, tables: Mapping[str, InputTable]) -> Effects:
-    """Each entity after those that it refers to; then the deletes, the other way round."""
-    effects, planned = Effects(), []
-    for table in (tables[name] for name in run.entities if name in tables and tables[name].copied):
-        plan, upserted = _upsert(run, table, tables)
-        _hold_if_wiped(run, table, upserted)
-        planned.append((table, plan))
-        effects += upserted
-    for table, plan in reversed(planned):
-        if "operation" in table.sent:
-            effects += _delete(run, table, plan)
-    return effects
+class Writer(Protocol):
+    """Changes one entity's records in two steps. A batch runs every `write` before the first `delete`."""
+
+    entity: Entity
+
+    def write(self) -> Effects: ...
+
+    def delete(self) -> Effects: ...
+
+
+class Upsert:
+    """Writes an input table. `tables` has those of the entities that it refers to."""
+
+    def __init__(self, run: Run, table: InputTable, tables: Mapping[str, InputTable]) -> None:
+        self.run, self.table, self.tables = run, table, tables
+        self.entity = table.entity
+
+    @hashed_joins()
+    def write(self) -> Effects:
+        self._plan, effects = _upsert(self.run, self.table, self.tables)
+        _hold_if_wiped(self.run, self.table, effects)
+        return effects
+
+    @hashed_joins()
+    def delete(self) -> Effects:
+        return _delete(self.run, self.table, self._plan) if "operation" in self.table.sent else Effects()
 
 
 def _upsert(run: Run, table: InputTable, tables: Mapping[str, InputTable]) -> tuple[Plan, Effects]:

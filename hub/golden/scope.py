@@ -38,7 +38,7 @@ class Scope:
 
     @property
     def entity(self) -> Entity:
-        return self.configuration.all_entities[self.name]
+        return self.configuration.all_entities[self.name].input
 
     @property
     def queue_mates(self) -> list["Scope"]:
@@ -74,4 +74,5 @@ class Scope:
         self, statements: Statements, name: str, values: Mapping[str, Any] | None = None, /, **parts: Composable
     ) -> Any:
         own = {"location": self.location.pk, "domain": self.name, "fields": list(self.domain.fields)}
+        own["history"] = self.entity.history_name
         return statements.run(name, {**own, **(values or {})}, **parts)

@@ -3,6 +3,7 @@
 Certification carries them out (`hub.golden.certification.decisions`), so that each takes its turn and can be previewed.
 """
 
+from collections.abc import Collection
 from typing import Any
 
 from django.db import transaction
@@ -11,6 +12,7 @@ from hub.batches.loads import open_load, submit_load
 from hub.engine.effects import Effects
 from hub.engine.staging import Staging
 from hub.engine.state import Run
+from hub.golden.reading.history import LINK_IDS
 from hub.golden.scope import Scope
 from hub.models import Batch, Load
 
@@ -43,3 +45,12 @@ def stage(run: Run, staging: Staging) -> Effects:
 def applied(run: Run) -> None:
     # The arguments can hold a person's keys and values, which history now keeps.
     Load.unscoped.filter(pk=run.load.pk).update(details={**run.load.details, "arguments": {}})
+
+
+def bears_on_domains(run: Run, inputs: Collection[str]) -> bool:
+    """Whether a batch with input for these entities needs certification."""
+    undone = run.batch.undoes
+    written = [*inputs, *(undone.counts if undone else ())]
+    is_undo_of_links = undone is not None and LINK_IDS in undone.created_ids
+    domains = {entity.name for entity in run.queue_entities if entity.input.is_certified}
+    return bool(domains) and (run.load.kind == KIND or is_undo_of_links or not domains.isdisjoint(written))

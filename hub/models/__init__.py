@@ -3,6 +3,7 @@ from hub.models.golden import Contribution, DomainLock, GoldenRecord, InitialLoa
 from hub.models.history import Change, PreviewedChange, PreviewedCreates
 from hub.models.loads import Batch, Heartbeat, Load, Message, Queue, QueueGate, Route, SqlLogin, Stream
 from hub.models.locations import ConfigurationVersion, Location, Tenant
+from hub.models.mastering import MasteredKey, Naming, WaitingRow
 from hub.models.matching import MatchBucket, MatchIndex
 
 __all__ = [
@@ -18,9 +19,11 @@ __all__ = [
     "Link",
     "Load",
     "Location",
+    "MasteredKey",
     "MatchBucket",
     "MatchIndex",
     "Message",
+    "Naming",
     "PreviewedChange",
     "PreviewedCreates",
     "Queue",
@@ -36,4 +39,5 @@ __all__ = [
     "Superseded",
     "Tenant",
     "User",
+    "WaitingRow",
 ]

@@ -3,8 +3,9 @@
 Data flows one way. The input module of the load's kind stages rows into input tables, the upsert writes those to the
 records, and certification follows. Each step returns its `Effects`, and their sum decides the outcome.
 
-An input module has `stage(run, staging)`, which may return effects of its own. It may also have `applied(run)`, called
-after the last step and rolled back with it, and `ended(run, outcome)`, called whatever the outcome.
+An input module has `stage(run, staging)`, which may return effects of its own. It may also have `writers(run)`, for
+changes that come from no input table; `applied(run)`, called after the last step and rolled back with it; and
+`ended(run, outcome)`, called whatever the outcome.
 """
 
 import logging
@@ -31,9 +32,9 @@ from hub.engine.outcome import Outcome, count_rejected, decide, failed, write_re
 from hub.engine.rollback_spool import Kept
 from hub.engine.staging import Staging
 from hub.engine.state import Journal, Run
-from hub.engine.upsert import upsert_inputs
 from hub.errors import Refused
 from hub.models import Batch
+from hub.queues.write_order import write_in_order
 
 logger = logging.getLogger(__name__)
 
@@ -109,12 +110,8 @@ def _stage(run: Run, input_module: ModuleType, staging: Staging) -> Effects:
 
 
 def _apply(run: Run, input_module: ModuleType, tables: Mapping[str, InputTable], effects: Effects) -> Effects:
-    effects += upsert_inputs(run, tables)
-    effects += count_rejected(run, tables)
-    if any(entity.is_certified for entity in run.entities.values()):
-        from hub.golden.certification.run import certify
-
-        effects += certify(run, tables, effects)
+    writers = input_module.writers(run) if hasattr(input_module, "writers") else []
+    effects = write_in_order(run, tables, writers, effects) + count_rejected(run, tables)
     if hasattr(input_module, "applied"):
         input_module.applied(run)
     return effects

@@ -47,7 +47,7 @@ def states(location: Location, entity: Entity, as_of: int | None = None, ids: Co
     if as_of is None:
         return SQL("SELECT * FROM {table} AS stored WHERE {owned} AND id {among}").format(**parts)
     return statements.compose(
-        "states", location=Literal(location.pk), entity=Literal(entity.name), batch=Literal(as_of), **parts
+        "states", location=Literal(location.pk), entity=Literal(entity.history_name), batch=Literal(as_of), **parts
     )
 
 

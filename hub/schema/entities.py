@@ -1,10 +1,10 @@
 """The description of each entity."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
-from hub.models import Event, Record, Site, Source, User
+from hub.models import Contribution, Event, Record, Site, Source, User
 from hub.schema.fields import MOST_DEGREES, Field, Kind
 
 KEY = Field("key", "key", "Your own name for the record: text that stays the same.", required=True, column="key")
@@ -30,6 +30,8 @@ class Entity:
     """Each publisher has keys of its own, so a record is identified by publisher and key."""
     is_certified: bool = False
     """Its records are contributions, from which certification builds golden records."""
+    is_mastered: bool = False
+    """Its records are golden records. True of the entity itself, and of its `input`."""
     in_order: tuple[str, str] | None = None
     """Two fields, of which the second may not be before the first."""
 
@@ -63,6 +65,21 @@ class Entity:
     @property
     def identity(self) -> tuple[str, ...]:
         return ("publisher", "key") if self.keyed_by_publisher else ("key",)
+
+    @cached_property
+    def input(self) -> "Entity":
+        """What its rows are loaded as: the entity itself or, if it is mastered, contributions with the same fields."""
+        if self.is_certified or not self.is_mastered:
+            return self
+        key, *others = self.fields
+        fields = (key, *(replace(field, column=None) for field in others))
+        shared = {"model": Contribution, "scope_column": "domain", "keyed_by_publisher": True, "is_certified": True}
+        return replace(self, fields=fields, in_order=None, **shared)  # type: ignore[arg-type]
+
+    @property
+    def history_name(self) -> str:
+        """The name of its ids in the history. A mastered entity's records and contributions are two tables."""
+        return f"{self.name}.contributions" if self.is_mastered and self.is_certified else self.name
 
     @property
     def table(self) -> str:

@@ -68,6 +68,26 @@ BEGIN
     END;
 END $$;
 
+-- The link that a publisher's key names. A key that is in use comes before one that a renamed record had.
+CREATE OR REPLACE FUNCTION hub_link_named(location bigint, of_domain text, history text, sender text, sent text)
+RETURNS TABLE (link_id bigint, golden_id bigint) LANGUAGE sql STABLE AS $$
+    SELECT id, golden_id
+    FROM (
+        SELECT id, publisher, state, golden_id, NULL::bigint AS renamed_in FROM hub_link
+        WHERE location_id = location AND domain = of_domain AND key = sent
+        UNION ALL
+        SELECT link.id, link.publisher, link.state, link.golden_id, change.batch_id
+        FROM hub_change AS change,
+        LATERAL (SELECT * FROM hub_link WHERE contribution_id = change.record_id OFFSET 0) AS link
+        WHERE change.key = sent AND change.before ? 'key' AND change.operation = 'update'
+            AND change.location_id = location AND change.entity = history
+        OFFSET 0
+    ) AS named
+    WHERE sender IS NOT NULL AND publisher = sender AND state <> 'withdrawn'
+    ORDER BY state <> 'live', renamed_in DESC NULLS FIRST, id DESC
+    LIMIT 1
+$$;
+
 -- The key of a golden record for the first of these publishers that has one.
 CREATE OR REPLACE FUNCTION hub_key_of(golden text, publishers jsonb) RETURNS TABLE (key text) LANGUAGE sql STABLE AS $$
     SELECT link.key

@@ -4,13 +4,11 @@ from django.db import transaction
 
 from hub.batches.loads import open_load, submit_load
 from hub.config.document import get_configuration
-from hub.conversion.input import convert_restored
-from hub.engine.effects import Effects
 from hub.engine.staging import Staging
 from hub.engine.state import Run
 from hub.errors import WrongState
 from hub.models import Batch
-from hub.undo.take_back import take_back
+from hub.undo.take_back import Reversal, reversals
 
 
 def undo_batch(batch: Batch, actor: str, preview: bool = False, strict: bool = False) -> Batch:
@@ -26,11 +24,12 @@ def undo_batch(batch: Batch, actor: str, preview: bool = False, strict: bool = F
         return submit_load(load, _job(batch), actor=actor, preview=preview, strict=strict, undoes=batch, repair=True)
 
 
-def stage(run: Run, staging: Staging) -> Effects:
-    undone = Batch.objects.of(run.location).get(undos=run.batch)
-    _refuse_second(undone, Batch.APPLIED)
-    taken_back = take_back(run, undone)
-    return taken_back + convert_restored(run, undone, taken_back)
+def stage(run: Run, staging: Staging) -> None:
+    _refuse_second(Batch.objects.of(run.location).get(undos=run.batch), Batch.APPLIED)
+
+
+def writers(run: Run) -> list[Reversal]:
+    return reversals(run, Batch.objects.of(run.location).get(undos=run.batch))
 
 
 def _refuse_second(batch: Batch, statuses: tuple[str, ...]) -> None:

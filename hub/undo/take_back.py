@@ -5,6 +5,7 @@ from typing import Any
 
 from psycopg.sql import SQL, Composable, Identifier, Literal
 
+from hub.conversion.input import convert_restored
 from hub.db.statements import Statements, commas
 from hub.engine import apply
 from hub.engine.effects import Effects
@@ -20,13 +21,11 @@ from hub.schema.fields import Field
 statements = Statements(__file__)
 
 
-@hashed_joins()
-def take_back(run: Run, undone: Batch) -> Effects:
+def reversals(run: Run, undone: Batch) -> list["Reversal"]:
+    """Of a mastered entity, the contributions are taken back, and the records follow from them."""
     touched = undone.counts.keys() | undone.field_changes.keys()
-    entities = [entity for entity in run.configuration.all_entities.values() if entity.name in touched]
-    reversals = [Reversal(run, undone, entity, f"batch_undo_{number}") for number, entity in enumerate(entities)]
-    reverted = sum((reversal.restore_and_revert() for reversal in reversals), Effects())
-    return sum((reversal.delete_created() for reversal in reversed(reversals)), reverted)
+    entities = [entity.input for entity in run.configuration.all_entities.values() if entity.name in touched]
+    return [Reversal(run, undone, entity, f"batch_undo_{number}") for number, entity in enumerate(entities)]
 
 
 class Reversal:
@@ -37,9 +36,14 @@ class Reversal:
         self.undone = undone
         self.entity = entity
         self.label = label
-        self.recorded = undone.changes.filter(entity=entity.name).count()
+        self.recorded = undone.changes.filter(entity=entity.history_name).count()
 
-    def restore_and_revert(self) -> Effects:
+    @hashed_joins()
+    def write(self) -> Effects:
+        reverted = self._restore_and_revert()
+        return reverted + convert_restored(self.run, self.undone, reverted)
+
+    def _restore_and_revert(self) -> Effects:
         entity, name = self.entity, Identifier(self.label)
         counted = Effects.counted(entity.name, rows=self.recorded)
         if not self.recorded:
@@ -57,8 +61,10 @@ class Reversal:
         with self._hooks(plan, "create", "update", "move").around(plan):
             return counted + apply.restore_records(self.run, plan) + apply.update_records(self.run, plan)
 
-    def delete_created(self) -> Effects:
-        first, last = self.undone.created_ids.get(self.entity.name, (0, 0))
+    @hashed_joins()
+    def delete(self) -> Effects:
+        """Delete the records that the batch created."""
+        first, last = self.undone.created_ids.get(self.entity.history_name, (0, 0))
         if not (last or (self.recorded and self.undone.undoes_id)):
             return Effects()
         self.run.progress(f"deleting {self.entity.plural}")
@@ -82,6 +88,7 @@ class Reversal:
 
     def _run(self, name: str, **parts: Composable) -> Any:
         values = {**self.run.values, "undone": self.undone.pk, "entity": self.entity.name, "conflict": CONFLICT}
+        values["history"] = self.entity.history_name
         publisher = SQL("stored.publisher" if self.entity.keyed_by_publisher else "NULL::text")
         table = Identifier(self.entity.table)
         return statements.run(name, values, table=table, faults=self.run.faults, publisher=publisher, **parts)

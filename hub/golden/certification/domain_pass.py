@@ -3,7 +3,7 @@
 import json
 from collections import Counter
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -16,6 +16,7 @@ from hub.engine.input_table import InputTable
 from hub.engine.state import Run
 from hub.golden.certification.quality import Chunk
 from hub.golden.channels import requests
+from hub.golden.look_up import look_up
 from hub.golden.scope import Scope, shared_statements
 from hub.golden.stewardship.quarantine import DOUBTS, SECOND_LINK
 from hub.golden.survivorship import choose_values
@@ -79,7 +80,7 @@ class Certification:
 
     def certify(self) -> None:
         """A pass can release what waited in quarantine, such as the children of a parent that it linked."""
-        is_written = self.scope.name in self.upserted.written
+        is_written = self.scope.entity.history_name in self.upserted.written
         touched = self.upserted.touched(self.run.batch, self.scope.entity) if is_written else NOTHING_TOUCHED
         counts = self.upserted.counts.get(self.scope.name)
         if counts and (counts.deleted or (self.input and "operation" in self.input.sent)):
@@ -145,9 +146,8 @@ class Certification:
         if references := self.scope.domain.references:
             self.sql("note_references", {"references": json.dumps(references)})
         for field, target in references.items():
-            default = self.scope.configuration.domains[target].default_publisher
-            given = {"field": field, "target": target, "default_publisher": default}
-            self.sql("resolve_references", given, renamed=statements.compose("renamed_targets"))
+            named = look_up(replace(self.scope, name=target), SQL("sent.publisher"), SQL("sent.key"))
+            self.sql("resolve_references", {"field": field, "target": target}, named=named)
 
     def _awaits_created(self) -> bool:
         return bool(self.scope.rows(Request).filter(link=None, told__isnull=False).exists())

@@ -1,4 +1,4 @@
-"""The last step of a batch that bears on a domain."""
+"""Certification within one batch: what it begins with, each domain's turn, and its report."""
 
 from collections.abc import Mapping
 
@@ -19,40 +19,49 @@ ANALYSED_FROM = 10_000
 """After a batch of this size the next one should not be planned on the statistics of a small table."""
 
 
-def certify(run: Run, tables: Mapping[str, InputTable], upserted: Effects) -> Effects:
-    """`upserted` is what the batch has done so far."""
-    any_domain = next(name for name, entity in run.entities.items() if entity.is_certified)
-    scopes = Scope(run.location, run.configuration, any_domain).queue_mates
-    has_input = any(scope.name in tables for scope in scopes)
-    undoes_domain = run.batch.undoes is not None and history.LINK_IDS in run.batch.undoes.created_ids
-    if has_input or undoes_domain or run.load.kind == KIND:
-        with scopes[0].locked():
-            return _certify(run, scopes, tables, upserted)
-    return Effects()
+class Certifier:
+    """Certifies the domains of a batch's queue, one at a time."""
 
+    def __init__(self, run: Run, tables: Mapping[str, InputTable]) -> None:
+        self.run, self.tables = run, tables
+        names = [entity.name for entity in run.queue_entities if entity.input.is_certified]
+        self.scopes = [Scope(run.location, run.configuration, name) for name in names]
+        self.certifications: dict[str, Certification] = {}
 
-def _certify(run: Run, scopes: list[Scope], tables: Mapping[str, InputTable], upserted: Effects) -> Effects:
-    statements.run("begin", run.values)
-    first = FirstIds(*statements.run("first_ids").fetchone())
-    certifications = {
-        scope.name: Certification(run, scope, first, tables.get(scope.name), upserted) for scope in scopes
-    }
-    if run.batch.undoes_id:
-        _take_back(run, run.batch.undoes_id)
-    elif run.load.kind == KIND:
-        carry_out(run, certifications)
-    for certification in certifications.values():
-        certification.certify()
-    last = FirstIds(*statements.run("first_ids").fetchone())
-    execute("SELECT set_config('assay.certifying', '', true)")
-    effects = sum((each.effects for each in certifications.values()), Effects())
-    effects.created_ids[history.LINK_IDS] = (first.link, last.link)
-    worked = [certification for certification in certifications.values() if certification.size]
-    for certification in worked:
-        show(certification, last, effects)
-    if sum(certification.size for certification in worked) >= ANALYSED_FROM:
-        statements.run("analyse")
-    return effects
+    def certify(self, name: str, upserted: Effects) -> None:
+        """`upserted` is what the batch has done so far."""
+        with self.scopes[0].locked():
+            if not self.certifications:
+                self._begin(upserted)
+            self.certifications[name].upserted = upserted
+            self.certifications[name].certify()
+
+    def finish(self) -> Effects:
+        last = FirstIds(*statements.run("first_ids").fetchone())
+        execute("SELECT set_config('assay.certifying', '', true)")
+        effects = sum((each.effects for each in self.certifications.values()), Effects())
+        effects.created_ids[history.LINK_IDS] = (self.first.link, last.link)
+        worked = [certification for certification in self.certifications.values() if certification.size]
+        with self.scopes[0].locked():
+            for certification in worked:
+                show(certification, last, effects)
+        if sum(certification.size for certification in worked) >= ANALYSED_FROM:
+            statements.run("analyse")
+        return effects
+
+    def _begin(self, upserted: Effects) -> None:
+        run = self.run
+        statements.run("begin", run.values)
+        self.first = FirstIds(*statements.run("first_ids").fetchone())
+        for scope in self.scopes:
+            self.certifications[scope.name] = self._start(scope, upserted)
+        if run.batch.undoes_id:
+            _take_back(run, run.batch.undoes_id)
+        elif run.load.kind == KIND:
+            carry_out(run, self.certifications)
+
+    def _start(self, scope: Scope, upserted: Effects) -> Certification:
+        return Certification(self.run, scope, self.first, self.tables.get(scope.name), upserted)
 
 
 def _take_back(run: Run, undone: int) -> None:

@@ -16,7 +16,7 @@ FROM (
     LEFT JOIN LATERAL (SELECT * FROM {table} WHERE id = change.record_id LIMIT 1) AS stored ON true
     CROSS JOIN LATERAL (SELECT to_jsonb(stored) AS record OFFSET 0) AS whole
     CROSS JOIN jsonb_each(change.before) AS earlier (item, value)
-    WHERE change.batch_id = %(undone)s AND change.entity = %(entity)s AND change.operation = 'update'
+    WHERE change.batch_id = %(undone)s AND change.entity = %(history)s AND change.operation = 'update'
     OFFSET 0
 ) AS changed
 WHERE is_gone OR now <> value;

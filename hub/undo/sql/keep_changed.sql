@@ -3,7 +3,7 @@ WITH later AS (
     SELECT record_id AS id, hub_merged(before ORDER BY batch_id DESC) AS as_written
     FROM hub_change
     WHERE record_id BETWEEN (SELECT min(id) FROM {plan}) AND (SELECT max(id) FROM {plan})
-      AND location_id = %(location)s AND entity = %(entity)s AND batch_id > %(undone)s
+      AND location_id = %(location)s AND entity = %(history)s AND batch_id > %(undone)s
     GROUP BY record_id
 ), differing AS (
     SELECT id FROM later

@@ -5,6 +5,6 @@ FROM (
     SELECT id, key, publisher FROM {table} WHERE id BETWEEN {first} AND {last} AND created_batch_id = %(undone)s
     UNION ALL
     SELECT id, key, publisher FROM {table} WHERE id = ANY (ARRAY(
-        SELECT record_id FROM hub_change WHERE batch_id = %(undone)s AND entity = %(entity)s AND operation = 'restore'
+        SELECT record_id FROM hub_change WHERE batch_id = %(undone)s AND entity = %(history)s AND operation = 'restore'
     ))
 ) AS stored

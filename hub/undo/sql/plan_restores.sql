@@ -8,7 +8,7 @@ WITH deleted AS (
     FROM hub_change AS change
     CROSS JOIN jsonb_populate_record(NULL::{table}, change.before) AS record
     CROSS JOIN LATERAL (SELECT {possible} OFFSET 0) AS possible
-    WHERE change.batch_id = %(undone)s AND change.entity = %(entity)s AND change.operation = 'delete'
+    WHERE change.batch_id = %(undone)s AND change.entity = %(history)s AND change.operation = 'delete'
 ), reported AS (
     INSERT INTO {faults} (entity, "row", key, publisher, level, value, code, message)
     SELECT %(entity)s, id, key, publisher, 'warning', key, %(conflict)s, format(

@@ -12,12 +12,12 @@ WITH doubted AS (
     SELECT link.*, link.cause
     FROM hub_change AS change,
     LATERAL (SELECT * FROM hub_link WHERE contribution_id = change.record_id OFFSET 0) AS link
-    WHERE change.batch_id = %(batch)s AND change.entity = %(domain)s AND link.cause IS NOT NULL AND link.state = 'live'
+    WHERE change.batch_id = %(batch)s AND change.entity = %(history)s AND link.cause IS NOT NULL AND link.state = 'live'
 ), reported AS MATERIALIZED (
     SELECT DISTINCT ON (doubted.id) doubted.id, publisher, key, cause, earlier_cause, message, CASE
         WHEN (SELECT created_batch_id FROM hub_contribution WHERE id = contribution_id) = %(batch)s THEN 'create'
         ELSE (SELECT operation FROM hub_change
-            WHERE batch_id = %(batch)s AND entity = %(domain)s AND record_id = contribution_id)
+            WHERE batch_id = %(batch)s AND entity = %(history)s AND record_id = contribution_id)
     END AS operation
     FROM doubted
     WHERE cause <> 'rejected'
