@@ -5,7 +5,7 @@ from django.apps import AppConfig
 from django.db import transaction
 from django.db.models.signals import post_migrate, pre_migrate
 
-INSTALLED = ("history_functions", "references", "life_cycle", "landing", "golden")
+INSTALLED = ("lists", "history_functions", "references", "life_cycle", "landing", "golden")
 """The files of `hub/sql/` that are run as they stand after each `migrate`, and so must be idempotent."""
 
 

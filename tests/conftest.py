@@ -115,7 +115,7 @@ def records(location):
 
     def read(name, location=location):
         entity = get_configuration(location).entity(name)
-        ids = entity.model.objects.of(location).filter(**entity.scope).order_by("key").values_list("pk", flat=True)
+        ids = entity.records(location).order_by("key").values_list("pk", flat=True)
         return {record["key"]: record for record in record_json(location, entity, list(ids))}
 
     return read

@@ -10,7 +10,7 @@ from psycopg.sql import SQL, Composable, Identifier, Literal
 from hub.batches.changes import shown_change
 from hub.db.statements import Statements, commas
 from hub.models import Batch, PreviewedChange, PreviewedCreates
-from hub.records.read import document
+from hub.records.read import document, in_scope
 from hub.schema.entities import Entity
 
 statements = Statements(__file__)
@@ -20,9 +20,9 @@ PAGE = PreviewedCreates.PAGE
 
 def created_documents(batch: Batch, entity: Entity, first: Composable, last: Composable) -> Composable:
     """A SELECT of the records that a running batch has created between two ids, without those ids."""
-    return SQL("SELECT publisher, {} FROM {} AS record WHERE id BETWEEN {} AND {} AND created_batch_id = {}").format(
-        document(entity, "record"), Identifier(entity.table), first, last, Literal(batch.pk)
-    )
+    return SQL(
+        "SELECT publisher, {} FROM {} AS record WHERE id BETWEEN {} AND {} AND created_batch_id = {} AND {}"
+    ).format(document(entity, "record"), Identifier(entity.table), first, last, Literal(batch.pk), in_scope(entity))
 
 
 def pages_of_creates(batch: Batch, entity: Entity, ids: tuple[int, int]) -> Composable:

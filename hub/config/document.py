@@ -1,7 +1,6 @@
 """A location's configuration: one versioned document. `hub.upkeep.configure` changes it."""
 
 import tomllib
-from dataclasses import replace
 from functools import cached_property, lru_cache
 from typing import Annotated, Literal, Self
 from zoneinfo import ZoneInfo
@@ -11,12 +10,19 @@ from django.conf import settings
 from django.utils.module_loading import import_string
 from pydantic import AfterValidator, PrivateAttr, model_validator
 
-from hub.config.domains import Domain, describe_domains
+from hub.config.domains import Domain, describe_domain
+from hub.config.entities import (
+    EntitySettings,
+    describe_entities,
+    in_processing_order,
+    with_distinct_names,
+    with_known_targets,
+)
 from hub.config.stored import UnusableConfiguration, load_stored
 from hub.errors import unknown
 from hub.models import ConfigurationVersion, Location
-from hub.schema.declarations import Codes, FieldDeclaration, FieldName, Name, Section, SqlName, labelled
-from hub.schema.entities import BUILT_IN, Entity
+from hub.schema.declarations import Codes, Name, Section, SqlName, labelled
+from hub.schema.entities import BUILT_IN_LISTS, ENERGY_TYPES, Entity
 from hub.schema.fields import ATTRIBUTE, fold
 
 DEFAULT = "default"
@@ -57,10 +63,6 @@ class LocationSettings(Section):
     country: Annotated[str, pydantic.Field(pattern="^[A-Z]{2}$")] | None = None
 
 
-class EntitySettings(Section):
-    attributes: dict[FieldName, FieldDeclaration] = {}
-
-
 class Job(Section):
     entities: list[str] | None = None
     """None takes every entity of its queue."""
@@ -81,7 +83,7 @@ class Configuration(Section):
 
     location: LocationSettings = LocationSettings()
     lists: dict[Name, Codes] = {}
-    entities: dict[Literal["site", "source", "event", "user"], EntitySettings] = {}
+    entities: dict[SqlName, EntitySettings] = {}
     jobs: dict[Name, Job] = {}
     continuous_loads: dict[Name, ContinuousLoad] = {}
     domains: dict[SqlName, Domain] = {}
@@ -94,13 +96,19 @@ class Configuration(Section):
 
     @cached_property
     def all_entities(self) -> dict[str, Entity]:
-        """Built-in entities with their declared attributes, then domains, in processing order."""
-        described = [*map(self._with_declarations, BUILT_IN), *describe_domains(self.domains, self.lists)]
-        if len({fold(name) for entity in described for name in {entity.name, entity.plural}}) < sum(
-            len({entity.name, entity.plural}) for entity in described
-        ):
-            raise ValueError("a domain's name, or its plural, is already that of another entity")
-        return {entity.name: entity for entity in described}
+        """The built-in entities, the location's own and its domains, in processing order."""
+        described = [
+            *describe_entities(self.entities, self.all_lists),
+            *(describe_domain(name, domain, self.all_lists) for name, domain in self.domains.items()),
+        ]
+        stated = [name for sections in (self.entities, self.domains) for name in sections if sections[name].plural]
+        return in_processing_order(with_known_targets(with_distinct_names(described, stated)))
+
+    @cached_property
+    def all_lists(self) -> dict[str, Codes]:
+        """A list with the name `energy_type` adds to that built-in list. One with any other name stands alone."""
+        energy_types = ENERGY_TYPES | labelled(self.lists.get("energy_type", []))
+        return {**BUILT_IN_LISTS, **self.lists, "energy_type": energy_types}
 
     @cached_property
     def all_jobs(self) -> dict[str, Job]:
@@ -120,9 +128,11 @@ class Configuration(Section):
 
     def entity(self, name: str) -> Entity:
         """By its name or plural, in any letter case."""
-        for entity in self.all_entities.values():
-            if fold(name) in (fold(entity.name), fold(entity.plural)):
-                return entity
+        # The spellings are tried by rank, so that one entity's own name wins over another's with an s.
+        for spellings in zip(*(entity.spellings for entity in self.all_entities.values()), strict=True):
+            for spelling, entity in zip(spellings, self.all_entities.values(), strict=True):
+                if fold(spelling) == fold(name):
+                    return entity
         raise unknown("entity", name, self.all_entities)
 
     def job(self, name: str) -> Job:
@@ -141,19 +151,6 @@ class Configuration(Section):
     def job_for(self, entity: str) -> str:
         """The job for a batch of this entity when the caller names none."""
         return next((name for name in self.all_jobs if entity in self.entities_of(name)), DEFAULT)
-
-    def _with_declarations(self, entity: Entity) -> Entity:
-        fields = [
-            replace(field, codes={**field.codes, **labelled(self.lists.get(field.name, []))})
-            if field.name == "energy_type"
-            else field
-            for field in entity.fields
-        ]
-        for name, declaration in self.entities.get(entity.name, EntitySettings()).attributes.items():  # type: ignore[call-overload]
-            if declaration.kind == "reference":
-                raise ValueError(f"{entity.name}.{name}: only a domain's field can be a reference")
-            fields.append(declaration.describe(name, self.lists))
-        return replace(entity, fields=tuple(fields))
 
     @model_validator(mode="after")
     def _check_across_sections(self) -> Self:
@@ -178,6 +175,8 @@ class Configuration(Section):
 def _check_field_names(entity: Entity) -> None:
     taken = {fold(name) for name in (*RESERVED_FIELDS, *(field.name for field in entity.columns))}
     for field in entity.declared:
+        if field.required and field.target == entity.name and not entity.is_certified:
+            raise ValueError(f"{entity.name}.{field.name} cannot be required: the top of a hierarchy has no parent")
         if fold(field.name) in taken:
             raise ValueError(f"{entity.name} already has a column that '{field.name}' would match; choose another name")
         if field.name in ("line", "row", "fingerprint") or field.name.startswith((ATTRIBUTE, "typed:", "^", "*")):

@@ -1,8 +1,6 @@
 """A domain's section of the configuration."""
 
 from collections.abc import Mapping
-from dataclasses import replace
-from graphlib import CycleError, TopologicalSorter
 from typing import Literal, Self
 
 import pydantic
@@ -12,28 +10,17 @@ from hub.config.match_rules import LINK_FROM, REVIEW_FROM, Probability, Rule, ch
 from hub.config.steps import Step, Validate
 from hub.errors import Refused, unknown
 from hub.models import Contribution
-from hub.schema.declarations import Codes, FieldDeclaration, FieldName, Name, Section, SqlName
-from hub.schema.entities import KEY, Entity
-from hub.schema.fields import Field
+from hub.schema.declarations import Codes, FieldDeclaration, FieldName, Name, Plural, Section
+from hub.schema.entities import KEY, Entity, naming_fields
+from hub.schema.plurals import plural_of
 
 Operation = Literal["create", "update", "delete", "reject"]
 
 
 class DomainField(FieldDeclaration):
-    domain: SqlName | None = None
-    """What a reference points at."""
     survive: Literal["recent", "frequent", "longest", "largest", "smallest"] = "recent"
     rank: list[Name] = []
     """Publishers, best first. Those that it leaves out come last, and `survive` decides among equals."""
-
-    @model_validator(mode="after")
-    def _check_target(self) -> Self:
-        if (self.kind == "reference") != (self.domain is not None):
-            raise ValueError("a field of the kind `reference`, and no other, names the `domain` that it points at")
-        return self
-
-    def describe(self, name: str, lists: Mapping[str, Codes]) -> Field:
-        return replace(super().describe(name, lists), target=self.domain)
 
 
 class Publisher(Section):
@@ -45,6 +32,7 @@ class Publisher(Section):
 
 
 class Domain(Section):
+    plural: Plural | None = None
     fields: dict[FieldName, DomainField] = pydantic.Field(min_length=1)
     steps: list[Step] = []
     rules: list[Rule] = []
@@ -110,27 +98,15 @@ class Domain(Section):
             raise ValueError(f"step {number}: {invalid.errors()[0]['ctx']['error']}") from None
 
 
-def describe_domains(domains: Mapping[str, Domain], lists: Mapping[str, Codes]) -> list[Entity]:
-    """Each domain as an entity, after those that it refers to."""
-    for name, domain in domains.items():
-        for field, target in domain.references.items():
-            if target not in domains:
-                raise ValueError(f"{name}.{field}: {unknown('domain', target, domains).message}")
-    targets = {name: sorted(set(domain.references.values()) - {name}) for name, domain in domains.items()}
-    try:
-        order = list(TopologicalSorter(targets).static_order())
-    except CycleError as cycle:
-        circle = " -> ".join(cycle.args[1])
-        raise ValueError(f"domains refer to each other in a circle ({circle}); leave one reference out") from None
-    return [
-        Entity(
-            name,
-            name if name.endswith("s") else f"{name}s",
-            Contribution,
-            (KEY, *(field.describe(field_name, lists) for field_name, field in domains[name].fields.items())),
-            scope_column="domain",
-            keyed_by_publisher=True,
-            is_certified=True,
-        )
-        for name in order
-    ]
+def describe_domain(name: str, domain: Domain, lists: Mapping[str, Codes]) -> Entity:
+    fields = [field.describe(field_name, lists) for field_name, field in domain.fields.items()]
+    return Entity(
+        name,
+        domain.plural or plural_of(name),
+        Contribution,
+        (KEY, *fields),
+        scope_column="domain",
+        keyed_by_publisher=True,
+        is_certified=True,
+        named_by=naming_fields(fields),
+    )

@@ -44,7 +44,7 @@ def _write(run: Run, entity: Entity, field: Field, holder: str) -> Effects:
         "holder": holder,
         "set_aside": SET_ASIDE,
         "is_set_aside": is_set_aside(holder, field),
-        "is_instant": field.kind == "datetime" and not entity.is_certified,
+        "is_instant": field.kind == "datetime" and not (field.many or entity.is_certified),
     }
     publisher = SQL("stored.publisher" if entity.keyed_by_publisher else "NULL::text")
     statements.run("plan", given, plan=PLAN, converted=CONVERTED, table=Identifier(entity.table), publisher=publisher)

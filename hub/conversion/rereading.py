@@ -57,9 +57,9 @@ class Reading:
     def _stored(self, among: Composable) -> pl.DataFrame:
         zone: Composable = NULL
         if self.field.kind in ("date", "datetime") and not self.entity.is_certified:
-            if self.entity.name == "site":
-                zone = SQL("stored.time_zone")
-            elif "site" in self.entity.field:
+            if self.entity.zone_field:
+                zone = Identifier("stored", self.entity.zone_field)
+            elif self.entity.belongs_to:
                 zone = SQL("(SELECT time_zone FROM hub_site WHERE id = stored.site_id)")
         query = statements.compose(
             "stored_values",
@@ -116,7 +116,7 @@ class Reading:
             instants = texts.str.to_datetime("%Y-%m-%dT%H:%M:%S%.f%#z", time_unit="us", time_zone="UTC", strict=False)
             texts = instants.dt.convert_time_zone(zone).dt.to_string("%F").fill_null(texts)
         cleaned = clean(self.field, texts, conventions)
-        if self.field.kind == "datetime":
+        if self.field.kind == "datetime" and not self.field.many:
             cleaned = in_utc(cleaned, zone)
         if self.entity.is_certified:
             # A malformed value stays in its field, as it would have on arrival.

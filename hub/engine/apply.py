@@ -63,7 +63,7 @@ def update_records(run: Run, plan: Plan) -> Effects:
     entity = plan.entity
     updated, effects = _update(run, entity, _planned(plan, "update"), plan.fields, True)
     changes = effects.field_changes.get(entity.name, {})
-    moved = changes["site"].changed if entity.name == "source" and "site" in changes else 0
+    moved = changes[entity.moved_by].changed if entity.moved_by in changes else 0
     return effects + Effects.counted(entity.name, updated=updated, moved=moved)
 
 

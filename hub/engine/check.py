@@ -66,8 +66,8 @@ def _resolve(run: Run, table: InputTable, field: Field, target: Entity, targets:
         renames=renames,
         once=once,
         find_target=find_stored(run, table, target, "target", SQL("coalesce(renamed.new_key, item.key)")),
-        time_zone=SQL("target.time_zone" if field.name == "site" else "NULL::text"),
-        site=SQL("target.site_id" if "site" in target.field else "NULL::bigint"),
+        time_zone=Identifier("target", target.zone_field) if target.zone_field else SQL("NULL::text"),
+        site=SQL("target.site_id" if target.belongs_to else "NULL::bigint"),
     )
     reject(
         run,

@@ -29,7 +29,7 @@ def with_publisher(run: Run, entity: Entity, cells: pl.DataFrame) -> pl.DataFram
 def conformed(run: Run, entity: Entity, field: Field, cleaned: Cleaned) -> Cleaned:
     if field is PUBLISHER:
         return _of_known_publishers(run, entity, cleaned)
-    if field.kind == "datetime":
+    if field.kind == "datetime" and not field.many:
         # A domain has no site, so its local times are the location's.
         return in_utc(cleaned, run.configuration.location.time_zone)
     return cleaned

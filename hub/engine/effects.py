@@ -9,6 +9,7 @@ from psycopg.sql import Composable, Identifier, Literal
 
 from hub.engine.state import statements
 from hub.models import Batch
+from hub.records.read import in_scope
 from hub.schema.entities import Entity
 
 
@@ -92,6 +93,7 @@ class Effects:
             table=Identifier(entity.table),
             entity=Literal(entity.history_name),
             batch=Literal(batch.pk),
+            in_scope=in_scope(entity),
             first=Literal(first),
             last=Literal(last),
         )

@@ -109,8 +109,9 @@ class HookCalls:
         if not (old and new):
             operations = {"delete" if old else "create"}
         else:
-            moves = {"site"} if self.entity.name == "source" else set()
-            operations = {"move" if name in moves else "update" for name in new if new[name] != old[name]}
+            operations = {
+                "move" if name == self.entity.moved_by else "update" for name in new if new[name] != old[name]
+            }
         return _Planned(number, line, publisher, operations, Row(key, old, new))
 
     def _call(self, moment: Moment, chunk: list[_Planned]) -> None:

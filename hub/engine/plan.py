@@ -71,7 +71,8 @@ class Comparison:
         self.run = run
         self.table = table
         self.entity = table.entity
-        self.times = [field for field in self.entity.fields if field.kind == "datetime" and field.name in table.sent]
+        single = (field for field in self.entity.fields if not field.many)
+        self.times = [field for field in single if field.kind == "datetime" and field.name in table.sent]
         if self.entity.is_certified:
             self.times = []
 
@@ -171,12 +172,12 @@ class Comparison:
         return Identifier(f"local_{self.times.index(field)}")
 
     def _zone_of_site(self) -> Composable:
-        if self.entity.name == "site":
-            return self.planned(self.entity.field["time_zone"])
-        if "site" not in self.entity.field:
+        if self.entity.zone_field:
+            return self.planned(self.entity.field[self.entity.zone_field])
+        if not self.entity.belongs_to:
             return SQL("NULL")
         stored = SQL("(SELECT time_zone FROM hub_site WHERE id = stored.site_id)")
-        if "site" not in self.table.sent:
+        if self.entity.belongs_to not in self.table.sent:
             return stored
         return SQL("CASE WHEN incoming.site IS NULL THEN {} ELSE resolved_site.time_zone END").format(stored)
 
@@ -198,7 +199,7 @@ class Comparison:
                 yield from self._clock_change_rules(field)
         if self.entity.in_order and self.table.sent.intersection(self.entity.in_order):
             yield self._order_rule(*(self.entity.field[name] for name in self.entity.in_order))
-        if self.entity.name == "event" and self.table.sent & {"site", "sources"}:
+        if self.entity.at_same_site and self.table.sent & {self.entity.belongs_to, self.entity.at_same_site}:
             yield self._same_site_rule()
 
     def _existence_rules(self) -> Iterator[Rule]:

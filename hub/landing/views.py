@@ -6,7 +6,7 @@ from hub.config.document import Configuration
 from hub.db.statements import Statements, commas
 from hub.golden.reading.views import golden_view
 from hub.models import Location
-from hub.records.read import documents
+from hub.records.read import declared_column, documents
 from hub.schema.entities import Entity
 
 statements = Statements(__file__)
@@ -19,15 +19,18 @@ def views(location: Location, configuration: Configuration) -> dict[str, Composa
         for name in ("loads", "batches", "messages")
     }
     for entity in configuration.all_entities.values():
-        if entity.is_certified:
-            queries[f"golden_{entity.name}"] = golden_view(location, entity)
-        else:
-            queries[entity.plural] = _records(location, entity)
+        queries[entity.view] = (golden_view if entity.is_certified else _records)(location, entity)
     return queries
 
 
 def _records(location: Location, entity: Entity) -> Composable:
-    columns: list[Composable] = [Identifier(field.name) for field in entity.columns]
-    for field in entity.declared:
-        columns.append(SQL("attributes ->> {} AS {}").format(Literal(field.name), Identifier(field.name)))
-    return SQL("SELECT {}, attributes FROM ({}) AS document").format(commas(columns), documents(location, entity))
+    columns = (
+        Identifier(field.name)
+        if field.column
+        else SQL("{} AS {}").format(declared_column(field), Identifier(field.name))
+        for field in entity.fields
+    )
+    own_fields = [field.name for field in entity.main_fields if not field.column]
+    return SQL("SELECT {}, attributes - {}::text[] AS attributes FROM ({}) AS document").format(
+        commas(columns), own_fields, documents(location, entity)
+    )

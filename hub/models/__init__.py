@@ -5,6 +5,7 @@ from hub.models.loads import Batch, Heartbeat, Load, Message, Queue, QueueGate, 
 from hub.models.locations import ConfigurationVersion, Location, Tenant
 from hub.models.mastering import MasteredKey, Naming, WaitingRow
 from hub.models.matching import MatchBucket, MatchIndex
+from hub.models.own import OwnRecord
 
 __all__ = [
     "Batch",
@@ -24,6 +25,7 @@ __all__ = [
     "MatchIndex",
     "Message",
     "Naming",
+    "OwnRecord",
     "PreviewedChange",
     "PreviewedCreates",
     "Queue",

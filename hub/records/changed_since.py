@@ -40,7 +40,7 @@ def changed_since(
 
     `gone` narrows the ended keys, of which nothing but the key is known.
     """
-    records = entity.model.objects.of(location)
+    records = entity.records(location)
     later = Batch.objects.of(location).filter(pk__gt=batch_id, status__in=Batch.APPLIED)
     changes = Change.objects.of(location).filter(batch__gt=batch_id)
 

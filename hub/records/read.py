@@ -12,6 +12,7 @@ from hub.db.statements import Statements, commas, execute
 from hub.models import Location
 from hub.schema.entities import BUILT_IN, Entity
 from hub.schema.fields import Field
+from hub.schema.values.lists import items_of
 
 statements = Statements(__file__)
 
@@ -25,6 +26,11 @@ def owned(location: Location, entity: Entity, alias: str) -> Composable:
     return SQL(" AND ").join(
         SQL("{} = {}").format(Identifier(alias, column), Literal(value)) for column, value in scope.items()
     )
+
+
+def in_scope(entity: Entity) -> Composable:
+    """The condition that a row of a shared table is this entity's. Their ids are drawn from one sequence."""
+    return SQL("{} = {}").format(Identifier(entity.scope_column), entity.name) if entity.scope_column else SQL("true")
 
 
 def column_type(entity: Entity, field: Field) -> Composable:
@@ -86,6 +92,12 @@ def documents(
     )
 
 
+def declared_column(field: Field) -> Composable:
+    """A declared field of a document as a column: text, or an array of text if it holds many."""
+    text = SQL("(attributes ->> {})").format(field.name)
+    return SQL("hub_items({})").format(text) if field.many else text
+
+
 def record_json(location: Location, entity: Entity, ids: Sequence[int]) -> list[dict[str, Any]]:
     """The records as an export has them, in the order of `ids`."""
     query = SQL("SELECT row_to_json(document)::text FROM ({}) AS document").format(documents(location, entity, ids))
@@ -95,14 +107,23 @@ def record_json(location: Location, entity: Entity, ids: Sequence[int]) -> list[
 
 def shown_record(entity: Entity, stored: dict[str, Any]) -> dict[str, Any]:
     attributes = {name: typed_value(entity.field.get(name), text) for name, text in stored["attributes"].items()}
-    typed = {field.name: stored[field.name] or [] if field.many else stored[field.name] for field in entity.columns}
-    return {**typed, "attributes": attributes}
+    record = {}
+    for field in entity.main_fields:
+        value = stored[field.name] if field.column else attributes.pop(field.name, None)
+        record[field.name] = value or [] if field.many else value
+    return {**record, "attributes": attributes}
 
 
 def typed_value(field: Field | None, text: Any) -> Any:
     """A declared field's stored text as JSON has it. Text that a number would not carry exactly stays text."""
     if field is None or field.column or text is None:
         return text
+    if field.many and isinstance(text, str):
+        return [_typed_item(field, item) for item in items_of(text)]
+    return _typed_item(field, text) if isinstance(text, str) else text
+
+
+def _typed_item(field: Field, text: str) -> Any:
     if field.kind == "boolean":
         return {"true": True, "false": False}.get(text, text)
     if field.kind in ("integer", "decimal"):

@@ -1,4 +1,4 @@
-"""Finds sites, sources, events and users by search text and by the values of their fields, and sorts them."""
+"""Finds records by search text and by the values of their fields, and sorts them."""
 
 import unicodedata
 from collections.abc import Mapping, Sequence
@@ -8,6 +8,7 @@ from operator import or_
 from typing import Any
 from zoneinfo import ZoneInfo
 
+from django.contrib.postgres.fields.array import ArrayField, ArrayOverlap
 from django.db.models import Case, F, FloatField, Func, OrderBy, Q, QuerySet, TextField, Value, When
 from django.db.models.functions import Cast, Collate, Left
 from django.db.models.lookups import IContains, Regex
@@ -19,6 +20,7 @@ from hub.schema.entities import Entity
 from hub.schema.fields import ATTRIBUTE, ITEM_SEPARATOR, Field
 from hub.schema.values import Conventions
 from hub.schema.values.cleaning import clean
+from hub.schema.values.lists import items_of
 
 Filters = Mapping[str, Sequence[str]]
 """A field, `attributes.NAME`, `FIELD.min` or `FIELD.max`, with values of which any may match. "" finds empty fields."""
@@ -29,7 +31,7 @@ _NUMBER = r"^-?[0-9]+(\.[0-9]+)?$"
 
 
 def matching(location: Location, entity: Entity, search: str = "", filters: Filters | None = None) -> QuerySet[Record]:
-    return entity.model.objects.of(location).filter(condition(location, entity, search, filters))
+    return entity.records(location).filter(condition(location, entity, search, filters))
 
 
 def condition(location: Location, entity: Entity, search: str = "", filters: Filters | None = None) -> Q:
@@ -42,20 +44,26 @@ def condition(location: Location, entity: Entity, search: str = "", filters: Fil
 
 def ordering(entity: Entity, name: str, *, descending: bool = False) -> list[OrderBy]:
     """By a field or `attributes.NAME`, with empty values last. No index serves it."""
-    field = next((field for field in entity.columns if field.name == name and not field.many), None)
+    sortable = {field.name: field for field in entity.main_fields if not field.many}
+    field = Field(name.removeprefix(ATTRIBUTE)) if name.startswith(ATTRIBUTE) else sortable.get(name)
     terms: list[Any]
-    if name.startswith(ATTRIBUTE):
-        attribute = Value(name.removeprefix(ATTRIBUTE))
-        text = Func(F("attributes"), attribute, function="jsonb_extract_path_text", output_field=TextField())
+    if field is None:
+        raise unknown("column", name, [*sortable, f"{ATTRIBUTE}NAME"])
+    if not field.column:
+        text = stored_text(field)
         # Attributes are stored as text, in which 900 would follow 1000.
         terms = [Case(When(Regex(text, _NUMBER), then=Cast(Left(text, 100), FloatField()))), _alphabetical(text)]
-    elif field is None:
-        raise unknown("column", name, [*(field.name for field in entity.columns if not field.many), f"{ATTRIBUTE}NAME"])
     elif field.target:
         terms = [F(f"{field.name}__key")]
     else:
         terms = [F(str(field.column)) if field.kind in _ORDERED_KINDS else _alphabetical(F(str(field.column)))]
     return [*(OrderBy(term, descending=descending, nulls_last=True) for term in terms), F("key").asc()]
+
+
+def stored_text(field: Field) -> F | Func:
+    if field.column:
+        return F(field.column)
+    return Func(F("attributes"), Value(field.name), function="jsonb_extract_path_text", output_field=TextField())
 
 
 def as_stored(text: str) -> str:
@@ -92,6 +100,9 @@ def _filter(location: Location, entity: Entity, name: str, text: str) -> Q:
     configuration = get_configuration(location)
     field, lookup = _filtered_field(entity, name)
     value = canonical(configuration, field, text)
+    if field.many and value and not field.column:
+        items = Func(stored_text(field), function="hub_items", output_field=ArrayField(TextField()))
+        return Q(ArrayOverlap(items, items_of(value)))
     if not field.column:
         return Q(attributes__contains={field.name: value}) if value else ~Q(attributes__has_key=field.name)
     if not value and lookup in _BOUNDS.values():
@@ -100,7 +111,7 @@ def _filter(location: Location, entity: Entity, name: str, text: str) -> Q:
         return Q(**{f"{field.column}__isnull": True})
     wanted: list[Any] = value.split(ITEM_SEPARATOR) if field.many else [value]
     if field.target:
-        targets = configuration.entity(field.target).model.objects.of(location)
+        targets = configuration.entity(field.target).records(location)
         wanted = list(targets.filter(key__in=wanted).values_list("pk", flat=True))
         lookup = "in"
     elif field.kind == "datetime":

@@ -1,9 +1,10 @@
 """Finds the names under which attributes are stored."""
 
-from psycopg.sql import SQL, Composable, Identifier, Literal
+from psycopg.sql import SQL, Identifier
 
 from hub.db.statements import Statements
 from hub.models import Location
+from hub.records.read import in_scope
 from hub.schema.entities import Entity
 
 SAMPLED_RECORDS = 200
@@ -17,9 +18,7 @@ def stored_attribute_names(
     """A few records nearly always show all the wanted names. Only a new or rare one takes a look at all records, or
     at those with these `keys`.
     """
-    of_entity: Composable = SQL("true")
-    if entity.scope_column:
-        of_entity = SQL("{} = {}").format(Identifier(entity.scope_column), Literal(entity.name))
+    of_entity = in_scope(entity)
     of_keys = SQL("true" if keys is None else "key = ANY (%(keys)s::text[])")
     names: set[str] = set()
     for limit, chosen in ((SAMPLED_RECORDS, of_entity), (None, of_entity + SQL(" AND ") + of_keys)):

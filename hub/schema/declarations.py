@@ -14,7 +14,10 @@ Name = Annotated[str, StringConstraints(pattern=r"^[A-Za-z0-9][A-Za-z0-9_-]{0,49
 """Of a job, queue, feed, mapping or publisher: safe in a URL and a path."""
 
 SqlName = Annotated[str, StringConstraints(pattern=r"^[a-z][a-z0-9_]{0,49}$")]
-"""Of a domain, which also names a landing table and a view."""
+"""Of an entity or a domain, which also names a landing table and a view."""
+
+Plural = Annotated[str, StringConstraints(pattern=r"^[A-Za-z]([A-Za-z0-9 _-]{0,48}[A-Za-z0-9])?$")]
+"""Also names a sheet, an exported file and a view."""
 
 FieldName = Annotated[str, StringConstraints(pattern=r"^[^\s\x00-\x1f%]([^\x00-\x1f%]*[^\s\x00-\x1f%])?$")]
 """Of a declared field, which also names a column: a `%` there would break statements with parameters."""
@@ -41,9 +44,21 @@ class FieldDeclaration(Section):
     pattern: str | None = None
     values: Codes | None = None
     list: str | None = None
+    many: bool = False
+    entity: SqlName | None = None
+    domain: SqlName | None = None
+    """Either of these two names what a reference points at."""
+
+    @property
+    def target(self) -> str | None:
+        return self.entity or self.domain
 
     @model_validator(mode="after")
     def _check(self) -> Self:
+        if (self.kind == "reference") != (self.target is not None) or (self.entity and self.domain):
+            raise ValueError(
+                "a field of the kind `reference`, and no other, names the `entity` or the `domain` that it points at"
+            )
         if self.kind == "code" and not (self.values or self.list):
             raise ValueError("a code needs `values`, or the name of a `list`")
         bound_type = {"integer": Decimal, "decimal": Decimal, "date": date, "datetime": date}.get(self.kind)
@@ -61,7 +76,8 @@ class FieldDeclaration(Section):
         codes = labelled(lists[self.list] if self.list else self.values or {})
         low, high = (bound.isoformat() if isinstance(bound, date) else bound for bound in (self.min, self.max))
         kind = "code" if codes else self.kind
-        field = Field(name, kind, self.help, self.required, codes=codes, min=low, max=high, pattern=self.pattern)
+        field = Field(name, kind, self.help, self.required, self.many, self.target)
+        field = replace(field, codes=codes, min=low, max=high, pattern=self.pattern)
         if most := MOST_DEGREES.get(kind):
             low, high = -most if low is None else low, most if high is None else high
             return replace(field, kind="decimal", matched_as=kind, min=low, max=high)

@@ -1,11 +1,15 @@
 """The description of each entity."""
 
-from collections.abc import Iterable
+import re
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
-from hub.models import Contribution, Event, Record, Site, Source, User
+from django.db.models import QuerySet
+
+from hub.models import Contribution, Event, Location, Record, Site, Source, User
 from hub.schema.fields import MOST_DEGREES, Field, Kind
+from hub.schema.plurals import with_s
 
 KEY = Field("key", "key", "Your own name for the record: text that stays the same.", required=True, column="key")
 NEW_KEY = Field("new_key", "key", "Renames the record, which keeps its references and history.")
@@ -15,6 +19,8 @@ OPERATION = Field(
 PUBLISHER = Field("publisher", "key", "The system that sends the row.")
 
 ENERGY_TYPES = {code: code.title() for code in ("electricity", "gas", "water", "heat", "fuel", "solar")}
+ROLES = {"user": "User", "manager": "Manager"}
+BUILT_IN_LISTS = {"energy_type": ENERGY_TYPES, "role": ROLES}
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,6 +40,37 @@ class Entity:
     """Its records are golden records. True of the entity itself, and of its `input`."""
     in_order: tuple[str, str] | None = None
     """Two fields, of which the second may not be before the first."""
+    zone_field: str | None = None
+    """The field with the time zone in which the record's local times are read."""
+    belongs_to: str | None = None
+    """The reference to the site that the record is at. Its local times are read in that site's zone."""
+    at_same_site: str | None = None
+    """A list of references whose targets must be at the record's own site."""
+    moved_by: str | None = None
+    """The field whose change counts as a move, in reports and for hooks."""
+    named_by: tuple[str, ...] = ()
+    """The fields that together make the name which people know a record by."""
+    listed: tuple[str, ...] = ()
+    """The columns that a list of its records starts with."""
+    filtered: tuple[str, ...] = ()
+    """The fields that such a list offers as filters."""
+
+    @property
+    def spellings(self) -> tuple[str, ...]:
+        """What a file, a sheet or an address may call it."""
+        return self.name, self.plural, with_s(self.name)
+
+    @property
+    def view(self) -> str:
+        """The name of its view in SQL."""
+        return f"golden_{self.name}" if self.is_certified else re.sub("[ -]", "_", self.plural.lower())
+
+    def title_of(self, values: Mapping[str, object]) -> str:
+        """The name that people know a record by; empty if it has none."""
+        return " ".join(str(values[name]) for name in self.named_by if values.get(name))
+
+    def records(self, location: Location) -> QuerySet[Record]:
+        return self.model.objects.of(location).filter(**self.scope)
 
     @cached_property
     def field(self) -> dict[str, Field]:
@@ -47,6 +84,11 @@ class Entity:
     @cached_property
     def declared(self) -> tuple[Field, ...]:
         return tuple(field for field in self.fields if not field.column)
+
+    @cached_property
+    def main_fields(self) -> tuple[Field, ...]:
+        """Those that users see beside the key. All others are shown under `attributes`."""
+        return tuple(field for field in self.fields if not field.is_attribute)
 
     @cached_property
     def references(self) -> tuple[Field, ...]:
@@ -90,6 +132,18 @@ def referring_to(target: Entity, entities: Iterable[Entity]) -> list[tuple[Entit
     return [(entity, field) for entity in entities for field in entity.references if field.target == target.name]
 
 
+def naming_fields(fields: Sequence[Field]) -> tuple[str, ...]:
+    """Which of these declared fields name a record: `name`, else names by kind, else `title`, else the first text."""
+    single = [field for field in fields if not field.many and not field.target]
+    choices = (
+        [field for field in single if field.name.lower() == "name"],
+        [field for field in single if field.kind in ("organisation", "person_name", "title")],
+        [field for field in single if field.name.lower() == "title"],
+        [field for field in single if field.kind == "text"][:1],
+    )
+    return tuple(field.name for field in next(filter(None, choices), single[:1]))
+
+
 def _column(name: str, help: str, kind: Kind = "text", matched_as: Kind | None = None) -> Field:
     return Field(name, kind, help, column=name, matched_as=matched_as)
 
@@ -126,6 +180,10 @@ BUILT_IN = (
             _degrees("latitude"),
             _degrees("longitude"),
         ),
+        zone_field="time_zone",
+        named_by=("name",),
+        listed=("name", "type", "city", "country"),
+        filtered=("type", "city", "country"),
     ),
     Entity(
         "source",
@@ -146,6 +204,11 @@ BUILT_IN = (
             _DESCRIPTION,
             Field("tags", "text", "Labels, separated by ';'.", many=True, column="tags"),
         ),
+        belongs_to="site",
+        moved_by="site",
+        named_by=("name",),
+        listed=("name", "site", "energy_type", "unit", "serial_number"),
+        filtered=("site", "energy_type", "type"),
     ),
     Entity(
         "event",
@@ -162,6 +225,11 @@ BUILT_IN = (
             _DESCRIPTION,
         ),
         in_order=("start", "end"),
+        belongs_to="site",
+        at_same_site="sources",
+        named_by=("name",),
+        listed=("name", "site", "type", "start", "end"),
+        filtered=("site", "type"),
     ),
     Entity(
         "user",
@@ -174,10 +242,13 @@ BUILT_IN = (
             _column("last_name", "Family name.", "person_name"),
             _column("language", "Such as en or fr."),
             _column("phone", "As text, so that + and leading zeros stay.", "identifier", matched_as="phone"),
-            Field("role", "code", "user or manager.", codes={"user": "User", "manager": "Manager"}, column="role"),
+            Field("role", "code", "user or manager.", codes=ROLES, column="role"),
             _keys_of("site", "Keys of the sites that this person sees"),
             _keys_of("source", "Keys of the sources that this person sees"),
         ),
+        named_by=("first_name", "last_name"),
+        listed=("first_name", "last_name", "email", "role"),
+        filtered=("role", "sites"),
     ),
 )
 """In processing order: each refers only to those before it."""

@@ -51,6 +51,8 @@ class Field:
     many: bool = False
     target: str | None = None
     """The entity that a reference points at."""
+    to_domain: bool = False
+    """Whether that entity is a domain, so that the reference means a golden record."""
     codes: Mapping[str, str] = field(default_factory=dict)
     """For the kind `code`: each stored code, with its label."""
     min: Decimal | str | None = None
@@ -61,6 +63,8 @@ class Field:
     """The typed column that stores it; None for a declared field, kept in `attributes` as canonical text."""
     computed_from: str | None = None
     """Where the input leaves this field out, it is that other field in lower case."""
+    is_attribute: bool = False
+    """Declared under `attributes`, and so shown there in JSON and to hooks. Other fields stand beside the key."""
     matched_as: Kind | None = None
     """The kind that matching takes it for, where that says more than `kind`: a decimal may be a latitude."""
 

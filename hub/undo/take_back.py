@@ -14,7 +14,7 @@ from hub.engine.outcome import CONFLICT
 from hub.engine.plan import Plan
 from hub.engine.state import Run, hashed_joins
 from hub.models import Batch
-from hub.records.read import owned, states
+from hub.records.read import in_scope, owned, states
 from hub.schema.entities import Entity
 from hub.schema.fields import Field
 
@@ -69,7 +69,8 @@ class Reversal:
             return Effects()
         self.run.progress(f"deleting {self.entity.plural}")
         name = Identifier(f"{self.label}_deletes")
-        created = self._run("plan_deletes", plan=name, first=Literal(first), last=Literal(last)).rowcount
+        among = {"first": Literal(first), "last": Literal(last), "in_scope": in_scope(self.entity)}
+        created = self._run("plan_deletes", plan=name, **among).rowcount
         # The records that an undo restored have their history, so they are counted already.
         counted = Effects.counted(self.entity.name, rows=0 if self.undone.undoes_id else created)
         self._run("keep_changed", plan=name)
@@ -154,6 +155,7 @@ class Reversal:
                 *(Identifier("planned", str(each.column)) for each in (second, first))
             )
             yield first, second, broken, f"its {second.name} would be before its {first.name}"
-        if self.entity.name == "event":
+        if self.entity.belongs_to and self.entity.at_same_site:
             broken = statements.compose("mixes_sites", states=states(self.run.location, self.entity, self.undone.pk))
-            yield field["site"], field["sources"], broken, "it would have sources of another site"
+            site, listed = field[self.entity.belongs_to], field[self.entity.at_same_site]
+            yield site, listed, broken, f"it would have {listed.name} of another site"

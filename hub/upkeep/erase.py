@@ -55,7 +55,7 @@ def _key_meant(location: Location, entity: Entity, key: str, publisher: str | No
     alike = Q(folded=key.lower()) | (Q(**{f"{source}__iexact": key}) if source else Q())
     alike |= Q(pk__in=renamed_from(location, entity, key))
     # Under the key's own collation, lower() would change only ASCII letters.
-    stored = entity.model.objects.of(location).filter(**entity.scope).alias(folded=Lower(Collate("key", "default")))
+    stored = entity.records(location).alias(folded=Lower(Collate("key", "default")))
     if (near := stored.filter(alike).exclude(key=key).first()) is not None:
         raise NotFound("unknown_key", f"No {entity.name} has the key '{key}'. Did you mean '{near.key}'?")
     return key
@@ -70,11 +70,11 @@ def _erase_named(
         for id in still_linked(location, list(created)):
             del created[id]
     _refuse_if_referred(location, configuration, entity, list(created))
-    stored = entity.model.objects.of(location).filter(pk__in=created)
+    stored = entity.records(location).filter(pk__in=created)
     changes = Change.objects.of(location).filter(entity=entity.name, record_id__in=created)
 
     last_use = dict(changes.values_list("key").annotate(Max("batch_id")))
-    others = entity.model.objects.of(location).filter(key__in={key, *last_use}, **entity.scope).exclude(pk__in=created)
+    others = entity.records(location).filter(key__in={key, *last_use}).exclude(pk__in=created)
     taken = set((others.filter(publisher=publisher) if publisher else others).values_list("key", flat=True))
     passed_on = {former: last for former, last in last_use.items() if former in taken}
     erasure = Erasure(location, entity, publisher, sorted({key, *last_use} - taken), passed_on)
@@ -94,7 +94,7 @@ def _erase_named(
 def _refuse_if_referred(location: Location, configuration: Configuration, entity: Entity, ids: list[int]) -> None:
     for referrer, field in referring_to(entity, configuration.all_entities.values()):
         lookup = f"{field.column}__overlap" if field.many else f"{field.column}__in"
-        if example := referrer.model.objects.of(location).filter(**{lookup: ids}).first():
+        if example := referrer.records(location).filter(**{lookup: ids}).first():
             raise WrongState(
                 "still_referred_to",
                 f"The {referrer.name} '{example.key}' refers to this {entity.name}. Change or delete it first.",

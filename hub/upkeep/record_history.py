@@ -15,6 +15,7 @@ from hub.db.statements import Statements, execute
 from hub.errors import Refused, unknown
 from hub.golden.reading import history as golden
 from hub.models import Batch, Change, Location
+from hub.records.read import in_scope
 from hub.records.search import as_stored
 from hub.schema.entities import Entity
 
@@ -103,7 +104,8 @@ def _created_ids(batch: Batch, entity: Entity, after: int, limit: int) -> list[i
         return []
     first, last = batch.created_ids[entity.name]
     values = {"after": max(after, first), "last": last, "batch": batch.pk, "entity": entity.name, "limit": limit}
-    return [id for (id,) in statements.run("page_of_created", values, table=Identifier(entity.table))]
+    found = statements.run("page_of_created", values, table=Identifier(entity.table), in_scope=in_scope(entity))
+    return [id for (id,) in found]
 
 
 def _changed_ids(batch: Batch, entity: Entity, after: int, limit: int, operation: str | None) -> list[int]:
@@ -121,7 +123,7 @@ def _changes(batch: Batch, entity: Entity, ids: list[int]) -> list[tuple[int, di
 def records_named(location: Location, entity: Entity, key: str, publisher: str | None = None) -> dict[int, int]:
     """The record with this key and those that had it when they were deleted: each id with the batch that made it."""
     named = Q(key=as_stored(key), **({"publisher": publisher} if entity.keyed_by_publisher and publisher else {}))
-    stored = entity.model.objects.of(location).filter(named, **entity.scope).values_list("pk", "created_batch_id")
+    stored = entity.records(location).filter(named).values_list("pk", "created_batch_id")
     deletes = Change.objects.of(location).filter(named, entity=entity.name, operation=Change.Operation.DELETE)
     return dict([*stored, *deletes.values_list("record_id", "before__created_batch_id")])
 
@@ -139,7 +141,7 @@ def record_history(
     changes = Change.objects.of(location).filter(entity=entity.name)
     created = records_named(location, entity, key, publisher)
     if not created:
-        renamed = entity.model.objects.of(location).filter(pk__in=renamed_from(location, entity, key))
+        renamed = entity.records(location).filter(pk__in=renamed_from(location, entity, key))
         created = dict(renamed.values_list("pk", "created_batch_id"))
     touched = {*created.values(), *changes.filter(record_id__in=created).values_list("batch_id", flat=True)}
     history = []

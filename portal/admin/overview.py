@@ -7,7 +7,7 @@ from typing import Any
 from django.db.models import Count, Exists, OuterRef, Q, QuerySet, Subquery
 
 from hub.batches.loads import forgotten_loads
-from hub.config.document import Configuration
+from hub.config.document import Configuration, get_configuration
 from hub.golden.channels.initial_load import publisher_states
 from hub.golden.stewardship.quarantine import quarantined
 from hub.models import Batch, Load, Location, Queue, Route
@@ -42,8 +42,9 @@ def batch_concern(batch: Batch) -> Concern:
         return Concern(
             "danger", "error", f"{batch} failed", f"{about(batch.load)}, by {batch.actor}", "batch", (batch.pk,)
         )
+    entities = get_configuration(batch.location, batch.configuration_version).all_entities
     # A steward's decision has no rows to count, and its description says what it does.
-    detail = f"{about(batch.load)} would {effect(batch)}" if totals(batch) else about(batch.load)
+    detail = f"{about(batch.load)} would {effect(batch, entities)}" if totals(batch) else about(batch.load)
     if not batch.needs_steward:
         return Concern(
             "info", "visibility", f"Your preview, batch {batch.pk}, is not applied", detail, "batch", (batch.pk,)

@@ -27,11 +27,11 @@ class RecordForm(forms.Form):
         stored = dict(record.stored) if record else {}
         for field in entity.fields:
             value = stored.pop(stored_name(field), None)
-            if record and value and field.kind == "datetime":
+            if record and value and field.kind == "datetime" and not field.many:
                 # An offset that stayed in the text would be an hour off once the date is moved into another season.
                 value = clock(value, record.zone, offset=False)
             self.fields[field.name] = control(field, value)
-            if record and field.kind == "datetime":
+            if record and field.kind == "datetime" and not field.many:
                 self.fields[field.name].help_text = f"In {record.zone}, unless you add an offset."
         # What was posted may hold an attribute that has been cleared since the form was shown.
         for name in (*stored, *self.data):

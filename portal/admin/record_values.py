@@ -18,7 +18,7 @@ from portal.admin.wording import clock, flat
 class RecordValues:
     entity: Entity
     stored: dict[str, Any]
-    """Under the name of a typed field, or `attributes.NAME`."""
+    """Under the name of a field, or `attributes.NAME`."""
     zone: ZoneInfo
     """The one in which a batch reads this record's times, where they have no offset."""
 
@@ -26,24 +26,27 @@ class RecordValues:
     def key(self) -> str:
         return str(self.stored["key"])
 
+    @property
+    def title(self) -> str:
+        return self.entity.title_of(self.stored) or self.key
+
     def cell(self, name: str) -> tuple[Any, Field | None]:
         value = self.stored.get(name)
         field = next((field for field in self.entity.fields if stored_name(field) == name), None)
-        return clock(value, self.zone) if value and field and field.kind == "datetime" else value, field
+        is_time = field and field.kind == "datetime" and isinstance(value, str)
+        return clock(str(value), self.zone) if is_time else value, field
 
 
 def stored_name(field: Field) -> str:
-    return field.name if field.column else ATTRIBUTE + field.name
+    return ATTRIBUTE + field.name if field.is_attribute else field.name
 
 
 def record_values(location: Location, entity: Entity, ids: Sequence[int]) -> list[RecordValues]:
     records = [flat(record) for record in record_json(location, entity, ids)]
-    if entity.name == "site":
-        zones = [record["time_zone"] for record in records]
-    else:
-        has_times = "site" in entity.field and any(field.kind == "datetime" for field in entity.fields)
-        keys = {record["site"] for record in records if has_times}
-        of_site = dict(Site.objects.of(location).filter(key__in=keys).values_list("key", "time_zone"))
-        zones = [of_site.get(record.get("site", "")) for record in records]
+    zones = [record.get(entity.zone_field or "") for record in records]
+    if entity.belongs_to and any(field.kind == "datetime" for field in entity.fields):
+        sites = [record[entity.belongs_to] for record in records]
+        of_site = dict(Site.objects.of(location).filter(key__in=sites).values_list("key", "time_zone"))
+        zones = [of_site.get(site) for site in sites]
     default = get_current_timezone_name()  # The location's, on every page.
     return [RecordValues(entity, each, ZoneInfo(zone or default)) for each, zone in zip(records, zones, strict=True)]

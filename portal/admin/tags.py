@@ -39,7 +39,8 @@ def to(context: Context, page: str, *arguments: object, **query: object) -> str:
 
 @register.simple_tag(takes_context=True)
 def record_link(context: Context, entity: str, key: str, publisher: str | None = None) -> str:
-    if entity in _ENTITY_ICONS:
+    described = context["visit"].configuration.all_entities.get(entity)
+    if described and not described.is_certified:
         return to(context, "record", entity, key=key)
     return to(context, "contribution", entity, publisher=publisher, key=key)
 
@@ -124,7 +125,7 @@ def level_icon(level: str) -> str:
 
 @register.filter
 def entity_icon(entity: Entity) -> str:
-    return _ENTITY_ICONS.get(entity.name, "workspace_premium")
+    return _ENTITY_ICONS.get(entity.name, "workspace_premium" if entity.is_certified else "table")
 
 
 @register.filter

@@ -9,11 +9,13 @@ from typing import Any
 from django.utils.timezone import localtime
 
 from hub.models import Batch, Load
-from hub.schema.entities import BUILT_IN
+from hub.schema.entities import BUILT_IN, Entity
+from hub.schema.plurals import plural_of
 
 EMPTY: tuple[Any, ...] = (None, "", [])
 
 _ORDER = {entity.name: position for position, entity in enumerate(BUILT_IN)}
+_TIMES = {entity.name: [field.name for field in entity.fields if field.kind == "datetime"] for entity in BUILT_IN}
 _KINDS = {
     "file": "Upload",
     "rows": "Rows by REST or SQL",
@@ -30,9 +32,9 @@ _VERBS = {
 }
 
 
-def counted(number: int, noun: str) -> str:
-    plural = f"{noun}es" if noun.endswith(("ch", "s")) else f"{noun}s"
-    return f"{number:,} {noun if number == 1 else plural}"
+def counted(number: int, noun: str | Entity) -> str:
+    one, many = (noun, plural_of(noun)) if isinstance(noun, str) else (noun.name, noun.plural)
+    return f"{number:,} {one if number == 1 else many}"
 
 
 def about(load: Load) -> str:
@@ -48,10 +50,10 @@ def entities_of(batch: Batch) -> list[str]:
     return sorted(batch.counts, key=lambda name: _ORDER.get(name, len(_ORDER)))
 
 
-def effect(batch: Batch, has_changes: bool = False) -> str:
+def effect(batch: Batch, entities: Mapping[str, Entity], has_changes: bool = False) -> str:
     """`created 2 sites and updated 1 source`, or with `create` and `update` if that is yet to happen."""
     applied = batch.status in Batch.APPLIED
-    counts = [(entity, batch.counts[entity]) for entity in entities_of(batch)]
+    counts = [(entities.get(name, name), batch.counts[name]) for name in entities_of(batch)]
     deeds = [
         f"{done if applied else verb} {_listed(things)}"
         for done, verb in _VERBS.items()
@@ -66,8 +68,8 @@ def effect(batch: Batch, has_changes: bool = False) -> str:
 def compared(change: Mapping[str, Any]) -> list[tuple[str, Any, Any]]:
     """Each field of a change, with its old and new value."""
     before, after = (flat(change[side] or {}) for side in ("before", "after"))
-    for values in (before, after) if change.get("entity") == "event" else ():
-        values |= {name: clock(values[name]) for name in ("start", "end") if values.get(name)}
+    for values in (before, after):
+        values |= {name: clock(values[name]) for name in _TIMES.get(change.get("entity", ""), ()) if values.get(name)}
     fields = [(name, before.get(name), after.get(name)) for name in before | after]
     return [(name, old, new) for name, old, new in fields if old not in EMPTY or new not in EMPTY]
 

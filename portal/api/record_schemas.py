@@ -31,6 +31,10 @@ _TEXT = {"type": "string"}
 
 COMPONENTS = {
     **{entity.name.title(): _record(entity) for entity in BUILT_IN},
+    "OwnRecord": _object(
+        "Of an entity that the location defines, with each of its fields.",
+        {"key": _TEXT, "attributes": {"type": "object", "description": "Any other values."}},
+    ),
     "GoldenRecord": _object(
         "With each field of its domain.",
         {"golden_id": _TEXT, "links": {"type": "array", "items": _object("", {"publisher": _TEXT, "key": _TEXT})}},

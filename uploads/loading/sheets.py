@@ -40,7 +40,7 @@ class Assigned:
 
 def entity_named(configuration: Configuration, name: str) -> Entity | None:
     for entity in configuration.all_entities.values():
-        if fold_header(name) in map(fold_header, (entity.name, entity.plural, sheet_name(entity))):
+        if fold_header(name) in map(fold_header, (*entity.spellings, sheet_name(entity))):
             return entity
     return None
 

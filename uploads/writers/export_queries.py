@@ -16,6 +16,12 @@ from uploads.headers import header_of_attribute
 NUMBER = r"^-?(0|[1-9][0-9]*)(\.[0-9]+)?$"
 
 _LINK_FIELDS = ("golden_id", "publisher", "key")
+_BARE = {
+    "boolean": "{text} IN ('true', 'false')",
+    "integer": "{text} ~ {number}",
+    "decimal": "{text} ~ {number} AND (length({text}) <= 16 OR strpos({text}, '.') = 0)",
+}
+"""When JSON has a stored text without quotes. What a float would not carry exactly stays text."""
 
 
 @dataclass(frozen=True)
@@ -28,7 +34,7 @@ class Column:
 
 
 class Records:
-    """Of a built-in entity."""
+    """Of an entity that is no domain."""
 
     order: Composable = SQL('ORDER BY key COLLATE "C"')
 
@@ -56,16 +62,16 @@ class Records:
         return read.documents(location, self.entity, ids, as_of)
 
     def _members(self) -> dict[str, Composable]:
-        typed: dict[str, Composable] = {
-            field.name: SQL("coalesce({}, '{{}}')" if field.many else "{}").format(Identifier(field.name))
-            for field in self.entity.columns
-        }
-        retyped = [
-            SQL(" || jsonb_strip_nulls(jsonb_build_object({}, {}))").format(Literal(field.name), _as_json(field))
-            for field in self.entity.declared
-            if field.kind in ("integer", "decimal", "boolean")
-        ]
-        return typed | {"attributes": SQL("attributes") + SQL("").join(retyped)}
+        members = {field.name: _member(field) for field in self.entity.main_fields}
+        attributes: Composable = SQL("attributes")
+        if own_fields := [field.name for field in self.entity.main_fields if not field.column]:
+            attributes = SQL("(attributes - {}::text[])").format(own_fields)
+        for field in self.entity.declared:
+            if field.is_attribute and (field.many or field.kind in _BARE):
+                attributes += SQL(" || jsonb_strip_nulls(jsonb_build_object({}, {}))").format(
+                    field.name, _as_json(field)
+                )
+        return members | {"attributes": attributes}
 
     def _attribute_columns(self) -> list[Column]:
         declared = {field.name: field for field in self.entity.declared}
@@ -94,7 +100,7 @@ class GoldenRecords(Records):
         return views.documents(location, self.entity, as_of=as_of, ids=ids)
 
     def _members(self) -> dict[str, Composable]:
-        fields = {field.name: _as_json(field) for field in self.entity.declared}
+        fields = {field.name: _member(field) for field in self.entity.declared}
         return {"golden_id": SQL("id::text"), **fields, "links": SQL("links::jsonb")}
 
 
@@ -122,16 +128,24 @@ def _attribute(name: str) -> Composable:
     return SQL("(attributes ->> {})").format(Literal(name))
 
 
+def _member(field: Field) -> Composable:
+    """A field beside the key in JSON, where an empty list is `[]`."""
+    value, empty = (Identifier(field.name), "{}") if field.column else (_as_json(field), "[]")
+    return SQL("coalesce({}, {})").format(value, empty) if field.many else value
+
+
 def _as_json(field: Field) -> Composable:
-    """A declared field as `hub.records.read.typed_value` gives it: what a float would not carry exactly stays text."""
-    stored = SQL("attributes -> {}").format(Literal(field.name))
-    is_bare = {
-        "boolean": "{text} IN ('true', 'false')",
-        "integer": "{text} ~ {number}",
-        "decimal": "{text} ~ {number} AND (length({text}) <= 16 OR strpos({text}, '.') = 0)",
-    }.get(field.kind)
-    if is_bare is None:
-        return stored
-    return SQL(f"CASE WHEN {is_bare} THEN {{text}}::jsonb ELSE {{stored}} END").format(
-        text=_attribute(field.name), number=Literal(NUMBER), stored=stored
+    """A declared field as `hub.records.read.typed_value` gives it."""
+    if not field.many:
+        return _item_as_json(field, _attribute(field.name))
+    return SQL("(SELECT jsonb_agg({}) FROM unnest({}) AS item)").format(
+        _item_as_json(field, SQL("item")), read.declared_column(field)
+    )
+
+
+def _item_as_json(field: Field, text: Composable) -> Composable:
+    if field.kind not in _BARE:
+        return SQL("to_jsonb({})").format(text)
+    return SQL(f"CASE WHEN {_BARE[field.kind]} THEN {{text}}::jsonb ELSE to_jsonb({{text}}) END").format(
+        text=text, number=Literal(NUMBER)
     )

@@ -60,7 +60,7 @@ def _add_column(sheet: Worksheet, number: int, field: Field) -> None:
     header.comment = Comment(_help(field, is_required), "Assay", height=110, width=280)
     column = sheet.column_dimensions[get_column_letter(number)]
     column.width = column_width(field.name)
-    column.number_format = _FORMATS.get(field.kind, TEXT_FORMAT)
+    column.number_format = TEXT_FORMAT if field.many else _FORMATS.get(field.kind, TEXT_FORMAT)
 
 
 def _help(field: Field, is_required: bool) -> str:
@@ -68,6 +68,8 @@ def _help(field: Field, is_required: bool) -> str:
         is_required and "Required for a new record.",
         field.help,
         _HINTS.get(field.kind),
+        not field.column and field.target and f"The key of a {field.target}.",
+        not field.column and field.many and "Several are separated by ';'.",
         not field.column and field.min is not None and f"At least {field.min}.",
         not field.column and field.max is not None and f"At most {field.max}.",
         field.pattern and f"Of the form {field.pattern}",

@@ -37,11 +37,12 @@ class Resolver:
         found = {field.name: self._targets[field.name].find(values[field.name]) for field in references}
         stored = {field.name: _stored_ids(field, found[field.name]["ids"]) for field in references}
         unknown = pl.repeat(None, values.height, dtype=pl.Int64, eager=True)
-        site = found["site"]["site"] if "site" in found else unknown
+        of_site = found.get(self.entity.belongs_to or "")
+        site = unknown if of_site is None else of_site["site"]
         zones = unknown.cast(pl.String)
         if times := [field.name for field in sent if field.kind == "datetime"]:
-            if "site" in found:
-                zones = found["site"]["zone"].cast(pl.String).fill_null(self.run.configuration.location.time_zone)
+            if of_site is not None:
+                zones = of_site["zone"].cast(pl.String).fill_null(self.run.configuration.location.time_zone)
                 zones = zones.set(site.is_null(), None)
             stored |= {name: _instants(values[name], zones) for name in times}
         is_sure = pl.repeat(True, values.height, eager=True)
@@ -50,8 +51,8 @@ class Resolver:
         if self.entity.in_order and set(self.entity.in_order) <= stored.keys():
             first, second = (stored[name] for name in self.entity.in_order)
             is_sure &= (first <= second).fill_null(True)
-        if self.entity.name == "event" and "sources" in found:
-            is_sure &= stored["sources"].is_null() | (found["sources"]["site"] == site).fill_null(False)
+        if (listed := self.entity.at_same_site) in found:
+            is_sure &= stored[listed].is_null() | (found[listed]["site"] == site).fill_null(False)
         return pl.DataFrame(stored), is_sure
 
 

@@ -1,4 +1,4 @@
-"""Two ways round the input table, for a large input of a built-in entity.
+"""Two ways round the input table, for a large input of an entity that is no domain.
 
 A row is dropped if its fingerprint is that of the row which last wrote its record.
 A sound row with a new key is copied straight into the entity's table.
@@ -162,7 +162,7 @@ class Shortcuts:
         rows = rows.with_columns(_as_array(pl.col(name)) for name in typed if typed[name].many and name not in resolved)
         attributes = [name for name in rows.columns if name not in {"fingerprint", "publisher", *typed}]
         publisher = pl.col("publisher") if "publisher" in rows.columns else pl.lit(None, pl.String)
-        constants = {"location_id": self.run.location.pk, "created_batch_id": self.run.batch.pk}
+        constants = {"location_id": self.run.location.pk, "created_batch_id": self.run.batch.pk, **self.entity.scope}
         records = rows.select(
             "fingerprint",
             *(pl.col(name).alias(str(field.column)) for name, field in typed.items()),

@@ -52,8 +52,8 @@ class Targets:
             "read_targets",
             table=Identifier(self.entity.table),
             owned=owned(self.run.location, self.entity, "target"),
-            site=Identifier("site_id" if "site" in self.entity.field else "id"),
-            zone=Identifier("time_zone") if self.entity.name == "site" else NULL,
+            site=Identifier("site_id" if self.entity.belongs_to else "id"),
+            zone=Identifier(self.entity.zone_field) if self.entity.zone_field else NULL,
         )
         place = {"after": "", "limit": BLOCK_ROWS}
         while True:

@@ -10,7 +10,7 @@ from psycopg.sql import SQL, Composable, Identifier
 from hub.db.statements import Statements, commas
 from hub.golden.reading.history import states
 from hub.models import Location
-from hub.records.read import among
+from hub.records.read import among, declared_column
 from hub.schema.entities import Entity
 
 statements = Statements(__file__)
@@ -40,7 +40,7 @@ def links(location: Location, entity: Entity, as_of: int | None = None, ids: Seq
 
 
 def golden_view(location: Location, entity: Entity) -> Composable:
-    fields = (SQL("attributes ->> {} AS {}").format(field.name, Identifier(field.name)) for field in entity.declared)
+    fields = (SQL("{} AS {}").format(declared_column(field), Identifier(field.name)) for field in entity.declared)
     return SQL("SELECT id::text AS golden_id, {}, links FROM ({}) AS document").format(
         commas(fields), documents(location, entity)
     )

@@ -9,6 +9,7 @@ from hub.schema.values import Cleaned, Conventions
 from hub.schema.values.codes import lookup_for
 from hub.schema.values.column import Column
 from hub.schema.values.dates import parse_dates
+from hub.schema.values.many import clean_many
 from hub.schema.values.numbers import parse_numbers
 from hub.schema.values.text import check_email, check_key, parse_list, tidy
 
@@ -17,6 +18,8 @@ DATES = ("date", "datetime")
 
 
 def clean_column(field: Field, cells: pl.Series, conventions: Conventions, typed: pl.Series | None) -> Cleaned:
+    if field.many and not field.column:
+        return clean_many(field, cells, typed, lambda one, items, marks: clean_column(one, items, conventions, marks))
     column = Column(cells.cast(pl.String), typed)
     if cells.null_count() < len(cells):
         _parse(column, field, conventions)

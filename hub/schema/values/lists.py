@@ -27,6 +27,12 @@ def join_list(items: Iterable[str]) -> str:
     return ";".join('"' + item.replace('"', '""') + '"' if re.search(_NEEDS_QUOTES, item) else item for item in items)
 
 
+def items_of(cell: str) -> list[str]:
+    """The reverse of `join_list`."""
+    found = re.findall(f"({_QUOTED})|([^;]+)", cell)
+    return [quoted[1:-1].replace('""', '"') if quoted else plain for quoted, plain in found]
+
+
 def join_lists(items: pl.Expr) -> pl.Expr:
     """`join_list` for a column of lists."""
     import polars as pl

@@ -1,7 +1,7 @@
 -- The next ids that a batch created, whether they are still there or have been deleted since.
 WITH present AS (
     SELECT id FROM {table}
-    WHERE id > %(after)s AND id <= %(last)s AND created_batch_id = %(batch)s
+    WHERE id > %(after)s AND id <= %(last)s AND created_batch_id = %(batch)s AND {in_scope}
     ORDER BY id LIMIT %(limit)s
 ), deleted AS (
     SELECT DISTINCT record_id FROM hub_change

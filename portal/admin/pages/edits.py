@@ -34,7 +34,7 @@ def add_record(visit: Visit, name: str) -> HttpResponse:
 @page("records/<slug:name>/edit/", get=Role.PUBLISHER, post=Role.PUBLISHER)
 def edit_record(visit: Visit, name: str) -> HttpResponse:
     entity, key = visit.entity(name, domain=False), visit.query("key")
-    ids = list(entity.model.objects.of(visit.location).filter(key=key).values_list("pk", flat=True))
+    ids = list(entity.records(visit.location).filter(key=key).values_list("pk", flat=True))
     if not ids:
         raise NotFound("unknown_record", f"There is no {name} '{key}'. It may have been renamed or deleted.")
     form = RecordForm(visit.posted, entity, record_values(visit.location, entity, ids)[0])

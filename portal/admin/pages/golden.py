@@ -7,7 +7,6 @@ from hub.golden.reading.find import find_golden, get_golden
 from hub.golden.stewardship import steward
 from hub.golden.stewardship.explain import explain, golden_history
 from hub.models import Link
-from hub.schema.entities import Entity
 from hub.upkeep.record_history import record_history
 from portal.admin.pages.batches import carry_on, show
 from portal.admin.paging import number, page_of
@@ -46,7 +45,7 @@ def golden_record(visit: Visit, domain: str, id: int) -> HttpResponse:
         return visit.redirect("golden_record", domain, record["golden_id"])
     return visit.render(
         "golden/record",
-        title_of(entity, {field["name"]: field["value"] for field in record["fields"]}) or f"Golden record {id}",
+        entity.title_of({field["name"]: field["value"] for field in record["fields"]}) or f"Golden record {id}",
         entity=entity,
         record=record,
         history=golden_history(visit.location, domain, id)[::-1],
@@ -93,10 +92,3 @@ def merge(visit: Visit, domain: str) -> HttpResponse:
     """As a preview, which shows the values that would survive and what each publisher would be told."""
     ids = [number(id.strip()) for id in visit.posted.getlist("golden")]
     return show(visit, steward.merge(visit.location, domain, ids, actor=visit.actor, preview=True))
-
-
-def title_of(entity: Entity, values: dict[str, object]) -> str:
-    names = [
-        field for field in entity.declared if field.kind in ("organisation", "title", "person_name")
-    ] or entity.declared[:1]
-    return " ".join(str(values[field.name]) for field in names if values.get(field.name))

@@ -50,4 +50,4 @@ def record_count(visit: Visit, name: str) -> HttpResponse:
 
 
 def _records(visit: Visit, entity: Entity) -> QuerySet[Any]:
-    return find_golden(visit.location, entity.name) if entity.is_certified else entity.model.objects.of(visit.location)
+    return find_golden(visit.location, entity.name) if entity.is_certified else entity.records(visit.location)

@@ -8,7 +8,6 @@ from hub.golden.stewardship import steward
 from hub.golden.stewardship.quarantine import CAUSES, cases_json, quarantined
 from hub.models import Batch, Link
 from portal.admin.pages.batches import carry_on
-from portal.admin.pages.golden import title_of
 from portal.admin.paging import number, page_of
 from portal.admin.site import Visit, page
 from portal.admin.wording import counted
@@ -35,7 +34,7 @@ def cases(visit: Visit, domain: str) -> HttpResponse:
         "Quarantine",
         entity=entity,
         page=listed,
-        rows=[(link, title_of(entity, link.values), CAUSES.get(link.cause or "")) for link in listed.rows],
+        rows=[(link, entity.title_of(link.values), CAUSES.get(link.cause or "")) for link in listed.rows],
         choices={"cause": CAUSES, "publisher": visit.configuration.domains[domain].publishers},
         names={"cause": CAUSES},
     )
@@ -55,7 +54,7 @@ def case(visit: Visit, domain: str, id: int) -> HttpResponse:
     (shown,) = cases_json(visit.location, domain, [link])
     return visit.render(
         "golden/case",
-        title_of(entity, shown["fields"]) or link.key,
+        entity.title_of(shown["fields"]) or link.key,
         entity=entity,
         case=shown,
         in_the_way=_in_the_way(visit, link),

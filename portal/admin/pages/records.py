@@ -1,4 +1,4 @@
-"""Sites, sources, events and users: lists, export, and one record with its history."""
+"""The records of an entity that is no domain: lists, export, and one record with its history."""
 
 from typing import Any
 
@@ -9,31 +9,19 @@ from django.http import HttpResponse, HttpResponseBase
 from hub.errors import NotFound, Refused
 from hub.golden.reading.find import find_golden
 from hub.models import Record
-from hub.records.search import as_stored, condition, ordering
+from hub.records.search import as_stored, condition, ordering, stored_text
 from hub.schema.entities import Entity, referring_to
 from hub.schema.fields import ATTRIBUTE, Field
-from hub.schema.values.lists import as_cell
+from hub.schema.values.lists import as_cell, items_of
 from hub.upkeep.record_history import record_history
 from portal.admin import paging
-from portal.admin.record_values import record_values
+from portal.admin.record_values import record_values, stored_name
 from portal.admin.site import Visit, page
 from portal.admin.tags import label
 from portal.downloads import download
 from portal.models import Role
 from uploads.writers.export import export
 
-COLUMNS = {
-    "site": ("name", "type", "city", "country"),
-    "source": ("name", "site", "energy_type", "unit", "serial_number"),
-    "event": ("name", "site", "type", "start", "end"),
-    "user": ("first_name", "last_name", "email", "role"),
-}
-FILTERS = {
-    "site": ("type", "city", "country"),
-    "source": ("site", "energy_type", "type"),
-    "event": ("site", "type"),
-    "user": ("role", "sites"),
-}
 ATTRIBUTES_SHOWN = 3
 SAMPLE = 1000
 """Attribute names and suggested filter values come from this many records."""
@@ -43,7 +31,7 @@ RELATED_SHOWN = 10
 @page("records/<slug:name>/", get=Role.VIEWER)
 def records(visit: Visit, name: str) -> HttpResponse:
     entity = visit.entity(name, domain=False)
-    stored, filters = entity.model.objects.of(visit.location), _filters(visit)
+    stored, filters = entity.records(visit.location), _filters(visit)
     search, status = visit.query("q"), 200
     try:
         narrowed = condition(visit.location, entity, "", filters)
@@ -53,8 +41,8 @@ def records(visit: Visit, name: str) -> HttpResponse:
         narrowed, stored, status = Q(), stored.none(), 400
     matching = narrowed & condition(visit.location, entity, search)
     # A site's own sources and events have an index, so they need no search.
-    if "site" in filters and narrowed:
-        stored = stored.filter(condition(visit.location, entity, "", {"site": filters["site"]}))
+    if (site := entity.belongs_to) in filters and narrowed:
+        stored = stored.filter(condition(visit.location, entity, "", {site: filters[site]}))
     stored, is_short = stored.only("key"), paging.is_short(stored, "key")
     sort = visit.query("sort") or "key"
     if not is_short and sort.removeprefix("-") != "key":
@@ -72,11 +60,11 @@ def records(visit: Visit, name: str) -> HttpResponse:
         listed = paging.page_of_short(visit.request, stored.filter(matching).order_by(*order))
     first = [] if visit.query("after") else exact
 
-    sample = entity.model.objects.of(visit.location).order_by("key")[:SAMPLE]
+    sample = entity.records(visit.location).order_by("key")[:SAMPLE]
     attributes = _attribute_names(entity, sample)
-    offered = [*(field.name for field in entity.columns[1:]), *attributes]
+    offered = [*(field.name for field in entity.main_fields[1:]), *attributes]
     columns = [column for column in offered if column in visit.request.GET.getlist("column")]
-    columns = columns or [*COLUMNS[name], *attributes[:ATTRIBUTES_SHOWN]]
+    columns = columns or [*entity.listed, *attributes[:ATTRIBUTES_SHOWN]]
     return visit.render(
         "records/list",
         label(entity.plural),
@@ -102,7 +90,7 @@ def export_records(visit: Visit, name: str, format: str) -> HttpResponseBase:
     if entity.is_certified and (search or publisher):
         found = find_golden(visit.location, name, search=search, publisher=publisher)
     elif not entity.is_certified and (search or filters):
-        found = entity.model.objects.of(visit.location).filter(condition(visit.location, entity, search, filters))
+        found = entity.records(visit.location).filter(condition(visit.location, entity, search, filters))
     ids = None if found is None else list(found.values_list("pk", flat=True))
     return download(export(visit.location, name, format, ids=ids), f"{entity.plural}.{format}")
 
@@ -110,7 +98,7 @@ def export_records(visit: Visit, name: str, format: str) -> HttpResponseBase:
 @page("records/<slug:name>/record/", get=Role.VIEWER)
 def record(visit: Visit, name: str) -> HttpResponse:
     entity, key = visit.entity(name, domain=False), visit.query("key")
-    stored = entity.model.objects.of(visit.location).filter(key=key).first()
+    stored = entity.records(visit.location).filter(key=key).first()
     history = record_history(visit.location, name, key)
     if stored is None and not history:
         raise NotFound("unknown_record", f"There is no {name} '{key}', and none in the history.")
@@ -118,7 +106,7 @@ def record(visit: Visit, name: str) -> HttpResponse:
     values = found[0].stored if found else {}
     return visit.render(
         "records/record",
-        values.get("name") or " ".join(filter(None, map(values.get, ("first_name", "last_name")))) or key,
+        found[0].title if found else key,
         entity=entity,
         key=key,
         exists=stored is not None,
@@ -145,28 +133,31 @@ def _filters(visit: Visit) -> dict[str, list[str]]:
 
 
 def _is_list(entity: Entity, column: str) -> bool:
-    return any(field.many for field in entity.columns if field.name == column)
+    return any(field.many for field in entity.fields if stored_name(field) == column)
 
 
 def _attribute_names(entity: Entity, sample: QuerySet[Record]) -> list[str]:
     names = entity.model.unscoped.filter(pk__in=sample.values("pk")).values_list(
         Func("attributes", function="jsonb_object_keys", output_field=TextField()), flat=True
     )
+    declared = {field.name: field for field in entity.declared}
     return [
-        ATTRIBUTE + name
-        for name in dict.fromkeys([*(field.name for field in entity.declared), *sorted(names.distinct())])
+        *(ATTRIBUTE + name for name, field in declared.items() if field.is_attribute),
+        *(ATTRIBUTE + name for name in sorted(names.distinct()) if name not in declared),
     ]
 
 
 def _suggestions(visit: Visit, entity: Entity, sample: QuerySet[Record]) -> list[tuple[Field, str, list[str]]]:
     """Each filter, with its value and what to offer. Only a list of codes is complete."""
-    fields = [entity.field[name] for name in FILTERS[entity.name]]
-    typed = [field.name for field in fields if not field.target and not field.codes]
-    seen = list(sample.values("key", *typed)) if typed else []
-    return [
-        (field, visit.query(f"is.{field.name}"), sorted({row.get(field.name) for row in seen} - {None})[:100])
-        for field in fields
-    ]
+    fields = [entity.field[name] for name in entity.filtered]
+
+    def seen(field: Field) -> list[str]:
+        if field.target or field.codes:
+            return []
+        texts = sample.values_list(stored_text(field), flat=True)
+        return sorted({item for text in texts if text for item in (items_of(text) if field.many else [text])})[:100]
+
+    return [(field, visit.query(f"is.{field.name}"), seen(field)) for field in fields]
 
 
 def _rows(
@@ -181,8 +172,8 @@ def _rows(
 def _related(visit: Visit, target: Record, entity: Entity, field: Field) -> dict[str, Any]:
     refers = {f"{field.column}__contains": [target.pk]} if field.many else {str(field.column): target.pk}
     # Sorted here: with ORDER BY and LIMIT the planner would walk every key of the location.
-    found = sorted(entity.model.objects.of(visit.location).filter(**refers).only("key")[: RELATED_SHOWN + 1], key=str)
-    columns = [column for column in COLUMNS[entity.name] if column != field.name]
+    found = sorted(entity.records(visit.location).filter(**refers).only("key")[: RELATED_SHOWN + 1], key=str)
+    columns = [column for column in entity.listed if column != field.name]
     return {
         "entity": entity,
         "columns": columns,

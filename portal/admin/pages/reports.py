@@ -166,7 +166,7 @@ def _render(visit: Visit, tab: str, batch: Batch, **context: Any) -> HttpRespons
         batch=batch,
         file=_file_of(visit, batch),
         later=later,
-        effect=effect(batch, has_changes),
+        effect=effect(batch, visit.configuration.all_entities, has_changes),
         only_rejected=total["rejected"] and not has_changes and not any(total[name] for name in _OPERATION_COUNTED),
         reasons=_reasons(batch),
         undecided=batch.status in (*Batch.APPROVABLE, Batch.Status.FAILED)

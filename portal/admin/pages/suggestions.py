@@ -8,7 +8,6 @@ from hub.models import Record
 from hub.records.search import as_stored, condition
 from hub.schema.entities import Entity
 from hub.schema.values.lists import as_cell
-from portal.admin.pages.golden import title_of
 from portal.admin.paging import page_of
 from portal.admin.site import Visit, page
 from portal.models import Role
@@ -28,9 +27,9 @@ def suggest(visit: Visit, name: str) -> HttpResponse:
 
 
 def _records(visit: Visit, entity: Entity, text: str) -> Found:
-    stored = entity.model.objects.of(visit.location)
-    if (site := visit.query("site")) and "site" in entity.field:
-        stored = stored.filter(condition(visit.location, entity, "", {"site": [site]}))
+    stored = entity.records(visit.location)
+    if (site := visit.query("site")) and entity.belongs_to:
+        stored = stored.filter(condition(visit.location, entity, "", {entity.belongs_to: [site]}))
     found: list[Record] = []
     if not visit.query("after"):
         # The index finds the start of a key at once, wherever it is in the order.
@@ -41,12 +40,13 @@ def _records(visit: Visit, entity: Entity, text: str) -> Found:
         listed = page_of(visit.request, stored, "key", condition(visit.location, entity, text), SUGGESTED)
         found += listed.rows
         further = listed.next if listed.searching else None
-    return list({record.key: getattr(record, "name", None) or "" for record in found}.items())[:SUGGESTED], further
+    titles = {record.key: entity.title_of(record.attributes | vars(record)) for record in found}
+    return list(titles.items())[:SUGGESTED], further
 
 
 def _golden_records(visit: Visit, entity: Entity, text: str) -> Found:
     matching = find_golden(visit.location, entity.name, search=text) if text else Q()
     listed = page_of(visit.request, find_golden(visit.location, entity.name), "id", matching, SUGGESTED)
     named = list(find_golden(visit.location, entity.name, golden_id=text)) if not visit.query("after") else []
-    found = {str(record.pk): title_of(entity, record.values) for record in (*named, *listed.rows)}
+    found = {str(record.pk): entity.title_of(record.values) for record in (*named, *listed.rows)}
     return list(found.items()), listed.next if listed.searching else None

@@ -99,7 +99,7 @@ def _records(call: Call, entity: Entity, after: str | None) -> tuple[list[dict[s
     if "changed_since" in query:
         found = changed_since(location, entity, query["changed_since"], wanted, keys, after or "", limit + 1)
     else:
-        records = entity.model.objects.of(location).filter(wanted, key__gt=after or "")
+        records = entity.records(location).filter(wanted, key__gt=after or "")
         found = list(records.order_by("key").values_list("key", "pk")[: limit + 1])
     shown = record_json(location, entity, [id for _, id in found[:limit] if id])
     deleted = [{"key": key, "operation": "delete"} for key, id in found[:limit] if not id]

@@ -88,17 +88,10 @@ def test_a_hierarchy_loads_in_one_batch_in_any_order(accounts):
     ]
 
 
-def test_a_reference_needs_a_domain_and_no_circle(configure):
+def test_a_reference_needs_a_known_target(configure):
     for text, words in [
-        (
-            DOMAINS.replace(
-                ', domain = "account" } }\npublishers = { erp = { channel = true }, crm = { channel = true } }',
-                ', domain = "contact" } }',
-            ),
-            "circle",
-        ),
-        (DOMAINS.replace('domain = "account"', 'domain = "firm"'), "no domain 'firm'"),
-        (DOMAINS.replace(', domain = "account"', ""), "names the `domain`"),
+        (DOMAINS.replace('domain = "account"', 'domain = "firm"'), "no entity or domain 'firm'"),
+        (DOMAINS.replace(', domain = "account"', ""), "names the `entity` or the `domain`"),
     ]:
         with pytest.raises(InvalidConfiguration, match=words):
             configure(text)
