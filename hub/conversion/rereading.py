@@ -83,7 +83,7 @@ class Reading:
         """Certification cleans a domain's values itself, but cannot know what their file settled."""
         if not self.entity.is_certified or self.holder != self.field.name:
             return stored
-        faults = clean(self.field, stored["text"], Conventions(dots_may_group=True)).faults
+        faults = clean(self.field, stored["text"], Conventions(dots_may_group=True, tentative=True)).faults
         return stored[faults.filter(pl.col("code").is_in(AMBIGUOUS))["row"]]
 
     def _kind_when_written(self, version: int | None) -> str | None:
@@ -104,11 +104,12 @@ class Reading:
         details = [part["details"] for part in parts if part["entity"] == self.entity.name]
         name = CONVENTION_OF[self.field.kind]
         unchecked = Field(self.field.name, self.field.kind if name == "date_order" else "decimal")
-        seen = clean(unchecked, texts.unique(), Conventions(tentative=True)).evidence & CHOICES[name]
+        shown = clean(unchecked, texts.unique(), Conventions(tentative=True)).evidence
+        seen = shown & CHOICES[name]
         stated = {each.get("mapping", {}).get(name) for each in details} - {None}
         settled: dict[str, Any] = next(({name: min(each)} for each in (seen, stated) if len(each) == 1), {})
         dots_may_group = seen == {","} or any(each.get("dots_may_group") for each in details)
-        return replace(conventions, dots_may_group=dots_may_group, **settled)
+        return replace(conventions, dots_may_group=dots_may_group, shown=shown, **settled)
 
     def _clean(self, texts: pl.Series, conventions: Conventions, zone: str, earlier_kind: str | None) -> Cleaned:
         if (earlier_kind, self.field.kind) == ("datetime", "date"):

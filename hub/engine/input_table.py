@@ -31,6 +31,8 @@ class InputTable:
 
     entity: Entity
     label: str
+    had_records: bool = True
+    """Whether the location had any of these records before the batch."""
     rows: int = 0
     copied: int = 0
     """The rows that are in the table, and took no shortcut."""

@@ -17,6 +17,7 @@ from hub.engine.state import Run
 from hub.schema.entities import NEW_KEY, OPERATION, PUBLISHER
 from hub.schema.fields import Field
 from hub.schema.values import AMBIGUOUS, Cleaned, Conventions
+from hub.schema.values.centuries import deciding
 from hub.schema.values.cleaning import clean, clean_text
 
 CONTROLS = {control.name: control for control in (OPERATION, NEW_KEY, PUBLISHER)}
@@ -209,6 +210,8 @@ class Part:
                     self.settled[name] = {convention: choice} | self.settled.get(name, {})
                 if self.infer and of_column == {","}:
                     self.settled[name]["dots_may_group"] = True
+                if self.infer and (shown := deciding(of_column) - CHOICES[convention]):
+                    self.settled[name] = {"shown": sorted(shown)} | self.settled.get(name, {})
 
     def _copy_faults(self, values: pl.DataFrame, faults: pl.DataFrame) -> None:
         if faults.is_empty():

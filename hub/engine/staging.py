@@ -39,6 +39,9 @@ class Staging:
         run.flush()
         if entity.name not in self.tables:
             table = self.tables[entity.name] = InputTable.create(entity, f"batch_input_{len(self.tables)}")
+            # In key order, so that the index answers even where statistics promise an early match in a scan.
+            stored = entity.records(run.location).order_by(*entity.identity)
+            table.had_records = stored.values_list("pk").first() is not None
             self._shortcuts[entity.name] = Shortcuts(run, table, self.tables, self.takes_shortcuts)
         part = Part(run, self.tables[entity.name], len(self.parts), self._shortcuts[entity.name], **options)
         self.parts.append(part)

@@ -32,6 +32,7 @@ from hub.engine.outcome import Outcome, count_rejected, decide, failed, write_re
 from hub.engine.rollback_spool import Kept
 from hub.engine.staging import Staging
 from hub.engine.state import Journal, Run
+from hub.engine.twins import note_twins
 from hub.errors import Refused
 from hub.models import Batch
 from hub.queues.write_order import write_in_order
@@ -112,6 +113,8 @@ def _stage(run: Run, input_module: ModuleType, staging: Staging) -> Effects:
 def _apply(run: Run, input_module: ModuleType, tables: Mapping[str, InputTable], effects: Effects) -> Effects:
     writers = input_module.writers(run) if hasattr(input_module, "writers") else []
     effects = write_in_order(run, tables, writers, effects) + count_rejected(run, tables)
+    for table in tables.values():
+        note_twins(run, table, effects)
     if hasattr(input_module, "applied"):
         input_module.applied(run)
     return effects

@@ -42,6 +42,7 @@ class FieldDeclaration(Section):
     min: Decimal | date | None = None
     max: Decimal | date | None = None
     pattern: str | None = None
+    unit: str | None = None
     values: Codes | None = None
     list: str | None = None
     many: bool = False
@@ -61,6 +62,8 @@ class FieldDeclaration(Section):
             )
         if self.kind == "code" and not (self.values or self.list):
             raise ValueError("a code needs `values`, or the name of a `list`")
+        if self.unit and self.kind not in ("integer", "decimal"):
+            raise ValueError("only an integer or a decimal has a `unit`")
         bound_type = {"integer": Decimal, "decimal": Decimal, "date": date, "datetime": date}.get(self.kind)
         bound_type = Decimal if self.kind in MOST_DEGREES else bound_type
         for bound in (self.min, self.max):
@@ -77,7 +80,7 @@ class FieldDeclaration(Section):
         low, high = (bound.isoformat() if isinstance(bound, date) else bound for bound in (self.min, self.max))
         kind = "code" if codes else self.kind
         field = Field(name, kind, self.help, self.required, self.many, self.target)
-        field = replace(field, codes=codes, min=low, max=high, pattern=self.pattern)
+        field = replace(field, codes=codes, min=low, max=high, pattern=self.pattern, unit=self.unit)
         if most := MOST_DEGREES.get(kind):
             low, high = -most if low is None else low, most if high is None else high
             return replace(field, kind="decimal", matched_as=kind, min=low, max=high)

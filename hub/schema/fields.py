@@ -59,6 +59,8 @@ class Field:
     max: Decimal | str | None = None
     """Inclusive bounds: a number, or an ISO date for dates and times."""
     pattern: str | None = None
+    unit: str | None = None
+    """Of a number. A cell may carry it, as in `120 m²`, and no other."""
     column: str | None = None
     """The typed column that stores it; None for a declared field, kept in `attributes` as canonical text."""
     computed_from: str | None = None

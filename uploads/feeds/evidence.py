@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 
 from hub.schema.values import AMBIGUOUS, Conventions
+from hub.schema.values.centuries import deciding
 from hub.schema.values.cleaning import clean
 from uploads.loading.column_plan import plan_table
 from uploads.loading.map_chunk import map_chunk
@@ -23,7 +24,8 @@ class Evidence:
 
     def as_json(self) -> dict[str, dict[str, list[str]]] | None:
         listed = {
-            entity: {name: sorted(seen) for name, seen in fields.items()} for entity, fields in self.shown.items()
+            entity: {name: sorted(deciding(seen)) for name, seen in fields.items()}
+            for entity, fields in self.shown.items()
         }
         return listed if self.is_needed else None
 

@@ -77,7 +77,7 @@ class Shortcuts:
         for control in {"operation", "new_key"}.intersection(values.columns):
             is_plain &= pl.col(control).is_null()
         values = values.with_columns(fingerprint=pl.when(is_plain).then(_fingerprints(values, resolved)))
-        if not is_open or cells < CREATE_FROM_CELLS or (cells < SKIP_FROM_CELLS and not self._is_empty):
+        if not is_open or cells < CREATE_FROM_CELLS or (cells < SKIP_FROM_CELLS and self.table.had_records):
             return values
         taken = self._unchanged(values["fingerprint"])
         self.skipped += int(taken.sum())
@@ -119,12 +119,6 @@ class Shortcuts:
         return SQL(query).format(SQL("FROM {} AS stored WHERE {}").format(Identifier(self.entity.table), own))
 
     @cached_property
-    def _is_empty(self) -> bool:
-        """Whether the location had none of these records."""
-        # In key order, so that the index answers even where statistics promise an early match in a scan.
-        return execute(self._from_stored("SELECT 1 {} ORDER BY key LIMIT 1")).fetchone() is None
-
-    @cached_property
     def _stored_fingerprints(self) -> pl.Series:
         packed = self._from_stored(
             "SELECT string_agg(int8send(fingerprint), ''), count(fingerprint)"
@@ -137,7 +131,7 @@ class Shortcuts:
         return unpacked.sort()
 
     def _unchanged(self, sent: pl.Series) -> pl.Series:
-        if self._is_empty or (stored := self._stored_fingerprints).is_empty():
+        if not self.table.had_records or (stored := self._stored_fingerprints).is_empty():
             return pl.repeat(False, len(sent), eager=True)
         nearest = stored.gather(stored.search_sorted(sent.fill_null(0)).clip(upper_bound=stored.len() - 1))
         return sent.eq_missing(nearest)
@@ -148,7 +142,7 @@ class Shortcuts:
         for field in self.entity.fields:
             if field.required:
                 is_new &= field.name in values.columns and values[field.name].fill_null("") != ""
-        if self._is_empty:
+        if not self.table.had_records:
             return is_new
         return is_new & (len(self._stored_fingerprints) < MAX_TARGETS and self._own.lacks(values["key"]))
 

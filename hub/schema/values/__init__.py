@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Collection
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Literal
 
@@ -11,7 +12,7 @@ if TYPE_CHECKING:
     import polars as pl
 
 AMBIGUOUS = frozenset({"ambiguous_date", "ambiguous_number"})
-"""The faults that a date order or a decimal mark would settle."""
+"""The faults that a setting or the rest of the file may settle."""
 
 MAX_CELL_LENGTH: int = settings.ASSAY_MAX_CELL_LENGTH
 
@@ -26,7 +27,9 @@ class Conventions:
     dots_may_group: bool = False
     """1.234 is as ambiguous as 1,234: in a file separated by `;`, and in a column that has decimal commas."""
     tentative: bool = False
-    """The rest of the column is still to come, so 1.234 is ambiguous unless these cells show a decimal point."""
+    """The rest of the column is still to come, so a cell whose reading depends on it counts as ambiguous for now."""
+    shown: Collection[str] = ()
+    """The evidence of the whole column, where it bears on two-digit years or currencies."""
 
 
 @dataclass(frozen=True)
@@ -36,4 +39,4 @@ class Cleaned:
     faults: pl.DataFrame
     """row, code, message: at most one for a cell, in the order of the rows."""
     evidence: frozenset[str] = frozenset()
-    """Which of dmy, mdy, `.` and `,` the unambiguous text cells show."""
+    """Which of dmy, mdy, `.` and `,` the unambiguous text cells show, and the column's years and currencies."""

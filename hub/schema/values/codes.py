@@ -21,22 +21,35 @@ _TRUE = "true yes y t 1 on oui vrai ja j waar wahr si sí sì sim vero verdadero
 _FALSE = "false no n f 0 off non faux nee nein onwaar falsch não falso"
 
 _COUNTRY_LANGUAGES = ("fr", "nl", "de", "es", "it", "pt")
+_FURTHER_LANGUAGES = ("pl", "cs", "hu", "ro", "sv", "da", "nb", "fi", "tr", "el", "ru", "uk", "ja", "ko", "zh_CN")
+_SAINT = ("Saint", "St", "St.")
+_KOSOVO = "XK"
+"""ISO 3166 has no code for it. The EU, banks and postal services use this one."""
 _COUNTRY_ALIASES = {
     "AE": ("UAE",),
+    "BA": ("Bosnia", "Bosnia-Herzegovina"),
     "BN": ("Brunei",),
-    "CD": ("Democratic Republic of the Congo", "DR Congo"),
+    "CD": ("Democratic Republic of the Congo", "DR Congo", "DRC", "Congo-Kinshasa"),
+    "CG": ("Congo-Brazzaville",),
     "CI": ("Ivory Coast",),
     "CV": ("Cape Verde",),
-    "GB": ("UK", "U.K.", "Great Britain"),
+    "FK": ("Falkland Islands",),
+    "FM": ("Micronesia",),
+    "GB": ("UK", "U.K.", "XI", "Great Britain", "Britain", "England", "Scotland", "Wales", "Northern Ireland"),
+    "GR": ("EL", "Hellas"),
     "KR": ("Republic of Korea",),
+    "MK": ("Macedonia",),
+    "MM": ("Burma",),
     "MO": ("Macau",),
     "NL": ("The Netherlands", "Holland"),
     "PS": ("Palestine",),
     "RU": ("Russia",),
     "SZ": ("Swaziland",),
+    "TL": ("East Timor",),
     "TR": ("Turkey",),
     "US": ("U.S.", "U.S.A."),
-    "VA": ("Vatican City",),
+    "VA": ("Vatican City", "Vatican", "Holy See"),
+    _KOSOVO: ("Kosovo", "Kosova", "Republic of Kosovo", "XKX"),
 }
 # The zone database keeps these as zones without summer time, which is seldom what the writer means.
 _MISLEADING_ZONES = ("EST", "MST")
@@ -102,7 +115,15 @@ class Lookup:
         spellings = cities | spellings
         names = list(spellings)
         nearest = {text: process.extractOne(text, names, scorer=fuzz.ratio, score_cutoff=75) for text in unknown}
-        return {text: f"Did you mean '{spellings[match[0]]}'?" for text, match in nearest.items() if match}
+        # A slip of the finger changes a letter or two. Names that merely end alike are different things.
+        close = {text: match[0] for text, match in nearest.items() if match and _is_slip(text, match[0])}
+        return {text: f"Did you mean '{spellings[name]}'?" for text, name in close.items()}
+
+
+def _is_slip(typed: str, meant: str) -> bool:
+    from rapidfuzz.distance import OSA
+
+    return typed[:2] == meant[:2] or OSA.distance(typed, meant) <= max(1, len(meant) // 6)
 
 
 def _fold(spelling: str) -> str:
@@ -137,7 +158,7 @@ def _countries() -> Lookup:
     # The zone database lists the same codes as pycountry, which is slow to import.
     lines = files("tzdata.zoneinfo").joinpath("iso3166.tab").read_text(encoding="utf-8").splitlines()
     codes = [line[:2] for line in lines if not line.startswith("#")]
-    return Lookup(codes, _country_names, "a country", "Write its name, or its ISO 3166 code, such as BE.")
+    return Lookup([*codes, _KOSOVO], _country_names, "a country", "Write its name, or its ISO 3166 code, such as BE.")
 
 
 def _country_names() -> Iterable[Spellings]:
@@ -152,8 +173,12 @@ def _country_names() -> Iterable[Spellings]:
     yield names
     yield [(country.alpha_3, country.alpha_2) for country in pycountry.countries]
     yield [(alias, code) for code, aliases in _COUNTRY_ALIASES.items() for alias in aliases]
-    languages = [gettext.translation("iso3166-1", pycountry.LOCALES_DIR, [code]) for code in _COUNTRY_LANGUAGES]
-    yield [(language.gettext(name), code) for language in languages for name, code in names]
+    # A name such as St Lucia or Trinidad & Tobago.
+    yield [(re.sub("^Saint", saint, name).replace(" and ", " & "), code) for name, code in names for saint in _SAINT]
+    yield [(re.sub("^Saint", saint, name), code) for name, code in names for saint in _SAINT]
+    for group in (_COUNTRY_LANGUAGES, _FURTHER_LANGUAGES):
+        languages = [gettext.translation("iso3166-1", pycountry.LOCALES_DIR, [code], fallback=True) for code in group]
+        yield [(language.gettext(name), code) for language in languages for name, code in names]
 
 
 @cache

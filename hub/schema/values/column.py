@@ -5,7 +5,7 @@ from functools import cache
 
 import polars as pl
 
-from hub.schema.values import Cleaned
+from hub.schema.values import AMBIGUOUS, Cleaned
 
 SHOWN_LENGTH = 60
 
@@ -46,7 +46,9 @@ class Column:
         typed = pl.lit(False) if self.typed is None else pl.lit(self.typed).fill_null(False)
         cells = pl.DataFrame({"text": self.values}).with_columns(typed=typed)
         parsed = parser(cells.filter(pl.col("text") != "").unique(maintain_order=True))
-        self.evidence.update(parsed.filter(~pl.col("typed"), pl.col("code").is_null())["shows"].drop_nulls().unique())
+        # A cell that waits for its century or its currency still shows its date order or decimal mark.
+        is_readable = pl.col("code").is_null() | pl.col("code").is_in(AMBIGUOUS)
+        self.evidence.update(parsed.filter(~pl.col("typed"), is_readable)["shows"].drop_nulls().unique())
         rows = cells.join(parsed.drop("shows"), on=["text", "typed"], how="left", maintain_order="left")
         self.values = rows["value"].fill_null(self.values)
         self.reject(rows["code"].is_not_null(), rows["code"], rows["why"])

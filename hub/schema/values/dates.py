@@ -1,16 +1,15 @@
 """Dates and times as people write them. A time without an offset stays local: only the engine knows its zone."""
 
+import datetime
 from functools import partial
 
 import polars as pl
 
 from hub.schema.fields import Field
 from hub.schema.values import Conventions
+from hub.schema.values.centuries import YEARS_AHEAD, Year, evidence_of, years_meant
 from hub.schema.values.column import Column, Verdict, judge
 from hub.schema.values.text import tidy
-
-CENTURY_TURNS_AT = 50
-"""As in Windows, the years 00 to 49 are 2000 to 2049."""
 
 # English, French, Dutch, German, Spanish and Italian, with their usual abbreviations.
 _MONTH_NAMES = (
@@ -66,7 +65,7 @@ def parse_dates(column: Column, field: Field, conventions: Conventions) -> None:
     with_time = field.kind == "datetime"
     if not _parse_iso(column, with_time):
         tidy(column)
-        column.parse(partial(_parse, with_time=with_time, conventions=conventions))
+        column.parse(partial(_parse, field=field, conventions=conventions, evidence=column.evidence))
 
 
 def _parse_iso(column: Column, with_time: bool) -> bool:
@@ -79,8 +78,10 @@ def _parse_iso(column: Column, with_time: bool) -> bool:
         return False
     text = cells.str.replace(" ", "T", literal=True)
     moments = text.str.to_datetime(forms[form], time_unit="us", strict=False, cache=False)
-    if (moments.is_null() & (cells != "")).any() or not moments.dt.year().is_between(2, 9998).all():
+    years = moments.dt.year().drop_nulls().unique()
+    if (moments.is_null() & (cells != "")).any() or not years.is_between(2, 9998).all():
         return False
+    column.evidence |= evidence_of(years)
     if forms[form].endswith("z"):
         column.values = (moments.dt.replace_time_zone(None).dt.to_string("%FT%T") + "Z").fill_null(cells)
     elif with_time:
@@ -89,13 +90,17 @@ def _parse_iso(column: Column, with_time: bool) -> bool:
     return True
 
 
-def _parse(cells: pl.DataFrame, with_time: bool, conventions: Conventions) -> pl.DataFrame:
+def _parse(cells: pl.DataFrame, field: Field, conventions: Conventions, evidence: set[str]) -> pl.DataFrame:
+    with_time = field.kind == "datetime"
     spelled = cells["text"].str.to_lowercase()
     for pattern, replacement in _RESPELLINGS:
         if spelled.str.contains(pattern).any():
             spelled = spelled.str.replace_all(pattern, replacement)
     parts = cells.with_columns(parts=spelled.str.extract_groups(_WRITTEN)).unnest("parts").lazy()
-    read = _with_time(_with_date(parts, conventions))
+    years = years_meant(field, conventions.shown)
+    dated = _with_date(parts, years, conventions).collect()
+    evidence |= _years_shown(dated)
+    read = _with_time(dated.lazy())
 
     date, day_first, month_first, moment = map(pl.col, ("date", "day_first", "month_first", "moment"))
     example = "2026-12-31 08:52" if with_time else "2026-12-31"
@@ -112,6 +117,7 @@ def _parse(cells: pl.DataFrame, with_time: bool, conventions: Conventions) -> pl
         (~pl.col("time_exists"), "invalid_date", "has no valid time of day. Write it like 2026-12-31 08:52."),
         (date.is_null() & day_first.is_not_null() & month_first.is_not_null(), "ambiguous_date", ambiguity),
         (date.is_null(), "invalid_date", f"is not a day of the calendar. Write it like {example}."),
+        _century_verdict(years, conventions),
     ]
     if with_time:
         # A local time must stay within these years in whatever zone it turns out to be.
@@ -131,18 +137,32 @@ def _parse(cells: pl.DataFrame, with_time: bool, conventions: Conventions) -> pl
     return judge(read, value, verdicts, shows)
 
 
-def _with_date(parts: pl.LazyFrame, conventions: Conventions) -> pl.LazyFrame:
+def _years_shown(dated: pl.DataFrame) -> set[str]:
+    year = pl.coalesce("year_first", "day_first", "month_first").dt.year()
+    seen = dated.select("short_year", year=year).drop_nulls("year").unique()
+    return evidence_of(seen.filter(pl.col("short_year").is_null())["year"], seen["short_year"].drop_nulls())
+
+
+def _century_verdict(years: dict[int, Year], conventions: Conventions) -> Verdict:
+    short_year, year = pl.col("short_year"), pl.col("date").dt.year()
+    is_open = short_year.is_in([digits for digits, meant in years.items() if not meant.is_settled])
+    is_far_ahead = pl.col("date") > datetime.date.today() + datetime.timedelta(days=YEARS_AHEAD * 365.25)
+    why = pl.format("could be in {} or {}. Write the year in full, or give the field a min or max.", year - 100, year)
+    return is_open & (is_far_ahead | conventions.tentative), "ambiguous_date", why
+
+
+def _with_date(parts: pl.LazyFrame, years: dict[int, Year], conventions: Conventions) -> pl.LazyFrame:
     """Read the three parts in each order that their form allows, and keep the date if only one remains."""
     first, second, third, day_first, month_first = map(pl.col, ("first", "second", "third", "day_first", "month_first"))
-    short_year = third.cast(pl.Int32)
-    year = (
-        pl.when(third.str.len_bytes() == 2)
-        .then(short_year + pl.when(short_year < CENTURY_TURNS_AT).then(2000).otherwise(1900))
-        .when(third.str.len_bytes() == 4)
-        .then(short_year)
+    short_year = pl.when(third.str.len_bytes() == 2, first.str.len_bytes() != 4).then(third.cast(pl.Int32))
+    meant = {digits: year.number for digits, year in years.items()}
+    year = pl.coalesce(
+        short_year.replace_strict(meant, default=None, return_dtype=pl.Int32),
+        pl.when(third.str.len_bytes() == 4).then(third.cast(pl.Int32)),
     )
     settled = {"dmy": day_first, "mdy": month_first, None: pl.lit(None, pl.Date)}[conventions.date_order]
     return parts.with_columns(
+        short_year=short_year,
         year_first=_date(pl.when(first.str.len_bytes() == 4).then(_number(first)), _month(second), _day(third)),
         day_first=_date(year, _month(second), _day(first)),
         month_first=_date(year, _month(first), _day(second)),

@@ -15,6 +15,7 @@ from hub.schema.values.text import check_email, check_key, parse_list, tidy
 
 NUMBERS = ("integer", "decimal")
 DATES = ("date", "datetime")
+PROSE = ("text", "category", "person_name", "organisation", "address", "title")
 
 
 def clean_column(field: Field, cells: pl.Series, conventions: Conventions, typed: pl.Series | None) -> Cleaned:
@@ -40,7 +41,8 @@ def _parse(column: Column, field: Field, conventions: Conventions) -> None:
             tidy(column)
             column.parse(lookup.parse)
     else:
-        tidy(column, is_list=field.many and field.target is not None)
+        is_prose = field.kind in PROSE and not field.many
+        tidy(column, is_list=field.many and field.target is not None, is_prose=is_prose)
         if field.many:
             parse_list(column)
         elif field.kind in ("key", "reference"):

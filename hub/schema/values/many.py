@@ -17,7 +17,7 @@ CleanItems = Callable[[Field, pl.Series, pl.Series | None], Cleaned]
 def clean_many(field: Field, cells: pl.Series, typed: pl.Series | None, clean_items: CleanItems) -> Cleaned:
     """Each item is cleaned as one value of the field's kind. One faulty item makes its cell faulty."""
     column = Column(cells.cast(pl.String))
-    tidy(column, is_list=field.target is not None)
+    tidy(column, is_list=field.target is not None, is_prose=True)
     items = split_lists(column.values).to_frame("item").with_row_index("cell").explode("item").drop_nulls()
     cleaned = clean_items(replace(field, many=False), items["item"], None if typed is None else typed[items["cell"]])
     items = items.with_columns(item=cleaned.values)

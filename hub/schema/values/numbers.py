@@ -7,6 +7,7 @@ import polars as pl
 
 from hub.schema.fields import Field
 from hub.schema.values import Conventions
+from hub.schema.values.amounts import CURRENCY, undress
 from hub.schema.values.column import Column, Verdict, judge
 from hub.schema.values.text import LOST_DIGITS, LOST_DIGITS_WHY, tidy
 
@@ -37,7 +38,7 @@ def parse_numbers(column: Column, field: Field, conventions: Conventions) -> Non
         conventions = replace(conventions, dots_may_group=True)
     if not is_canonical or (conventions.dots_may_group and written.str.contains(_DOT_MAY_GROUP).any()):
         tidy(column, is_number=True)
-        column.parse(partial(_parse, whole=field.kind == "integer", conventions=conventions))
+        column.parse(partial(_parse, field=field, conventions=conventions, evidence=column.evidence))
     elif shows_dot:
         column.evidence.add(".")
 
@@ -50,15 +51,17 @@ def _shows_dot(canonical: pl.Series) -> bool:
     )
 
 
-def _parse(cells: pl.DataFrame, whole: bool, conventions: Conventions) -> pl.DataFrame:
+def _parse(cells: pl.DataFrame, field: Field, conventions: Conventions, evidence: set[str]) -> pl.DataFrame:
     number, by_dot, by_comma, two_ways, mark = map(pl.col, ("number", "by_dot", "by_comma", "two_ways", "mark"))
-    spelled = pl.col("text").str.replace_many(
-        ["\xa0", "\u202f", "\u2009", "'", "’", "−", "–"], [" ", " ", " ", " ", " ", "-", "-"]
-    )
+    cells = undress(cells, field)
+    evidence.update(CURRENCY + currency for currency in cells["currency"].drop_nulls().unique())
+    currencies = sorted(seen.removeprefix(CURRENCY) for seen in conventions.shown if seen.startswith(CURRENCY))
+    has_currency = pl.col("currency").is_not_null()
     is_dot = pl.col("typed") if conventions.dots_may_group else number.str.contains(".", literal=True)
+    # Money seldom has three decimals, so € 1.200 is not taken for 1.2 unasked.
+    is_dot &= ~pl.col("text").str.contains(r"\p{Sc}") & ~has_currency
     read = (
         cells.lazy()
-        .with_columns(number=spelled.str.replace(r"^\+([0-9.,])", "$1"))
         .with_columns(
             by_dot=number.str.contains(_written_with(r"\.", ",")),
             by_comma=number.str.contains(_written_with(",", r"\.")),
@@ -100,17 +103,27 @@ def _parse(cells: pl.DataFrame, whole: bool, conventions: Conventions) -> pl.Dat
         number.str.replace("[.,]", " point "),
     )
     too_long = pl.max_horizontal(before.str.len_bytes(), after.str.len_bytes()) > MAX_DIGITS
+    unit = f"in {field.unit}" if field.unit else "without a unit"
+    mixed = f"is in a column with several currencies: {', '.join(currencies)}. Give each currency its own column."
     verdicts: list[Verdict] = [
-        (~by_dot & ~by_comma, "invalid_number", "is not a number. Write it like 1234.5, without a unit."),
+        (~by_dot & ~by_comma, "invalid_number", f"is not a number. Write it like 1234.5, {unit}."),
+        (pl.col("foreign").is_not_null(), "invalid_number", _other_unit(field)),
+        (has_currency & (conventions.tentative or len(currencies) > 1), "ambiguous_number", mixed),
         (mark.is_null(), "ambiguous_number", ambiguity),
         (too_long, "invalid_number", f"has more than {MAX_DIGITS} digits. Round it."),
     ]
-    if whole:
+    if field.kind == "integer":
         verdicts += [
             (number.str.contains(f"^{LOST_DIGITS}$"), "lost_digits", LOST_DIGITS_WHY),
             (after != "", "invalid_integer", "is not a whole number. Round it."),
         ]
     return judge(split, value, verdicts, shows=pl.when(by_dot != by_comma).then(mark))
+
+
+def _other_unit(field: Field) -> str:
+    if field.unit:
+        return f"is not in {field.unit}, the unit of {field.name}. Convert it."
+    return "is not a number. Write it like 1234.5, or declare the field's unit."
 
 
 def _without_exponents(read: pl.DataFrame) -> pl.DataFrame:

@@ -28,17 +28,26 @@ LOST_DIGITS = r"-?[1-9](?:[.,][0-9]+)?[Ee]\+0?(?:1[1-9]|[2-9][0-9])"
 LOST_DIGITS_WHY = (
     "is a long number whose last digits a spreadsheet has lost. Format the column as text and enter it again."
 )
+_NEVER_SHOWN = r"[\u00ad\u061c\u180e\u200b\u200e\u200f\u202a-\u202e\u2060-\u206f\ufeff]"
+"""Direction marks, soft hyphens and the like. The joiners are not among them, as they change how a word is drawn."""
+_UNSEEN = rf"^[\p{{Cf}}\s]+|[\p{{Cf}}\s]+$|{_NEVER_SHOWN}"
 _CONTROL = r"[\x00-\x1f\x7f-\x9f]"
 _EMAIL = r"[^\s\x00-\x1f@,;:<>]+@[^\s\x00-\x1f@,;:<>.]+(?:\.[^\s\x00-\x1f@,;:<>.]+)+"
 
 
-def tidy(column: Column, *, is_number: bool = False, is_list: bool = False) -> None:
-    """Trim and normalise, and reject what no field can hold. One look at the whole block spares most of the work."""
+def tidy(column: Column, *, is_number: bool = False, is_list: bool = False, is_prose: bool = False) -> None:
+    """Trim and normalise, and reject what no field can hold. One look at the whole block spares most of the work.
+
+    Only prose keeps its invisible format characters. In a key they would make a second record that looks the same.
+    """
     text = column.text
     block, longest, may_be_padded = _overview(text)
     has_nul = text.str.contains("\0", literal=True) if "\0" in block else None
     if has_nul is not None:
         text = text.str.replace_all("\0", "\ufffd", literal=True)
+    if not (is_prose or block.isascii()) and text.str.contains(r"\p{Cf}").any():
+        text = text.str.replace_all(_UNSEEN, "")
+        block = text.str.join("\x1e").item()
     if may_be_padded:
         text = text.str.strip_chars(SPACES if "\u200b" in block or "\ufeff" in block else None)
     if not unicodedata.is_normalized("NFC", block):

@@ -41,3 +41,9 @@ def test_codes_that_differ_only_in_case_are_not_confused():
 def test_booleans():
     check("boolean", dict.fromkeys(["yes", "Y", "TRUE", "1", "oui", "ja"], "true") | {"maybe": "!invalid_boolean"})
     check("boolean", dict.fromkeys(["no", "N", "FALSE", "0", "non", "nee", "nein"], "false"))
+
+
+def test_countries_that_iso_3166_names_otherwise():
+    check("country", {"XK": "XK", "Kosovo": "XK", "EL": "GR", "England": "GB", "Northern Ireland": "GB"})
+    check("country", {"Polska": "PL", "日本": "JP", "St. Lucia": "LC", "Trinidad & Tobago": "TT"})
+    assert not any("Did you mean" in message("country", name) for name in ("Queensland", "Maryland"))

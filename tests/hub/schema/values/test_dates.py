@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 from hub.schema.fields import Field
 from tests.hub.schema.values.helpers import check, cleaned, message, results
 
-MOMENTS = st.lists(st.datetimes(datetime(1950, 1, 1), datetime(2049, 12, 31)), min_size=1, max_size=30)
+MOMENTS = st.lists(st.datetimes(datetime(1950, 1, 1), datetime(2035, 12, 31)), min_size=1, max_size=30)
 
 
 def test_dates_as_people_write_them():
@@ -41,7 +41,7 @@ def test_a_date_that_could_be_two_days_needs_settling():
 
 def test_only_a_valid_date_in_numbers_is_evidence():
     evidence = {"13/04/26": "dmy", "04/13/26": "mdy", "4/4/26": "", "13 Apr 2026": "", "2026-04-13": "", "31/02/26": ""}
-    assert {cell: "".join(cleaned("date", [cell]).evidence) for cell in evidence} == evidence
+    assert {cell: "".join(cleaned("date", [cell]).evidence & {"dmy", "mdy"}) for cell in evidence} == evidence
 
 
 def test_bounds_take_in_the_whole_last_day():
@@ -72,3 +72,9 @@ def test_any_offset_gives_the_same_instant(moments, minutes, precision):
     ]
     expected = [datetime.fromisoformat(cell).astimezone(UTC).isoformat().replace("+00:00", "Z") for cell in cells]
     assert results("datetime", cells) == expected
+
+
+def test_bounds_settle_the_century():
+    check("date", {"23/07/49": "!ambiguous_date", "23/07/30": "2030-07-23", "23/07/52": "1952-07-23"})
+    check(Field("born", "date", max="2020-01-01"), {"23/07/48": "1948-07-23", "23/07/05": "2005-07-23"})
+    check(Field("ends", "date", min="2000-01-01"), {"23/07/48": "2048-07-23", "23/07/52": "2052-07-23"})

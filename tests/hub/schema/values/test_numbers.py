@@ -17,7 +17,24 @@ def test_numbers_as_people_write_them():
 
 
 def test_what_is_no_number_is_rejected():
-    wrong = ["nan", "inf", "12 kWh", "15%", "1,23,4", "12 34", "1.2.3", "--1", "+-1", ".", "(5)", "1e999", "٣"]
+    wrong = [
+        "nan",
+        "inf",
+        "12 kWh",
+        "15%",
+        "1,23,4",
+        "12 34",
+        "1.2.3",
+        "--1",
+        "+-1",
+        ".",
+        "(-5)",
+        "(5",
+        "5 CR",
+        "10²",
+        "1e999",
+        "٣",
+    ]
     check("decimal", dict.fromkeys(wrong, "!invalid_number"))
     check("integer", {"12.0": "12", "1,5": "!invalid_integer", "5.41449E+17": "!lost_digits", "1e3": "1000"})
 
@@ -63,3 +80,19 @@ def test_any_number_in_any_notation_is_read_exactly(numbers, marks, style):
     cells = [text.translate({ord("."): mark, ord(","): group}) for text in plain]
     read = results("decimal", cells, decimal_mark=mark, dots_may_group=True)
     assert list(map(Decimal, read)) == [Decimal(text.replace(",", "")) for text in plain]
+
+
+def test_numbers_as_accounting_systems_write_them():
+    check("decimal", {"1.250,50-": "-1250.5", "(33,52)": "-33.52", "€ 1.200,00": "1200", "$44.00": "44", "△5": "-5"})
+    check("decimal", {"-€5": "-5", "€ -5": "-5", "($ 5.50)": "-5.5", "5,50- EUR": "-5.5", "12 zł": "12", "1,5+": "1.5"})
+    check("decimal", {"１２３．５": "123.5", "－１，２３４．５": "-1234.5", "CHF 1'200.50": "1200.5", "R$ 7,50": "7.5"})
+    check("decimal", {"€ 12,-": "12", "1.200,--": "1200", "Fr. 12.–": "12", "€ 1.200": "!ambiguous_number"})
+    check("decimal", dict.fromkeys(["€", "€ -", "5 ABC", "€ 5 $", "$5k", "5 - 10", "€5 mln"], "!invalid_number"))
+
+
+def test_a_number_may_carry_the_unit_of_its_field_and_no_other():
+    area, price = Field("area", "decimal", unit="m²"), Field("price", "decimal", unit="EUR")
+    check(area, {"120 m²": "120", "120m2": "120", "1.250,5 m^2": "1250.5", "7": "7", "1300 ft²": "!invalid_number"})
+    check(price, {"€ 5": "5", "5 EUR": "5", "$5": "!invalid_number"})
+    check(Field("power", "decimal", unit="MW"), {"5 MW": "5", "5 mW": "!invalid_number"})
+    assert message(area, "3 ha") == "'3 ha' is not in m², the unit of area. Convert it."

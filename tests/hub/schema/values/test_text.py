@@ -6,7 +6,7 @@ from hub.schema.fields import Field
 from hub.schema.values.lists import as_cells, join_list, split_lists
 from tests.hub.schema.values.helpers import check, cleaned, message, results
 
-TAGS = Field("tags", many=True)
+TAGS = Field("tags", many=True, column="tags")
 
 
 def test_text_is_trimmed_and_composed_and_otherwise_kept():
@@ -59,4 +59,6 @@ def test_a_cell_is_split_alike_whatever_its_neighbours(cells):
 
 def test_a_list_of_references_may_be_longer_than_a_cell():
     keys = [f"METER-{number:06}" for number in range(5000)]
-    assert results(Field("sources", "reference", many=True, target="source"), [";".join(keys)]) == ["\x1f".join(keys)]
+    assert results(
+        Field("sources", "reference", many=True, target="source", column="source_ids"), [";".join(keys)]
+    ) == ["\x1f".join(keys)]

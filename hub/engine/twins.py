@@ -1,0 +1,47 @@
+"""Notices a new record that is probably a stored one under another key, such as `417` beside `00417`."""
+
+from psycopg.sql import SQL, Composable, Identifier, Literal
+
+from hub.db.statements import execute
+from hub.engine.check import BYTES_A_PROBE
+from hub.engine.effects import Effects
+from hub.engine.input_table import InputTable
+from hub.engine.state import Run, hashed_joins, statements
+from hub.records.read import owned
+
+PROBES_A_KEY = 25
+"""About how many index probes it takes to find every spelling of one key."""
+FEWEST_FOR_A_PATTERN = 2
+
+
+def note_twins(run: Run, table: InputTable, effects: Effects) -> None:
+    """Warn at each such row. If most of the new records are twins, the file is at fault and the batch is held."""
+    entity, created = table.entity, effects.counts[table.entity.name].created
+    if not (created and table.had_records):
+        return
+    first, last = effects.created_ids[entity.history_name]
+    parts: dict[str, Composable] = {
+        "table": Identifier(entity.table),
+        "owned": owned(run.location, entity, "stored"),
+        "loose": statements.compose("loose_key"),
+        "sender": SQL("publisher" if entity.keyed_by_publisher else "''"),
+    }
+    (size,) = execute("SELECT pg_relation_size(%(table)s)", {"table": entity.table}).fetchone()
+    same_sender = SQL("stored.publisher = spelling.sender" if entity.keyed_by_publisher else "true")
+    earlier = statements.compose(
+        "other_spellings" if created * PROBES_A_KEY * BYTES_A_PROBE < size else "earlier_keys",
+        same_sender=same_sender,
+        **parts,
+    )
+    if source := entity.field["key"].computed_from:
+        column = Identifier(str(entity.field[source].column))
+        earlier += statements.compose("keys_by_value", column=column, field=Literal(source), **parts)
+    values = {"entity": entity.name, "history_name": entity.history_name, "first": first, "last": last}
+    with hashed_joins():
+        twins = run.sql("note_twins", values, input=table.name, earlier=earlier, **parts).rowcount
+    if twins >= FEWEST_FOR_A_PATTERN and 2 * twins >= created and "continuous" not in run.load.details:
+        run.hold(
+            "too_many_twins",
+            f"{twins:,} of the {created:,} new {entity.plural} seem to be stored already, under another key. "
+            "Correct the file's keys, or approve it if these really are other records.",
+        )
