@@ -1,10 +1,11 @@
 """A person's edit of a few records, which takes the same road as any load."""
 
 from collections.abc import Mapping, Sequence
-from typing import Any
+from typing import Any, Literal
 
 from django.db import transaction
 
+from hub.batches.details import Details
 from hub.batches.loads import open_load, submit_load
 from hub.config.document import get_configuration
 from hub.engine.staging import Staging
@@ -15,8 +16,20 @@ from hub.records.erasure import Erasure
 from hub.schema.values.lists import as_cell
 
 
+class Edit(Details):
+    kind = "edit"
+
+    entity: str
+    rows: list[dict[str, str]]
+    only: Literal["create", "update"] | None = None
+
+
 def submit_edit(
-    location: Location, entity_name: str, rows: Sequence[Mapping[str, Any]], actor: str, only: str | None = None
+    location: Location,
+    entity_name: str,
+    rows: Sequence[Mapping[str, Any]],
+    actor: str,
+    only: Literal["create", "update"] | None = None,
 ) -> Batch:
     """Each row has the key and only what changes: fields, `attributes.NAME`, `new_key` or `operation`.
 
@@ -28,35 +41,34 @@ def submit_edit(
     if any("\0" in name + cell for row in cells for name, cell in row.items()):
         raise Refused("bad_text", "A value holds a NUL character, which cannot be stored. Remove it.")
     with transaction.atomic():
-        details = {"entity": entity.name, "rows": cells, "only": only}
-        load = open_load(
-            location, "edit", actor=actor, description=f"Edit of {entity.plural}", details=details, repair=True
-        )
+        details = Edit(entity=entity.name, rows=cells, only=only)
+        load = open_load(location, details, actor=actor, description=f"Edit of {entity.plural}", repair=True)
         return submit_load(load, configuration.job_for(entity.name), actor=actor, repair=True)
 
 
 def stage(run: Run, staging: Staging) -> None:
     import polars as pl
 
-    rows = run.load.details["rows"]
+    edit = Edit.of(run.load)
+    rows = edit.rows
     cells = pl.DataFrame(rows, schema={name: pl.String for row in rows for name in row})
-    part = staging.open_part(run.load.details["entity"], only=run.load.details["only"])
+    part = staging.open_part(edit.entity, only=edit.only)
     if rows:
         part.add(cells.with_columns(line=pl.int_range(1, len(rows) + 1)))
 
 
 def applied(run: Run) -> None:
-    Load.unscoped.filter(pk=run.load.pk).update(details={**run.load.details, "rows": []})
+    Edit.change(run.load, rows=[])
 
 
 def erase(erasure: Erasure) -> set[int]:
     """Remove an erased record from the edits that are not applied yet, and give their loads."""
-    waiting = Load.objects.of(erasure.location).filter(kind="edit", details__entity=erasure.entity.name)
+    waiting = Load.objects.of(erasure.location).filter(kind=Edit.kind, details__entity=erasure.entity.name)
     changed = set()
     for load in waiting.exclude(details__rows=[]):
-        kept = [row for row in load.details["rows"] if {row.get("key"), row.get("email")}.isdisjoint(erasure.keys)]
-        if kept != load.details["rows"]:
-            load.details["rows"] = kept
-            load.save(update_fields=["details"])
+        rows = Edit.of(load).rows
+        kept = [row for row in rows if {row.get("key"), row.get("email")}.isdisjoint(erasure.keys)]
+        if kept != rows:
+            Edit.change(load, rows=kept)
             changed.add(load.pk)
     return changed

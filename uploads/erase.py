@@ -46,7 +46,7 @@ def _has_row(file: StoredFile, path: Path, erased: Erased) -> bool:
     from uploads.loading.sheets import Instructions, Sheets
 
     configuration = with_mappings(get_configuration(file.location))
-    if file.load.kind == upload.KIND:
+    if file.load.kind == upload.Upload.kind:
         instructions = upload.instructions_of(file.load)
     else:
         mapping = {entity.name: used for entity, used in readings_used(file.load, configuration)}

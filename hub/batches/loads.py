@@ -2,13 +2,13 @@
 
 import json
 import re
-from collections.abc import Mapping
 from datetime import timedelta
-from typing import Any, TypeVar
+from typing import TypeVar
 
 from django.db.models import NOT_PROVIDED, Exists, Model, OuterRef, Q, QuerySet
 from django.db.models.functions import Now
 
+from hub.batches.details import Details, LandedRows
 from hub.db.refusals import refusing
 from hub.db.statements import execute
 from hub.errors import NotFound, Refused, WrongState
@@ -34,18 +34,18 @@ def get_batch(location: Location, id: int) -> Batch:
 
 def open_load(
     location: Location,
-    kind: str = "rows",
+    details: Details | None = None,
     *,
     actor: str,
     program: str = "",
     description: str = "",
     publisher: str = "",
-    details: Mapping[str, Any] | None = None,
     repair: bool = False,
 ) -> Load:
-    """`kind` names an input of the setting ASSAY_INPUTS. A `repair` is let through in maintenance."""
-    texts = (kind, actor, program, description, publisher)
-    load = _call(Load, "assay_open_load", location.pk, *texts, json.dumps(details or {}), repair)
+    """The class of `details` gives the load's kind. A `repair` is let through in maintenance."""
+    details = details or LandedRows()
+    texts = (details.kind, actor, program, description, publisher)
+    load = _call(Load, "assay_open_load", location.pk, *texts, json.dumps(details.as_json()), repair)
     load.location = location
     return load
 
@@ -84,27 +84,32 @@ def run_again(batch: Batch, *, actor: str, approves: Batch | None = None) -> Bat
         load = _call(Load, "assay_lock_unapplied_load", batch.location_id, batch.load_id)
         batch.refresh_from_db()
         if load.status == Load.Status.CANCELLED:
-            if later := load.details.get("superseded_by"):
+            if later := Details.of(load).superseded_by:
                 raise WrongState("superseded", f"A later file has taken this one's place. See batch {later}.")
             raise WrongState("load_closed", f"Load {load.pk} has been cancelled. Send its data again.")
         if approves is None and batch.status != Batch.Status.FAILED:
             raise WrongState("not_failed", f"Batch {batch.pk} is {batch.status}. Only a failed batch is run again.")
         if QueueGate.objects.filter(queue=batch.queue_id, stopped_by=batch).update(paused=False, stopped_by=None):
             return _queue_in_its_place(batch)
-        again = execute(
-            "SELECT (assay_enqueue(load, %(job)s, %(actor)s, %(preview)s, %(strict)s, %(undoes)s, %(approves)s)).id"
-            " FROM hub_load AS load WHERE id = %(load)s",
-            {
-                "load": load.pk,
-                "job": batch.job,
-                "actor": actor,
-                "preview": batch.preview and approves is None,
-                "strict": batch.strict,
-                "undoes": batch.undoes_id,
-                "approves": approves.pk if approves else batch.approves_id,
-            },
-        )
-        return Batch.unscoped.get(pk=again.fetchone()[0])
+        return enqueue_again(batch, actor, approves)
+
+
+def enqueue_again(batch: Batch, actor: str, approves: Batch | None = None) -> Batch:
+    """A new batch with the same load and options, at the end of the queue."""
+    again = execute(
+        "SELECT (assay_enqueue(load, %(job)s, %(actor)s, %(preview)s, %(strict)s, %(undoes)s, %(approves)s)).id"
+        " FROM hub_load AS load WHERE id = %(load)s",
+        {
+            "load": batch.load_id,
+            "job": batch.job,
+            "actor": actor,
+            "preview": batch.preview and approves is None,
+            "strict": batch.strict,
+            "undoes": batch.undoes_id,
+            "approves": approves.pk if approves else batch.approves_id,
+        },
+    )
+    return Batch.unscoped.get(pk=again.fetchone()[0])
 
 
 def forgotten_loads(location: Location, failed: bool = True) -> QuerySet[Load]:
@@ -116,7 +121,7 @@ def forgotten_loads(location: Location, failed: bool = True) -> QuerySet[Load]:
     long_ago = Now() - FORGOTTEN_AFTER
     left_open = Q(status=Load.Status.OPEN, stream=None, created_at__lt=long_ago)
     taken_up = batches.filter(status__in=(*Batch.UNFINISHED, *Batch.APPLIED))
-    stuck = Q(Exists(batches.filter(preview=True, finished_at__lt=long_ago)), kind="rows")
+    stuck = Q(Exists(batches.filter(preview=True, finished_at__lt=long_ago)), kind=LandedRows.kind)
     if failed:
         stuck |= Q(Exists(batches.filter(status=Batch.Status.FAILED, preview=False)))
     return Load.objects.of(location).filter(left_open | stuck & Q(~Exists(taken_up), status=Load.Status.SUBMITTED))

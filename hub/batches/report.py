@@ -10,6 +10,8 @@ from hub.schema.entities import BUILT_IN
 FIRST_MESSAGES = 100
 MESSAGE_FIELDS = ("level", "entity", "sheet", "line", "column", "value", "code", "message")
 COUNTS = ("rows", "created", "updated", "unchanged", "deleted", "rejected", "quarantined", "repeats", "moved")
+NOT_APPLIED = "not_applied"
+"""A further count, which only a failed batch has."""
 
 
 def report(batch: Batch) -> dict[str, Any]:
@@ -20,7 +22,7 @@ def report(batch: Batch) -> dict[str, Any]:
         "load": batch.load_id,
         "location": str(batch.location),
         "status": batch.status,
-        "counts": {name: {count: batch.counts[name][count] for count in COUNTS} for name in _in_order(batch.counts)},
+        "counts": {name: _counts(batch.counts[name]) for name in _in_order(batch.counts)},
         "field_changes": {name: batch.field_changes[name] for name in _in_order(batch.field_changes)},
         "messages": [message_json(message) for message in first],
         "messages_total": batch.messages_total,
@@ -34,6 +36,10 @@ def messages(batch: Batch) -> QuerySet[Message]:
 
 def message_json(message: Message) -> dict[str, Any]:
     return {name: getattr(message, name) for name in MESSAGE_FIELDS}
+
+
+def _counts(stored: dict[str, int]) -> dict[str, int]:
+    return {name: stored[name] for name in (*COUNTS, NOT_APPLIED) if name in stored}
 
 
 def _in_order(by_entity: dict[str, Any]) -> list[str]:

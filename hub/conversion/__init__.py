@@ -1,3 +1,14 @@
 """Declaring an attribute converts the values that are already stored, as a batch."""
 
-KIND = "conversion"
+from hub.batches.details import Details
+
+
+class Conversion(Details):
+    kind = "conversion"
+
+    entity: str
+    earlier_kinds: dict[str, str | None]
+    """Each field to convert, with the kind that it was declared as until now."""
+
+
+KIND = Conversion.kind

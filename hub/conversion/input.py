@@ -5,15 +5,15 @@ from typing import Any
 
 from psycopg.sql import SQL, Composable, Identifier
 
-from hub.batches.loads import open_load, submit_load
+from hub.batches.loads import cancel_load, open_load, submit_load
 from hub.config.document import Configuration
-from hub.conversion import KIND
+from hub.conversion import KIND, Conversion
 from hub.db.statements import Statements
 from hub.engine.effects import Effects
 from hub.engine.staging import Staging
 from hub.engine.state import Run
 from hub.errors import WrongState
-from hub.models import Batch, Location
+from hub.models import Batch, Load, Location
 from hub.records.read import owned
 from hub.schema.entities import Entity
 from hub.schema.fields import Field
@@ -33,29 +33,46 @@ def declarations_changed(location: Location, old: Configuration, new: Configurat
         if not (changed or (entity.declared and old.location != new.location)):
             continue
         # A new date order or decimal mark may settle what was set aside.
-        kinds = {
+        kinds: dict[str, str | None] = {
             field.name: earlier[field.name].kind if field.name in earlier else None
             for field, names in _holders(entity, owned(location, entity, "stored")).items()
             if field.name in changed or names != [field.name]
         }
         if kinds:
-            load = open_load(
-                location,
-                KIND,
-                actor=actor,
-                description=f"Conversion of the stored attributes of {entity.plural}",
-                # A domain's is part of its new certification, which has no undo.
-                details={"entity": entity.name, "earlier_kinds": kinds, "upkeep": True, "final": entity.is_certified},
-                repair=True,
-            )
-            batches.append(submit_load(load, new.job_for(entity.name), actor=actor, repair=True))
+            # A domain's conversion is part of its new certification, which has no undo.
+            conversion = Conversion(entity=entity.name, earlier_kinds=kinds, upkeep=True, final=entity.is_certified)
+            batches.append(_submit(location, new, conversion, actor))
     return batches
+
+
+def resume_conversions(location: Location, configuration: Configuration, actor: str) -> list[Batch]:
+    """The batches of the conversions that have not been applied yet. One that has failed gets a new batch."""
+    loads = Load.objects.of(location).filter(kind=KIND).exclude(batches__status__in=Batch.APPLIED)
+    batches = []
+    for load in loads.order_by("pk"):
+        conversion = Conversion.of(load)
+        if conversion.superseded_by or conversion.entity not in configuration.all_entities:
+            continue
+        batch = load.batches.filter(status__in=Batch.UNFINISHED).first()
+        if batch is None:
+            batch = _submit(location, configuration, conversion, actor)
+            cancel_load(load)
+            Conversion.change(load, superseded_by=batch.pk)
+        batches.append(batch)
+    return batches
+
+
+def _submit(location: Location, configuration: Configuration, conversion: Conversion, actor: str) -> Batch:
+    description = f"Conversion of the stored attributes of {configuration.entity(conversion.entity).plural}"
+    load = open_load(location, conversion, actor=actor, description=description, repair=True)
+    return submit_load(load, configuration.job_for(conversion.entity), actor=actor, repair=True)
 
 
 def stage(run: Run, staging: Staging) -> Effects:
     from hub.conversion.convert import convert
 
-    entity, kinds = run.configuration.entity(run.load.details["entity"]), run.load.details["earlier_kinds"]
+    conversion = Conversion.of(run.load)
+    entity, kinds = run.configuration.entity(conversion.entity), conversion.earlier_kinds
     among, effects = owned(run.location, entity, "stored"), Effects()
     for field, names in _holders(entity, among).items():
         if field.name in kinds:

@@ -7,6 +7,7 @@ from typing import Any, Self
 
 from psycopg.sql import Composable, Identifier, Literal
 
+from hub.batches.report import NOT_APPLIED
 from hub.engine.state import statements
 from hub.models import Batch
 from hub.records.read import in_scope
@@ -25,16 +26,20 @@ class Counts:
     quarantined: int = 0
     repeats: int = 0
     moved: int = 0
+    not_applied: int = 0
+    """Rows without a fault of their own, in a batch that failed."""
 
     @property
     def unchanged(self) -> int:
-        return self.rows - self.created - self.updated - self.deleted - self.rejected - self.quarantined - self.repeats
+        written = self.created + self.updated + self.deleted + self.quarantined
+        return self.rows - written - self.rejected - self.repeats - self.not_applied
 
     def __add__(self, other: "Counts") -> "Counts":
         return Counts(*map(add, astuple(self), astuple(other)))
 
     def as_json(self) -> dict[str, int]:
-        return {"rows": 0, "created": 0, "updated": 0, "unchanged": self.unchanged} | asdict(self)
+        counts = asdict(self) | {"unchanged": self.unchanged}
+        return {name: count for name, count in counts.items() if count or name != NOT_APPLIED}
 
 
 @dataclass

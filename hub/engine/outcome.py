@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Mapping
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, dataclass
 from typing import Any
 
 from psycopg.sql import SQL, Composable, Identifier, Literal
@@ -10,7 +10,8 @@ from psycopg.sql import SQL, Composable, Identifier, Literal
 from hub.batches.changes import recorded_changes
 from hub.batches.previews import created_documents, pages_of_creates
 from hub.db.statements import commas, execute
-from hub.engine.effects import Effects
+from hub.engine.effects import Counts, Effects
+from hub.engine.holds import hold_for_approval
 from hub.engine.input_table import PART_SHIFT, InputTable
 from hub.engine.rollback_spool import Kept
 from hub.engine.state import FAULTS, Run, hashed_joins, statements
@@ -47,21 +48,24 @@ def count_rejected(run: Run, tables: Mapping[str, InputTable]) -> Effects:
     return sum((Effects.counted(entity, rejected=count) for entity, count in run.sql("count_rejected")), Effects())
 
 
-def failed(effects: Effects) -> Outcome:
-    """The outcome of a batch whose effects are rolled back."""
+def failed(effects: Effects, were_compared: bool = False) -> Outcome:
+    """The outcome of a batch that is rolled back. A row counts as unchanged only if all rows `were_compared`."""
     left = Effects(extras=effects.extras)
     for name, counts in effects.counts.items():
-        left.counts[name] = replace(counts, created=0, updated=0, deleted=0, quarantined=0, moved=0)
+        sound = counts.rows - counts.rejected - counts.repeats
+        not_applied = sound - counts.unchanged if were_compared else sound
+        left.counts[name] = Counts(
+            counts.rows, rejected=counts.rejected, repeats=counts.repeats, not_applied=not_applied
+        )
     return Outcome(Status.FAILED, left)
 
 
 def decide(run: Run, effects: Effects, kept: Kept) -> Outcome:
     """What becomes of a batch whose steps have all run. The changes of one that is not applied go into `kept`."""
     if _is_refused_as_strict(run, effects):
-        return failed(effects)
+        return failed(effects, were_compared=True)
     _note_cleared(run, effects)
-    if run.job.approval and not (run.load.details.get("final") or run.load.details.get("upkeep")):
-        run.hold("approval_required", f"The job '{run.batch.job}' needs a steward's approval for every batch.")
+    hold_for_approval(run, effects)
     approved, holds = run.batch.approves, run.journal.holds
     digest = _digest(run, effects) if run.preview or holds or approved else ""
     if approved and approved.digest != digest:

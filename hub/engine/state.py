@@ -78,9 +78,16 @@ class Run:
         return [entity for name, entity in self.configuration.all_entities.items() if queue_of[name] == self.job.queue]
 
     @property
+    def approving_jobs(self) -> dict[str, str]:
+        """For each entity of its queue that some job wants approved, that job."""
+        jobs = self.configuration.all_jobs.items()
+        asking = [name for name, job in jobs if job.approval and job.queue == self.job.queue]
+        return {entity: name for name in asking for entity in self.configuration.entities_of(name)}
+
+    @property
     def may_list_changes(self) -> bool:
         """Whether the batch could end as a preview, or has to be compared with one."""
-        return bool(self.preview or self.journal.holds or self.batch.approves_id or self.job.approval)
+        return bool(self.preview or self.journal.holds or self.batch.approves_id or self.approving_jobs)
 
     def flush(self) -> None:
         """Wait for the rows that are being copied, after which the connection is free."""

@@ -8,15 +8,12 @@ from psycopg.sql import SQL
 from hub.db.statements import execute
 from hub.engine import apply, check
 from hub.engine.effects import Effects
+from hub.engine.holds import hold_if_emptied, hold_if_wiped
 from hub.engine.hook_calls import HookCalls
 from hub.engine.input_table import InputTable
 from hub.engine.plan import Plan, make_plan
 from hub.engine.state import Run, hashed_joins
 from hub.schema.entities import Entity
-from hub.schema.fields import shown_name
-
-FEW_CLEARED = 10
-"""Clearing a field in this many records or fewer never holds a batch."""
 
 
 class Writer(Protocol):
@@ -39,12 +36,16 @@ class Upsert:
     @hashed_joins()
     def write(self) -> Effects:
         self._plan, effects = _upsert(self.run, self.table, self.tables)
-        _hold_if_wiped(self.run, self.table, effects)
+        hold_if_wiped(self.run, self.table, effects)
         return effects
 
     @hashed_joins()
     def delete(self) -> Effects:
-        return _delete(self.run, self.table, self._plan) if "operation" in self.table.sent else Effects()
+        if "operation" not in self.table.sent:
+            return Effects()
+        effects = _delete(self.run, self.table, self._plan)
+        hold_if_emptied(self.run, self.table, effects.counts[self.entity.name].deleted)
+        return effects
 
 
 def _upsert(run: Run, table: InputTable, tables: Mapping[str, InputTable]) -> tuple[Plan, Effects]:
@@ -93,17 +94,3 @@ def _delete(run: Run, table: InputTable, plan: Plan) -> Effects:
     check.drop_rejected(run, table, plan.name)
     with hooks.around(plan):
         return apply.delete_records(run, plan)
-
-
-def _hold_if_wiped(run: Run, table: InputTable, effects: Effects) -> None:
-    if "continuous" in run.load.details:
-        return  # Its batches are cut by the clock, so their shares mean nothing.
-    entity = table.entity
-    rows = table.whole_rows or table.rows - effects.counts[entity.name].repeats
-    for name, change in effects.field_changes.get(entity.name, {}).items():
-        if change.cleared > max(FEW_CLEARED, run.job.max_cleared * rows):
-            run.hold(
-                "too_many_cleared",
-                f"This would clear the stored {shown_name(name, entity.field)} of {change.cleared:,} of {rows:,} "
-                f"{entity.plural}. If that is meant, approve it; if not, fill that column or leave it out.",
-            )

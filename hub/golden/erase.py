@@ -13,7 +13,7 @@ from hub.golden.channels.requests import derive_requests, listed
 from hub.golden.reading.find import find_golden
 from hub.golden.scope import Scope, shared_statements
 from hub.golden.survivorship import winners
-from hub.golden.tasks import KIND, submit_upkeep
+from hub.golden.tasks import KIND, Task, submit_upkeep
 from hub.models import Batch, GoldenRecord, Link, Load, Location, PreviewedChange, Reference, Request, Superseded
 from hub.records.search import as_stored
 from hub.schema.entities import Entity
@@ -74,8 +74,8 @@ def _erase(scope: Scope, goldens: set[int], links: list[Link]) -> None:
     _rewrite_requests(scope, own | others, values)
     _erase_previews(scope, own, others, values)
     for load in Load.objects.of(location).filter(kind=KIND, details__arguments__golden_id__in=list(own)):
-        load.details["arguments"] |= {name: {} for name in ("values", "links") if name in load.details["arguments"]}
-        load.save(update_fields=["details"])
+        arguments = Task.of(load).arguments
+        Task.change(load, arguments=arguments | {name: {} for name in ("values", "links") if name in arguments})
     forget(location, entity.name, link_ids)
 
 

@@ -8,43 +8,53 @@ from typing import Any
 
 from django.db import transaction
 
+from hub.batches.details import Details
 from hub.batches.loads import open_load, submit_load
 from hub.engine.effects import Effects
 from hub.engine.staging import Staging
 from hub.engine.state import Run
 from hub.golden.reading.history import LINK_IDS
 from hub.golden.scope import Scope
-from hub.models import Batch, Load
+from hub.models import Batch
 
-KIND = "golden"
+
+class Task(Details):
+    kind = "golden"
+
+    domain: str
+    action: str
+    arguments: dict[str, Any]
+
+
+KIND = Task.kind
 
 
 def submit_decision(scope: Scope, action: str, description: str, actor: str, preview: bool, **arguments: Any) -> Batch:
-    return _submit(scope, description, actor, {"action": action, "arguments": arguments}, preview, repair=False)
+    task = Task(domain=scope.name, action=action, arguments=arguments)
+    return _submit(scope, description, actor, task, preview, repair=False)
 
 
 def submit_upkeep(scope: Scope, action: str, description: str, actor: str, **arguments: Any) -> Batch:
     """What follows from a step that is already taken: it runs in maintenance, needs no approval and has no undo."""
-    details = {"action": action, "arguments": arguments, "final": True}
-    return _submit(scope, description, actor, details, preview=False, repair=True)
+    task = Task(domain=scope.name, action=action, arguments=arguments, final=True)
+    return _submit(scope, description, actor, task, preview=False, repair=True)
 
 
-def _submit(scope: Scope, description: str, actor: str, details: dict[str, Any], preview: bool, repair: bool) -> Batch:
+def _submit(scope: Scope, description: str, actor: str, task: Task, preview: bool, repair: bool) -> Batch:
     with transaction.atomic():
-        details = {"domain": scope.name, **details}
-        load = open_load(scope.location, KIND, actor=actor, description=description, details=details, repair=repair)
+        load = open_load(scope.location, task, actor=actor, description=description, repair=repair)
         return submit_load(load, scope.configuration.job_for(scope.name), actor=actor, preview=preview, repair=repair)
 
 
 def stage(run: Run, staging: Staging) -> Effects:
-    name = Scope.of(run.location, run.load.details["domain"]).name
+    name = Scope.of(run.location, Task.of(run.load).domain).name
     # Its entry among the counts names the domain in the report, and gives an undo its job.
     return Effects.counted(name)
 
 
 def applied(run: Run) -> None:
     # The arguments can hold a person's keys and values, which history now keeps.
-    Load.unscoped.filter(pk=run.load.pk).update(details={**run.load.details, "arguments": {}})
+    Task.change(run.load, arguments={})
 
 
 def bears_on_domains(run: Run, inputs: Collection[str]) -> bool:

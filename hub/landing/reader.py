@@ -25,7 +25,7 @@ BLOCK_BYTES = 3 << 20
 CHUNK_CELLS = 1_000_000
 FAULTS = {"row": pl.UInt32, "column": pl.String, "code": pl.String, "message": pl.String}
 
-Chunk = tuple[pl.DataFrame, pl.DataFrame]
+LandedBlock = tuple[pl.DataFrame, pl.DataFrame]
 """Cells and faults, as the engine takes them."""
 
 
@@ -37,10 +37,10 @@ class Reader:
     fields: list[str]
     """The table's columns for fields. One may have outlived its declaration."""
 
-    def chunks(self) -> Generator[Chunk, None, None]:
+    def chunks(self) -> Generator[LandedBlock, None, None]:
         return one_ahead(self._blocks())
 
-    def _blocks(self) -> Iterator[Chunk]:
+    def _blocks(self) -> Iterator[LandedBlock]:
         columns = [*CONTROLS, *self.fields]
         array = SQL("CASE WHEN count({0}) > 0 THEN json_agg({0})::text END")
         as_arrays = commas(array.format(Identifier(column)) for column in columns)

@@ -3,7 +3,7 @@
 import polars as pl
 
 from hub.engine.state import Run
-from hub.landing.reader import FIRST_BLOCK_ROWS, Chunk
+from hub.landing.reader import FIRST_BLOCK_ROWS, LandedBlock
 from hub.records.stored_attributes import stored_attribute_names
 from hub.schema.entities import Entity
 from hub.schema.fields import ATTRIBUTE, fold
@@ -16,7 +16,7 @@ class Speller:
         self.spellings: dict[str, str] = {}
         """For each attribute's column as it was sent, the one that it goes into."""
 
-    def respell(self, cells: pl.DataFrame, faults: pl.DataFrame) -> Chunk:
+    def respell(self, cells: pl.DataFrame, faults: pl.DataFrame) -> LandedBlock:
         sent = [name for name in cells.columns if name.startswith(ATTRIBUTE)]
         if new := [name for name in sent if name not in self.spellings]:
             self._choose(new, cells)

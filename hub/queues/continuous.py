@@ -5,6 +5,7 @@ from datetime import timedelta
 from django.db.models.functions import Now
 from psycopg.sql import SQL, Identifier
 
+from hub.batches.details import LandedRows
 from hub.batches.loads import cancel_load, open_load, require_storable, submit_load
 from hub.config.document import Configuration
 from hub.db.refusals import refusing
@@ -52,7 +53,7 @@ def sync(location: Location, new: Configuration) -> None:
 
 def _open(location: Location, name: str, repair: bool = False) -> Load:
     return open_load(
-        location, actor=f"continuous load {name}", program=name, details={"continuous": name}, repair=repair
+        location, LandedRows(continuous=name), actor=f"continuous load {name}", program=name, repair=repair
     )
 
 

@@ -17,7 +17,8 @@ from django.db import connection, transaction
 from django.db.models.functions import Now
 from psycopg.types.json import Jsonb
 
-from hub.batches.loads import cancel_load
+from hub.batches.details import Details
+from hub.batches.loads import cancel_load, enqueue_again
 from hub.db.refusals import refusal_of
 from hub.db.side_connection import close_side_connection, side_connection
 from hub.db.statements import Statements, database
@@ -61,8 +62,13 @@ def take_turn(queue_id: int, up_to: int | None = None, watch: Watcher | None = N
 
 
 def release_load(batch: Batch) -> None:
-    """A cancelled batch takes its load along, unless another batch of that load can still be approved or retried."""
-    if not Batch.unscoped.filter(load=batch.load_id).exclude(status=Batch.Status.CANCELLED).exists():
+    """A cancelled batch takes its load along, unless another batch of that load can still be approved or retried.
+
+    Upkeep goes back into the queue, or the stored values would stay at odds with the configuration.
+    """
+    if Details.of(batch.load).is_upkeep:
+        enqueue_again(batch, batch.actor)
+    elif not Batch.unscoped.filter(load=batch.load_id).exclude(status=Batch.Status.CANCELLED).exists():
         cancel_load(batch.load)
 
 

@@ -1,13 +1,17 @@
 """Finds the names under which attributes are stored."""
 
-from psycopg.sql import SQL, Identifier
+from collections.abc import Iterator
+
+from psycopg.sql import SQL, Composable, Identifier
 
 from hub.db.statements import Statements
-from hub.models import Location
+from hub.models import Batch, Location
 from hub.records.read import in_scope
 from hub.schema.entities import Entity
+from hub.schema.fields import fold
 
 SAMPLED_RECORDS = 200
+RECENT_BATCHES = 20
 
 statements = Statements(__file__)
 
@@ -15,16 +19,32 @@ statements = Statements(__file__)
 def stored_attribute_names(
     location: Location, entity: Entity, wanted: set[str], keys: list[str] | None = None
 ) -> set[str]:
-    """A few records nearly always show all the wanted names. Only a new or rare one takes a look at all records, or
-    at those with these `keys`.
+    """The names of stored attributes, enough to tell how each of the `wanted` ones is spelled.
+
+    A few records nearly always show them all, and only a new or rare name takes a look at every record. A small load
+    gives its `keys`. To stay quick in a large location, it settles for another spelling that those few records show.
     """
-    of_entity = in_scope(entity)
-    of_keys = SQL("true" if keys is None else "key = ANY (%(keys)s::text[])")
     names: set[str] = set()
-    for limit, chosen in ((SAMPLED_RECORDS, of_entity), (None, of_entity + SQL(" AND ") + of_keys)):
+    for chosen, limit in _places_to_look(location, entity, keys):
         values = {"location": location.pk, "known": list(names), "limit": limit, "keys": keys}
-        found = statements.run("attribute_names", values, table=Identifier(entity.table), chosen=chosen)
+        among = SQL("{} AND {}").format(in_scope(entity), chosen)
+        found = statements.run("attribute_names", values, table=Identifier(entity.table), chosen=among)
         names.update(name for (name,) in found)
-        if wanted <= names:
+        if wanted <= names or (keys is not None and set(map(fold, wanted)) <= set(map(fold, names))):
             break
     return names
+
+
+def _places_to_look(
+    location: Location, entity: Entity, keys: list[str] | None
+) -> Iterator[tuple[Composable, int | None]]:
+    """Conditions on records, each with a limit, the cheapest first."""
+    if keys is not None:
+        yield SQL("key = ANY (%(keys)s::text[])"), None
+    yield SQL("true"), SAMPLED_RECORDS
+    # A stream of new records that share a new attribute finds it in those of its last batches.
+    for created in Batch.objects.of(location).order_by("-pk").values_list("created_ids", flat=True)[:RECENT_BATCHES]:
+        if entity.name in created:
+            yield SQL("id BETWEEN {} AND {}").format(*created[entity.name]), SAMPLED_RECORDS
+            break
+    yield SQL("true"), None

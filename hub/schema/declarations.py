@@ -69,6 +69,8 @@ class FieldDeclaration(Section):
         for bound in (self.min, self.max):
             if bound is not None and type(bound) is not bound_type:
                 raise ValueError(f"{bound} cannot bound the kind {self.kind}")
+        if self.min is not None and self.max is not None and self.min > self.max:  # type: ignore[operator]
+            raise ValueError(f"min, {self.min}, is above max, {self.max}, so no value would fit")
         if self.pattern is not None:
             _check_pattern(self.pattern)
         return self

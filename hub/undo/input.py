@@ -2,6 +2,7 @@
 
 from django.db import transaction
 
+from hub.batches.details import Details
 from hub.batches.loads import open_load, submit_load
 from hub.config.document import get_configuration
 from hub.engine.staging import Staging
@@ -11,16 +12,22 @@ from hub.models import Batch
 from hub.undo.take_back import Reversal, reversals
 
 
+class Undo(Details):
+    """Its batch names the one that it undoes."""
+
+    kind = "undo"
+
+
 def undo_batch(batch: Batch, actor: str, preview: bool = False, strict: bool = False) -> Batch:
     with transaction.atomic():
         # Two stewards may press the button at once.
         batch = Batch.unscoped.select_for_update(no_key=True).get(pk=batch.pk)
         if batch.status not in Batch.APPLIED:
             raise WrongState("not_applied", f"Batch {batch.pk} is {batch.status}: it applied nothing to take back.")
-        if batch.load.details.get("final"):
+        if Details.of(batch.load).final:
             raise WrongState("not_undoable", f"Batch {batch.pk} brought no data of its own, and cannot be undone.")
         _refuse_second(batch, (*Batch.APPLIED, *Batch.UNFINISHED))
-        load = open_load(batch.location, "undo", actor=actor, description=f"Undo of batch {batch.pk}", repair=True)
+        load = open_load(batch.location, Undo(), actor=actor, description=f"Undo of batch {batch.pk}", repair=True)
         return submit_load(load, _job(batch), actor=actor, preview=preview, strict=strict, undoes=batch, repair=True)
 
 

@@ -12,7 +12,7 @@ from django.db.models import Max
 
 from hub.config.document import Configuration, configuration_class, get_configuration
 from hub.config.stored import UnusableConfiguration
-from hub.conversion.input import declarations_changed
+from hub.conversion.input import declarations_changed, resume_conversions
 from hub.errors import Refused
 from hub.golden.reconfigure import domains_changed
 from hub.landing.provision import refresh
@@ -79,7 +79,7 @@ def configure(location: Location, text: str, actor: str, replace: bool = False) 
         version = ConfigurationVersion.objects.of(location).aggregate(last=Max("version", default=0))["last"]
         whole = resulting_text(location, text, replace)
         if whole == show(location) or (not replace and tomllib.loads(whole) == tomllib.loads(show(location))):
-            return Configured(version, changed=False)
+            return Configured(version, False, resume_conversions(location, get_configuration(location), actor))
         _validated(whole)
         old = _last_usable(location, version)
         ConfigurationVersion.unscoped.create(location=location, version=version + 1, text=whole, actor=actor)
@@ -87,7 +87,8 @@ def configure(location: Location, text: str, actor: str, replace: bool = False) 
         sync_queues(location, old, new)
         continuous.sync(location, new)
         refresh(location)
-        batches = declarations_changed(location, old, new, actor) + domains_changed(location, old, new, actor)
+        batches = resume_conversions(location, new, actor)
+        batches += declarations_changed(location, old, new, actor) + domains_changed(location, old, new, actor)
     return Configured(new.version, changed=True, batches=batches)
 
 

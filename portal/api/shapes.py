@@ -50,7 +50,10 @@ class Message(Shape):
     message = CharField()
 
 
-Counts = integers("Counts", *COUNTS)
+class Counts(integers("Counts", *COUNTS)):  # type: ignore[misc]
+    not_applied = IntegerField(required=False, help_text="Of a failed batch: the rows without a fault of their own.")
+
+
 FieldChanges = integers("FieldChanges", "changed", "cleared")
 FeedCounts = integers("FeedCounts", "old", "new", "added", "updated", "deleted")
 

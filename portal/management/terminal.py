@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 from django.db import connection
 
-from hub.batches.report import COUNTS, report
+from hub.batches.report import COUNTS, NOT_APPLIED, report
 from hub.errors import WrongState
 from hub.models import Batch
 from hub.queues.queue import cancel_batch, work_until
@@ -95,12 +95,13 @@ def _print_for_people(batch: Batch, shown: dict[str, Any]) -> None:
         f"Batch {batch.pk} in {batch.location}: {batch.status}{outcome}", style=COLOURS.get(batch.status, "red")
     )
     if shown["counts"]:
-        used = [name for name in COUNTS if name in COUNTS[:4] or any(row[name] for row in shown["counts"].values())]
+        rows = shown["counts"].values()
+        used = [name for name in (*COUNTS, NOT_APPLIED) if name in COUNTS[:4] or any(row.get(name) for row in rows)]
         table = Table("", box=None, padding=(0, 0, 0, 2))
         for name in used:
-            table.add_column(name, justify="right")
+            table.add_column(name.replace("_", " "), justify="right")
         for entity, counts in shown["counts"].items():
-            table.add_row(entity, *(f"{counts[name]:,}" for name in used))
+            table.add_row(entity, *(f"{counts.get(name, 0):,}" for name in used))
         console.print("", table, sep="\n")
     if "feed" in shown:
         console.print("\nFeed: " + ", ".join(f"{name} {shown['feed'][name]:,}" for name in FEED_COUNTS))

@@ -20,6 +20,7 @@ from uploads.diff.disk_frames import open_shelf
 from uploads.feeds.baseline import Baseline, statements
 from uploads.feeds.delivery import Delivery, open_table
 from uploads.feeds.delta import store_files
+from uploads.feeds.details import FeedFile
 from uploads.feeds.evidence import gather_evidence
 from uploads.feeds.removals import guard_removals, stage_deletes
 from uploads.loading.staging import StagedTable
@@ -69,7 +70,7 @@ def ended(run: Run, outcome: Outcome) -> None:
 
 
 def _feed(run: Run) -> Feed:
-    feeds, name = with_mappings(run.configuration).feeds, run.load.details["feed"]
+    feeds, name = with_mappings(run.configuration).feeds, FeedFile.of(run.load).feed
     if name not in feeds:
         raise unknown("feed", name, feeds)
     return feeds[name]
@@ -109,5 +110,5 @@ def _supersede_earlier(feed_run: FeedRun, batch: Batch) -> None:
         # Its approval may be queued already, and will then be refused in its turn.
         with suppress(WrongState):
             cancel_load(earlier.load)
-            Load.unscoped.filter(pk=earlier.load_id).update(details=earlier.load.details | {"superseded_by": batch.pk})
+            FeedFile.change(earlier.load, superseded_by=batch.pk)
             FeedRun.unscoped.filter(pk=earlier.pk).update(superseded_by=feed_run)

@@ -13,11 +13,11 @@ from hub.errors import NotFound, Refused, unknown
 from hub.models import Batch, Load, Location
 from uploads.config.document import with_mappings
 from uploads.config.feeds import Feed, FileNames
+from uploads.feeds.details import FeedFile
 from uploads.feeds.inbox import Arrival, Inbox
 from uploads.loading.upload import receive_upload, stored_file
 from uploads.models import FeedRun, FeedState
 
-KIND = "feed"
 QUIET_SECONDS_ON_REQUEST = 1
 
 Which = Literal["old", "new", "delta", "stat"]
@@ -119,8 +119,8 @@ def _locked(location: Location, name: str) -> FeedState:
 def _submit(state: FeedState, feed: Feed, load: Load, full: bool, origin: str = "") -> Batch:
     """Under the feed's lock, so that its runs have the order of their batches."""
     configuration = get_configuration(load.location)
-    as_feed = {"kind": KIND, "program": f"feed {state.name}", "publisher": feed.publisher.strip()}
-    Load.unscoped.filter(pk=load.pk).update(**as_feed, details={"feed": state.name})
+    as_feed = {"kind": FeedFile.kind, "program": f"feed {state.name}", "publisher": feed.publisher.strip()}
+    Load.unscoped.filter(pk=load.pk).update(**as_feed, details=FeedFile(feed=state.name).as_json())
     load.refresh_from_db()
     job = feed.job or configuration.job_for(configuration.entity(feed.entity).name)
     batch = submit_load(load, job, actor=load.actor)

@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any
 from django.core.files import File
 from django.db import transaction
 
+from hub.batches.details import Details
 from hub.batches.loads import open_load, submit_load
 from hub.batches.maintenance import require_open
 from hub.config.document import DEFAULT, get_configuration
@@ -25,8 +26,18 @@ from uploads.models import StoredFile
 if TYPE_CHECKING:
     from uploads.loading.sheets import Instructions
 
-KIND = "file"
 MAX_NAME_LENGTH = 255
+
+
+class Upload(Details):
+    kind = "file"
+
+    entity: str | None = None
+    map: dict[str, str] = {}
+    mapping_name: str | None = None
+    mapping: dict[str, dict[str, Any]] = {}
+    """A copy, so that an approval or an error workbook reads the file as its first batch did."""
+    only_publisher: bool = False
 
 
 def submit_upload(location: Location, file: File[Any], *, actor: str, **options: Any) -> Batch:
@@ -75,8 +86,8 @@ def submit_received(
         configuration.check_mapping(mapping)
         if entity and details["entity"] not in mapping:
             raise Refused("bad_mapping", f"The mapping is for {', '.join(mapping)}, not for {details['entity']}.")
-        # A copy, so that an approval or an error workbook reads the file as its first batch did.
         details["mapping"] = {name: entity_mapping.as_json() for name, entity_mapping in mapping.items()}
+    details = Upload(**details).as_json()
     if Load.unscoped.filter(pk=load.pk, status=Load.Status.OPEN).update(details=details, publisher=publisher.strip()):
         load.details, load.publisher = details, publisher.strip()
     return submit_load(load, job or _job_for(load, configuration), actor=actor, strict=strict, preview=preview)
@@ -85,8 +96,9 @@ def submit_received(
 def instructions_of(load: Load) -> Instructions:
     from uploads.loading.sheets import Instructions
 
-    mapping = {name: EntityMapping.model_validate(stored) for name, stored in load.details.get("mapping", {}).items()}
-    return Instructions(load.details.get("entity"), mapping, load.details.get("map", {}))
+    upload = Upload.of(load)
+    mapping = {name: EntityMapping.model_validate(stored) for name, stored in upload.mapping.items()}
+    return Instructions(upload.entity, mapping, upload.map)
 
 
 def stage(run: Run, staging: Staging) -> None:
@@ -94,7 +106,7 @@ def stage(run: Run, staging: Staging) -> None:
 
     stored = stored_file(run.load)
     with stored.on_disk() as path:
-        stage_file(staging, path, stored.name, instructions_of(run.load), run.load.details.get("only_publisher", False))
+        stage_file(staging, path, stored.name, instructions_of(run.load), Upload.of(run.load).only_publisher)
 
 
 def stored_file(load: Load) -> StoredFile:
@@ -117,7 +129,7 @@ def _store(location: Location, file: File[Any]) -> StoredFile:
 
 @transaction.atomic
 def _open_load(stored: StoredFile, actor: str) -> Load:
-    stored.load = open_load(stored.location, KIND, actor=actor, program="upload", description=stored.name)
+    stored.load = open_load(stored.location, Upload(), actor=actor, program="upload", description=stored.name)
     stored.save()
     return stored.load
 
@@ -126,7 +138,8 @@ def _job_for(load: Load, configuration: Configuration) -> str:
     """The job that takes the file's entities. Only a location with several queues has a choice."""
     if set(configuration.queue_of.values()) == {DEFAULT}:
         return DEFAULT
-    if named := load.details.get("entity") or next(iter(load.details.get("mapping", ())), None):
+    upload = Upload.of(load)
+    if named := upload.entity or next(iter(upload.mapping), None):
         return configuration.job_for(named)
     from uploads.loading.sheets import Sheets
 

@@ -1,6 +1,6 @@
 """Adding, editing, deleting and erasing records. All but erasing are batches."""
 
-from typing import Any
+from typing import Any, Literal
 
 from django.contrib.messages import WARNING
 from django.http import HttpResponse
@@ -75,7 +75,9 @@ def delete_stored_files(visit: Visit) -> HttpResponse:
     return visit.redirect("home")
 
 
-def _submit(visit: Visit, entity: Entity, rows: list[dict[str, Any]], only: str | None = None) -> Batch:
+def _submit(
+    visit: Visit, entity: Entity, rows: list[dict[str, Any]], only: Literal["create", "update"] | None = None
+) -> Batch:
     if not visit.may["admin"]:
         require_open(visit.location)
     return submit_edit(visit.location, entity.name, rows, visit.actor, only)

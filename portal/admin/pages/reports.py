@@ -19,7 +19,18 @@ from uploads.models import StoredFile
 
 FIRST_CHANGES = 8
 EXAMPLES_AMONG = 2000
-COUNTS = ("rows", "created", "updated", "moved", "deleted", "unchanged", "repeats", "quarantined", "rejected")
+COUNTS = (
+    "rows",
+    "created",
+    "updated",
+    "moved",
+    "deleted",
+    "unchanged",
+    "repeats",
+    "not_applied",
+    "quarantined",
+    "rejected",
+)
 ALWAYS_COUNTED = ("rows", "created", "updated", "deleted", "rejected")
 _OPERATION_COUNTED = {"created": "create", "updated": "update", "moved": "update", "deleted": "delete"}
 

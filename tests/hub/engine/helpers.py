@@ -1,7 +1,11 @@
 import json
 
+from hub.batches.loads import open_load, submit_load
+from hub.batches.report import report
 from hub.models import Batch
+from hub.queues.queue import work_until
 from hub.upkeep.record_history import all_changes
+from uploads.loading.json_rows import add_records
 
 
 def counts(report, entity):
@@ -23,6 +27,13 @@ def changes(report):
 
 def document(**entities):
     return json.dumps(entities)
+
+
+def send(location, entity, rows, details=None):
+    """Load rows as REST does, and give the report."""
+    load = open_load(location, details, actor="test")
+    add_records(load, entity, "erp", rows)
+    return report(work_until(submit_load(load, actor="test")))
 
 
 ESTATE = document(

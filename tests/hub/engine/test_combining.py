@@ -7,6 +7,7 @@ import pytest
 from hub.batches.loads import open_load, submit_load
 from hub.queues.queue import work_until
 from hub.undo.input import undo_batch
+from tests.hub.engine.helpers import send
 from uploads.loading.json_rows import add_records
 
 ROWS = [
@@ -39,3 +40,9 @@ def test_a_bad_row_does_not_take_the_good_rows_of_its_key_along(new_location, up
     assert (batch.counts["event"]["rows"], batch.counts["event"]["rejected"]) == (7, rejected)
     work_until(undo_batch(batch, "test"))
     assert records("event", together) == {}
+
+
+def test_a_landed_attribute_goes_into_the_spelling_that_one_late_record_has(upload, location, records):
+    upload("sites.csv", "key,floor\n" + "".join(f"S{number:03},{'2' * (number == 290)}\n" for number in range(300)))
+    send(location, "site", [{"key": "New", "Floor": "3"}])
+    assert records("site")["New"]["attributes"] == {"floor": "3"}

@@ -3,9 +3,11 @@ import json
 import pytest
 from django.core.files.base import ContentFile
 
+import hub.upkeep.configure
 from hub.batches.loads import get_batch
 from hub.batches.report import report
-from hub.queues.queue import work_until
+from hub.models import Batch, Load
+from hub.queues.queue import cancel_batch, work_until
 from hub.undo.input import undo_batch
 from hub.upkeep.configure import configure as submit_configuration
 from tests.hub.engine.helpers import changes, counts, faults
@@ -144,3 +146,32 @@ def test_a_domain_gains_a_field_that_its_publishers_already_sent(configure, uplo
     upload("shops.csv", f"key;name;{header}\nA;a;1,5\nB;b;1.234\nC;c;big\n", entity="shop", publisher="erp")
     configure(domain + 'floor_area = { kind = "decimal" }')
     assert [golden["floor_area"] for golden in Hub(location, "shop").export()] == [1.5, 1234, None]
+
+
+INTEGER_FLOOR = '[entities.site.attributes]\nfloor = { kind = "integer" }'
+
+
+def test_a_cancelled_conversion_runs_before_the_next_batch(upload, location, records):
+    upload("sites.csv", "key,floor\nA,about 3\n")
+    (conversion,) = hub.upkeep.configure.configure(location, INTEGER_FLOOR, "test").batches
+    cancel_batch(conversion)
+    upload("sites.csv", "key\nB\n")
+    assert conversion.status == "cancelled"
+    assert records("site")["A"]["attributes"].get("floor (unconverted)") == "about 3"
+
+
+@pytest.mark.parametrize(("status", "of_load"), [("failed", "submitted"), ("cancelled", "cancelled")])
+def test_saving_again_starts_a_conversion_that_never_applied(upload, configure, location, records, status, of_load):
+    upload("sites.csv", "key,floor\nA,about 3\n")
+    (conversion,) = hub.upkeep.configure.configure(location, INTEGER_FLOOR, "test").batches
+    Batch.unscoped.filter(pk=conversion.pk).update(status=status)
+    Load.unscoped.filter(pk=conversion.load_id).update(status=of_load)
+    assert len(configure(INTEGER_FLOOR).batches) == 1
+    assert records("site")["A"]["attributes"].get("floor (unconverted)") == "about 3"
+    assert configure(INTEGER_FLOOR).batches == []
+
+
+@pytest.mark.parametrize("bounds", ['"integer", min = 1000, max = 0', '"date", min = 2026-02-01, max = 2026-01-01'])
+def test_bounds_that_no_value_fits_are_refused(configure, bounds):
+    with pytest.raises(hub.upkeep.configure.InvalidConfiguration, match="is above max"):
+        configure(f"[entities.site.attributes]\nfloor = {{ kind = {bounds} }}")

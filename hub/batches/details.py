@@ -1,0 +1,52 @@
+"""What a load stores for its batch. Each kind of load has its own subclass, beside its input module."""
+
+from typing import Any, ClassVar, Self
+
+from pydantic import BaseModel, ConfigDict
+
+from hub.models import Load
+
+
+class Details(BaseModel):
+    """What any load may say of itself. `Details.of(load)` reads that much of a load of any kind."""
+
+    # Building validators on first use keeps them out of every command's start.
+    model_config = ConfigDict(frozen=True, defer_build=True)
+
+    kind: ClassVar[str]
+    """Names its input module in the setting ASSAY_INPUTS."""
+
+    upkeep: bool = False
+    """It follows from a step that is already taken, such as a new declaration."""
+    final: bool = False
+    """It is upkeep that cannot be undone."""
+    superseded_by: int | None = None
+    """The batch that took its place."""
+
+    @classmethod
+    def of(cls, load: Load) -> Self:
+        return cls.model_validate(load.details)
+
+    @property
+    def is_upkeep(self) -> bool:
+        """Upkeep needs no approval, and is queued again if it is cancelled."""
+        return self.upkeep or self.final
+
+    def as_json(self) -> dict[str, Any]:
+        return self.model_dump(mode="json", exclude_defaults=True)
+
+    @classmethod
+    def change(cls, load: Load, **changes: Any) -> None:
+        """Store new values for some of a load's details, and keep the others."""
+        changed = cls.model_validate(load.details | changes).model_dump(mode="json", include=set(changes))
+        load.details = load.details | changed
+        Load.unscoped.filter(pk=load.pk).update(details=load.details)
+
+
+class LandedRows(Details):
+    """Rows that came by REST or SQL, and wait in the landing tables."""
+
+    kind = "rows"
+
+    continuous: str | None = None
+    """The name of the continuous load from which they were polled."""
