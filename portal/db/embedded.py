@@ -7,12 +7,14 @@ import socket
 import subprocess
 import sys
 import time
+from collections.abc import Sequence
 from contextlib import AbstractContextManager, ExitStack, suppress
 from pathlib import Path
 from typing import IO, Any
 
 from hub.errors import Unavailable
 from portal.db.programs import find_program, is_root, newest_major
+from portal.db.server_lock import ServerLock
 from portal.runtime.home import remembered
 
 HOST = "127.0.0.1"
@@ -32,7 +34,7 @@ CONFIGURATION = {
     "work_mem": "32MB",
     "random_page_cost": "1.1",
     "jit": "off",
-    # Statements and error details hold record values.
+    # Statements and error details quote records, so they stay out of the log.
     "log_error_verbosity": "terse",
     "log_min_error_statement": "panic",
     "log_checkpoints": "off",
@@ -49,6 +51,7 @@ DO $$ BEGIN ALTER ROLE ALL SET default_toast_compression = lz4; EXCEPTION WHEN i
 """
 
 SECONDS_FOR_ORPHANS = 15
+"""How long to wait for the sessions of a killed server, which take a moment to notice and end."""
 
 
 def free_port() -> int:
@@ -81,24 +84,37 @@ class EmbeddedServer:
         with self._lock():
             if not self.data.exists():
                 self._initialise()
-            while self._is_running():
-                # A server that rejects connections is recovering from a crash, or shutting down.
-                if pq.PGconn.ping(f"{self.url}?connect_timeout=10".encode()) != pq.Ping.REJECT:
-                    return
+            deadline = time.monotonic() + SECONDS_FOR_ORPHANS
+            while True:
+                with ServerLock(self.home) as lock:
+                    # A server that version 0.1.0 started holds no lock, so its process is looked for too.
+                    if lock.is_ours and not self._is_running():
+                        return self._launch(lock.claim())
+                    answer = pq.PGconn.ping(f"{self.url}?connect_timeout=10".encode())
+                    if answer == pq.Ping.OK:
+                        return None
+                    if answer == pq.Ping.REJECT:  # It is recovering from a crash, or shutting down.
+                        deadline = time.monotonic() + SECONDS_FOR_ORPHANS
+                    else:
+                        lock.refuse_if_held_elsewhere()
+                if time.monotonic() > deadline:
+                    message = f"Processes of the embedded database still run, but it does not answer. See {self.log}."
+                    raise Unavailable("database", message)
                 time.sleep(0.1)
-            self._launch()
 
     def stop(self) -> bool:
         """Whether it was running."""
         if not self.data.exists():
             return False
-        with self._lock():
+        with self._lock(), ServerLock(self.home) as lock:
+            lock.refuse_if_held_elsewhere()
             running = self._is_running()
             if running:
                 self._check(self.data, "pg_ctl", "stop", "--timeout=3600", "--mode=fast")
             return running
 
     def _lock(self) -> AbstractContextManager[Any]:
+        """Lets one command at a time start or stop the server."""
         from filelock import FileLock
 
         self.home.mkdir(mode=0o700, parents=True, exist_ok=True)
@@ -122,25 +138,18 @@ class EmbeddedServer:
         self._check(draft, "postgres", *single_user, statements=SET_UP.format(password=self.password))
         draft.rename(self.data)
 
-    def _launch(self) -> None:
+    def _launch(self, lock_handle: int) -> None:
         try:
             socket.create_server((HOST, self.port)).close()
         except OSError:  # Another program took the port, so the server moves to a free one.
             (self.home / "database.port").unlink()
         options = " ".join(f"-c {name}={value}" for name, value in {**CONFIGURATION, "port": self.port}.items())
-        deadline = time.monotonic() + SECONDS_FOR_ORPHANS
-        while True:
-            try:
-                return self._check(self.data, "pg_ctl", "start", "--timeout=3600", "-o", options)
-            except Unavailable as failure:
-                # The sessions of a killed server take a moment to notice, and hold its memory until then.
-                if "still in use" not in failure.message or time.monotonic() > deadline:
-                    raise
+        self._check(self.data, "pg_ctl", "start", "--timeout=3600", "-o", options, inherit=[lock_handle])
 
     def _is_running(self) -> bool:
         if self._run(self.data, "pg_ctl", "status", output=subprocess.DEVNULL):
             return False
-        # A killed server's id may still answer, as a zombie or as another program, and would block a new server.
+        # A killed server's process id may now be a zombie's or another program's. That would block a new server.
         pid_file = self.data / "postmaster.pid"
         with suppress(FileNotFoundError, ProcessLookupError):
             status = Path("/proc", pid_file.read_text().split()[0], "status").read_text()
@@ -148,27 +157,38 @@ class EmbeddedServer:
                 pid_file.unlink()
         return pid_file.exists()
 
-    def _check(self, data: Path, program: str, *arguments: str, statements: str = "") -> None:
+    def _check(self, data: Path, program: str, *arguments: str, **options: Any) -> None:
         self.log.touch(mode=0o600)
         start = self.log.stat().st_size
         with self.log.open("ab") as log:
-            failed = self._run(data, program, *arguments, output=log, statements=statements)
+            failed = self._run(data, program, *arguments, output=log, **options)
         if failed:
             said = self.log.read_bytes()[start:].decode(errors="replace").strip()
             raise Unavailable("database", f"The embedded database's {program} failed:\n{said}")
 
-    def _run(self, data: Path, program: str, *arguments: str, output: IO[bytes] | int, statements: str = "") -> int:
+    def _run(
+        self,
+        data: Path,
+        program: str,
+        *arguments: str,
+        output: IO[bytes] | int,
+        statements: str = "",
+        inherit: Sequence[int] = (),
+    ) -> int:
         version = data / "PG_VERSION"
-        programs = find_program("pg_ctl", int(version.read_text()) if version.exists() else newest_major()).path.parent
-        environment = {name: os.environ[name] for name in ("PATH", "SYSTEMROOT") if name in os.environ}
-        environment["PGDATA"] = str(data)
+        programs = find_program(
+            "postgres", int(version.read_text()) if version.exists() else newest_major()
+        ).path.parent
+        # Without a locale, Homebrew's server starts a thread to find one, and then refuses to run.
+        environment = {"PATH": os.environ.get("PATH", os.defpath), "LC_ALL": "C", "PGDATA": str(data)}
         account: dict[str, Any] = {}
         with ExitStack() as stack:
             if is_root():
                 # PostgreSQL refuses to run as root, and `nobody` cannot pass through root's private folders.
                 handle = os.open(data, os.O_RDONLY)
                 stack.callback(os.close, handle)
-                account = {"user": "nobody", "group": 65534, "extra_groups": [], "pass_fds": [handle]}
+                account = {"user": "nobody", "group": 65534, "extra_groups": []}
+                inherit = [*inherit, handle]
                 if sys.platform == "linux":
                     environment["PGDATA"] = f"/proc/self/fd/{handle}"
             return subprocess.run(
@@ -179,5 +199,6 @@ class EmbeddedServer:
                 stderr=subprocess.STDOUT,
                 cwd=data.anchor,
                 start_new_session=True,
+                pass_fds=inherit,
                 **account,
             ).returncode

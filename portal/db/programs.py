@@ -17,6 +17,9 @@ INSTALLED_MAJOR = 18
 
 SYSTEM_FOLDERS = ("usr/lib/postgresql/*/bin", "usr/pgsql-*/bin", "opt/homebrew/opt/postgresql@*/bin")
 
+COMPANIONS = {"postgres": ("initdb", "pg_ctl"), "pg_restore": ("psql",)}
+"""What must lie beside a program. Client packages, such as Homebrew's libpq, have only some of them."""
+
 
 class Program(NamedTuple):
     major: int
@@ -25,7 +28,9 @@ class Program(NamedTuple):
 
 def newest_major() -> int:
     """The version for a new embedded database."""
-    return max((found.major for found in _installed("pg_ctl") if found.major >= OLDEST_MAJOR), default=INSTALLED_MAJOR)
+    return max(
+        (found.major for found in _installed("postgres") if found.major >= OLDEST_MAJOR), default=INSTALLED_MAJOR
+    )
 
 
 def find_program(name: str, major: int, or_newer: bool = False) -> Program:
@@ -36,7 +41,7 @@ def find_program(name: str, major: int, or_newer: bool = False) -> Program:
 
 
 def is_root() -> bool:
-    return hasattr(os, "geteuid") and os.geteuid() == 0
+    return os.geteuid() == 0
 
 
 @cache
@@ -44,9 +49,10 @@ def _installed(name: str) -> list[Program]:
     """Oldest first."""
     paths = {path for folder in SYSTEM_FOLDERS for path in Path("/").glob(f"{folder}/{name}")}
     paths |= {marker.parent / "bin" / name for marker in _downloads().glob("*/.complete")}
-    # Debian's links on the PATH all lead to one wrapper, for the folders above.
+    # On Debian the PATH has only links to a wrapper script. The real programs are in the folders above.
     if (on_path := shutil.which(name)) and (target := Path(on_path).resolve()).stem == name:
         paths.add(target)
+    paths = {path for path in paths if all(path.with_name(other).exists() for other in COMPANIONS.get(name, ()))}
     versions = {path: subprocess.run([path, "--version"], capture_output=True, text=True).stdout for path in paths}
     return sorted(Program(int(major[0]), path) for path, text in versions.items() if (major := re.search(r"\d+", text)))
 

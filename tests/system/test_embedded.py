@@ -1,16 +1,21 @@
 import os
+import shutil
 import signal
 import socket
 import stat
+import subprocess
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
+from unittest.mock import Mock
 
 import psycopg
 import pytest
 from django.conf import settings
 
 from hub.db.statements import execute
+from portal.db import programs
 from portal.db.embedded import HOST, EmbeddedServer
+from portal.runtime.program import ASSAY
 
 
 @pytest.fixture(scope="module")
@@ -85,3 +90,32 @@ def test_stopping_what_never_ran_starts_nothing(succeed, new_home):
     home = new_home()
     assert succeed("database", "stop", env=home) == "The embedded database was not running.\n"
     assert not Path(home["ASSAY_HOME"], "database").exists()
+
+
+@pytest.mark.parametrize("command", [["location", "list"], ["database", "stop"]], ids=["start", "stop"])
+def test_a_second_container_on_the_same_home_is_refused(embedded, command):
+    contained = ["unshare", "--pid", "--ipc", "--net", "--fork", "--kill-child", "--mount-proc"]
+    if not shutil.which("unshare") or subprocess.run([*contained, "true"], capture_output=True).returncode:
+        pytest.skip("needs the right to make namespaces")
+    before = (embedded.data / "postmaster.pid").read_text(), embedded.port
+    environment = os.environ | {"ASSAY_HOME": str(embedded.home)}
+    ended = subprocess.run([*contained, *ASSAY, *command], env=environment, capture_output=True, text=True)
+    assert (ended.returncode, "another container" in ended.stderr) == (1, True)
+    assert ((embedded.data / "postmaster.pid").read_text(), embedded.port, answer(embedded)) == (*before, 42)
+
+
+def test_a_folder_with_only_client_programs_is_passed_over(tmp_path, monkeypatch):
+    whole = programs.newest_major()
+    for name in ("pg_ctl", "initdb"):
+        (tmp_path / name).write_text("#!/bin/sh\necho '(PostgreSQL) 99.0'")
+        (tmp_path / name).chmod(0o755)
+    monkeypatch.setenv("PATH", f"{tmp_path}:{os.environ['PATH']}")
+    programs._installed.cache_clear()
+    assert programs.newest_major() == whole
+
+
+def test_the_server_is_given_a_locale(embedded, monkeypatch):
+    started = Mock(return_value=subprocess.CompletedProcess([], 1))
+    monkeypatch.setattr("portal.db.embedded.subprocess", Mock(run=started))
+    embedded._is_running()
+    assert started.call_args.kwargs["env"]["LC_ALL"] == "C"
