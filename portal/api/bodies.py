@@ -1,7 +1,6 @@
 """Reads a request's body: within its limit, whole, and with every number exactly as it was written."""
 
-import re
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from io import IOBase
 from typing import IO, Any
 
@@ -17,7 +16,7 @@ MAX_VALUES = 10_000_000
 
 _BRACES_AS_BRACKETS = bytes.maketrans(b"{}", b"[]")
 _NO_MARKS = bytes(byte for byte in range(256) if byte not in b'"[]{},')
-_STRING = re.compile(b'"[^"]*"?')
+_MARKS_AT_ONCE = 64 * 1024
 
 
 def limit_body(request: HttpRequest, limit: int) -> None:
@@ -33,7 +32,7 @@ def limit_body(request: HttpRequest, limit: int) -> None:
 
 
 class _Body(IOBase):
-    """To the server, a client that leaves looks like the body's end. Only its length or its ending tells."""
+    """Notices a body that broke off: it is shorter than declared, or lacks the form's closing boundary."""
 
     BLOCK_BYTES = 1024 * 1024
     TAIL_BYTES = 1024
@@ -61,7 +60,7 @@ class _Body(IOBase):
 
 
 class ExactJSONParser(BaseParser):
-    """As a JSON file is read: a number is the bytes of its digits."""
+    """Keeps each number as the bytes of its digits, as the reader of JSON files does, so that none is rounded."""
 
     media_type = "application/json"
 
@@ -79,17 +78,29 @@ class ExactJSONParser(BaseParser):
 
 
 def check_structure(body: bytes) -> None:
-    """Before parsing, which would spend the memory or the stack."""
+    """Refuse a body with too many values or too much depth, before parsing it uses up the memory or the stack."""
     from uploads.readers.json_scanner import too_deep
 
-    marks = body.replace(b"\\\\", b"").replace(b'\\"', b"").translate(_BRACES_AS_BRACKETS, _NO_MARKS)
-    marks = _STRING.sub(b"", marks.replace(b'""', b""))
-    for mark, limit, what in ((b"[", MAX_CONTAINERS, "objects and lists"), (b",", MAX_VALUES, "values")):
-        if marks.count(mark) > limit:
-            raise TooLarge("body_too_large", f"The body has more than {limit:,} {what}. Send it in several calls.")
-    # Each pass removes the innermost level. What was left open is closed first, as it is depth too.
-    brackets = marks.replace(b",", b"") + b"]" * marks.count(b"[")
+    brackets, containers, commas = bytearray(), 0, 0
+    for marks in _marks_outside_strings(body):
+        containers, commas = containers + marks.count(b"["), commas + marks.count(b",")
+        for count, limit, what in ((containers, MAX_CONTAINERS, "objects and lists"), (commas, MAX_VALUES, "values")):
+            if count > limit:
+                raise TooLarge("body_too_large", f"The body has more than {limit:,} {what}. Send it in several calls.")
+        brackets += marks.replace(b",", b"")
+    # Each pass removes the innermost level. Unclosed brackets count as depth too, so they are closed first.
+    brackets += b"]" * containers
     for _ in range(settings.ASSAY_MAX_JSON_DEPTH):
         brackets = brackets.replace(b"[]", b"")
     if b"[" in brackets:
         raise too_deep()
+
+
+def _marks_outside_strings(body: bytes) -> Iterator[bytes]:
+    """The body's brackets and commas, with braces as brackets. In blocks, since each string costs an object."""
+    marks = body.replace(b"\\\\", b"").replace(b'\\"', b"").translate(_BRACES_AS_BRACKETS, _NO_MARKS)
+    in_string = 0
+    for start in range(0, len(marks), _MARKS_AT_ONCE):
+        pieces = marks[start : start + _MARKS_AT_ONCE].replace(b'""', b"").split(b'"')
+        yield b"".join(pieces[in_string::2])
+        in_string = (in_string + len(pieces) - 1) % 2

@@ -1,12 +1,16 @@
 """Bodies as they come over a real connection: in chunks, too large, or cut off."""
 
 import json
+import random
 import socket
+import tracemalloc
 from contextlib import ExitStack
 from http.client import HTTPResponse
 
 import pytest
 
+from hub.errors import TooLarge
+from portal.api import bodies
 from tests.portal.api.helpers import refusal
 
 FORM = "multipart/form-data; boundary=b"
@@ -74,3 +78,26 @@ def test_slow_senders_hold_no_database_connections(live, settings):
             headers = (f"Content-Type: {FORM}", "Content-Length: 1000", "Expect: 100-continue")
             assert b"100 Continue" in senders.enter_context(begin(live, "uploads", *headers)).recv(100)
         assert live.get("loads").status_code == 200
+
+
+@pytest.mark.parametrize("item", [b'",",', b'"[",', b'"",', b"[],", b'"\\"",'])
+def test_a_body_of_tiny_values_is_refused_in_little_memory(monkeypatch, item):
+    monkeypatch.setattr(bodies, "MAX_VALUES", 500_000)
+    body = b'{"records":[' + item * 1_000_000 + b"1]}"
+    bodies.check_structure(b"")  # Its imports are not what is measured.
+    tracemalloc.start()
+    try:
+        with pytest.raises(TooLarge):
+            bodies.check_structure(body)
+        assert tracemalloc.get_traced_memory()[1] < 3 * len(body)
+    finally:
+        tracemalloc.stop()
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_marks_inside_strings_never_count_wherever_a_block_ends(monkeypatch, seed):
+    chance = random.Random(seed)
+    monkeypatch.setattr(bodies, "_MARKS_AT_ONCE", chance.randint(1, 9))
+    texts = ["".join(chance.choices('",[]{}\\a', k=chance.randint(0, 6))) for _ in range(30)]
+    body = json.dumps([{text: [text]} for text in texts]).encode()
+    assert b"".join(bodies._marks_outside_strings(body)) == b"[" + b",".join([b"[[]]"] * 30) + b"]"
