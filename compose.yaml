@@ -8,11 +8,10 @@ x-assay: &assay
     DATABASE_URL: postgresql://assay:${DATABASE_PASSWORD:?set it in .env}@database/assay
     ASSAY_URL: ${ASSAY_URL:-http://localhost:8000}
   volumes: [home:/data]
-
-x-after-migrate: &after-migrate
-  restart: unless-stopped
+  # No service waits for `migrate`: `docker compose run web restore` needs the database empty.
+  # During an upgrade, the servers refuse the old database and are restarted until `migrate` has ended.
   depends_on:
-    migrate: { condition: service_completed_successfully }
+    database: { condition: service_healthy }
 
 services:
   database:
@@ -34,16 +33,16 @@ services:
   migrate:
     <<: *assay
     command: [migrate]
-    depends_on:
-      database: { condition: service_healthy }
 
   web:
-    <<: [*assay, *after-migrate]
+    <<: *assay
+    restart: unless-stopped
     command: [web, --host, 0.0.0.0, --port, "8000"]
     ports: ["127.0.0.1:8000:8000"]
 
   worker:
-    <<: [*assay, *after-migrate]
+    <<: *assay
+    restart: unless-stopped
     command: [worker]
     deploy: { replicas: 2 }
 

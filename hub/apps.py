@@ -3,7 +3,10 @@ from typing import Any
 
 from django.apps import AppConfig
 from django.db import transaction
+from django.db.backends.signals import connection_created
 from django.db.models.signals import post_migrate, pre_migrate
+
+from hub.db.session import prepare_session
 
 INSTALLED = ("lists", "history_functions", "references", "life_cycle", "landing", "golden")
 """The files of `hub/sql/` that are run as they stand after each `migrate`, and so must be idempotent."""
@@ -14,8 +17,14 @@ class HubConfig(AppConfig):
     default_auto_field = "django.db.models.BigAutoField"
 
     def ready(self) -> None:
+        connection_created.connect(prepare_connection)
         pre_migrate.connect(make_way, sender=self)
         post_migrate.connect(install_sql, sender=self)
+
+
+def prepare_connection(connection: Any, **_: Any) -> None:
+    with connection.wrap_database_errors:
+        prepare_session(connection.connection)
 
 
 def make_way(plan: list[Any], **_: Any) -> None:

@@ -1,6 +1,7 @@
 """Refused calls. Each has a stable code for scripts and a message for people."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 
 
 class Refused(Exception):
@@ -30,6 +31,21 @@ class TooLarge(Refused):
 
 class Unavailable(Refused):
     """Worth trying again later: maintenance, a busy queue, a full disk."""
+
+
+class StorageAway(Unavailable):
+    """The file store has a passing fault. A batch that meets it waits, and does not fail."""
+
+
+@contextmanager
+def ignoring_bad_input() -> Iterator[None]:
+    """Suppresses a refusal, except an outage: that says nothing about the input."""
+    try:
+        yield
+    except Unavailable:
+        raise
+    except Refused:
+        pass
 
 
 def unknown(what: str, name: str, valid: Iterable[str]) -> Refused:

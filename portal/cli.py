@@ -4,6 +4,7 @@ import atexit
 import gc
 import io
 import os
+import signal
 import sys
 from importlib import import_module
 from pathlib import Path
@@ -27,7 +28,11 @@ DJANGO_COMMANDS_WITH_DATA = {"changepassword", "createsuperuser", "dbshell", "sh
 
 
 def main() -> None:
-    # Imports make many objects and little garbage. Looking for it, then and at exit, is a sixth of a short command.
+    if not hasattr(signal, "SIGHUP"):
+        sys.exit(
+            "Assay needs Linux or macOS; on Windows, run it inside WSL (https://learn.microsoft.com/windows/wsl/)."
+        )
+    # Imports leave little garbage, yet collecting it would take a sixth of a short command's time.
     gc.set_threshold(50_000)
     atexit.register(gc.freeze)
     os.environ["DJANGO_SETTINGS_MODULE"] = "portal.settings"

@@ -3,9 +3,10 @@
 import re
 import threading
 from collections.abc import Callable, Generator
+from contextlib import closing
 from pathlib import PurePosixPath
 from tempfile import TemporaryFile
-from typing import IO
+from typing import IO, Any
 
 from django.conf import settings
 from django.http import FileResponse, StreamingHttpResponse
@@ -25,15 +26,18 @@ _UNSAFE = re.compile(r'[\x00-\x1f\x7f-\x9f"*/:<>?\\|\u202a-\u202e\u2066-\u2069]'
 _BLOCK_BYTES = 256 * 1024
 
 TURN_SECONDS = 20
-_streams = threading.BoundedSemaphore(settings.ASSAY_WEB_CONNECTIONS // 2)
-"""A stream keeps a connection for as long as its client takes, so slow clients get only half of them."""
+_turns = threading.BoundedSemaphore(settings.ASSAY_WEB_CONNECTIONS // 2)
+"""Bounds the database connections and the temporary space that exports take."""
 
 
 def download(chunks: Generator[bytes], name: str) -> StreamingHttpResponse:
-    """Stream what Assay writes. The first chunk is made now, while a refusal can still be the answer."""
-    stream = _started(chunks)
-    next(stream)
-    return _attach(StreamingHttpResponse(stream), name, _media_type(name))
+    """Write it all to a temporary file, then send it with its length.
+
+    Without a length, a proxy that speaks HTTP/1.0, as nginx does by default, takes a broken download for a whole one.
+    """
+    stream = _spooled(chunks)
+    length = next(stream)
+    return _attach(StreamingHttpResponse(stream, headers={"Content-Length": length}), name, _media_type(name))
 
 
 def download_written(write: Callable[[IO[bytes]], object], name: str) -> StreamingHttpResponse:
@@ -45,7 +49,7 @@ def download_written(write: Callable[[IO[bytes]], object], name: str) -> Streami
 
 
 def download_stored(file: IO[bytes], name: str, media_type: str = BYTES) -> StreamingHttpResponse:
-    """By default as mere bytes: a browser must not run what a user uploaded."""
+    """The default media type keeps a browser from running what a user uploaded."""
     release_connection()
     response = FileResponse(file)
     response.block_size = _BLOCK_BYTES
@@ -53,7 +57,7 @@ def download_stored(file: IO[bytes], name: str, media_type: str = BYTES) -> Stre
 
 
 def safe_name(name: str) -> str:
-    """Without folders, control characters, or marks that turn the text round."""
+    """Without folders, control characters, or marks that reverse the direction of text."""
     return _UNSAFE.sub("_", re.split(r"[/\\]", name)[-1])[-150:].strip(". ") or "file"
 
 
@@ -68,16 +72,18 @@ def _attach(response: StreamingHttpResponse, name: str, media_type: str) -> Stre
     return response
 
 
-def _started(chunks: Generator[bytes]) -> Generator[bytes]:
+def _spooled(chunks: Generator[bytes]) -> Generator[Any]:
+    """Yields the length, then the content. Closing the response closes this generator, and so frees its turn."""
     release_connection()
-    if not _streams.acquire(timeout=TURN_SECONDS):
+    if not _turns.acquire(timeout=TURN_SECONDS):
         raise Unavailable("busy", "Too many downloads are under way. Try again in a moment.")
     try:
-        first = next(chunks, b"")
-        yield b""
-        yield first
-        yield from chunks
+        with TemporaryFile() as file:
+            with closing(chunks):
+                file.writelines(chunks)
+            release_connection()
+            yield file.tell()
+            file.seek(0)
+            yield from iter(lambda: file.read(_BLOCK_BYTES), b"")
     finally:
-        # A client may leave at any moment. Closing the writer ends its transaction.
-        chunks.close()
-        _streams.release()
+        _turns.release()

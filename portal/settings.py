@@ -6,20 +6,9 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
 
-import environ
-from django.core.exceptions import ImproperlyConfigured
-
 from portal.db.embedded import EmbeddedServer
+from portal.runtime.environment import Environment, database_settings, mail_settings
 from portal.runtime.home import find_home, remembered
-
-
-class Environment(environ.Env):
-    def get_value(self, var: str, *args: Any, **kwargs: Any) -> Any:
-        try:
-            return super().get_value(var, *args, **kwargs)
-        except ValueError:
-            raise ImproperlyConfigured(f"{var} must be a plain number, and is {os.environ[var]!r}.") from None
-
 
 env = Environment()
 
@@ -89,11 +78,7 @@ ASSAY_FEED_QUIET_SECONDS = env.float("ASSAY_FEED_QUIET_SECONDS", 10)
 # The database
 
 ASSAY_EMBEDDED = not env.str("DATABASE_URL", "")
-DATABASES = {
-    "default": env.db_url_config(EmbeddedServer(ASSAY_HOME).url if ASSAY_EMBEDDED else env.str("DATABASE_URL"))
-}
-if DATABASES["default"].get("ENGINE") != "django.db.backends.postgresql" or not DATABASES["default"]["NAME"]:
-    raise ImproperlyConfigured("Write DATABASE_URL as postgresql://USER:PASSWORD@HOST:PORT/DATABASE.")
+DATABASES = {"default": database_settings(env.str("DATABASE_URL", "") or EmbeddedServer(ASSAY_HOME).url)}
 DATABASES["default"] |= {
     "CONN_MAX_AGE": 600,
     "CONN_HEALTH_CHECKS": True,
@@ -102,7 +87,7 @@ DATABASES["default"] |= {
 DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
 TIME_ZONE = "UTC"
 
-# Processes. portal.supervisor runs django-q2's workers with no time limit, and hands out each task once,
+# Processes. portal.workers.supervisor runs django-q2's workers with no time limit, and hands out each task once,
 # so `timeout` and `retry` only keep django-q2 from warning about them.
 
 Q_CLUSTER: dict[str, Any] = {
@@ -128,7 +113,7 @@ STORAGES: dict[str, dict[str, Any]] = {
 }
 if _bucket := env.str("ASSAY_S3_BUCKET", ""):
     STORAGES["default"] = {
-        "BACKEND": "storages.backends.s3.S3Storage",
+        "BACKEND": "portal.runtime.s3.BucketStorage",
         "OPTIONS": {
             "bucket_name": _bucket,
             "location": env.str("ASSAY_S3_PREFIX", ""),
@@ -167,6 +152,7 @@ CACHES = {
     }
 }
 MIDDLEWARE = [
+    "portal.runtime.public_address.middleware",
     "django.middleware.security.SecurityMiddleware",
     "portal.admin.security.content_security_policy",
     "portal.admin.security.size_limit",
@@ -179,6 +165,7 @@ MIDDLEWARE = [
     "django.contrib.messages.middleware.MessageMiddleware",
     "django.middleware.clickjacking.XFrameOptionsMiddleware",
     "allauth.account.middleware.AccountMiddleware",
+    "portal.admin.sign_in.ProviderOutage",
 ]
 TEMPLATES = [
     {
@@ -202,7 +189,7 @@ WHITENOISE_USE_FINDERS = True
 # Mail
 
 ASSAY_SENDS_MAIL = bool(env.str("EMAIL_URL", ""))
-vars().update(env.email_url_config(env.str("EMAIL_URL", "") or "dummymail://"))
+vars().update(mail_settings(env.str("EMAIL_URL", "") or "dummymail://"))
 EMAIL_TIMEOUT = 30
 DEFAULT_FROM_EMAIL = env.str("ASSAY_FROM_EMAIL", "assay@localhost")
 

@@ -6,13 +6,17 @@ from typing import Any, cast
 import psycopg
 from django.db import DEFAULT_DB_ALIAS, connections
 
+from hub.db.session import prepare_session
+
 _local = threading.local()
 
 
 def connect() -> psycopg.Connection[Any]:
     """A new autocommit connection to Django's database."""
     parameters = connections[DEFAULT_DB_ALIAS].get_connection_params()
-    return psycopg.connect(**{**parameters, "cursor_factory": psycopg.Cursor}, autocommit=True)
+    session = psycopg.connect(**{**parameters, "cursor_factory": psycopg.Cursor}, autocommit=True)
+    prepare_session(session)
+    return session
 
 
 def side_connection() -> psycopg.Connection[Any]:

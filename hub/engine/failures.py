@@ -1,8 +1,10 @@
-"""Tells a fault of the machine, after which a batch runs again, from one that fails it."""
+"""Which faults pass by themselves. After one of those a batch runs again; any other fault fails it."""
 
 import errno
 
 import psycopg
+
+from hub.errors import StorageAway
 
 # Lost connections, deadlocks, exhausted resources, shutdowns and cancels, I/O errors, lock timeouts.
 TRANSIENT_STATES = ("08", "40", "53", "57", "58", "55P03")
@@ -18,4 +20,4 @@ def is_transient(error: BaseException) -> bool:
         if cause.sqlstate is None:
             return isinstance(cause, psycopg.OperationalError | psycopg.InterfaceError)
         return cause.sqlstate.startswith(TRANSIENT_STATES)
-    return isinstance(error, OSError) and error.errno == errno.ENOSPC
+    return isinstance(error, StorageAway) or (isinstance(error, OSError) and error.errno == errno.ENOSPC)

@@ -4,17 +4,23 @@ import secrets
 from contextlib import suppress
 from urllib.parse import quote, urlencode
 
-from django.db import InternalError, transaction
+from django.db import InternalError
 from psycopg.sql import SQL, Identifier
 
 from hub.db.refusals import refusing
 from hub.db.statements import Statements, database, execute
 from hub.errors import Forbidden
-from hub.landing.grants import lock_grants, may_create_roles, role_exists, sql_names
+from hub.landing.grants import if_permitted, lock_grants, may_create_roles, role_exists, sql_names
 from hub.landing.provision import provide, refresh
 from hub.models import Location, SqlLogin
 
 statements = Statements(__file__)
+
+SHARED_OPTIONS = (
+    *("sslmode", "sslrootcert", "sslcrl", "sslcrldir", "sslsni", "sslnegotiation"),
+    *("ssl_min_protocol_version", "ssl_max_protocol_version", "channel_binding"),
+)
+"""The options of DATABASE_URL that say how to trust the server. Assay's own certificate and key are not passed on."""
 
 
 def sql_access(location: Location) -> str:
@@ -25,7 +31,7 @@ def sql_access(location: Location) -> str:
             f"The database role '{database().info.user}' may not create logins. Have the database's administrator"
             " give it CREATEROLE. Everything else works without, loads by REST included.",
         )
-    # Roles belong to the whole server. With a new name each time, renewing in a restored copy spares the original.
+    # Roles belong to the whole server. A new name each time keeps a restored copy from changing the original's login.
     role, password = f"assay_{secrets.token_hex(6)}", secrets.token_urlsafe(24)
     verifier = database().pgconn.encrypt_password(password.encode(), role.encode(), b"scram-sha-256").decode()
     with refusing():
@@ -45,17 +51,18 @@ def revoke_sql_access(location: Location) -> None:
             return
         if role_exists(login):
             statements.run("revoke", **sql_names(login))
-            # It may have a restored copy of this database too, or own large objects. It can do nothing here now.
-            with suppress(InternalError), transaction.atomic():
-                _end_sessions(login)
-                execute(SQL("DROP ROLE {}").format(Identifier(login.role)))
+            _end_sessions(login)
+            # The role stays if a restored copy of this database uses it, if it owns large objects, or if Assay may
+            # not drop it. It has no rights here any more.
+            with suppress(InternalError):
+                if_permitted(lambda: execute(SQL("DROP ROLE {}").format(Identifier(login.role))))
         login.delete()
 
 
 def _end_sessions(login: SqlLogin) -> None:
     execute(
         "SELECT pg_terminate_backend(pid) FROM pg_stat_activity"
-        " WHERE usename = %(role)s AND datname = current_database() AND pg_has_role(usesysid, 'MEMBER')",
+        " WHERE usename = %(role)s AND datname = current_database() AND pg_has_role(usesysid, 'USAGE')",
         {"role": login.role},
     )
 
@@ -63,5 +70,6 @@ def _end_sessions(login: SqlLogin) -> None:
 def _url(role: str, password: str) -> str:
     info = database().info
     host = f"[{info.host}]" if ":" in info.host else quote(info.host, safe="")
-    query = f"?{urlencode({'sslmode': mode})}" if (mode := info.get_parameters().get("sslmode")) else ""
+    options = {name: value for name, value in info.get_parameters().items() if name in SHARED_OPTIONS}
+    query = f"?{urlencode(options, quote_via=quote)}" if options else ""
     return f"postgresql://{role}:{password}@{host}:{info.port}/{quote(info.dbname, safe='')}{query}"

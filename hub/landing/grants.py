@@ -1,5 +1,9 @@
 """The database role behind an SQL login, and its rights."""
 
+from collections.abc import Callable
+
+from django.db import ProgrammingError, transaction
+from psycopg.errors import InsufficientPrivilege
 from psycopg.sql import SQL, Composable, Identifier, Literal
 
 from hub.db.statements import Statements, commas, database, execute
@@ -24,10 +28,31 @@ def grant(login: SqlLogin) -> None:
         execute(create.format(names["role"], Literal(MAX_CONNECTIONS), Literal(login.verifier)))
     statements.run("functions", **names)
     statements.run("grant", **names)
+    _set_defaults(names)
     for entity, fields in landing_columns(login.location_id).items():
         columns = commas(map(Identifier, ("load_id", *CONTROLS, *fields, "attributes")))
         table = landing_table(login.location_id, entity)
         execute(SQL("GRANT INSERT ({}) ON {} TO {}").format(columns, table, names["role"]))
+
+
+def _set_defaults(names: dict[str, Composable]) -> None:
+    """Assay may not alter a role that another owner made, nor one from before a `pg_upgrade` to 16 or later."""
+    if not if_permitted(lambda: statements.run("login_defaults", **names)):
+        locations = sorted(set(SqlLogin.unscoped.values_list("location_id", flat=True)))
+        schemas = commas(Identifier(schema_name(location)) for location in locations)
+        if_permitted(lambda: statements.run("database_defaults", schemas=schemas, **names))
+
+
+def if_permitted(act: Callable[[], object]) -> bool:
+    """False, with nothing changed, if Assay's database role lacks the right."""
+    try:
+        with transaction.atomic():
+            act()
+    except ProgrammingError as error:
+        if not isinstance(error.__cause__, InsufficientPrivilege):
+            raise
+        return False
+    return True
 
 
 def sql_names(login: SqlLogin) -> dict[str, Composable]:

@@ -22,7 +22,7 @@ from hub.batches.loads import cancel_load, enqueue_again
 from hub.db.refusals import refusal_of
 from hub.db.side_connection import close_side_connection, side_connection
 from hub.db.statements import Statements, database
-from hub.errors import Refused, Unavailable
+from hub.errors import Refused, StorageAway, Unavailable
 from hub.models import Batch, Message, Queue, QueueGate, Route
 
 logger = logging.getLogger(__name__)
@@ -102,19 +102,19 @@ class Attempt:
 
     def break_off(self, fault: BaseException) -> None:
         """Record why the transaction was lost. Raises where trying again at once would not help."""
-        refusal = refusal_of(fault)
-        disk_full = refusal is not None and refusal.code == "disk_full"
+        refusal = fault if isinstance(fault, StorageAway) else refusal_of(fault)
+        postponed = refusal is not None and refusal.code in ("disk_full", "storage")
         stopped = not isinstance(fault, Exception)
         cause = refusal.message if refusal else type(fault.__cause__ or fault).__name__
         with suppress(psycopg.OperationalError):
-            # A clean stop is no attempt, and neither is a full disk: no batch should fail for either.
+            # No batch should fail for a clean stop, a full disk or an absent file store, so none counts as an attempt.
             self._note(
                 "attempts = attempts - %(spared)s, progress = %(progress)s,"
                 " status = CASE WHEN cancel_requested THEN status ELSE 'queued' END",
-                spared=int(stopped or disk_full),
-                progress=Jsonb({"phase": "waiting", "error": cause, "disk_full": disk_full}),
+                spared=int(stopped or postponed),
+                progress=Jsonb({"phase": "waiting", "error": cause, "postponed": postponed}),
             )
-        if refusal and disk_full:
+        if refusal and postponed:
             raise Unavailable(refusal.code, f"{cause} {self.batch} keeps its place, and runs then.") from fault
         if stopped or connection.connection is None or not connection.is_usable():
             raise fault

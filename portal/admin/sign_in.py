@@ -1,9 +1,11 @@
-"""Signing in, by django-allauth, and joining by an invitation. Nobody signs up unasked."""
+"""Signing in, by django-allauth, and joining by an invitation. There is no other way to sign up."""
 
+import logging
 from typing import Any
 
 from allauth.account.adapter import DefaultAccountAdapter
-from allauth.account.views import password_reset
+from allauth.account.forms import ResetPasswordForm
+from allauth.account.views import PasswordResetView
 from allauth.socialaccount.adapter import DefaultSocialAccountAdapter
 from allauth.socialaccount.models import SocialLogin
 from django.conf import settings
@@ -11,13 +13,18 @@ from django.contrib import messages
 from django.contrib.auth import login
 from django.contrib.auth.forms import UserCreationForm
 from django.contrib.auth.models import User as Account
+from django.core.mail import get_connection
 from django.db import transaction
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
+from django.utils.deprecation import MiddlewareMixin
 from django.views.decorators.cache import never_cache
+from requests import RequestException
 
 from hub.errors import NotFound
 from portal.admin.invitations import accept, find_invitation
+
+logger = logging.getLogger(__name__)
 
 _INVITATION = "invitation"
 
@@ -43,9 +50,13 @@ class ProviderAdapter(DefaultSocialAccountAdapter):
         if len(owners) == 1:
             sociallogin.connect(request, owners[0])
         else:
-            # An account that is made now takes no address that is unproven, or another's.
+            # A new account gets the address only if it is verified and no other account has it.
             sociallogin.email_addresses = [] if owners else verified
             sociallogin.user.email = next((address.email for address in sociallogin.email_addresses), "")
+
+    def on_authentication_error(self, request: HttpRequest, provider: Any, **details: Any) -> None:
+        if isinstance(error := details.get("exception"), RequestException):
+            raise error  # For ProviderOutage. allauth's own page would say that the provider refused this person.
 
     def is_open_for_signup(self, request: HttpRequest, sociallogin: SocialLogin) -> bool:
         return find_invitation(request.session.get(_INVITATION, "")) is not None
@@ -58,8 +69,35 @@ class ProviderAdapter(DefaultSocialAccountAdapter):
         return account
 
 
+class ProviderOutage(MiddlewareMixin):
+    """allauth lets the error pass when it cannot fetch the provider's addresses."""
+
+    def process_exception(self, request: HttpRequest, error: Exception) -> HttpResponse | None:
+        route = request.resolver_match.url_name if request.resolver_match else None
+        if isinstance(error, RequestException) and route in ("openid_connect_login", "openid_connect_callback"):
+            return _outage(request, "identity provider", "ASSAY_OIDC_URL", error)
+        return None
+
+
+class _ResetForm(ResetPasswordForm):
+    def save(self, request: HttpRequest, **kwargs: Any) -> str:
+        # The mail server is tried for an unknown address too. Otherwise an outage would show which have an account.
+        with get_connection():
+            return super().save(request, **kwargs)
+
+
 def reset_password(request: HttpRequest) -> HttpResponse:
-    return password_reset(request) if settings.ASSAY_SENDS_MAIL else render(request, "account/no_reset.html")
+    if not settings.ASSAY_SENDS_MAIL:
+        return render(request, "account/no_reset.html")
+    try:
+        return PasswordResetView.as_view(form_class=_ResetForm)(request)
+    except OSError as error:  # smtplib's errors are OSErrors too.
+        return _outage(request, "mail server", "EMAIL_URL", error)
+
+
+def _outage(request: HttpRequest, what: str, setting: str, error: Exception) -> HttpResponse:
+    logger.error("The %s in %s cannot be used: %s", what, setting, type(error).__name__)
+    return render(request, "account/outage.html", {"what": what, "setting": setting}, status=503)
 
 
 @never_cache

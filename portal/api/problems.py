@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterator, Mapping
 from http import HTTPStatus
 from typing import Any
 
+import psycopg
 from django.db import InterfaceError, OperationalError
 from django.http import HttpRequest, HttpResponseBase, JsonResponse, UnreadablePostError
 from django.views.decorators.csrf import csrf_exempt
@@ -46,7 +47,7 @@ def explain(error: Exception, context: Mapping[str, Any]) -> JsonResponse | None
             return _framework_problem(error)
         case UnreadablePostError():
             return problem(400, "incomplete_body", "The body broke off, so nothing was done. Send it again.")
-        case OperationalError() | InterfaceError():
+        case OperationalError() | InterfaceError() | psycopg.OperationalError():  # COPY raises psycopg's own.
             logger.warning("The database could not serve a call: %s", type(error.__cause__ or error).__name__)
             return problem(503, "database_unavailable", "The database is busy or restarting. Try again.")
         case OSError(errno=errno.ENOSPC | errno.EDQUOT):

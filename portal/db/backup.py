@@ -16,7 +16,7 @@ import pydantic
 from django.apps import apps
 from django.core.files import File
 from django.core.files.storage import default_storage
-from django.db import connection, models, transaction
+from django.db import models, transaction
 from django.utils import timezone
 
 from hub.db.statements import execute
@@ -64,10 +64,9 @@ def back_up(path: Path) -> Manifest:
 
 
 def _write(out: IO[bytes], known_missing: set[str]) -> Manifest | None:
-    """None if a file was removed after the snapshot was taken: a later snapshot will no longer name it."""
+    """None asks for another attempt: a file was missing, perhaps because it was erased after the snapshot."""
     with transaction.atomic(), zipfile.ZipFile(out, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
         execute("SET TRANSACTION ISOLATION LEVEL REPEATABLE READ READ ONLY")
-        execute("SET LOCAL idle_in_transaction_session_timeout = 0")
         (snapshot,) = execute("SELECT pg_export_snapshot()").fetchone()
         made_at, names = timezone.now(), _stored_files()
         missing = {name for name in names if not _copy_in(archive, name)}
@@ -89,12 +88,13 @@ def _write(out: IO[bytes], known_missing: set[str]) -> Manifest | None:
 
 
 def _stored_files() -> set[str]:
-    """Tables are looked for, since a database is also backed up before it is upgraded."""
-    tables, names = connection.introspection.table_names(), set()
+    """Skips the tables and columns that do not exist yet: a database is also backed up before its upgrade."""
+    in_schema = "SELECT table_name, column_name FROM information_schema.columns WHERE table_schema = current_schema()"
+    columns, names = set(execute(in_schema)), set()
     for model in apps.get_models():
         for field in model._meta.fields:
-            if isinstance(field, models.FileField) and model._meta.db_table in tables:
-                names |= set(model._base_manager.values_list(field.name, flat=True))
+            if isinstance(field, models.FileField) and (model._meta.db_table, field.column) in columns:
+                names |= set(model._base_manager.order_by().values_list(field.name, flat=True))
     return names - {"", None}
 
 
@@ -119,11 +119,12 @@ def restore(path: Path) -> Manifest:
                 "Assay already uses this database, and a restore never overwrites. "
                 "Name a new folder in ASSAY_HOME, or an empty database in DATABASE_URL.",
             )
-        # Files go first: without its database, a file does no harm.
+        database.require_suitable()
+        # Files go first. If the restore then fails, files that no database names do no harm.
         for name in manifest.files:
             _copy_out(archive, name)
         dumps.load(Path(archive.extract(DUMP, folder)), manifest.postgresql)
-    database.migrate()
+    database.migrate("The backup was loaded, but not upgraded. Remove the cause above, then run `assay migrate`.")
     execute("SET client_min_messages = error; ANALYZE")
     return manifest
 

@@ -14,7 +14,7 @@ from django.db import OperationalError, connection
 from django_q.conf import Conf
 
 from hub.db import side_connection
-from hub.db.statements import database
+from hub.db.statements import database, execute
 from hub.errors import Refused, Unavailable, WrongState
 from portal.db.embedded import EmbeddedServer
 from portal.db.programs import OLDEST_MAJOR
@@ -22,6 +22,11 @@ from portal.models import SharedSecret
 from portal.runtime.program import ASSAY
 
 OWN_APPS = ("hub", "uploads", "portal", "api")
+
+WRONG_LOCALE = (
+    "Under this database's locale, searches and comparisons get capital letters wrong. Use a database made with:"
+    " CREATE DATABASE ... TEMPLATE template0 ENCODING 'UTF8' LOCALE 'C.UTF-8';"
+)
 
 Migrations = set[tuple[str, str]]
 
@@ -33,13 +38,15 @@ def prepare() -> None:
     if not known_migrations() <= applied:
         if applied and not settings.ASSAY_EMBEDDED:
             raise WrongState("old_database", "The database is older than this Assay. Back up, then `assay migrate`.")
-        migrate()
+        if not applied:
+            require_suitable()
+        migrate("The database could not be set up, and is as it was. The cause is above.")
     if not settings.ASSAY_EMBEDDED and not os.environ.get("ASSAY_SECRET_KEY"):
         _share_secret()
 
 
 def _share_secret() -> None:
-    """With a secret for each home, a sign-in or a task would hold on one machine only."""
+    """Machines that share a database need one secret key, or each would refuse the others' sign-ins and tasks."""
     secret, _ = SharedSecret.objects.get_or_create(pk=1, defaults={"value": secrets.token_urlsafe(48)})
     # For child processes, for this one, and for django-q2, which keeps a copy.
     os.environ["ASSAY_SECRET_KEY"] = settings.SECRET_KEY = Conf.SECRET_KEY = secret.value
@@ -71,13 +78,13 @@ def connect() -> None:
 
 
 def _sessions_are_shared() -> bool:
-    """There a notification would be lost, and one client's `synchronous_commit = off` would reach the others."""
+    """A pooler in transaction mode loses notifications, and passes one client's settings on to the others."""
 
     def backends(client: psycopg.Connection[Any]) -> set[int]:
         return {pid for _ in range(3) for (pid,) in client.execute("SELECT pg_backend_pid()", prepare=False)}
 
     ours = backends(database())
-    if ours == {database().info.backend_pid}:  # A pooler makes that number up.
+    if ours == {database().info.backend_pid}:  # True only without a pooler, which invents that number.
         return False
     with side_connection.connect() as other:
         return len(ours) > 1 or bool(ours & backends(other))
@@ -87,10 +94,31 @@ def server_major() -> int:
     return database().info.server_version // 10000
 
 
-def migrate() -> None:
+def require_suitable() -> None:
+    """Refuse to set up a database in which Assay would lack rights, or compare texts wrongly."""
+    role, name, schema, has_schema_rights, has_database_rights = execute(
+        "SELECT quote_ident(current_user), quote_ident(current_database()),"
+        " quote_ident(coalesce(current_schema(), 'public')), has_schema_privilege(current_schema(), 'CREATE'),"
+        " has_database_privilege(current_database(), 'CREATE') AND has_database_privilege(current_database(), 'TEMP')"
+    ).fetchone()
+    grants = [] if has_schema_rights else [f"GRANT ALL ON SCHEMA {schema} TO {role};"]
+    grants += [] if has_database_rights else [f"GRANT ALL ON DATABASE {name} TO {role};"]
+    if grants:
+        message = f"The role {role} lacks rights, so have the owner of the database {name} run there: "
+        raise Refused("database_rights", message + " ".join(grants))
+    if not folds_letter_case():
+        raise Refused("database_locale", WRONG_LOCALE)
+
+
+def folds_letter_case() -> bool:
+    """Under the locale C, É has no small letter. Under a Turkish one, that of I is not i."""
+    return bool(execute("SELECT lower('ÉЖI') = 'éжi' AND upper('éжi') = 'ÉЖI'").fetchone()[0])
+
+
+def migrate(if_it_fails: str) -> None:
     # In a process of its own, since this one may have started without the web's apps.
     if subprocess.run([*ASSAY, "migrate", "--verbosity=0"], stdin=subprocess.DEVNULL).returncode:
-        raise Refused("migration_failed", "The database could not be set up, and is as it was. The cause is above.")
+        raise Refused("migration_failed", if_it_fails)
 
 
 def applied_migrations() -> Migrations:

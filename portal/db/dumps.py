@@ -4,6 +4,7 @@ import os
 import shutil
 import subprocess
 import tempfile
+from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 from typing import IO
@@ -12,6 +13,7 @@ from django.db import connection
 from psycopg import pq
 from psycopg.conninfo import make_conninfo
 
+from hub.db.statements import execute
 from hub.errors import Refused
 from portal.db.database import server_major
 from portal.db.programs import find_program
@@ -41,12 +43,16 @@ def load(path: Path, major: int) -> None:
     """Load a dump in one transaction."""
     pg_restore = find_program("pg_restore", major, or_newer=True).path
     target, environment = _target()
-    write_script = [str(pg_restore), "--single-transaction", "--file=-", *PORTABLE, str(path)]
     run_script = [str(pg_restore.with_name("psql")), "--no-psqlrc", "--quiet", "--set=ON_ERROR_STOP=1", *target]
-    with tempfile.TemporaryFile() as errors:
+    with tempfile.TemporaryFile() as errors, tempfile.NamedTemporaryFile() as wanted:
+        listed = subprocess.run([pg_restore, "--list", path], stdout=subprocess.PIPE, stderr=errors)
+        _check(listed.returncode, errors, "restore_failed", "The dump could not be read")
+        wanted.write(b"\n".join(_without_additions(listed.stdout.splitlines())))
+        wanted.flush()
+        options = ["--single-transaction", "--file=-", f"--use-list={wanted.name}", *PORTABLE]
         with (
             suppress(BrokenPipeError),
-            subprocess.Popen(write_script, stdout=subprocess.PIPE, stderr=errors) as writer,
+            subprocess.Popen([pg_restore, *options, path], stdout=subprocess.PIPE, stderr=errors) as writer,
             subprocess.Popen(
                 run_script, env=environment, stdin=subprocess.PIPE, stdout=subprocess.DEVNULL, stderr=errors
             ) as runner,
@@ -56,8 +62,29 @@ def load(path: Path, major: int) -> None:
         _check(writer.returncode or runner.returncode, errors, "restore_failed", "The dump could not be loaded")
 
 
+def _without_additions(contents: list[bytes]) -> Iterator[bytes]:
+    """Leaves out what an administrator added to the old database, and only a superuser could make again.
+
+    A line of the contents reads `215; 1259 16386 TABLE public hub_site assay`.
+    """
+    trusted = {name for (name,) in execute("SELECT name FROM pg_available_extension_versions WHERE trusted")}
+    entries = {line: line.decode(errors="replace").split()[3:] for line in contents if not line.startswith(b";")}
+    tables = {tuple(words[1:]) for words in entries.values() if words[:1] == ["TABLE"]}
+    for line, words in entries.items():
+        match words:
+            case ["EXTENSION", _, name, *_] if name not in trusted:
+                continue
+            case ["TABLE", "DATA", *table] if tuple(table) not in tables:  # The rows of an extension's own table.
+                continue
+            case ["EVENT", "TRIGGER", *_] | ["PUBLICATION" | "SUBSCRIPTION", *_]:
+                continue
+        yield line
+
+
 def _copy_for_any_version(script: IO[bytes], out: IO[bytes]) -> None:
-    """From 17 on, a script opens with a setting that older servers refuse."""
+    """`transaction_timeout` came with PostgreSQL 17. An older server refuses it, and an older script lacks it."""
+    if server_major() >= 17:
+        out.write(b"SET transaction_timeout = 0;\n")
     for line in script:
         if not line.startswith(b"SET transaction_timeout"):
             out.write(line)

@@ -14,7 +14,7 @@ class DurableStorage(FileSystemStorage):
     def _save(self, name: str, content: "File[Any]") -> str:
         saved: str = super()._save(name, content)  # type: ignore[misc]
         path = Path(self.path(saved))
-        for entry in (path, *path.parents[: len(Path(saved).parts)]) if os.name == "posix" else ():
+        for entry in (path, *path.parents[: len(Path(saved).parts)]):
             descriptor = os.open(entry, os.O_RDONLY)
             try:
                 os.fsync(descriptor)

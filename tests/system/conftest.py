@@ -1,4 +1,5 @@
 import secrets
+import subprocess
 from contextlib import ExitStack
 
 import pytest
@@ -6,6 +7,7 @@ from django.conf import settings
 
 from hub.db.statements import execute
 from portal.db.embedded import EmbeddedServer
+from tests.system.bucket import local_s3
 
 
 @pytest.fixture
@@ -46,3 +48,20 @@ def succeed(assay):
         return ended.stdout
 
     return run
+
+
+@pytest.fixture(scope="module")
+def s3():
+    with local_s3() as store:
+        yield store
+
+
+@pytest.fixture(scope="session")
+def certificate(tmp_path_factory):
+    """The files of a self-signed certificate for 127.0.0.1, and of its key."""
+    folder = tmp_path_factory.mktemp("tls") / "a b"
+    folder.mkdir()
+    made = "openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -keyout server.key -out server.crt"
+    names = "-subj /CN=127.0.0.1 -addext subjectAltName=IP:127.0.0.1"
+    subprocess.run(f"{made} {names}".split(), cwd=folder, check=True, capture_output=True)
+    return folder / "server.crt", folder / "server.key"

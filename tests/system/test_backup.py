@@ -7,15 +7,18 @@ from pathlib import Path
 
 import psycopg
 import pytest
+import yaml
 from django.core.files.storage import default_storage
 from django.db import connection
 
 from hub.errors import Refused
 from hub.models import Batch
 from hub.queues.queue import cancel_batch
+from portal.access import accounts
 from portal.db import backup, dumps
 from portal.db.database import server_major
 from portal.db.programs import find_program
+from tests.paths import ROOT
 from tests.system import sample_hub
 from uploads.models import StoredFile
 
@@ -160,3 +163,27 @@ def test_a_file_that_the_store_has_lost_is_named_and_stops_no_backup(location, u
     ended = assay("backup", tmp_path / "hub.zip")
     assert (ended.returncode, lost.content.name in ended.stderr) == (0, True)
     lost.content.delete()
+
+
+def test_a_login_that_another_owner_made_works_in_a_copy_and_can_be_cut_off(
+    original, check_restore, succeed, outside_database, tmp_path
+):
+    """Assay may not alter this role. It is the same after a `pg_upgrade` from PostgreSQL 15."""
+    copy, secrets = outside_database(), original[1]
+    check_restore(*original, copy)
+    place = ("--location", accounts.find_token(secrets["token"]).location)
+    (tmp_path / "more.toml").write_text('[entities.site.attributes]\nwing = { kind = "text" }')
+    succeed("configure", tmp_path / "more.toml", *place, env=copy)
+    login = {"user": secrets["user"], "password": secrets["password"], "autocommit": True}
+    with psycopg.connect(copy["DATABASE_URL"], **login) as client:
+        client.execute("SELECT wing FROM sites")
+        succeed("sql-access", "--revoke", *place, env=copy)
+        with pytest.raises(psycopg.ProgrammingError):
+            client.execute("SELECT wing FROM sites")
+    with pytest.raises(psycopg.OperationalError, match="permission denied"):
+        psycopg.connect(copy["DATABASE_URL"], **login)
+
+
+def test_no_container_sets_up_the_database_before_a_restore():
+    services = yaml.safe_load((ROOT / "compose.yaml").read_text())["services"]
+    assert {name for service in services.values() for name in service.get("depends_on", ())} == {"database"}

@@ -1,9 +1,12 @@
 import json
 import re
+import subprocess
+import sys
 
 import pytest
 
 from portal.db.embedded import free_port
+from portal.runtime.environment import Environment
 
 
 def test_the_overview_lists_the_commands_by_the_names_that_users_type(succeed):
@@ -26,6 +29,10 @@ def test_a_refusal_is_status_1_and_with_json_still_one_value(assay):
     [
         ({"DATABASE_URL": "sqlite:///assay.db"}, "postgresql://"),
         ({"DATABASE_URL": "postgresql://assay:hush-hush@127.0.0.1:{port}/assay"}, "does not answer"),
+        ({"DATABASE_URL": "$hush-hush"}, "postgresql://"),
+        ({"DATABASE_URL": "postgresql://assay:hush-hush/x@127.0.0.1:{port}/assay"}, "%2F"),
+        ({"DATABASE_URL": "postgre://assay:hush-hush@127.0.0.1:{port}/assay"}, "postgresql://"),
+        ({"EMAIL_URL": "smtp://assay:hush-hush#@127.0.0.1:{port}"}, "EMAIL_URL"),
         ({"ASSAY_HOME": __file__}, "ASSAY_HOME"),
         ({"ASSAY_WORKERS": "two"}, "ASSAY_WORKERS"),
     ],
@@ -56,3 +63,16 @@ def test_json_stays_json_where_the_terminal_lacks_a_letter(assay, location, tmp_
     (path := tmp_path / "sites.csv").write_text("key,country\nA,Łódź\n", encoding="utf-8")
     ended = assay("upload", path, "--json", "--location", location, env={"PYTHONIOENCODING": "ascii"})
     assert json.loads(ended.stdout)["messages"][0]["value"] == "Łódź"
+
+
+def test_a_secret_may_start_with_a_dollar(monkeypatch):
+    monkeypatch.setenv("ASSAY_OIDC_SECRET", "$HOME")
+    assert Environment().str("ASSAY_OIDC_SECRET") == "$HOME"
+
+
+def test_on_windows_one_sentence_names_wsl():
+    as_on_windows = (
+        "import signal, sys; del signal.SIGHUP; sys.modules['fcntl'] = None; import portal.cli as c; c.main()"
+    )
+    ended = subprocess.run([sys.executable, "-c", as_on_windows, "--help"], capture_output=True, text=True)
+    assert (ended.returncode, "WSL" in ended.stderr, ended.stderr.count("\n")) == (1, True, 1)

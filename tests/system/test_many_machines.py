@@ -8,37 +8,14 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, suppress
 from dataclasses import dataclass
 
-import boto3
 import httpx
 import psycopg
 import pytest
-from moto.server import ThreadedMotoServer
 
 from portal.runtime.program import ASSAY
 from tests.processes import eventually, running, serving
 
 TENANTS = ("north", "south", "west")
-
-
-@pytest.fixture(scope="module")
-def s3():
-    """A local S3 server: a client, and the settings that point Assay at it."""
-    server = ThreadedMotoServer("127.0.0.1", 0, verbose=False)
-    server.start()
-    url = "http://{}:{}".format(*server.get_host_and_port())
-    client = boto3.client("s3", "us-east-1", endpoint_url=url, aws_access_key_id="test", aws_secret_access_key="test")
-    client.create_bucket(Bucket="assay")
-    yield (
-        client,
-        {
-            "ASSAY_S3_BUCKET": "assay",
-            "ASSAY_S3_ENDPOINT_URL": url,
-            "AWS_ACCESS_KEY_ID": "test",
-            "AWS_SECRET_ACCESS_KEY": "test",
-            "AWS_DEFAULT_REGION": "us-east-1",
-        },
-    )
-    server.stop()
 
 
 def send(servers, tenant, token, number):
@@ -71,7 +48,7 @@ class Hub:
 
 @pytest.fixture(scope="module")
 def hub(s3, outside_database, succeed, tmp_path_factory):
-    shared = outside_database() | s3[1] | {"ASSAY_WORKERS": "1"}
+    shared = outside_database() | s3.environment | {"ASSAY_WORKERS": "1"}
 
     def machine():
         return shared | {"ASSAY_HOME": str(tmp_path_factory.mktemp("machine"))}
@@ -133,14 +110,14 @@ def test_nothing_is_lost_or_applied_twice_when_a_web_server_and_a_worker_are_kil
     assert hub.count("hub_site") == 100 * len(ended) + len(TENANTS)
     last = hub.database.execute("SELECT name FROM hub_site WHERE key = 'SHARED' ORDER BY location_id")
     assert [int(name) for (name,) in last] == [len(batches) - 1 for batches in sent.values()]
-    assert s3[0].list_objects_v2(Bucket="assay")["KeyCount"] >= len(ended)
+    assert s3.client.list_objects_v2(Bucket="assay")["KeyCount"] >= len(ended)
     assert not list(tmp_path_factory.getbasetemp().glob("machine*/files"))
 
 
 def test_a_backup_carries_the_files_from_one_store_to_another(hub, s3, succeed, outside_database, tmp_path):
     send(hub.servers, "north", hub.tokens["north"], -1)
     succeed("backup", tmp_path / "hub.zip", env=hub.environment)
-    succeed("restore", tmp_path / "hub.zip", env=outside_database() | s3[1] | {"ASSAY_S3_PREFIX": "copy"})
+    succeed("restore", tmp_path / "hub.zip", env=outside_database() | s3.environment | {"ASSAY_S3_PREFIX": "copy"})
     for (name,) in hub.database.execute("SELECT content FROM uploads_storedfile"):
-        old, new = (s3[0].get_object(Bucket="assay", Key=key)["Body"].read() for key in (name, f"copy/{name}"))
+        old, new = (s3.client.get_object(Bucket="assay", Key=key)["Body"].read() for key in (name, f"copy/{name}"))
         assert old == new

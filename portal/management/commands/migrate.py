@@ -21,8 +21,12 @@ class Command(AssayCommand):
     def handle(self, *args: Any, verbosity: int, **options: Any) -> None:
         database.connect()
         before = database.applied_migrations()
-        # One transaction, so that no other command meets a half-made schema. Any SQL login could hold an
-        # advisory lock, so that serves only the empty database, which has no table to lock and no login.
+        if not before:
+            database.require_suitable()
+        elif not database.folds_letter_case():
+            self.stderr.write(f"{database.WRONG_LOCALE} `assay backup` and `assay restore` move the data there.")
+        # One transaction, so that no other command meets a half-made schema. It locks a table, since any SQL login
+        # could block an advisory lock. Only an empty database, which has neither tables nor logins, uses one.
         with transaction.atomic():
             execute(
                 "LOCK TABLE django_migrations IN EXCLUSIVE MODE"

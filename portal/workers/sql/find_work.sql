@@ -7,8 +7,8 @@ FROM (
         SELECT * FROM hub_batch WHERE queue_id = gate.queue_id AND status IN ('queued', 'running') ORDER BY id LIMIT 1
     ) AS batch
     WHERE (batch.status = 'running' OR NOT gate.paused)
-      -- Filling the disk again at once would only make other writes fail.
-      AND (batch.cancel_requested OR NOT batch.progress @> '{{"disk_full": true}}' OR batch.started_at < now() - interval '10 s')
+      -- A batch that met a full disk or an absent file store is tried every ten seconds.
+      AND (batch.cancel_requested OR NOT batch.progress @> '{{"postponed": true}}' OR batch.started_at < now() - interval '10 s')
     UNION ALL
     SELECT 'continuous load', stream.id, stream.location_id, stream.polled_at + stream.every
     FROM hub_stream AS stream

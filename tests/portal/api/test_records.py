@@ -191,11 +191,11 @@ def test_a_copy_that_follows_changed_since_stays_equal(api, monkeypatch, seed, l
 
 
 def test_downloads_take_turns_and_an_abandoned_one_frees_its_turn(estate, monkeypatch):
-    monkeypatch.setattr(downloads, "_streams", threading.BoundedSemaphore(1))
+    monkeypatch.setattr(downloads, "_turns", threading.BoundedSemaphore(1))
     monkeypatch.setattr(downloads, "TURN_SECONDS", 0)
-    with downloads._streams:
+    with downloads._turns:
         assert refusal(estate.get("exports/site")) == (503, "busy")
     with estate.stream("GET", "exports/site"):
-        assert connection.in_atomic_block
+        assert not connection.in_atomic_block  # A slow client holds no transaction.
+        assert not downloads._turns.acquire(blocking=False)
     assert estate.get("exports/site").status_code == 200
-    assert not connection.in_atomic_block
