@@ -22,6 +22,7 @@ from hub.config.stored import UnusableConfiguration, load_stored
 from hub.errors import unknown
 from hub.models import ConfigurationVersion, Location
 from hub.schema.declarations import Codes, Name, Section, SqlName, labelled
+from hub.schema.encodings import Encoding
 from hub.schema.entities import BUILT_IN_LISTS, ENERGY_TYPES, Entity
 from hub.schema.fields import ATTRIBUTE, fold
 
@@ -60,6 +61,7 @@ class LocationSettings(Section):
     time_zone: Annotated[str, AfterValidator(_known_zone)] = "UTC"
     date_order: Literal["dmy", "mdy"] | None = None
     decimal_mark: Literal[".", ","] | None = None
+    encoding: Encoding | None = None
     country: Annotated[str, pydantic.Field(pattern="^[A-Z]{2}$")] | None = None
 
 

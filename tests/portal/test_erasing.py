@@ -201,7 +201,7 @@ def test_after_any_series_of_loads_a_user_is_nowhere(feed, cancelled, upload, lo
     steps = [
         lambda: feed("people", people("id"), chance.choice(["utf-8", "cp1252"])),
         lambda: cancelled("people", people("id")),
-        lambda: upload("users.csv", people("key").encode("cp1252"), preview=chance.random() < 0.5),
+        lambda: upload("users.csv", people("key").encode("cp1252"), encoding="cp1252", preview=chance.random() < 0.5),
         lambda: upload("users.csv", people("key"), strict=True),
         lambda: upload("users.csv", "key,operation\nU1,delete\n"),
         lambda: undo(location, upload("users.csv", people("key"))),

@@ -1,16 +1,16 @@
 """The sections that files add to a location's configuration."""
 
-import codecs
 from datetime import date
 from decimal import Decimal
 from typing import Annotated, Any, Literal, Self
 
 import pydantic
-from pydantic import AfterValidator, BeforeValidator, model_validator
+from pydantic import BeforeValidator, model_validator
 
 import hub.config.document
 from hub.errors import Refused, unknown
 from hub.schema.declarations import Name, Section
+from hub.schema.encodings import Encoding
 from hub.schema.fields import ATTRIBUTE
 from uploads.config.feeds import Feed
 from uploads.headers import target_named
@@ -23,15 +23,6 @@ def _as_cell(value: object) -> object:
     if isinstance(value, int | float):
         return format(Decimal(repr(value)), "f")
     return value.isoformat() if isinstance(value, date) else value
-
-
-def _known_encoding(name: str) -> str:
-    try:
-        codecs.lookup(name)
-        b"a".decode(name, "ignore")
-    except LookupError:
-        raise ValueError(f"'{name}' is no known encoding, such as utf-8 or cp1252") from None
-    return name
 
 
 def _with_dotted_attributes(fields: Any) -> Any:
@@ -69,7 +60,7 @@ class EntityMapping(Section):
 
     sheet: str | None = None
     header_row: Annotated[int, pydantic.Field(ge=1, le=10_000)] | None = None
-    encoding: Annotated[str, AfterValidator(_known_encoding)] | None = None
+    encoding: Encoding | None = None
     date_order: Literal["dmy", "mdy"] | None = None
     decimal_mark: Literal[".", ","] | None = None
     missing: list[Cell] = []

@@ -51,6 +51,7 @@ class Options:
     ignore: Sequence[str] = ()
     sheet: str | None = None
     encoding: str | None = None
+    usual_encoding: str | None = None
 
 
 def diff_files(old_path: Path | None, new_path: Path, options: Options, out: IO[bytes]) -> Diff:
@@ -139,7 +140,8 @@ class _File:
 
     def _open(self, path: Path) -> None:
         known = frozenset(map(fold, [*self.options.key, *self.options.ignore]))
-        tables = read_tables(path, path.name, ReadOptions(self.options.encoding, known_headers=known))
+        reading = ReadOptions(self.options.encoding, self.options.usual_encoding, known_headers=known)
+        tables = read_tables(path, path.name, reading)
         table = self._choose(tables)
         self._chunks = self._spooled(table, tables)
         headers, filled = table.headers, set[int]()

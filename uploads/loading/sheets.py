@@ -27,6 +27,7 @@ class Instructions:
     entity: str | None = None
     mapping: Mapping = field(default_factory=dict)
     map: dict[str, str] = field(default_factory=dict)
+    encoding: str | None = None
 
 
 @dataclass(frozen=True)
@@ -60,7 +61,7 @@ class Sheets:
     ) -> None:
         self.location, self.configuration, self.path, self.name = location, configuration, path, name
         self.entity = configuration.entity(instructions.entity) if instructions.entity else None
-        self.mapping, self.map = instructions.mapping, instructions.map
+        self.mapping, self.map, self.encoding = instructions.mapping, instructions.map, instructions.encoding
         self.wanted = [self.entity] if self.entity else list(configuration.all_entities.values())
         self.skipped: list[Table] = []
         self._titled = batch_in_title(path)
@@ -128,7 +129,8 @@ class Sheets:
         mapped = [header for mapping in mappings for rule in mapping.rules.values() for header in rule.headers]
         known = {spelling for entity in self.configuration.all_entities.values() for spelling in spellings_of(entity)}
         options = ReadOptions(
-            encoding=next((mapping.encoding for mapping in mappings if mapping.encoding), None),
+            encoding=self.encoding or next((mapping.encoding for mapping in mappings if mapping.encoding), None),
+            usual_encoding=self.configuration.location.encoding,
             known_headers=known | {fold_header(header) for header in (*mapped, *self.map.values())},
         )
         stated = {mapping.sheet: mapping.header_row for mapping in mappings if mapping.header_row}

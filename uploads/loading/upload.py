@@ -19,6 +19,7 @@ from hub.engine.staging import Staging
 from hub.engine.state import Run
 from hub.errors import Refused, Unavailable
 from hub.models import Batch, Load, Location
+from hub.schema.encodings import known_encoding
 from uploads.config.document import Configuration, EntityMapping, Mapping, with_mappings
 from uploads.headers import target_named
 from uploads.models import StoredFile
@@ -33,6 +34,7 @@ class Upload(Details):
     kind = "file"
 
     entity: str | None = None
+    encoding: str | None = None
     map: dict[str, str] = {}
     mapping_name: str | None = None
     mapping: dict[str, dict[str, Any]] = {}
@@ -67,6 +69,7 @@ def submit_received(
     job: str | None = None,
     mapping: str | Mapping | None = None,
     map: AnyMapping[str, str] | None = None,
+    encoding: str | None = None,
     strict: bool = False,
     preview: bool = False,
 ) -> Batch:
@@ -76,6 +79,8 @@ def submit_received(
     for text in (publisher, *details["map"], *details["map"].values()):
         if re.search("[\0\ud800-\udfff]", text):
             raise Refused("bad_text", f"{text[:100]!r} holds a NUL, or bytes that are not UTF-8. Remove them.")
+    if encoding:
+        details["encoding"] = known_encoding(encoding)
     if entity:
         details["entity"] = configuration.entity(entity).name
         for name in details["map"]:
@@ -98,7 +103,7 @@ def instructions_of(load: Load) -> Instructions:
 
     upload = Upload.of(load)
     mapping = {name: EntityMapping.model_validate(stored) for name, stored in upload.mapping.items()}
-    return Instructions(upload.entity, mapping, upload.map)
+    return Instructions(upload.entity, mapping, upload.map, upload.encoding)
 
 
 def stage(run: Run, staging: Staging) -> None:

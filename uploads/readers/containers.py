@@ -47,7 +47,7 @@ def read_tables(path: Path, name: str, options: ReadOptions = ReadOptions()) -> 
         if start.startswith(GZIP):
             with suppress(OSError, EOFError, zlib.error), gzip.open(path) as packed:
                 _refuse(NOT_TO_GZIP, packed.read(16), name)
-        text = Text(file, path.stat().st_size, options.encoding)
+        text = Text(file, path.stat().st_size, options)
         blocks = text.blocks()
         first = next(blocks, None)
         if first is None:

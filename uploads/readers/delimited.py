@@ -17,6 +17,7 @@ from uploads.readers.header import (
     data_rows,
     find_header,
     missing_header,
+    shown_rows,
     stated_header_line,
 )
 from uploads.readers.limits import check_columns
@@ -50,7 +51,8 @@ def read_delimited(blocks: Iterator[bytes], text: Text, options: ReadOptions) ->
     parsed = _parse(chain([body], blocks), layout.dialect, layout.first_data_line, len(headers))
     chunks = (data_rows(Chunk(cells, headers, text.share, faults=faults), text.notes) for cells, faults in parsed)
     filled = (chunk for chunk in chunks if chunk.cells.height)
-    return Table(None, headers, layout.header.line, filled, text.notes, layout.dialect.separator)
+    separator, first_rows = layout.dialect.separator, shown_rows(layout.rows)
+    return Table(None, headers, layout.header.line, filled, text.notes, separator, first_rows=first_rows)
 
 
 def read_own_csv(file: IO[bytes]) -> tuple[list[str], Iterator[pl.DataFrame]]:

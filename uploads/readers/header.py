@@ -36,6 +36,10 @@ class Row:
         return len({fold(cell) for cell in self.cells} & names)
 
 
+def shown_rows(rows: Sequence[Row]) -> list[tuple[int, Sequence[str]]]:
+    return [(row.line, row.cells) for row in rows[:SEARCHED_ROWS] if row.filled]
+
+
 def stated_header_line(options: ReadOptions, sheet: str | None) -> int | None:
     lines = {name and fold(name): line for name, line in options.header_rows.items()}
     return lines.get(sheet and fold(sheet), lines.get(None))

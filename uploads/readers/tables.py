@@ -1,6 +1,6 @@
 """What every reader gives: tables of text, a chunk at a time. Values are neither trimmed nor normalised."""
 
-from collections.abc import Iterable, Iterator, Mapping, Set
+from collections.abc import Iterable, Iterator, Mapping, Sequence, Set
 from dataclasses import dataclass, field, replace
 
 import polars as pl
@@ -24,6 +24,9 @@ def empty_file() -> Refused:
 @dataclass(frozen=True)
 class ReadOptions:
     encoding: str | None = None
+    """What the sender stated. It is used for a file that is not UTF-8."""
+    usual_encoding: str | None = None
+    """The location's. It settles a close call."""
     header_rows: Mapping[str | None, int] = field(default_factory=dict)
     """The header's line, by sheet name (matched as `hub.schema.fields.fold` does). None stands for any other table."""
     known_headers: Set[str] = frozenset()
@@ -79,6 +82,8 @@ class Table:
     hidden: bool = False
     nested: bool = False
     """Its rows stood inside those of the table before it, as sources may in their site's JSON."""
+    first_rows: Sequence[tuple[int, Sequence[str]]] = ()
+    """The line and cells of the file's first filled rows, titles included, so that a person can pick the header."""
 
     @property
     def shown_sheet(self) -> str | None:

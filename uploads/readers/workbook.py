@@ -17,7 +17,15 @@ from python_calamine import CalamineError, CalamineWorkbook, CellError, Password
 
 from hub.errors import Refused
 from uploads.readers.cells import EXACT_DIGITS, BadCell, Format, lost_digits, write_boolean
-from uploads.readers.header import SEARCHED_ROWS, Row, check_header, data_rows, find_header, stated_header_line
+from uploads.readers.header import (
+    SEARCHED_ROWS,
+    Row,
+    check_header,
+    data_rows,
+    find_header,
+    shown_rows,
+    stated_header_line,
+)
 from uploads.readers.limits import check_unpacked
 from uploads.readers.ods_scan import scan_ods
 from uploads.readers.sheet_facts import Line, SheetFacts, check_extent, error_cell
@@ -128,7 +136,7 @@ def _table(workbook: CalamineWorkbook, sheet: str, facts: SheetFacts, name: str,
     notes = check_header(header, top_rows)
     body = chain((line for line in top if line[0] > header.line), lines)
     chunks = _chunks(body, list(header.cells), loaded.end[0] + 1, name, notes)
-    return Table(sheet, list(header.cells), header.line, chunks, notes)
+    return Table(sheet, list(header.cells), header.line, chunks, notes, first_rows=shown_rows(top_rows))
 
 
 def _chunks(lines: Iterator[Line], headers: list[str], last_line: int, name: str, notes: list[Note]) -> Iterator[Chunk]:

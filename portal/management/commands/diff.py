@@ -5,6 +5,7 @@ from pathlib import Path
 from tempfile import TemporaryFile
 from typing import TYPE_CHECKING, Any
 
+from hub.config.document import get_configuration
 from hub.errors import Refused
 from portal.management.base import LocationCommand
 from portal.management.terminal import plain
@@ -25,7 +26,7 @@ class Command(LocationCommand):
         parser.add_argument("--key", required=True, help="what tells one row from another; may repeat", **columns)
         parser.add_argument("--ignore", default=[], help="a column that is not compared; may repeat", **columns)
         parser.add_argument("--sheet", help="where several sheets have the key")
-        parser.add_argument("--encoding", help="of both files, where it is not told right")
+        parser.add_argument("--encoding", metavar="NAME", help="of text files that are not UTF-8, such as cp1252")
         parser.add_argument("--delta", type=Path, default="source_delta.csv", metavar="F", help="default: %(default)s")
         parser.add_argument("--stat", type=Path, default="source_stat.csv", metavar="F", help="default: %(default)s")
 
@@ -38,7 +39,8 @@ class Command(LocationCommand):
         inputs = {path.resolve() for path in (old_path, new) if path}
         if len(inputs | {delta.resolve(), stat.resolve()}) < len(inputs) + 2:
             raise Refused("same_file", "--delta and --stat must differ from each other and from the files compared.")
-        chosen = Options(options["key"], options["ignore"], options["sheet"], options["encoding"])
+        usual_encoding = get_configuration(self.location).location.encoding
+        chosen = Options(options["key"], options["ignore"], options["sheet"], options["encoding"], usual_encoding)
         try:
             # An earlier delta stays as it is unless this one is complete.
             with TemporaryFile() as whole:

@@ -34,6 +34,7 @@ class Command(LocationCommand):
             metavar="FIELD=COLUMN",
             help="read a column as a field; can be repeated",
         )
+        parser.add_argument("--encoding", metavar="NAME", help="of a text file that is not UTF-8, such as cp1252")
         parser.add_argument("--strict", action="store_true", help="apply nothing if any row is rejected")
         parser.add_argument("--preview", action="store_true", help="show what would change, and apply nothing")
 
@@ -41,7 +42,8 @@ class Command(LocationCommand):
         file, columns = options["file"], dict(options["map"])
         if len(columns) < len(set(options["map"])):
             raise Refused("bad_mapping", "--map names a field twice. To join columns into one field, use a mapping.")
-        chosen = {name: options[name] for name in ("entity", "publisher", "job", "mapping", "strict", "preview")}
+        names = ("entity", "publisher", "job", "mapping", "encoding", "strict", "preview")
+        chosen = {name: options[name] for name in names}
         try:
             content = file.open("rb")
         except OSError as error:

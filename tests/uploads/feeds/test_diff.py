@@ -53,7 +53,7 @@ def test_the_command(assay, tmp_path):
 @pytest.mark.parametrize(
     "new",
     [
-        'Size;"name";ID\r\n;x;2\r\n1.5;Liège;1\r\n'.encode("cp1252"),
+        'Size;"name";ID\r\n;x;2\r\n1.5;Liège;1\r\n'.encode("utf-16"),
         "id,name,size,\n1,Liège,1.5,\n2,x,,\n",
         '{"rows": [{"id": 2, "name": "x"}, {"id": "1", "name": "Liège", "size": 1.5}]}',
         workbook([["Title"], [], ["id", "name", "size"], [1, "Liège", 1.5], [2, "x"]]),

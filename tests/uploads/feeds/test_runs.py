@@ -50,7 +50,7 @@ def test_the_files_are_kept_under_the_feeds_names(feed, configure, location):
 
 def test_the_same_rows_in_another_form_are_no_change(feed, location):
     feed("id,name,country\nA,Liège,BE\nB,x,FR\n")
-    assert changes(feed('country;"name";id\r\nFR;x; B\r\nBE;Liège;A\r\nFR;x;B'.encode("cp1252"))) == (0, 0, 0)
+    assert changes(feed('country;"name";id\r\nFR;x; B\r\nBE;Liège;A\r\nFR;x;B'.encode("utf-16"))) == (0, 0, 0)
     as_json = json.dumps([{"id": "A", "name": "Liège", "country": "BE"}, {"country": "FR", "id": "B", "name": "x"}])
     assert changes(feed(as_json, file_name="sites.json")) == (0, 0, 0)
     assert feed_log(location).first().no_change

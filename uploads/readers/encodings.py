@@ -1,0 +1,160 @@
+"""Turns a text file's bytes into UTF-8. chardet names the encoding, and a close call is put to the sender."""
+
+import codecs
+import re
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from itertools import chain, islice
+
+import polars as pl
+
+from hub.errors import Refused
+from hub.schema.encodings import known_encoding
+from uploads.readers.tables import Note, ReadOptions
+
+DETECTED = [
+    *["utf-8", "utf-16", "utf-16-le", "utf-16-be", "utf-32"],
+    *["cp1252", "cp850", "mac-roman", "cp1250", "iso8859-2", "cp1254", "cp1257"],
+    *["cp1251", "koi8-r", "cp866", "cp1253", "cp1255", "cp1256", "cp874"],
+    *["cp932", "euc_jis_2004", "cp949", "gb18030", "big5hkscs"],
+]
+WEIGHED_BYTES = 16_384
+"""chardet's confidence rests on this many bytes."""
+MAX_READINGS = 8
+SHOWN_READINGS = 3
+SHOWN_WORDS = 4
+
+_UTF16_MARKS = (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
+_REMEDY = "Save it as UTF-8, or name its encoding with --encoding, in its mapping or as `encoding` in [location]."
+
+
+class AmbiguousEncoding(Refused):
+    def __init__(self, readings: dict[str, str]) -> None:
+        self.readings = readings
+        """By encoding, likeliest first: some words of the file as that encoding reads them."""
+        shown = " or ".join(f"'{words}' ({name})" for name, words in islice(readings.items(), SHOWN_READINGS))
+        super().__init__("ambiguous_encoding", f"The file is not UTF-8, and its text could be {shown}. {_REMEDY}")
+
+
+def as_utf8(blocks: Iterator[bytes], options: ReadOptions, notes: list[Note]) -> Iterator[bytes]:
+    """The blocks must end between two characters of UTF-8, which then passes without being decoded."""
+    stated, is_first, has_utf8 = options.encoding, True, False
+    if stated:
+        known_encoding(stated)
+    for block in blocks:
+        # NUL is valid UTF-8, but at the start it is half of a letter in UTF-16.
+        is_wide = is_first and (b"\0" in block[:2] or block.startswith(_UTF16_MARKS))
+        # Some encodings, such as ISO-2022-JP, write their letters in the bytes of ASCII.
+        only_looks_ascii = stated and block.isascii() and block.decode(stated, "replace") != block.decode()
+        if is_wide or only_looks_ascii or not _is_utf8(block):
+            break
+        has_utf8, is_first = has_utf8 or not block.isascii(), False
+        yield block
+    else:
+        return
+    start = 0 if is_wide else _start_of_invalid_line(block)
+    if stated and not has_utf8 and not block.startswith(_UTF16_MARKS):
+        names = [stated]
+    elif has_utf8 or not block[:start].isascii():
+        names = ["utf-8"]  # It began as UTF-8, so what follows is damage.
+    else:
+        names = _likely_encodings(block[start:], options.usual_encoding)
+    yield from _decoded(chain([block], blocks), names, None if stated else notes)
+
+
+def _is_utf8(block: bytes) -> bool:
+    try:
+        pl.Series([block]).cast(pl.String)
+    except pl.exceptions.ComputeError:
+        return False
+    return True
+
+
+def _start_of_invalid_line(block: bytes) -> int:
+    try:
+        block.decode()
+    except UnicodeDecodeError as error:
+        return max(block.rfind(mark, 0, error.start) for mark in b"\r\n") + 1
+    return 0
+
+
+def _likely_encodings(data: bytes, usual: str | None) -> list[str]:
+    """chardet's best answer, and those close to it. The location's usual encoding settles a close call."""
+    from chardet import detect_all
+
+    answers = detect_all(
+        data,
+        ignore_threshold=True,
+        max_bytes=len(data),
+        include_encodings=DETECTED,
+        compat_names=False,
+        no_match_encoding=None,
+    )
+    if not (best := answers[0]["encoding"]):
+        raise Refused("unknown_encoding", f"The file is not text in an encoding that Assay can tell. {_REMEDY}")
+    if best.startswith("utf"):
+        return [best]
+    # Confidence that rests on a few letters says little: with three or fewer, every answer is close.
+    letters = max(1, sum(byte > 127 for byte in data[:WEIGHED_BYTES]))
+    share = min(0.97, 1 - 11 / letters**2)
+    close = [
+        str(answer["encoding"])
+        for answer in answers
+        # chardet underrates Western text in several languages, such as Liège beside Køge, so that is asked sooner.
+        if answer["confidence"] >= answers[0]["confidence"] * min(share, 0.65 if answer["encoding"] == "cp1252" else 1)
+    ]
+    if not usual:
+        return close
+    is_close_call = len({data.decode(name, "replace") for name in close}) > 1
+    return [usual] if is_close_call else [*close, usual]
+
+
+def _decoded(blocks: Iterable[bytes], names: list[str], notes: list[Note] | None) -> Iterator[bytes]:
+    """Every block is read in each of these encodings, because two of them may first differ late in the file."""
+    decoders = {name: codecs.getincrementaldecoder(name)() for name in names}
+    for block in chain(blocks, [b""]):
+        texts: dict[str, str] = {}
+        for name, decoder in decoders.items():
+            with suppress(UnicodeError):
+                texts.setdefault(name, decoder.decode(block, final=not block))
+        if not texts:
+            raise _undecodable(block, next(iter(decoders)))
+        decoders = {name: decoders[name] for name in texts}
+        name, text = next(iter(texts.items()))
+        if any(other != text for other in texts.values()):
+            raise AmbiguousEncoding(_telling_words(texts))
+        if notes is not None and name != "utf-8":
+            check = (
+                "" if name.startswith("utf") else f" If '{_telling_words({name: text})[name]}' looks wrong: {_REMEDY}"
+            )
+            notes.append(Note("info", "encoding", f"The file is not UTF-8, and was read as {name}.{check}"))
+            notes = None
+        if text:
+            yield text.encode(errors="replace")
+
+
+def _telling_words(texts: dict[str, str]) -> dict[str, str]:
+    """For each different reading, its first words that are not ASCII and that some other reading lacks."""
+    first_names = {text: name for name, text in reversed(texts.items())}
+    words = {
+        name: dict.fromkeys(word[:40] for word in re.split(r'[\0-\x20,;|"]+', text) if not word.isascii())
+        for name, text in islice(
+            ((name, text) for name, text in texts.items() if first_names[text] == name), MAX_READINGS
+        )
+    }
+    shown = {}
+    for name, own in words.items():
+        # Words that few other readings have tell this one best.
+        ranked = sorted(own, key=lambda word: sum(word in other for other in words.values()))
+        shown[name] = ", ".join(word for word in own if word in ranked[:SHOWN_WORDS])
+    return shown
+
+
+def _undecodable(block: bytes, name: str) -> Refused:
+    if not block:
+        return Refused("damaged_file", "The file is cut off within a character. Send it again.")
+    text = block.decode(name, "replace")
+    at = text.find("\ufffd")
+    return Refused(
+        "wrong_encoding", f"The file is not valid {name} near {text[max(0, at - 20) : at + 20]!r}. {_REMEDY}"
+    )
