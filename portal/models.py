@@ -4,7 +4,7 @@ from django.conf import settings
 from django.db import models
 from django.db.models.functions import Now
 
-from hub.models import Location, Tenant
+from hub.models import Load, Location, Tenant
 from hub.models.locations import Scoped
 
 
@@ -103,3 +103,19 @@ class Notice(models.Model):
 
     def __str__(self) -> str:
         return self.subject
+
+
+class SavedMapping(Scoped):
+    """Who saved a mapping from the upload page, and for which headers. The mapping itself is in the configuration."""
+
+    name = models.TextField()
+    author = models.TextField()
+    may_replace = models.BooleanField(help_text="Whether the author may replace anyone's mapping of that name.")
+    tables = models.JSONField(help_text="The mapping as it was saved.")
+    headers = models.JSONField(help_text="Of each sheet that it was made for: folded and sorted.")
+    waits_for = models.OneToOneField(
+        Load, models.CASCADE, null=True, related_name="+", help_text="It is saved when this load is applied."
+    )
+
+    def __str__(self) -> str:
+        return self.name

@@ -1,6 +1,7 @@
 """Changing a location's configuration."""
 
 import tomllib
+from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any
@@ -74,8 +75,7 @@ def resulting_text(location: Location, text: str, replace: bool = False) -> str:
 def configure(location: Location, text: str, actor: str, replace: bool = False) -> Configured:
     check(location, text, replace)
     with transaction.atomic():
-        # Waits for running batches, and for anyone else who is configuring this location.
-        list(Queue.objects.of(location).select_for_update(no_key=True).order_by("pk"))
+        _lock(location)
         version = ConfigurationVersion.objects.of(location).aggregate(last=Max("version", default=0))["last"]
         whole = resulting_text(location, text, replace)
         if whole == show(location) or (not replace and tomllib.loads(whole) == tomllib.loads(show(location))):
@@ -90,6 +90,24 @@ def configure(location: Location, text: str, actor: str, replace: bool = False) 
         batches = resume_conversions(location, new, actor)
         batches += declarations_changed(location, old, new, actor) + domains_changed(location, old, new, actor)
     return Configured(new.version, changed=True, batches=batches)
+
+
+@transaction.atomic
+def set_member(location: Location, section: str, name: str, table: Mapping[str, Any] | None, actor: str) -> Configured:
+    """Replace one member of a section, such as a mapping, or remove it with None. Comments elsewhere stay."""
+    import tomlkit
+
+    _lock(location)
+    document = tomlkit.parse(show(location))
+    document.get(section, {}).pop(name, None)
+    if table is not None:
+        document.setdefault(section, tomlkit.table(is_super_table=True))[name] = table
+    return configure(location, tomlkit.dumps(document), actor, replace=True)
+
+
+def _lock(location: Location) -> None:
+    """Waits for running batches, and for anyone else who is configuring this location."""
+    list(Queue.objects.of(location).select_for_update(no_key=True).order_by("pk"))
 
 
 def _last_usable(location: Location, version: int) -> Configuration:

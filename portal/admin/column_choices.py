@@ -1,7 +1,9 @@
 """The drop-downs that say how a file is read, and the mapping that they amount to."""
 
+import re
 from collections import defaultdict
 from dataclasses import dataclass
+from itertools import zip_longest
 from typing import Any
 
 from hub.config.document import Configuration
@@ -29,6 +31,8 @@ class SheetChoice:
     sheet: Sheet
     entity: Entity | None
     columns: list[ColumnChoice]
+    header_row: int | None
+    """The header's line, if a person has stated it. 0 says that there is no header."""
 
     @property
     def lacks_key(self) -> bool:
@@ -42,17 +46,38 @@ class SheetChoice:
         return [*named, (KEEP, "Keep as an attribute"), (IGNORE, "Leave out")]
 
 
-def posted_sheets(posted: Any) -> Mapping:
-    """Which sheet holds which entity, with every column still read by its own name."""
-    mapping: Mapping = {}
-    for sheet, entity in zip(posted.getlist("sheet"), posted.getlist("entity"), strict=False):
-        if entity in mapping:
-            raise Refused(
-                "several_sheets", f"Two sheets are set to hold each {entity}. Skip one, and upload it by itself."
-            )
-        if entity:
-            mapping[entity] = EntityMapping(sheet=sheet or None)
-    return mapping
+def posted_sheets(posted: Any) -> list[tuple[str, EntityMapping]]:
+    """Which sheet holds which entity from which line, with every column still read by its own name."""
+    lists = (posted.getlist(name) for name in ("sheet", "entity", "header_row"))
+    return [
+        (entity, EntityMapping(sheet=sheet or None, header_row=int(line) if re.fullmatch("[0-9]{1,4}", line) else None))
+        for sheet, entity, line in zip_longest(*lists, fillvalue="")
+        if entity
+    ]
+
+
+def require_as_chosen(choices: list[SheetChoice], chosen: list[tuple[str, EntityMapping]]) -> None:
+    if not chosen:
+        raise Refused("nothing_recognised", "Say what the file holds first.")
+    entities = [entity for entity, _ in chosen]
+    if twice := next((entity for entity in entities if entities.count(entity) > 1), None):
+        raise Refused("several_sheets", f"Two sheets are set to hold each {twice}. Skip one, and upload it by itself.")
+    sheets = {each.sheet for _, each in chosen}
+    if unasked := [choice.sheet.name for choice in choices if choice.entity and choice.sheet.name not in sheets]:
+        raise Refused(
+            "not_skipped", f"The sheet '{unasked[0]}' is read because of its name. To skip it, rename or remove it."
+        )
+
+
+def can_be_chosen(mapping: Mapping) -> bool:
+    """Whether the drop-downs can say all that this mapping does."""
+    on_own_sheets = len({each.sheet for each in mapping.values()}) == len(mapping)
+    return on_own_sheets and all(
+        each.as_json().keys().isdisjoint({"repeats", "only", "other_columns"})
+        and len(each.missing) <= 1
+        and not any(rule.convert or rule.value is not None for rule in each.rules.values())
+        for each in mapping.values()
+    )
 
 
 def suggested_sheets(inspection: Inspection) -> Mapping:
@@ -64,19 +89,22 @@ def suggested_sheets(inspection: Inspection) -> Mapping:
     return {str(widest.suggested_entity): EntityMapping(sheet=widest.name)}
 
 
-def choices_for(inspection: Inspection, configuration: Configuration, posted: Any) -> list[SheetChoice]:
+def choices_for(
+    inspection: Inspection, mapping: Mapping, configuration: Configuration, posted: Any
+) -> list[SheetChoice]:
     """What was posted; else what is suggested; else what was recognised."""
     choices = []
     for number, sheet in enumerate(inspection.sheets):
         entity = configuration.entity(sheet.entities[-1]) if sheet.entities else None
         name, columns = entity.name if entity else "", []
+        header_row = mapping[name].header_row if name in mapping else None
         for position, column in enumerate(sheet.columns):
-            # Named for the entity, so that choosing another one starts afresh.
-            control = f"{name}-{number}-{position}"
+            # Named for the entity and the header's line, so that choosing another one starts afresh.
+            control = f"{name}-{number}-{position}" + ("" if header_row is None else f"-from-{header_row}")
             read_as = column.suggested.get(name) or column.read_as.get(name, IGNORE)
             chosen = (posted or {}).get(control, KEEP if read_as.startswith(ATTRIBUTE) else read_as)
             columns.append(ColumnChoice(column, control, chosen, chosen == column.suggested.get(name)))
-        choices.append(SheetChoice(sheet, entity, columns))
+        choices.append(SheetChoice(sheet, entity, columns, header_row))
     return choices
 
 
@@ -98,4 +126,6 @@ def _entity_mapping(choice: SheetChoice, entity: Entity, conventions: dict[str, 
         raise Refused("missing_key_column", f"Choose Key for the column that tells one {entity.name} from another.")
     ignore = headers.pop(IGNORE, [])
     fields = {target: names if len(names) > 1 else names[0] for target, names in headers.items()}
-    return EntityMapping.model_validate({"sheet": choice.sheet.name, "fields": fields, "ignore": ignore, **conventions})
+    return EntityMapping.model_validate(
+        {"sheet": choice.sheet.name, "header_row": choice.header_row, "fields": fields, "ignore": ignore, **conventions}
+    )

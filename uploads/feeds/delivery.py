@@ -53,6 +53,12 @@ def open_table(run: Run, feed: Feed, stored: StoredFile) -> Iterator[Assigned]:
         if (assigned := next(tables, None)) is None:
             sheets.check()
             raise Refused("nothing_recognised", f"'{stored.name}' holds no {entity.plural}.")
+        if assigned.earlier_parts:
+            raise Refused(
+                "not_a_full_file",
+                f"'{stored.name}' is an error workbook, and a feed would delete every record that it lacks. "
+                "Load it as an upload, or correct those rows where the feed's file is made.",
+            )
         yield assigned
         # Reading on also shows whether the file is whole.
         if other := next(tables, None):

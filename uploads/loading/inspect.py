@@ -1,17 +1,19 @@
 """Shows how a stored file would be read, so that a person can correct that before it is submitted."""
 
+from collections import deque
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from hub.config.document import get_configuration
 from hub.errors import Refused
 from hub.models import Load
 from hub.schema.header_names import targets_of
-from uploads.config.document import Configuration, Mapping, with_mappings
+from uploads.config.document import Configuration, EntityMapping, Mapping, with_mappings
 from uploads.headers import batch_corrected, fold_header, likely_field, tidy_header
 from uploads.loading.column_plan import Plan, plan_table
 from uploads.loading.sheets import Assigned, Instructions, Sheets
 from uploads.loading.upload import stored_file
-from uploads.readers import Table
+from uploads.readers import AmbiguousEncoding, Table
 
 SAMPLES = 3
 SAMPLED_ROWS = 200
@@ -37,6 +39,12 @@ class Sheet:
     """Empty if it is skipped."""
     suggested_entity: str | None = None
     problems: list[str] = field(default_factory=list)
+    first_rows: Sequence[tuple[int, Sequence[str]]] = ()
+    """With their lines, titles included."""
+
+    @property
+    def folded_headers(self) -> list[str]:
+        return sorted({fold_header(column.header) for column in self.columns})
 
 
 @dataclass
@@ -45,7 +53,9 @@ class Inspection:
     problems: list[str]
     """Why the file as a whole could not be loaded like this."""
     fitting_mappings: list[str]
-    """The saved mappings that name columns or sheets of this file, and none that it lacks. The closest is first."""
+    """The saved mappings that name columns or sheets of this file, and no column that it lacks. Closest first."""
+    readings: dict[str, str] = field(default_factory=dict)
+    """If the file's encoding is in doubt: some of its words in each encoding that it could have."""
 
     @property
     def is_clean(self) -> bool:
@@ -57,28 +67,39 @@ class Inspection:
         return not self.problems and not any(doubts)
 
 
-def inspect_upload(load: Load, *, entity: str | None = None, mapping: str | Mapping | None = None) -> Inspection:
-    """Reads only the first rows of each table. An unreadable file is a problem, not an exception."""
+def inspect_upload(
+    load: Load,
+    *,
+    entity: str | None = None,
+    mapping: Mapping | None = None,
+    encoding: str | None = None,
+    to_the_end: bool = False,
+) -> Inspection:
+    """Reads only the first rows of each table, unless told otherwise. An unreadable file is a problem, not an error."""
     configuration = with_mappings(get_configuration(load.location))
-    chosen = configuration.mapping(mapping) if mapping and isinstance(mapping, str) else mapping or {}
-    assert isinstance(chosen, dict)
-    if chosen:
-        configuration.check_mapping(chosen)
+    if mapping:
+        configuration.check_mapping(mapping)
     stored = stored_file(load)
     described: dict[str | None, Sheet] = {}
-    problems, is_correction = [], False
+    problems, readings, is_correction = [], {}, False
     with stored.on_disk() as path:
-        sheets = Sheets(load.location, configuration, path, stored.name, Instructions(entity, chosen))
+        sheets = Sheets(
+            load.location, configuration, path, stored.name, Instructions(entity, mapping or {}, encoding=encoding)
+        )
         try:
             for assigned in sheets.all():
                 is_correction |= bool(assigned.earlier_parts)
                 if assigned.table.headers:
                     described[assigned.table.sheet] = _describe(assigned, configuration)
+                if to_the_end:
+                    deque(assigned.table.chunks, maxlen=0)
             sheets.check()
+        except AmbiguousEncoding as doubt:
+            problems, readings = [doubt.message], doubt.readings
         except Refused as refusal:
             problems.append(refusal.message)
     found = list(described.values())
-    return Inspection(found, problems, [] if is_correction else _fitting_mappings(configuration, found))
+    return Inspection(found, problems, [] if is_correction else _fitting_mappings(configuration, found), readings)
 
 
 def _describe(assigned: Assigned, configuration: Configuration) -> Sheet:
@@ -87,6 +108,7 @@ def _describe(assigned: Assigned, configuration: Configuration) -> Sheet:
         Column(tidy_header(header), samples) for header, samples in zip(table.headers, _samples(table), strict=False)
     ]
     sheet = Sheet(table.sheet, table.header_line, columns, [entity.name for entity, _ in assigned.readings])
+    sheet.first_rows = table.first_rows
     plans = plan_table(table.headers, assigned.readings) if assigned.readings else []
     for plan in plans:
         sheet.problems += [problem.message for problem in plan.problems]
@@ -131,20 +153,35 @@ def _fitting_mappings(configuration: Configuration, sheets: list[Sheet]) -> list
     return sorted((name for name in closeness if closeness[name]), key=lambda name: -closeness[name])
 
 
+def on_these_sheets(mapping: Mapping, sheets: list[Sheet]) -> Mapping:
+    """Where the file lacks a sheet that the mapping names, the one sheet that has its columns takes that place."""
+    names = {fold_header(sheet.name) for sheet in sheets if sheet.name}
+    moved = {}
+    for entity, each in mapping.items():
+        fitting = [sheet for sheet in sheets if sheet.name and _columns_named(each, sheet)]
+        if each.sheet and fold_header(each.sheet) not in names and len(fitting) == 1:
+            moved[entity] = each.model_copy(update={"sheet": fitting[0].name})
+    return mapping | moved
+
+
 def _closeness(mapping: Mapping, sheets: list[Sheet]) -> int:
-    """How many of the file's sheets and columns a mapping names; 0 if it needs one that the file lacks."""
+    """How many of the file's sheets and columns a mapping names; 0 if it needs a column that the file lacks."""
     total = 0
-    for entity_mapping in mapping.values():
-        needed = {fold_header(header) for rule in entity_mapping.rules.values() for header in rule.headers}
-        ignored = set(map(fold_header, entity_mapping.ignore))
-        wanted = entity_mapping.sheet and fold_header(entity_mapping.sheet)
+    for each in mapping.values():
         fits = [
-            len(headers & (needed | ignored)) + bool(wanted and sheet.name)
+            named + bool(each.sheet and fold_header(each.sheet) == fold_header(sheet.name or ""))
             for sheet in sheets
-            if not wanted or sheet.name is None or fold_header(sheet.name) == wanted
-            if needed <= (headers := {fold_header(column.header) for column in sheet.columns})
+            if (named := _columns_named(each, sheet)) is not None
         ]
         if not fits:
             return 0
         total += max(fits)
     return total
+
+
+def _columns_named(mapping: EntityMapping, sheet: Sheet) -> int | None:
+    """How many of the sheet's columns the mapping names. None if it needs one that the sheet lacks."""
+    stated = dict(sheet.first_rows).get(mapping.header_row or 0)
+    headers = set(map(fold_header, stated)) if stated else set(sheet.folded_headers)
+    needed = {fold_header(header) for rule in mapping.rules.values() for header in rule.headers}
+    return len(headers & (needed | set(map(fold_header, mapping.ignore)))) if needed <= headers else None

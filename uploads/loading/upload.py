@@ -68,12 +68,16 @@ def submit_received(
     only_publisher: bool = False,
     job: str | None = None,
     mapping: str | Mapping | None = None,
+    mapping_name: str = "",
     map: AnyMapping[str, str] | None = None,
     encoding: str | None = None,
     strict: bool = False,
     preview: bool = False,
 ) -> Batch:
-    """`mapping` is a stored mapping's name, or an unsaved one. With `only_publisher`, rows may name no other."""
+    """`mapping` is a stored mapping's name, or an unsaved one that may derive from the stored `mapping_name`.
+
+    With `only_publisher`, rows may name no other publisher.
+    """
     configuration = with_mappings(get_configuration(load.location))
     details: dict[str, Any] = {"map": dict(map or {}), "only_publisher": only_publisher}
     for text in (publisher, *details["map"], *details["map"].values()):
@@ -86,7 +90,8 @@ def submit_received(
         for name in details["map"]:
             target_named(configuration.entity(entity), name)
     if isinstance(mapping, str) and mapping:
-        details["mapping_name"], mapping = mapping, configuration.mapping(mapping)
+        mapping_name, mapping = mapping, configuration.mapping(mapping)
+    details["mapping_name"] = mapping_name or None
     if isinstance(mapping, dict):
         configuration.check_mapping(mapping)
         if entity and details["entity"] not in mapping:

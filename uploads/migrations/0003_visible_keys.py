@@ -43,4 +43,4 @@ STATEMENTS = [
 class Migration(migrations.Migration):
     dependencies = [("uploads", "0002_baseline_per_entity")]
 
-    operations = [migrations.RunSQL(STATEMENTS, migrations.RunSQL.noop)]
+    operations = [migrations.RunSQL(statement, migrations.RunSQL.noop) for statement in STATEMENTS]

@@ -53,7 +53,7 @@ def undress(cells: pl.DataFrame, field: Field) -> pl.DataFrame:
         is_own = label.is_in([each for each in labels if _means(each, field.unit)])
         parts = parts.with_columns(currency=nothing, foreign=pl.when(~is_own).then(label))
     else:
-        currencies = {each: currency for each in labels if (currency := _currency(each))}
+        currencies = {each: name for each in labels if (name := _currency(each))}
         currency = label.replace_strict(currencies, default=None, return_dtype=pl.String) if currencies else nothing
         parts = parts.with_columns(currency=currency, foreign=pl.when(currency.is_null()).then(label))
     return cells.hstack(parts.select(pl.col("number").fill_null(text), "currency", "foreign"))

@@ -1,16 +1,18 @@
 """Batches: their list, and what can be decided about one."""
 
+from django.contrib.messages import WARNING
 from django.db.models import Q
 from django.http import HttpResponse
 
 from hub.batches.approval import approve_batch
 from hub.batches.loads import cancel_load, get_batch, run_again
 from hub.errors import Refused
-from hub.models import Batch, Message
+from hub.models import Batch, Load, Message
 from hub.queues.queue import cancel_batch
 from hub.undo.input import undo_batch
 from portal.admin.overview import undecided
 from portal.admin.paging import is_number, page_of
+from portal.admin.saved_mappings import save_waiting
 from portal.admin.site import Visit, page
 from portal.api.waiting import wait_for
 from portal.models import Role
@@ -67,7 +69,17 @@ def batches(visit: Visit) -> HttpResponse:
 def approve(visit: Visit, id: int) -> HttpResponse:
     batch = get_batch(visit.location, id)
     visit.rights.require(visit.rights.role_to_approve(batch))
+    if batch.status in Batch.APPROVABLE and batch.load.status != Load.Status.CANCELLED:
+        _save_mapping(visit, batch.load)
     return show(visit, approve_batch(batch, visit.actor))
+
+
+def _save_mapping(visit: Visit, load: Load) -> None:
+    try:
+        if name := save_waiting(load):
+            visit.say(f"The mapping {name} is saved.")
+    except Refused as refused:
+        visit.say(f"The mapping was not saved. {refused.message}", WARNING)
 
 
 @page("batches/<int:id>/discard/", post=Role.PUBLISHER)

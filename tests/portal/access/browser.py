@@ -25,6 +25,7 @@ ROWS = [
     # Uploads
     get("template.xlsx"),
     get("upload/", PUBLISHER),
+    post("mappings/{mapping}/remove/", STEWARD),
     post("upload/", PUBLISHER, FILE),
     get("upload/{publishers_file}/", PUBLISHER),
     post("upload/{publishers_file}/", PUBLISHER, {"sheet": "", "entity": "site"}),

@@ -168,6 +168,11 @@ class Objects:
         return f"n{secrets.token_hex(4)}"
 
     @property
+    def mapping(self):
+        configure(self.location, f"[mappings.{(name := self.new_name)}.site]", "test")
+        return name
+
+    @property
     def spare_site(self):
         work_until(self.upload(f"key\n{(key := self.new_name)}\n"))
         return key

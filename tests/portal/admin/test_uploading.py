@@ -167,3 +167,36 @@ def test_changing_the_options_of_a_preview_keeps_its_saved_mapping(pages_of, loc
 def test_a_file_of_any_name_is_clean_if_its_headers_fit_one_entity(pages_of, headers, is_clean):
     file = ContentFile(f"{headers}\nA,b,c\n".encode(), "export (3).csv")
     assert ("will create 1 site" in pages_of("publisher").open("upload/", {"file": file}).words) == is_clean
+
+
+def test_the_header_line_can_be_set(pages_of, records):
+    pages = pages_of("publisher")
+    shown = drop(pages, "x.csv", "Owner,Region\nRef,Label\nA,Gare\n")
+    assert [line for line, _ in shown.context["choices"][0].sheet.first_rows] == [1, 2, 3]
+    chosen = {"sheet": "", "entity": "site", "header_row": "2", "site-0-0-from-2": "key", "site-0-1-from-2": "name"}
+    pages.open(pages.open(shown.address, chosen).address + "approve/", {})
+    assert {key: site["name"] for key, site in records("site").items()} == {"A": "Gare"}
+
+
+def test_a_doubtful_encoding_is_offered_as_a_choice(pages_of, records):
+    pages = pages_of("publisher")
+    shown = drop(pages, "sites.csv", "key,name\nA,Wąsosz\n".encode("iso8859-2"))
+    [name] = [name for name, _, words in shown.context["encodings"] if words == "Wąsosz"]
+    chosen = pages.open(f"{shown.address}?encoding={name}")
+    assert chosen.context["reading"].form["encoding"].value() == name
+    preview = pages.open(chosen.address, {"sheet": "", "entity": "site", "encoding": name})
+    pages.open(preview.address + "approve/", {})
+    assert records("site")["A"]["name"] == "Wąsosz"
+
+
+def test_a_refusal_stands_on_top_and_keeps_the_choices(pages_of):
+    pages, table = pages_of("publisher"), [["Ref", "Label"], ["A", "Gare"]]
+    address = drop(pages, "x.xlsx", workbook(North=table, South=table)).address
+    chosen = {"sheet": ["North", "South"], "entity": ["site", "site"], "site-0-0": "key", "site-0-1": "city"}
+    for posted, cause in (
+        (chosen, "Two sheets"),
+        (chosen | {"entity": ["site", ""], "save_as": "a b"}, "only letters"),
+    ):
+        shown = pages.open(address, posted)
+        assert cause in shown.words.split('<form id="columns"')[0]
+        assert [column.chosen for column in shown.context["choices"][0].columns] == ["key", "city"]

@@ -116,6 +116,8 @@ def test_a_feeds_rejected_rows_can_be_fixed_too(location, upload, configure, rec
     batch = work_until(deliver(location, "estate", file, actor="test"))
     book = error_workbook(location, {"batch": batch.pk})
     book.active["B2"] = "BE"
+    refused = work_until(deliver(location, "estate", ContentFile(saved(book), "errors.xlsx"), actor="test"))
+    assert (refused.status, refused.messages.get().code) == ("failed", "not_a_full_file")
     upload("errors.xlsx", saved(book))
     assert column(records("site"), "country") == {"A": "BE", "B": "BE"}
 
