@@ -8,10 +8,11 @@ from hub.models import Batch, Message
 from hub.schema.entities import BUILT_IN
 
 FIRST_MESSAGES = 100
-MESSAGE_FIELDS = ("level", "entity", "sheet", "line", "column", "value", "code", "message")
+MESSAGE_FIELDS = ("level", "entity", "key", "sheet", "line", "column", "value", "code", "message")
 COUNTS = ("rows", "created", "updated", "unchanged", "deleted", "rejected", "quarantined", "repeats", "moved")
 NOT_APPLIED = "not_applied"
 """A further count, which only a failed batch has."""
+GOLDEN_COUNTS = ("created", "updated", "merged", "ended", "linked")
 
 
 def report(batch: Batch) -> dict[str, Any]:
@@ -27,6 +28,16 @@ def report(batch: Batch) -> dict[str, Any]:
         "messages": [message_json(message) for message in first],
         "messages_total": batch.messages_total,
         **batch.extras,
+        **({"golden": golden_counts(batch)} if "golden" in batch.extras else {}),
+    }
+
+
+def golden_counts(batch: Batch) -> dict[str, dict[str, int]]:
+    """By domain. A batch that failed has done nothing."""
+    golden = batch.extras.get("golden", {})
+    has_failed = batch.status == Batch.Status.FAILED
+    return {
+        name: {count: 0 if has_failed else golden[name][count] for count in GOLDEN_COUNTS} for name in sorted(golden)
     }
 
 

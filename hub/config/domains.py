@@ -16,6 +16,9 @@ from hub.schema.plurals import plural_of
 
 Operation = Literal["create", "update", "delete", "reject"]
 
+HUB = "hub"
+"""The publisher of what people add in Assay itself. Every domain has it."""
+
 
 class DomainField(FieldDeclaration):
     survive: Literal["recent", "frequent", "longest", "largest", "smallest"] = "recent"
@@ -48,7 +51,7 @@ class Domain(Section):
             choice = f": {', '.join(sorted(self.publishers))}" if self.publishers else ""
             message = f"A domain's records need a publisher. Name the system that sends them{choice}."
             raise Refused("unknown_publisher", message)
-        if self.publishers and code not in self.publishers:
+        if self.publishers and code not in (HUB, *self.publishers):
             raise unknown("publisher", code, self.publishers)
         return self.publishers.get(code) or Publisher()
 
@@ -86,7 +89,7 @@ class Domain(Section):
                 self._check_validation(number, step)
         named = [code for field in self.fields.values() for code in field.rank]
         for code in filter(None, [*named, self.default_publisher]):
-            if self.publishers and code not in self.publishers:
+            if self.publishers and code not in (HUB, *self.publishers):
                 raise ValueError(unknown("publisher", code, self.publishers).message)
         return self
 

@@ -50,7 +50,7 @@ def count_rejected(run: Run, tables: Mapping[str, InputTable]) -> Effects:
 
 def failed(effects: Effects, were_compared: bool = False) -> Outcome:
     """The outcome of a batch that is rolled back. A row counts as unchanged only if all rows `were_compared`."""
-    left = Effects(extras=effects.extras)
+    left = Effects(extras={name: extra for name, extra in effects.extras.items() if name != "requests"})
     for name, counts in effects.counts.items():
         sound = counts.rows - counts.rejected - counts.repeats
         not_applied = sound - counts.unchanged if were_compared else sound
@@ -92,6 +92,7 @@ def _is_refused_as_strict(run: Run, effects: Effects) -> bool:
     if not (run.batch.strict or run.job.strict):
         return False
     faulty = sum(counts.rejected + counts.quarantined for counts in effects.counts.values())
+    faulty += sum(effects.extras.get("dropped", {}).values())
     query = SQL("SELECT count(*) FROM {} WHERE code = {}").format(FAULTS, Literal(CONFLICT))
     if not (faulty or execute(query).fetchone()[0]):
         return False

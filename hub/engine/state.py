@@ -94,7 +94,7 @@ class Run:
         self.copier.wait()
 
     def note(self, level: str, code: str, message: str, **where: Any) -> None:
-        """Add a message that is about no single row. `where` takes entity, sheet, line, column and value."""
+        """Add a message that is about no single row. `where` takes entity, key, sheet, line, column and value."""
         self.journal.notes.append({"level": level, "code": code, "message": message, **where})
 
     def hold(self, code: str, message: str) -> None:

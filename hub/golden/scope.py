@@ -53,6 +53,11 @@ class Scope:
     def is_referred_to(self) -> bool:
         return any(self.name in domain.references.values() for domain in self.configuration.domains.values())
 
+    @property
+    def own_references(self) -> list[str]:
+        """The fields in which it refers to itself."""
+        return [field for field, target in self.domain.references.items() if target == self.name]
+
     def rows(self, model: Any) -> Any:
         return model.objects.of(self.location).filter(domain=self.name)
 

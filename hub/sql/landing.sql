@@ -25,7 +25,7 @@ BEGIN
             PERFORM assay_refuse(400, 'missing_publisher', format(
                 'Rows of ''%s'' need a publisher. Name the system that sends them%s.',
                 entity, ': ' || nullif(array_to_string(publishers, ', '), '')));
-        ELSIF cardinality(publishers) > 0 AND sender <> ALL (publishers) THEN
+        ELSIF cardinality(publishers) > 0 AND sender <> ALL (publishers || text 'hub') THEN
             PERFORM assay_refuse_unknown(400, 'publisher', sender, publishers);
         END IF;
     END LOOP;

@@ -7,7 +7,7 @@ from rest_framework import serializers
 from rest_framework.serializers import CharField, ChoiceField, DictField, IntegerField
 
 from hub import models
-from hub.batches.report import COUNTS
+from hub.batches.report import COUNTS, GOLDEN_COUNTS
 
 
 class Shape(serializers.Serializer[Any]):
@@ -42,6 +42,7 @@ class Problem(Shape):
 class Message(Shape):
     level = ChoiceField(models.Message.Level.values)
     entity = optional_text()
+    key = optional_text(help_text="Of the record that it is about.")
     sheet = optional_text()
     line = IntegerField(allow_null=True, help_text="As an editor shows it; for JSON, the position in the list.")
     column = optional_text()
@@ -55,6 +56,7 @@ class Counts(integers("Counts", *COUNTS)):  # type: ignore[misc]
 
 
 FieldChanges = integers("FieldChanges", "changed", "cleared")
+GoldenCounts = integers("GoldenCounts", *GOLDEN_COUNTS)
 FeedCounts = integers("FeedCounts", "old", "new", "added", "updated", "deleted")
 
 
@@ -70,6 +72,8 @@ class Report(Shape):
     messages = Message(many=True, help_text="The first 100, errors first.")
     messages_total = IntegerField()
     feed = FeedCounts(required=False)
+    golden = DictField(child=GoldenCounts(), required=False, help_text="By domain: what became of its golden records.")
+    dropped = DictField(child=IntegerField(), required=False, help_text="By domain: the malformed values left out.")
     requests = DictField(
         child=DictField(child=DictField(child=IntegerField())),
         required=False,

@@ -59,7 +59,8 @@ def exit_status(batch: Batch) -> int:
     # An approval that ends as a preview was stale.
     if not (batch.status in Batch.APPLIED or (batch.status == Batch.Status.PREVIEWED and batch.preview)):
         return 1
-    return 3 if any(counts["rejected"] or counts["quarantined"] for counts in batch.counts.values()) else 0
+    has_faulty_rows = any(counts["rejected"] or counts["quarantined"] for counts in batch.counts.values())
+    return 3 if has_faulty_rows or "dropped" in batch.extras else 0
 
 
 @contextmanager
@@ -103,6 +104,9 @@ def _print_for_people(batch: Batch, shown: dict[str, Any]) -> None:
         for entity, counts in shown["counts"].items():
             table.add_row(entity, *(f"{counts.get(name, 0):,}" for name in used))
         console.print("", table, sep="\n")
+    for name, counts in shown.get("golden", {}).items():
+        done = ", ".join(f"{deed} {count:,}" for deed, count in counts.items() if count)
+        console.print(f"\nGolden records of {name}: {done or 'no change'}")
     if "feed" in shown:
         console.print("\nFeed: " + ", ".join(f"{name} {shown['feed'][name]:,}" for name in FEED_COUNTS))
     if batch.status in Batch.APPROVABLE:
@@ -137,6 +141,8 @@ def _print_messages(console: "Console", shown: dict[str, Any]) -> None:
         console.print()
     for message in shown["messages"][:SHOWN_MESSAGES]:
         place = [message["sheet"], message["line"] and f"line {message['line']}", message["column"]]
+        if message["key"] and not message["line"] and message["key"] not in message["message"]:
+            place[1] = f"'{message['key']}'"
         where = ", ".join(filter(None, place))
         console.print(f"{message['level']:<8}", style=COLOURS[message["level"]], end="")
         console.print(plain(f"{where}: {message['message']}" if where else message["message"]))

@@ -13,13 +13,17 @@ from hub.db.statements import execute
 from hub.engine.state import Run
 from hub.errors import Refused, WrongState
 from hub.golden.certification.domain_pass import Certification
+from hub.golden.certification.hierarchy import CIRCLE
+from hub.golden.certification.overrides import checked
 from hub.golden.certification.quality import Chunk
+from hub.golden.certification.splits import MergedRecords
 from hub.golden.channels.requests import derive_rejects, listed, open_channels
 from hub.golden.matching import store
 from hub.golden.reading import history
 from hub.golden.reading.find import get_golden, get_living
-from hub.golden.stewardship.quarantine import get_cases
-from hub.golden.stewardship.steward import check_published, check_room, links_to_split
+from hub.golden.scope import Scope
+from hub.golden.stewardship.quarantine import as_sent, get_cases
+from hub.golden.stewardship.steward import check_published, check_room, get_linkable, links_to_split
 from hub.models import Batch, GoldenRecord, InitialLoad, Link, Request
 
 NEXT_GOLDEN_ID = Func(Value("hub_goldenrecord_id_seq"), function="nextval", output_field=GoldenRecord._meta.pk)
@@ -32,9 +36,32 @@ def carry_out(run: Run, certifications: Mapping[str, Certification]) -> None:
 
 def link(work: Certification, case_id: int, golden_id: int) -> None:
     (case,) = get_cases(work.scope, [case_id])
-    golden = get_living(work.scope, golden_id)
+    golden = get_linkable(work.scope, case, golden_id)
     check_room(work.scope, golden, [case])
+    _withhold_invalid(work, case)
+    work.hierarchy.is_stewards_change = True
+    if case.cause == CIRCLE:
+        work.hierarchy.allowed.add(case.pk)
     _settle(work, [case.pk], golden=golden, reason=_by_steward(work, "link"))
+
+
+def _withhold_invalid(work: Certification, case: Link) -> None:
+    """A link says which thing a contribution describes. It does not make its invalid values valid."""
+    sent = as_sent([case])[case.pk]
+    cells = {name: pl.Series([sent.get(name)], dtype=pl.String) for name in work.scope.domain.fields}
+    chunk = Chunk(work.run, work.scope, cells)
+    chunk.take_steps(pl.DataFrame({"publisher": [case.publisher], "key": [case.key]}))
+    if not (invalid := chunk.invalid_fields(0)):
+        return
+    last_good = case.values if case.golden_id else {}
+    work.withheld[case.pk] = {name: last_good.get(name) for name in invalid}
+    if not case.golden_id:
+        values, claims = (
+            {name: each[name] for name in each.keys() - invalid} for each in (case.values, case.claims or {})
+        )
+        _links([case.pk]).update(values=values, **({"claims": claims} if case.claims else {}))
+    message = f"'{case.key}' is linked without what failed validation: {', '.join(sorted(invalid))}."
+    work.run.note("info", "invalid_left_out", message, entity=work.scope.name, key=case.key)
 
 
 def link_to_best(work: Certification, case_ids: list[int]) -> None:
@@ -51,6 +78,7 @@ def link_to_best(work: Certification, case_ids: list[int]) -> None:
 def create(work: Certification, case_ids: list[int]) -> None:
     cases = get_cases(work.scope, case_ids)
     check_published(cases)
+    work.hierarchy.allowed.update(case.pk for case in cases if case.cause in (CIRCLE, "unknown_reference"))
     unlinked = [case.pk for case in cases if case.golden_id is None]
     _settle(work, unlinked, golden=NEXT_GOLDEN_ID, reason=_by_steward(work, "create"))
     # A record made on request has only echoed its values, which are now its own.
@@ -62,6 +90,8 @@ def _settle(work: Certification, ids: list[int], **values: Any) -> None:
     _links(ids).update(candidates=None, candidate_ids=None, **values)
     _release_unpublished(ids)
     work.accepted += ids
+    work.hierarchy.decided.update(ids)
+    work.needs_required_fields = True
     work.mark_due(listed(ids))
 
 
@@ -79,6 +109,7 @@ def reject(work: Certification, case_ids: list[int], reason: str) -> None:
 def merge(work: Certification, golden_ids: list[int]) -> None:
     winner, *losers = {golden.pk: golden for golden in (get_living(work.scope, id) for id in golden_ids)}.values()
     check_room(work.scope, winner, list(Link.unscoped.filter(golden__in=losers, state=Link.State.LIVE)))
+    work.hierarchy.is_stewards_change = True
     _merge(work, winner, losers, _by_steward(work, "merge"))
 
 
@@ -93,30 +124,55 @@ def _merge(work: Certification, winner: GoldenRecord, losers: list[GoldenRecord]
 def split(work: Certification, golden_id: int, links: list[list[str]]) -> None:
     golden = get_living(work.scope, golden_id)
     leaving = links_to_split(golden, [(publisher, key) for publisher, key in links])
-    (new_id,) = execute("SELECT nextval('hub_goldenrecord_id_seq')").fetchone()
     golden.links.filter(state=Link.State.LIVE).update(pinned=True)
-    _links([each.pk for each in leaving]).update(golden=new_id, reason=_by_steward(work, "split"))
+    work.needs_required_fields = True
+    link_ids = [each.pk for each in leaving]
+    if reversal := MergedRecords(golden).reversal(set(link_ids)):
+        link_ids, (new_id, *others) = reversal.links, reversal.returning
+        GoldenRecord.unscoped.filter(pk=new_id).update(merged_into=None)
+        GoldenRecord.unscoped.filter(pk__in=others).update(merged_into=new_id)
+        _set_overrides(work, GoldenRecord.unscoped.get(pk=new_id), reversal.overrides)
+        _set_overrides(work, golden, reversal.overrides_left)
+        message = f"This reverses a merge. Golden record {new_id} is back, with its own links and overrides."
+        work.run.note("info", "merge_reversed", message, entity=work.scope.name)
+    else:
+        (new_id,) = execute("SELECT nextval('hub_goldenrecord_id_seq')").fetchone()
+        if golden.overrides:
+            message = (
+                f"The overrides of {', '.join(sorted(golden.overrides))} stay on golden record {golden.pk}. "
+                "The record that is split off has none."
+            )
+            work.run.note("info", "overrides_stay", message, entity=work.scope.name)
+    _links(link_ids).update(golden=new_id, reason=_by_steward(work, "split"))
     work.split_off.append(new_id)
 
 
 def override(work: Certification, golden_id: int, values: dict[str, str]) -> None:
     golden = get_living(work.scope, golden_id)
     fields = work.scope.domain.fields
-    known = {name: text for name, text in golden.values.items() if name in fields}
-    chunk = Chunk(work.run, work.scope, {name: pl.Series([text]) for name, text in (known | values).items()})
-    cleaned: dict[str, str | None] = {}
-    for name, text in values.items():
-        if fault := chunk.fault(name):
-            raise Refused(*fault)
-        cleaned[name] = chunk.values[name].item()
-        if cleaned[name] is None and fields[name].required:
-            raise Refused("missing_value", f"The {name} cannot be emptied: every {work.scope.name} needs one.")
-        if cleaned[name] and (target := fields[name].domain):
-            cleaned[name] = str(get_golden(work.scope.location, target, text).pk)
-    _set_overrides(work, golden, (golden.overrides or {}) | cleaned)
+    stored, edits = (
+        pl.DataFrame([{name: each.get(name) for name in fields}], dict.fromkeys(fields, pl.String))
+        for each in (golden.values, values)
+    )
+    cleaned, faults = checked(work.run, work.scope, pl.Series([golden.pk]), stored, edits)
+    if faults.height:
+        raise Refused(faults["code"][0], faults["message"][0])
+    overrides = {name: cleaned[name].item() or None for name in values}
+    for name, target in work.scope.domain.references.items():
+        if overrides.get(name):
+            overrides[name] = str(get_living(Scope.of(work.scope.location, target), values[name]).pk)
+    work.hierarchy.is_stewards_change = True
+    _set_overrides(work, golden, (golden.overrides or {}) | overrides)
+
+
+def end(work: Certification, golden_ids: list[int]) -> None:
+    ids = [get_living(work.scope, id).pk for id in golden_ids]
+    GoldenRecord.unscoped.filter(pk__in=ids).update(deleted=True)
+    work.mark_dirty(listed(ids), regrouped=True, shrunk=True)
 
 
 def lift(work: Certification, golden_id: int, fields: list[str]) -> None:
+    work.needs_required_fields = True
     golden = get_living(work.scope, golden_id)
     _set_overrides(work, golden, {name: text for name, text in (golden.overrides or {}).items() if name not in fields})
 
@@ -215,7 +271,7 @@ def _by_steward(work: Certification, action: str) -> dict[str, Any]:
 ACTIONS: dict[str, Callable[..., None]] = {
     action.__name__: action
     for action in (
-        *(link, link_to_best, create, reject, merge, split, override, lift),
+        *(link, link_to_best, create, reject, merge, split, override, lift, end),
         *(take_keys, finish_initial_load, recertify, refresh),
     )
 }

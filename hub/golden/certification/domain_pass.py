@@ -3,18 +3,22 @@
 import json
 from collections import Counter
 from collections.abc import Mapping
+from contextlib import nullcontext
 from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 import polars as pl
+from django.db import transaction
 from psycopg.sql import SQL, Composable, Identifier, Literal
 
 from hub.db.statements import Statements, commas, database, execute
 from hub.engine.effects import Effects
 from hub.engine.input_table import InputTable
 from hub.engine.state import Run
-from hub.golden.certification.quality import Chunk
+from hub.errors import WrongState
+from hub.golden.certification.hierarchy import Hierarchy, NewCircles
+from hub.golden.certification.quality import Chunk, rewritten_fields
 from hub.golden.channels import requests
 from hub.golden.look_up import look_up
 from hub.golden.scope import Scope, shared_statements
@@ -63,6 +67,13 @@ class Certification:
         """What certification adds to the report."""
         self.accepted: list[int] = []
         """Links whose contributions a steward takes as they are."""
+        self.withheld: dict[int, dict[str, str | None]] = {}
+        """For a link that a steward made, what stands in for each value that failed validation."""
+        self.needs_required_fields = False
+        """Whether the batch is refused if it leaves a golden record without a required value."""
+        self.hierarchy = Hierarchy(run, scope, self.sql)
+        self.dropped = 0
+        """How many malformed values were left out."""
         self.split_off: list[int] = []
         """Golden records that a steward starts from links of another."""
         self.withdrawn: Counter[str] = Counter()
@@ -83,25 +94,50 @@ class Certification:
         is_written = self.scope.entity.history_name in self.upserted.written
         touched = self.upserted.touched(self.run.batch, self.scope.entity) if is_written else NOTHING_TOUCHED
         counts = self.upserted.counts.get(self.scope.name)
-        if counts and (counts.deleted or (self.input and "operation" in self.input.sent)):
-            deleters = [code for code, publisher in self.scope.domain.publishers.items() if publisher.deletes]
-            (deleted,) = self.sql("unlink_deleted", {"deleters": deleters}, touched=touched).fetchone()
+        has_deletes = bool(counts and (counts.deleted or (self.input and "operation" in self.input.sent)))
+        if has_deletes:
+            (deleted,) = self.sql("unlink_deleted", touched=touched).fetchone()
             self.effects.counts[self.scope.name].deleted += deleted
-        is_first = True
-        while (is_first and (self.input or touched is not NOTHING_TOUCHED)) or self._has_work():
-            self._link(touched if is_first else NOTHING_TOUCHED, hears_input=is_first)
-            self._derive()
-            is_first = False
-        if not is_first:
+        if self.input or is_written or self._has_work():
+            self._pass(touched, is_first=True)
+            self._further_passes()
+            deleters = [code for code, publisher in self.scope.domain.publishers.items() if publisher.deletes]
+            if has_deletes and deleters:
+                self.sql("end_for_all", {"deleters": deleters})
+                self._further_passes()
+            if self.needs_required_fields:
+                self._require_fields()
             changed = SQL("SELECT record_id AS id FROM hub_superseded WHERE {} AND kind = 'link'")
             of_batch = SQL("location_id = %(location)s AND until = {}").format(Literal(self.run.batch.pk))
             requests.derive_rejects(self.scope, changed.format(of_batch))
             self._report_quarantine()
 
+    def _further_passes(self) -> None:
+        while True:
+            while self._has_work():
+                self._pass(NOTHING_TOUCHED, is_first=False)
+            if not (waiting := self.hierarchy.worth_retrying()):
+                return
+            self.mark_due(waiting)
+
+    def _pass(self, touched: Composable, is_first: bool) -> None:
+        notes = self.run.journal.notes
+        earlier_notes = len(notes)
+        while True:
+            try:
+                with transaction.atomic() if self.hierarchy.fields else nullcontext():
+                    self._link(touched, is_first)
+                    self._derive()
+            except NewCircles as closed:
+                del notes[earlier_notes:]
+                self.hierarchy.prevent(closed.circles)
+            else:
+                return
+
     def _has_work(self) -> bool:
         return bool(self.sql("has_work").fetchone()[0])
 
-    def _link(self, touched: Composable, hears_input: bool) -> None:
+    def _link(self, touched: Composable, is_first: bool) -> None:
         has_links = self.scope.rows(Link).exists()
         domain = self.scope.domain
         given = {"has_links": has_links, "by_key": domain.match == "key", "single_link": sorted(domain.single_link)}
@@ -110,10 +146,15 @@ class Certification:
         self.sql("begin_pass")
         if rows:
             self._clean(rows)
+        if is_first:
+            repairable = rewritten_fields(domain)
+            (self.dropped,) = self.sql("report_dropped", {"repairable": repairable}).fetchone()
+        if rows:
             self._resolve_references()
+            self.hierarchy.quarantine_blamed()
             self._recognise_created()
         if has_links:
-            self._revise(hears_input)
+            self._revise(is_first)
             # A task may be the certification of a domain that has just lifted the limit.
             if domain.single_link or self.run.load.kind == KIND:
                 self.sql("rejoin_second_links", given | {"message": SECOND_LINK})
@@ -169,18 +210,19 @@ class Certification:
         if pairs:
             self.sql("attach_created", {"requests": [pair[0] for pair in pairs], "links": [pair[1] for pair in pairs]})
 
-    def mark_dirty(self, goldens: Composable, regrouped: bool = False) -> None:
-        self.sql("mark_dirty", {"regrouped": regrouped}, goldens=goldens)
+    def mark_dirty(self, goldens: Composable, regrouped: bool = False, shrunk: bool = False) -> None:
+        self.sql("mark_dirty", {"regrouped": regrouped, "shrunk": shrunk}, goldens=goldens)
 
     def mark_due(self, links: Composable) -> None:
         self.sql("mark_due", links=links)
 
-    def _revise(self, hears_input: bool) -> None:
+    def _revise(self, is_first: bool) -> None:
         textual = [name for name, field in self.scope.domain.fields.items() if field.kind not in EXACT_KINDS]
         required = [name for name, field in self.scope.domain.fields.items() if field.required]
-        self.sql("compare_values", {"accepted": self.accepted, "textual": textual, "required": required})
+        decided = {"accepted": self.accepted, "withheld": json.dumps(self.withheld)}
+        self.sql("compare_values", decided | {"textual": textual, "required": required})
         self.sql("revise_links")
-        if hears_input and self.input and self.scope.rows(Request).filter(told__isnull=False).exists():
+        if is_first and self.input and self.scope.rows(Request).filter(told__isnull=False).exists():
             self.sql("settle_told", {"opened": self.run.load.created_at}, input=self.input.name)
 
     def _match(self) -> None:
@@ -214,11 +256,14 @@ class Certification:
         self.run.flush()
 
     def _derive(self) -> None:
+        """Choose values and fill the channels."""
         self.run.progress(f"choosing values of {self.scope.entity.plural}")
         self.sql("inherit_claims", {"split_off": self.split_off})
         if rows := self.sql("take_dirty").rowcount:
             self.size += rows
+            self.hierarchy.note_references()
             choose_values(self.scope, self.run.batch.pk)
+            self.hierarchy.check()
             self.run.progress("filling channels")
             self.withdrawn.update(requests.derive_requests(self.scope, SQL("TABLE certify_goldens"), self.run.batch.pk))
             self.sql("release_candidates")
@@ -226,6 +271,16 @@ class Certification:
                 regrouped = SQL("SELECT id FROM certify_goldens WHERE regrouped")
                 self.sql("pass_on", referrers=shared_statements.compose("referrers", goldens=regrouped))
         execute("DROP TABLE certify_goldens")
+
+    def _require_fields(self) -> None:
+        required = [name for name, field in self.scope.domain.fields.items() if field.required]
+        if incomplete := self.sql("find_incomplete", {"required": required}).fetchone():
+            field, key = incomplete
+            raise WrongState(
+                "missing_value",
+                f"Nothing was changed, as the golden record of '{key}' would have no {field}, which every "
+                f"{self.scope.name} needs. Have its publisher send one, or link it to a golden record that has one.",
+            )
 
     def _report_quarantine(self) -> None:
         created, updated = self.sql(

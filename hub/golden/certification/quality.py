@@ -11,6 +11,7 @@ from django.conf import settings
 from django.utils.module_loading import import_string
 
 from hub.config import steps
+from hub.config.domains import Domain
 from hub.engine.domain_values import conformed
 from hub.errors import Refused, unknown
 from hub.golden.scope import Scope
@@ -38,7 +39,8 @@ class Chunk:
         self.values: dict[str, pl.Series] = {}
         self.malformed: dict[str, pl.Series] = {}
         self.defaulted: dict[str, pl.Series] = {}
-        self.failures: list[pl.Series] = []
+        self.failures: list[tuple[list[str], pl.Series]] = []
+        """For each check, the fields that it reads and its messages. A Python step names no field."""
         for name, cells in sent.items():
             self._write(name, cells)
         for name in sent:
@@ -46,9 +48,9 @@ class Chunk:
 
     def certified(self, identities: pl.DataFrame) -> pl.DataFrame:
         """The columns values, unsure, cause and message."""
-        for step in self.scope.domain.steps:
-            self._take(step, identities)
-        missing, failed = (self._joined(messages) for messages in (list(self._missing()), self.failures))
+        self.take_steps(identities)
+        missing = self._joined(list(self._missing()))
+        failed = self._joined([messages for _, messages in self.failures])
         unsure = {
             name: self.malformed[name].fill_null(self._where(self.defaulted.get(name), "")) for name in self.values
         }
@@ -63,10 +65,19 @@ class Chunk:
             }
         )
 
-    def fault(self, name: str) -> tuple[str, str] | None:
-        """The code and message of the field's first malformed value."""
-        faults = self._clean(self.fields[name], self.malformed[name]).faults
-        return (faults["code"][0], faults["message"][0]) if len(faults) else None
+    def take_steps(self, identities: pl.DataFrame, without: tuple[type, ...] = ()) -> None:
+        """`identities` has each row's publisher and key."""
+        for step in self.scope.domain.steps:
+            if not isinstance(step, without):
+                self._take(step, identities)
+
+    def faults(self, name: str) -> pl.DataFrame:
+        """The row, code and message of each malformed value of a field."""
+        return self._clean(self.fields[name], self.malformed[name]).faults
+
+    def invalid_fields(self, row: int) -> set[str]:
+        """Those that failed validation: all of them, if a Python step turned the row down."""
+        return {name for fields, messages in self.failures if messages[row] for name in fields[:1] or self.fields}
 
     def _take(self, step: steps.Step, identities: pl.DataFrame) -> None:
         match step:
@@ -88,7 +99,7 @@ class Chunk:
                 self._call(name, identities)
             case steps.Validate():
                 for messages in self._faults(step):
-                    self.failures.append(self._where(messages.is_not_null(), step.message or messages))
+                    self.failures.append((step.fields, self._where(messages.is_not_null(), step.message or messages)))
 
     def _call(self, name: str, identities: pl.DataFrame) -> None:
         if name not in settings.ASSAY_STEPS:
@@ -104,8 +115,7 @@ class Chunk:
         for field in self.values.keys() & columns.keys():
             if not columns[field].equals(self.values[field]):
                 self._write(field, columns[field].fill_null(self.malformed[field]))
-        if INVALID in columns:
-            self.failures.append(columns[INVALID])
+        self.failures.append(([], columns.get(INVALID, self.nothing)))
 
     def _faults(self, step: steps.Validate) -> Iterator[pl.Series]:
         name, values = step.field, self.values[step.field]
@@ -179,6 +189,13 @@ class Chunk:
             return self.nothing
         has_any = pl.select(pl.any_horizontal(pl.lit(each).is_not_null() for each in used.values())).to_series()
         return self._where(has_any, _as_json(used))
+
+
+def rewritten_fields(domain: Domain) -> list[str]:
+    """The fields in which a step could repair a malformed value."""
+    if any(isinstance(step, steps.Python) for step in domain.steps):
+        return list(domain.fields)
+    return [step.field for step in domain.steps if isinstance(step, steps.Lookup)]
 
 
 def _as_json(columns: Mapping[str, pl.Series]) -> pl.Series:

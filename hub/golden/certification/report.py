@@ -1,9 +1,11 @@
 """What a batch's report and preview say of a domain, besides its contributions."""
 
+import json
 from typing import get_args
 
 from psycopg.sql import SQL, Composable, Identifier, Literal
 
+from hub.batches.report import GOLDEN_COUNTS
 from hub.config.domains import Operation
 from hub.db.statements import Statements, execute
 from hub.engine.effects import Effects
@@ -14,18 +16,41 @@ from hub.golden.reading import history
 statements = Statements(__file__)
 
 
+def count_goldens(work: Certification, last: FirstIds, effects: Effects) -> None:
+    """Add the report's counts of golden records, and of the values that were left out."""
+    counts = dict.fromkeys(GOLDEN_COUNTS, 0)
+    if work.size:
+        found = work.sql("count_goldens", {"last_link": last.link, "last_golden": last.golden}).fetchone()
+        counts = dict(zip(GOLDEN_COUNTS, found, strict=True))
+    effects.extras.setdefault("golden", {})[work.scope.name] = counts
+    if counts["ended"]:
+        _warn_of_ended(work)
+    if work.dropped:
+        effects.extras.setdefault("dropped", {})[work.scope.name] = work.dropped
+
+
 def show(work: Certification, last: FirstIds, effects: Effects) -> None:
     """Add to the effects of certification. `last` was drawn after the batch's own ids."""
     run, scope = work.run, work.scope
     made = SQL("SELECT * FROM hub_request WHERE id BETWEEN {} AND {} AND (location_id = {} AND domain = {}) IS TRUE")
     requests = made.format(work.first.request, last.request, scope.location.pk, scope.name)
     if scope.domain.channels:
-        effects.extras.setdefault("requests", {})[scope.name] = _count(work, requests)
+        effects.extras.setdefault("requests", {})[scope.name] = _count_requests(work, requests)
     if run.may_list_changes:
         _list(work, last, requests, effects)
 
 
-def _count(work: Certification, requests: Composable) -> dict[str, dict[str, int]]:
+def _warn_of_ended(work: Certification) -> None:
+    referring = [
+        {"domain": mate.name, "plural": mate.entity.plural, "field": field}
+        for mate in work.scope.queue_mates
+        for field, target in mate.domain.references.items()
+        if target == work.scope.name
+    ]
+    work.sql("report_ended", {"referring": json.dumps(referring)})
+
+
+def _count_requests(work: Certification, requests: Composable) -> dict[str, dict[str, int]]:
     counts = {
         code: dict.fromkeys(get_args(Operation), 0) | {"withdrawn": work.withdrawn[code]}
         for code in work.scope.domain.channels

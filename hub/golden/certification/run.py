@@ -8,7 +8,7 @@ from hub.engine.input_table import InputTable
 from hub.engine.state import Run
 from hub.golden.certification.decisions import carry_out
 from hub.golden.certification.domain_pass import Certification, FirstIds
-from hub.golden.certification.report import show
+from hub.golden.certification.report import count_goldens, show
 from hub.golden.reading import history
 from hub.golden.scope import Scope
 from hub.golden.tasks import KIND
@@ -43,6 +43,9 @@ class Certifier:
         effects.created_ids[history.LINK_IDS] = (self.first.link, last.link)
         worked = [certification for certification in self.certifications.values() if certification.size]
         with self.scopes[0].locked():
+            for name, certification in self.certifications.items():
+                if certification.size or name in certification.upserted.counts:
+                    count_goldens(certification, last, effects)
             for certification in worked:
                 show(certification, last, effects)
         if sum(certification.size for certification in worked) >= ANALYSED_FROM:

@@ -15,7 +15,7 @@ from hub.config.document import get_configuration
 from hub.db.refusals import refusing
 from hub.db.statements import Statements, execute
 from hub.errors import NotFound, Refused, WrongState, unknown
-from hub.golden.channels.requests import derive_requests, listed, open_channels, rendered
+from hub.golden.channels.requests import derive_requests, listed, open_channels, release, rendered, stuck_in_circles
 from hub.golden.reading.find import these_fields
 from hub.golden.scope import Scope, shared_statements
 from hub.golden.tasks import submit_upkeep
@@ -55,6 +55,8 @@ def read_channel(
             "With nothing to load, start that and finish it.",
         )
     on_channel = scope.rows(Request).filter(publisher=publisher, state__in=Request.ON_CHANNEL, pk__gt=after)
+    if scope.own_references and not on_channel.exists():
+        _release_stored_circles(scope, publisher)
     page = list(on_channel.order_by("pk")[:limit])
     if any(request.state == State.UNREAD for request in page):
         # A running batch may be about to withdraw or replace them.
@@ -67,6 +69,17 @@ def read_channel(
             scope.sql(statements, "mark_read", {"ids": unread}, rendered=rendered(scope, _rows(unread)))
             page = list(on_channel.order_by("pk")[:limit])
     return [_shown(scope, request.pk, request.sent) for request in page]
+
+
+def _release_stored_circles(scope: Scope, publisher: str) -> None:
+    """A stored circle may have requests that no batch has looked at since they began to wait."""
+    waiting = SQL(
+        "SELECT golden_id AS id FROM hub_request"
+        " WHERE location_id = {} AND domain = {} AND publisher = {} AND state = 'waiting'"
+    ).format(scope.location.pk, scope.name, publisher)
+    if stuck := stuck_in_circles(scope, waiting):
+        with refusing(), scope.locked():
+            release(scope, stuck)
 
 
 def acknowledge(

@@ -8,8 +8,9 @@ from psycopg.sql import SQL, Composable, Literal
 
 from hub.config.domains import Publisher
 from hub.db.statements import Statements
+from hub.golden.circles import circles
 from hub.golden.scope import Scope
-from hub.models import InitialLoad
+from hub.models import InitialLoad, Request
 
 statements = Statements(__file__)
 
@@ -29,9 +30,24 @@ def derive_requests(scope: Scope, goldens: Composable, batch_id: int | None = No
         {"publisher": code, "operations": publisher.requests, "keys": _key_holders(scope, code)}
         for code, publisher in channels.items()
     ]
-    return dict(
-        scope.sql(statements, "derive_requests", {"channels": json.dumps(options), "batch": batch_id}, goldens=goldens)
-    )
+    given = {"channels": json.dumps(options), "batch": batch_id}
+    withdrawn = dict(scope.sql(statements, "derive_requests", given, goldens=goldens))
+    release(scope, stuck_in_circles(scope, goldens))
+    return withdrawn
+
+
+def stuck_in_circles(scope: Scope, goldens: Composable) -> list[int]:
+    """Creates that wait for each other's keys would wait for ever. Gives one request of each such circle."""
+    if not (parents := scope.own_references):
+        return []
+    waiting = scope.sql(statements, "read_waiting_creates", {"parents": parents}, goldens=goldens)
+    return [circle[-1] for circle in circles(waiting)]
+
+
+def release(scope: Scope, request_ids: list[int]) -> None:
+    """These go out without the references that have no key yet. An update brings those later."""
+    if request_ids:
+        scope.rows(Request).filter(pk__in=request_ids, state=Request.State.WAITING).update(state=Request.State.UNREAD)
 
 
 def derive_rejects(scope: Scope, links: Composable) -> None:

@@ -1,12 +1,12 @@
 """What batches did to links and golden records. The contributions' own history is the engine's."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 from psycopg.sql import SQL, Composable, Identifier, Literal
 
 from hub.db.statements import Statements, execute
-from hub.models import Batch, Location
+from hub.models import Batch, GoldenRecord, Link, Location, Superseded
 from hub.records.read import ANY_ID
 from hub.schema.entities import Entity
 
@@ -17,6 +17,24 @@ OPERATIONS = tuple(TABLES)
 """Of the changes listed here."""
 LINK_IDS = "hub.link"
 """The entry of a batch's `created_ids` that bounds its new links."""
+
+Timeline = list[tuple[int | None, dict[str, Any]]]
+"""A row's versions, oldest first, each with the batch that ended it."""
+
+
+def timelines(location: Location, kind: str, ids: Iterable[int]) -> dict[int, Timeline]:
+    """Of a few links or golden records, by id."""
+    model: Any = Link if kind == "link" else GoldenRecord
+    found: dict[int, Timeline] = {row["id"]: [(None, row)] for row in model.unscoped.filter(pk__in=list(ids)).values()}
+    for version in Superseded.objects.of(location).filter(kind=kind, record_id__in=list(found)).order_by("until"):
+        found[version.record_id].insert(-1, (version.until, version.row))
+    return found
+
+
+def version_after(timeline: Timeline, batch_id: int) -> dict[str, Any] | None:
+    """None if the row did not exist yet."""
+    row = next(row for until, row in timeline if until is None or until > batch_id)
+    return row if row["first_batch"] <= batch_id else None
 
 
 def versions(location: Location, kind: str, batch_id: int) -> Composable:

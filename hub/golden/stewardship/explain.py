@@ -1,6 +1,5 @@
 """Why a golden record is as it is, and how it came to be."""
 
-from itertools import groupby
 from typing import Any
 
 from psycopg.sql import Literal
@@ -10,10 +9,11 @@ from hub.db.statements import execute
 from hub.golden.channels.outbox import requests_json
 from hub.golden.matching.reasons import describe
 from hub.golden.reading.find import GoldenId, every_field, get_golden, these_fields
+from hub.golden.reading.history import timelines, version_after
 from hub.golden.scope import Scope
 from hub.golden.stewardship.quarantine import as_sent, shown_reason
 from hub.golden.survivorship import winners
-from hub.models import Batch, GoldenRecord, Link, Location, Request, Superseded
+from hub.models import Batch, Link, Location, Request, Superseded
 
 BY_STEWARD = {
     "link": "A steward linked it.",
@@ -87,13 +87,13 @@ def golden_history(location: Location, domain: str, golden_id: GoldenId) -> list
     past = Superseded.objects.of(location)
     link_ids = {*golden.links.values_list("pk", flat=True)}
     link_ids |= {*past.filter(kind="link", golden_id=golden.pk).values_list("record_id", flat=True)}
-    links = _timelines(past.filter(kind="link", record_id__in=link_ids), Link.unscoped.filter(pk__in=link_ids))
-    (own,) = _timelines(past.filter(kind="golden", record_id=golden.pk), GoldenRecord.unscoped.filter(pk=golden.pk))
+    links = timelines(location, "link", link_ids).values()
+    own = timelines(location, "golden", [golden.pk])[golden.pk]
 
     def after_batch(batch_id: int) -> dict[str, Any] | None:
-        if (row := _as_of(own, batch_id)) is None or row["ended"]:
+        if (row := version_after(own, batch_id)) is None or row["ended"]:
             return None
-        members = [link for each in links if (link := _as_of(each, batch_id)) and link["golden_id"] == golden.pk]
+        members = [link for each in links if (link := version_after(each, batch_id)) and link["golden_id"] == golden.pk]
         named = sorted(f"{link['publisher']} {link['key']}" for link in members if link["state"] == Link.State.LIVE)
         overridden = sorted(row["overrides"] or {})
         return {
@@ -114,21 +114,6 @@ def golden_history(location: Location, domain: str, golden_id: GoldenId) -> list
             )
         before = after
     return changes
-
-
-Timeline = list[tuple[int | None, dict[str, Any]]]
-"""A row's versions, oldest first, each with the batch that ended it."""
-
-
-def _timelines(past: Any, present: Any) -> list[Timeline]:
-    versions = groupby(past.order_by("record_id", "until"), key=lambda version: version.record_id)
-    earlier = {id: [(version.until, version.row) for version in group] for id, group in versions}
-    return [[*earlier.get(row["id"], []), (None, row)] for row in present.values()]
-
-
-def _as_of(timeline: Timeline, batch_id: int) -> dict[str, Any] | None:
-    row = next(row for until, row in timeline if until is None or until > batch_id)
-    return row if row["first_batch"] <= batch_id else None
 
 
 def _change(before: dict[str, Any] | None, after: dict[str, Any] | None) -> dict[str, Any]:

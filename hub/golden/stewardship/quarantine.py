@@ -17,6 +17,7 @@ CAUSES = {
     "missing_value": "Missing required field",
     "failed_validation": "Failed validation",
     "unknown_reference": "Unknown reference",
+    "circle": "Closes a circle",
     "uncertain_match": "Uncertain match",
     "several_matches": "Matches several golden records",
     "multiple_links": "Second record of its publisher",
@@ -77,11 +78,18 @@ def _candidates(scope: Scope, link: Link, goldens: Mapping[int, GoldenRecord]) -
             "golden_id": str(id),
             "why": describe(reason),
             "reason": shown_reason(reason),
-            "fields": every_field(scope, goldens[id].values),
+            "fields": every_field(scope, _last_values(goldens[id])),
         }
         for id, reason in zip(link.candidate_ids or (), link.candidates or (), strict=False)
         if id in goldens
     ]
+
+
+def _last_values(golden: GoldenRecord) -> Mapping[str, str]:
+    """A candidate that ended with its last link has no values, so that link's are shown."""
+    deleted = golden.links.filter(state=Link.State.DELETED).order_by("pk").last() if golden.ended else None
+    values: Mapping[str, str] = (deleted or golden).values
+    return values
 
 
 def shown_reason(reason: Mapping[str, Any]) -> dict[str, Any]:

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 
 from hub.errors import NotFound, Refused, WrongState, unknown
-from hub.golden.reading.find import GoldenId, get_living
+from hub.golden.reading.find import GoldenId, get_golden, get_living
 from hub.golden.scope import Scope
 from hub.golden.stewardship.quarantine import get_cases
 from hub.golden.tasks import submit_decision
@@ -16,8 +16,9 @@ def link(
     location: Location, domain: str, case_id: int, golden_id: GoldenId, *, actor: str, preview: bool = False
 ) -> Batch:
     scope = Scope.of(location, domain)
-    golden = get_living(scope, golden_id)
-    check_room(scope, golden, get_cases(scope, [case_id]))
+    (case,) = get_cases(scope, [case_id])
+    golden = get_linkable(scope, case, golden_id)
+    check_room(scope, golden, [case])
     description = f"Link to golden record {golden.pk}"
     return submit_decision(scope, "link", description, actor, preview, case_id=case_id, golden_id=golden.pk)
 
@@ -109,6 +110,21 @@ def lift(
     _check_fields(scope, fields)
     description = f"Lift of an override on golden record {golden.pk}"
     return submit_decision(scope, "lift", description, actor, preview, golden_id=golden.pk, fields=list(fields))
+
+
+def end(location: Location, domain: str, golden_id: GoldenId, *, actor: str, preview: bool = False) -> Batch:
+    """Every publisher that has the record is asked to delete it."""
+    scope = Scope.of(location, domain)
+    golden = get_living(scope, golden_id)
+    return submit_decision(scope, "end", f"End of golden record {golden.pk}", actor, preview, golden_ids=[golden.pk])
+
+
+def get_linkable(scope: Scope, case: Link, golden_id: GoldenId) -> GoldenRecord:
+    """A candidate whose last link was deleted has ended. The case may be that link's new key, and brings it back."""
+    golden = get_golden(scope.location, scope.name, golden_id)
+    if golden.pk in (case.candidate_ids or ()) and not (golden.deleted or golden.undone):
+        return golden
+    return get_living(scope, golden.pk)
 
 
 def _check_fields(scope: Scope, names: Iterable[str]) -> None:

@@ -6,6 +6,7 @@ from django.db.models import Q
 from django.http import HttpResponse, HttpResponseBase
 
 from hub.batches.loads import get_batch
+from hub.batches.report import golden_counts
 from hub.errors import NotFound
 from hub.models import Batch, Load, Message
 from hub.queues.queue import live_workers
@@ -47,6 +48,7 @@ def batch(visit: Visit, id: int) -> HttpResponse:
         counts=counts,
         counted={entity: [_count(visit, batch, entity, name) for name in counts] for entity in entities_of(batch)},
         causes=_causes(batch),
+        golden=golden_counts(batch),
         requests=[
             (publisher, operation, count)
             for channels in batch.extras.get("requests", {}).values()

@@ -2,9 +2,11 @@ import phonenumbers
 import polars as pl
 import pytest
 
+from hub.batches.loads import get_batch
 from hub.errors import Refused
 from hub.golden.standardise import standardised
 from hub.upkeep.configure import InvalidConfiguration
+from portal.management.terminal import exit_status
 from tests.hub.golden.hub import Hub, codes
 
 SUPPLIERS = """
@@ -140,3 +142,74 @@ def test_phone_numbers_come_out_as_the_library_has_them():
     written, regions, expected = (pl.Series(column) for column in zip(*examples, *unclear, strict=True))
     found = standardised("phone", written, regions)
     assert list(zip(written, found, expected, strict=True)) == list(zip(written, expected, expected, strict=True))
+
+
+LOOKUP = 'do = "lookup", field = "size", table = { "01" = "small", "02" = "tiny" }'
+
+
+def test_a_dropped_value_fails_a_strict_batch_and_is_counted_otherwise(suppliers):
+    hub, row = suppliers(), {"key": "1", "name": "Alder", "staff": "many", "size": "huge"}
+    result = hub.send("erp", row, strict=True)
+    assert (result["status"], result["golden"]["supplier"]["created"], hub.goldens()) == ("failed", 0, [])
+    for _ in range(2):
+        result = hub.send("erp", row)
+        assert (result["status"], result["dropped"], hub.golden("1")["size"]) == ("warning", {"supplier": 2}, None)
+        assert exit_status(get_batch(hub.location, result["batch"])) == 3
+
+
+def test_a_value_that_a_lookup_repairs_draws_no_warning(suppliers):
+    hub = suppliers(LOOKUP)
+    for row in ({"key": "1"}, {"key": "1"}, {"key": "1", "new_key": "2"}):
+        result = hub.send("erp", row | {"name": "Alder", "size": "01"}, strict=True)
+        assert (result["status"], result["messages"]) == ("done", [])
+    assert hub.golden("2")["size"] == "small"
+    assert hub.put("erp", "2", size="03")["dropped"] == {"supplier": 1}
+
+
+def test_a_value_that_a_step_spoils_is_reported(suppliers):
+    result = suppliers('do = "lookup", field = "size", table = { small = "tiny" }').put(
+        "erp", "1", name="A", size="small"
+    )
+    assert (codes(result), result["messages"][0]["key"], result["dropped"]) == (["dropped_value"], "1", {"supplier": 1})
+
+
+LIMIT = 'do = "validate", field = "staff", max = 500'
+
+
+def test_a_link_brings_no_invalid_value(suppliers):
+    hub = suppliers(LIMIT)
+    hub.put("erp", "1", name="Alder", staff="20")
+    hub.put("crm", "2", name="Alder", staff="9000", country="BE")
+    linked = hub.decide("link", hub.cases()["2"]["id"], hub.id("1"))
+    assert (hub.causes(), hub.golden("2")["staff"], hub.golden("2")["country"]) == ({}, 20, "BE")
+    hub.undo(linked)
+    assert (hub.cases()["2"]["fields"]["staff"], hub.golden("1")["country"]) == (9000, None)
+    hub.put("erp", "1", staff="9000", contact="Desk")
+    hub.decide("link", hub.cases()["1"]["id"], hub.id("1"))
+    assert (hub.golden("1")["staff"], hub.golden("1")["contact"]) == (20, "Desk")
+
+
+def test_an_override_passes_the_domains_checks(suppliers):
+    hub = suppliers(
+        LIMIT,
+        LOOKUP,
+        'do = "validate", field = "until", not_before = "since"',
+        'do = "case", field = "name", to = "title"',
+    )
+    hub.put("erp", "1", name="Alder", until="2020-01-01", staff="9000")
+    hub.decide("create", [hub.cases()["1"]["id"]])
+    for values in ({"staff": "501"}, {"staff": "9000"}, {"since": "2021-01-01"}):
+        assert codes(hub.decide("override", hub.id("1"), values)) == ["failed_validation"]
+    assert hub.decide("override", hub.id("1"), {"name": "McAlder", "size": "01"})["status"] == "done"
+    assert (hub.golden("1")["name"], hub.golden("1")["size"]) == ("McAlder", "small")
+
+
+def test_no_decision_leaves_a_golden_record_without_a_required_value(suppliers):
+    hub = suppliers()
+    hub.send("erp", {"key": "1", "name": "Alder"}, {"key": "2", "staff": "20"})
+    assert codes(hub.decide("create", [hub.cases()["2"]["id"]])) == ["missing_value"]
+    hub.decide("link", hub.cases()["2"]["id"], hub.id("1"))
+    assert codes(hub.decide("split", hub.id("1"), [("erp", "2")])) == ["missing_value"]
+    hub.put("erp", "1", name="")
+    assert codes(hub.decide("create", [hub.cases()["1"]["id"]])) == ["missing_value"]
+    assert [(golden["name"], golden["staff"]) for golden in hub.goldens()] == [("Alder", 20)]

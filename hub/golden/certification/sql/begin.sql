@@ -7,4 +7,10 @@ CREATE TEMP TABLE certify_due (domain text COLLATE "C", link_id bigint) ON COMMI
 -- Golden records whose values and requests are to be derived. A regrouped one gained or lost a link; a shrunk one lost.
 CREATE TEMP TABLE certify_dirty (
     domain text COLLATE "C", golden_id bigint, regrouped boolean DEFAULT false, shrunk boolean DEFAULT false
+) ON COMMIT DROP;
+
+-- The links that this batch deleted. Its new contributions are still matched with them, as a key may have changed.
+CREATE TEMP TABLE certify_departed (
+    domain text COLLATE "C", link_id bigint, publisher text COLLATE "C", key text COLLATE "C", golden_id bigint,
+    evidence jsonb
 ) ON COMMIT DROP

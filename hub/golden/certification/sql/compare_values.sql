@@ -4,7 +4,8 @@ CREATE TEMP TABLE certify_revised ON COMMIT DROP AS
 SELECT cleaned.link_id, cleaned.contribution_id, cleaned.key, link.values AS earlier, judged.*,
        CASE WHEN is_held THEN link.unsure ELSE jsonb_strip_nulls(cleaned.unsure) END AS unsure,
        CASE WHEN is_held THEN link.values
-           ELSE jsonb_strip_nulls(cleaned.values || coalesce(kept.values, '{{}}')) END AS "values"
+           ELSE jsonb_strip_nulls(cleaned.values || coalesce(kept.values, '{{}}')
+               || coalesce(%(withheld)s::jsonb -> link.id::text, '{{}}')) END AS "values"
 FROM certify_cleaned AS cleaned
 CROSS JOIN LATERAL (SELECT * FROM hub_link WHERE id = cleaned.link_id OFFSET 0) AS link
 CROSS JOIN LATERAL (

@@ -1,4 +1,4 @@
--- End the links of deleted contributions, and for a publisher that deletes for all, their golden records.
+-- End the links of deleted contributions.
 -- Gives the number of deleted records that had a link and no contribution.
 WITH unpublished AS MATERIALIZED (
     -- The engine knows no record that only an ack has named.
@@ -23,12 +23,11 @@ WITH unpublished AS MATERIALIZED (
     CROSS JOIN LATERAL (SELECT * FROM hub_link WHERE id = named.id OFFSET 0) AS link
     LEFT JOIN LATERAL (SELECT * FROM hub_goldenrecord WHERE id = link.golden_id OFFSET 0) AS golden ON true
     WHERE link.state = 'live'
-), ended_for_all AS (
-    UPDATE hub_goldenrecord SET deleted = true
-    WHERE id = ANY(ARRAY(
-        SELECT golden_id FROM gone WHERE publisher = ANY(%(deleters)s::text[]) AND NOT on_request AND NOT %(is_undo)s
-    ))
-), -- The publisher still has the record that it made on request; only its account of it is undone.
+), departed AS (
+    INSERT INTO certify_departed
+    SELECT domain, id, publisher, key, golden_id, "values" || coalesce(unsure, '{{}}')
+    FROM gone WHERE NOT %(is_undo)s AND NOT on_request
+), -- An undo takes back only what the publisher said. It still has the record that it made on request.
 back_to_its_ack AS (
     UPDATE hub_link SET contribution_id = NULL, "values" = '{{}}', claims = NULL, unsure = NULL, cause = NULL,
         message = NULL

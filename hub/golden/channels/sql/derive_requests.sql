@@ -4,11 +4,13 @@ WITH goldens AS MATERIALIZED (
     SELECT golden.*, golden.deleted OR golden.undone AS is_unwanted
     FROM ({goldens}) AS due, LATERAL (SELECT * FROM hub_goldenrecord WHERE id = due.id OFFSET 0) AS golden
 ), wanted AS (
-    SELECT golden.id AS golden_id, channel.publisher, need.*, CASE WHEN EXISTS (
-        SELECT FROM jsonb_each(channel.keys) AS reference
-        WHERE golden.values ? reference.key AND (need.operation = 'create' OR reference.key = ANY(need.changed))
-            AND NOT EXISTS (SELECT FROM hub_key_of(golden.values ->> reference.key, reference.value))
-    ) THEN 'waiting' ELSE 'unread' END AS state
+    -- An update goes out with the fields that it can give, and waits only if there are none.
+    SELECT golden.id AS golden_id, channel.publisher, need.link_id, need.operation,
+           CASE WHEN keyless.fields IS NULL OR need.changed <@ keyless.fields THEN need.changed
+               ELSE nullif(ARRAY(SELECT field FROM unnest(need.changed) AS field WHERE field <> ALL(keyless.fields)), '{{}}')
+           END AS changed,
+           CASE WHEN coalesce(need.changed <@ keyless.fields, need.operation = 'create' AND keyless.may_get_key)
+               THEN 'waiting' ELSE 'unread' END AS state
     FROM goldens AS golden
     CROSS JOIN jsonb_to_recordset(%(channels)s) AS channel (publisher text, operations jsonb, keys jsonb)
     CROSS JOIN LATERAL (
@@ -41,6 +43,18 @@ WITH goldens AS MATERIALIZED (
             )
         END
     ) AS need
+    CROSS JOIN LATERAL (
+        -- The references for which the publisher has no key. It will get none for a record that it deleted.
+        SELECT array_agg(reference.key) AS fields, bool_or(NOT EXISTS (
+            SELECT FROM hub_link
+            WHERE golden_id = (golden.values ->> reference.key)::bigint
+                AND (state = 'deleted' AND publisher = channel.publisher) IS TRUE
+            OFFSET 0
+        )) AS may_get_key
+        FROM jsonb_each(channel.keys) AS reference
+        WHERE golden.values ? reference.key AND (need.operation = 'create' OR reference.key = ANY(need.changed))
+            AND NOT EXISTS (SELECT FROM hub_key_of(golden.values ->> reference.key, reference.value))
+    ) AS keyless
     WHERE channel.operations ? need.operation
 ), unread AS (
     SELECT request.*, (

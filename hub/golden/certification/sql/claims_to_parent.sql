@@ -1,0 +1,11 @@
+-- The links that gave these golden records their value of a reference, the most recent last.
+SELECT golden.id, claim.link_id, claim.contribution_id
+FROM hub_goldenrecord AS golden, LATERAL (
+    SELECT link.id AS link_id, contribution_id, publisher, key, batch, value
+    FROM hub_link AS link, hub_claims(link)
+    WHERE golden_id = golden.id AND state = 'live' AND field = %(field)s
+    OFFSET 0
+) AS claim
+WHERE golden.id = ANY(%(ids)s::bigint[]) AND (golden.overrides ? %(field)s) IS NOT TRUE
+    AND hub_current_golden(claim.value) = golden.values ->> %(field)s
+ORDER BY claim.batch, claim.publisher, claim.key
