@@ -71,7 +71,7 @@ def nginx(block, port, upstream, certificate, folder):
 def client(request, site, certificate, location, tmp_path):
     port, web, _ = site
     url, trust = f"https://127.0.0.1:{port}", ssl.create_default_context(cafile=certificate[0])
-    headers = {"Authorization": f"Bearer {create_token(location, 'steward', actor='test')[1]}", "Origin": url}
+    headers = {"Authorization": f"Bearer {create_token(location, 'admin', actor='test')[1]}", "Origin": url}
     with (
         nginx(request.param, port, web.url, certificate, tmp_path),
         httpx.Client(base_url=url, verify=trust, headers=headers, timeout=60) as client,

@@ -16,7 +16,7 @@ from uploads.loading.corrections import LEFT_ALONE, Part, parts_by_sheet
 from uploads.loading.sheets import Instructions, Sheets
 from uploads.models import StoredFile
 from uploads.readers import Chunk, Table
-from uploads.writers.xlsx import MAX_CELL_LENGTH, MAX_ROWS, Book
+from uploads.writers.xlsx import MAX_ROWS, Book, cut_to_fit, too_long
 
 UNREADABLE = "#N/A"
 """Stands for what a workbook cannot show as it was. Left as it is, it is rejected again."""
@@ -106,7 +106,7 @@ def _rows(
             for chunk in table.chunks:
                 cells = _faithful(chunk, shown, read)
                 rows = cells.join(messages, on="line", how="left" if all_rows else "inner", maintain_order="left")
-                message = pl.concat_str("message", "remark", ignore_nulls=True).str.head(MAX_CELL_LENGTH)
+                message = cut_to_fit(pl.concat_str("message", "remark", ignore_nulls=True))
                 yield rows.select(*map(str, shown), message, "columns", "^typed .*$")
             return
 
@@ -123,7 +123,7 @@ def _faithful(chunk: Chunk, shown: list[int], read: list[int]) -> pl.DataFrame:
     columns = []
     for name in map(str, shown):
         cell = pl.col(name)
-        unreadable = (faulty(name) & ~cell.str.starts_with("#")) | (cell.str.len_chars() > MAX_CELL_LENGTH)
+        unreadable = (faulty(name) & ~cell.str.starts_with("#")) | too_long(cell)
         if name == last:
             unreadable |= broken
         columns.append(pl.when(unreadable).then(pl.lit(UNREADABLE)).otherwise(cell.fill_null(LEFT_ALONE)).alias(name))

@@ -21,6 +21,7 @@ MAX_CELL_LENGTH = 32_767
 TEXT_FORMAT = "@"
 
 _MAX_SHEET_BYTES = zipfile.ZIP64_LIMIT
+_TWO_UNITS = "[\U00010000-\U0010ffff]"
 _CELLS_AT_ONCE = 200_000
 _ESCAPES = {
     **{chr(code): f"_x{code:04X}_" for code in (*range(0x20), 0xFFFE, 0xFFFF) if chr(code) not in "\t\n"},
@@ -33,6 +34,22 @@ Styles = Mapping[int, pl.Expr]
 
 def column_width(header: str) -> int:
     return min(max(len(header) + 4, 16), 50)
+
+
+def too_long(text: pl.Expr) -> pl.Expr:
+    """Excel counts UTF-16 units, so an emoji counts twice."""
+    return text.str.len_chars() + text.str.count_matches(_TWO_UNITS) > MAX_CELL_LENGTH
+
+
+def cut_to_fit(text: pl.Expr) -> pl.Expr:
+    head = text.str.head(MAX_CELL_LENGTH)
+    return pl.when(too_long(head)).then(head.str.head(MAX_CELL_LENGTH // 2)).otherwise(head)
+
+
+def _has_long_cell(cells: pl.Series) -> bool:
+    # No text has more UTF-16 units than bytes, and counting bytes is free.
+    suspects = cells.filter(cells.str.len_bytes() > MAX_CELL_LENGTH)
+    return not suspects.is_empty() and bool(suspects.to_frame().select(too_long(pl.first()).any()).item())
 
 
 class Book:
@@ -96,7 +113,7 @@ class Book:
         yield self._render(names, 1, width, dict.fromkeys(range(width), pl.lit(self.header)))
         for frame in frames:
             for rows in frame.iter_slices(max(_CELLS_AT_ONCE // width, 1)):
-                if any((cells.str.len_chars() > MAX_CELL_LENGTH).any() for cells in rows.get_columns()[:width]):
+                if any(map(_has_long_cell, rows.get_columns()[:width])):
                     raise _too_large(f"{MAX_CELL_LENGTH:,} characters in a cell")
                 xml = self._render(rows, line, width, styles)
                 line, size = line + rows.height, size + len(xml)
