@@ -1,4 +1,4 @@
-"""Installs Assay outside the checkout, from a wheel and from a git URL, and uses it as a newcomer would."""
+"""Installs Assay outside the checkout, from a wheel, from git and with its oldest libraries, and uses it."""
 
 import json
 import os
@@ -19,9 +19,21 @@ def run(*command):
     return subprocess.run(command, check=True, stdout=subprocess.PIPE, text=True).stdout
 
 
-def check(requirement, folder):
+def installed(requirement, folder):
     run("uv", "venv", "--quiet", "--python", sys.executable, folder)
     run("uv", "pip", "install", "--quiet", "--python", folder, "--constraints", "versions.txt", requirement)
+    return folder
+
+
+def installed_with_oldest_libraries(clone):
+    """In a clone, since this rewrites the lock file."""
+    run("git", "clone", "--quiet", CHECKOUT, clone)
+    lowest = ("--resolution", "lowest-direct", "--python", sys.executable, "--project", clone)
+    run("env", "-u", "VIRTUAL_ENV", "-u", "UV_PROJECT_ENVIRONMENT", "uv", "sync", "--quiet", *lowest)
+    return clone / ".venv"
+
+
+def check(how, folder):
     assay = folder / "bin" / "assay"
     os.environ["ASSAY_HOME"] = str(folder / "home")
     try:
@@ -35,7 +47,7 @@ def check(requirement, folder):
         assert report["counts"]["site"]["created"] == 1, report
     finally:
         run(assay, "database", "stop")
-    print(f"Works when installed from {requirement}")
+    print(f"Works when installed {how}")
 
 
 with tempfile.TemporaryDirectory() as name:
@@ -45,5 +57,6 @@ with tempfile.TemporaryDirectory() as name:
     os.chdir(scratch)
     Path("versions.txt").write_text(locked)
     Path("sites.csv").write_text("key,name\nBRU-01,Head office\n")
-    check(next(scratch.glob("*.whl")), scratch / "from-wheel")
-    check(f"git+{CHECKOUT.as_uri()}", scratch / "from-git")
+    check("from a wheel", installed(next(scratch.glob("*.whl")), scratch / "from-wheel"))
+    check("from git", installed(f"git+{CHECKOUT.as_uri()}", scratch / "from-git"))
+    check("with the oldest libraries", installed_with_oldest_libraries(scratch / "clone"))
