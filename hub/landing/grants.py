@@ -13,7 +13,7 @@ from hub.models import SqlLogin
 statements = Statements(__file__)
 
 MAX_CONNECTIONS = 20
-"""Of one login, so that no client can take the connections that the hub itself needs."""
+"""The limit for one login, so that no client can take the connections that the hub itself needs."""
 
 
 def grant(login: SqlLogin) -> None:

@@ -12,7 +12,7 @@ from hub.errors import Refused, TooLarge
 
 MAX_CONTAINERS = 3_000_000
 MAX_VALUES = 10_000_000
-"""In one body. The smallest objects, lists and values take twenty times their size once they are parsed."""
+"""Limits for one body, beside its size: tiny objects, lists and values take twenty times their size once parsed."""
 
 _BRACES_AS_BRACKETS = bytes.maketrans(b"{}", b"[]")
 _NO_MARKS = bytes(byte for byte in range(256) if byte not in b'"[]{},')

@@ -132,7 +132,7 @@ def applied_migrations() -> Migrations:
 
 @cache
 def known_migrations() -> Migrations:
-    """By their file names: loading Django's migration graph would cost each command half a second."""
+    """Found by their file names, since loading Django's migration graph would cost each command half a second."""
     known = set()
     for app in settings.ALL_APPS:
         top, *below = app.partition(".apps.")[0].split(".")

@@ -18,7 +18,7 @@ from hub.errors import Refused
 from portal.db.database import server_major
 from portal.db.programs import find_program
 
-# These belong to the running hub: its sign-ins, wake-up calls, rate limits and secret.
+# A backup leaves out their rows: sign-ins, waiting tasks, workers' heartbeats, rate limits and the secret key.
 TRANSIENT_TABLES = ("django_session", "django_q_ormq", "hub_heartbeat", "portal_cache", "portal_sharedsecret")
 
 # The database role that restores may have another name. `migrate` grants the rights again.

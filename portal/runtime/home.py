@@ -19,7 +19,7 @@ def find_home() -> Path:
 
 
 def remembered(path: Path, generate: Callable[[], str]) -> str:
-    """The text of a file that only its owner can read. Commands that start at once all get the same."""
+    """Read a private file, generating it if it is missing. Commands that race to do so all get the same text."""
     try:
         if not path.exists():
             path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)

@@ -14,7 +14,7 @@ from django.conf import settings
 from hub.errors import Refused
 
 THREADS = 160
-"""In each process. A client that waits for a batch holds a thread but no connection, so there are many."""
+"""Threads of each web process. A client that waits for a batch holds a thread but no connection, so there are many."""
 
 STOP_SECONDS = 5
 
@@ -88,10 +88,10 @@ def _keep_watch() -> None:
     parent = multiprocessing.parent_process()
     assert parent
     while parent.is_alive():
-        # After a restart of the database, a request would find the dead connections one by one, ever more slowly.
+        # Replaces the connections that a restart of the database broke. Otherwise a request would wait for each.
         connection.pool.check()  # type: ignore[attr-defined]
         parent.join(1)
-    # An orphan would go on sharing the port with its successor.
+    # The parent has died. Left running, this process would share the port with the next server.
     os._exit(1)
 
 

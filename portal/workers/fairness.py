@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 REST_SECONDS = 0.1
-"""Before work that nothing came of, as when another process had it, is tried again."""
+"""How long to wait before trying work again that had no result, for example because another process had it."""
 
 
 class Work(NamedTuple):
@@ -18,7 +18,7 @@ class Work(NamedTuple):
 
 
 class Fairness:
-    """Tenants take turns, and so do a tenant's queues. The last free worker is kept for a tenant that has none."""
+    """Tenants take turns, and so do a tenant's queues. The last free worker is kept for an idle tenant."""
 
     def __init__(self) -> None:
         self._served: dict[Work | int | None, float] = {}

@@ -1,6 +1,6 @@
 """Imported by the fork server, so that each worker starts with Django set up and the engine loaded.
 
-No Polars query and no database connection may come of this: neither survives a fork.
+These imports must not run a Polars query or open a database connection: neither survives a fork.
 """
 
 from importlib import import_module

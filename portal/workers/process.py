@@ -1,7 +1,7 @@
 """One django-q2 worker, with a pipe of its own.
 
-In django-q2's own cluster all workers read one queue under one lock, which a worker that is killed while idle
-takes with it. With a pipe each, any worker can die alone, and the supervisor knows which are free.
+In django-q2's own cluster all workers read one queue under one lock. A worker that is killed while idle never
+releases that lock. With a pipe each, any worker can die alone, and the supervisor knows which are free.
 """
 
 import logging
@@ -28,7 +28,7 @@ _processes.set_forkserver_preload(["portal.workers.preload"])
 
 
 class Worker(Broker):
-    """The supervisor's end. As a django-q2 broker, it hands each task straight to its process."""
+    """The supervisor's end of the pipe. As a django-q2 broker, it hands each task straight to its process."""
 
     def __init__(self) -> None:
         super().__init__()
@@ -57,7 +57,7 @@ class Worker(Broker):
 
 
 class _Tasks:
-    """The process's end, in the shape of the two queues that django-q2's worker expects."""
+    """The worker's end of the pipe, in the shape of the two queues that django-q2's worker expects."""
 
     def __init__(self, pipe: Connection) -> None:
         self.pipe = pipe
@@ -87,6 +87,6 @@ def _work(pipe: Connection) -> None:
 
 
 def _stop(*_: object) -> None:
-    """SystemExit rolls the batch back, and is not counted against it."""
+    """SystemExit rolls the batch back, and does not count as one of the batch's attempts."""
     signal.signal(signal.SIGTERM, signal.SIG_IGN)
     sys.exit()

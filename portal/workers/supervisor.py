@@ -96,7 +96,7 @@ class Supervisor:
         database.connect()
         listener = driver()
         listener.execute("LISTEN assay_work; LISTEN assay_batch_ended")
-        # A task that is taken and then lost is harmless, so taking it need not wait for the disk.
+        # If a crash brings back a task that was taken, running it again is harmless. So do not wait for the disk.
         listener.execute("SET synchronous_commit = off")
         while not self.stopping.is_set():
             self._hand_out([Work(*row) for row in statements.run("find_work")])
@@ -153,7 +153,7 @@ class Supervisor:
 
 
 def _take_task(id: int) -> str | None:
-    """From django-q2's queue, unless another supervisor was faster."""
+    """Remove a task from django-q2's queue and give it. None if another supervisor was faster."""
     with connection.cursor() as cursor:
         cursor.execute("DELETE FROM django_q_ormq WHERE id = %s RETURNING payload", [id])
         row = cursor.fetchone()

@@ -14,7 +14,7 @@ logger = logging.getLogger(__name__)
 
 
 def look_at(kind: str, id: int) -> bool:
-    """Run a queue's oldest batch, or poll a continuous load. False if nothing came of it."""
+    """Run a queue's oldest batch, or poll a continuous load. False if there was nothing to do, or it has to wait."""
     try:
         database.connect()
         return take_turn(id) if kind == "queue" else poll(id) is not None

@@ -67,7 +67,7 @@ class Inbox:
             raise Refused("inbox", f"'{arrival.path}' cannot be read: {error.strerror}.") from error
 
     def remove(self, arrival: Arrival) -> None:
-        """Unless the next delivery has already taken its place."""
+        """Delete the file, unless the next delivery has already replaced it."""
         try:
             if self.is_unchanged(arrival):
                 self.storage.delete(arrival.path)
@@ -97,7 +97,7 @@ class Inbox:
 
 
 def _has_writer(path: str) -> bool:
-    """Linux refuses a read lease on a file that is open for writing. Elsewhere the quiet time must do."""
+    """Linux refuses a read lease on a file that is open for writing. Other systems cannot tell, and say no."""
     if sys.platform != "linux":
         return False
     import fcntl
