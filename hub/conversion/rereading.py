@@ -13,6 +13,7 @@ from hub.db.statements import Statements, database
 from hub.engine.domain_values import DAMAGED, in_utc
 from hub.engine.part import CHOICES, CONVENTION_OF
 from hub.engine.state import Run
+from hub.engine.zone_offsets import local_days
 from hub.models import Batch
 from hub.schema.entities import Entity
 from hub.schema.fields import ATTRIBUTE, Field
@@ -115,7 +116,7 @@ class Reading:
         if (earlier_kind, self.field.kind) == ("datetime", "date"):
             # A time is stored in UTC, where its day may be another.
             instants = texts.str.to_datetime("%Y-%m-%dT%H:%M:%S%.f%#z", time_unit="us", time_zone="UTC", strict=False)
-            texts = instants.dt.convert_time_zone(zone).dt.to_string("%F").fill_null(texts)
+            texts = local_days(instants, pl.repeat(zone, len(texts), eager=True)).fill_null(texts)
         cleaned = clean(self.field, texts, conventions)
         if self.field.kind == "datetime" and not self.field.many:
             cleaned = in_utc(cleaned, zone)

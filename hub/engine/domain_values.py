@@ -4,7 +4,9 @@ from dataclasses import replace
 
 import polars as pl
 
+from hub.engine.local_times import MESSAGE, UNCLEAR
 from hub.engine.state import Run
+from hub.engine.zone_offsets import instants
 from hub.errors import Refused
 from hub.schema.entities import PUBLISHER, Entity
 from hub.schema.fields import Field
@@ -46,14 +48,11 @@ def _of_known_publishers(run: Run, entity: Entity, cleaned: Cleaned) -> Cleaned:
 
 def in_utc(cleaned: Cleaned, zone: str) -> Cleaned:
     sound = cleaned.values.clone().scatter(cleaned.faults["row"], None)
-    local = sound.str.to_datetime("%Y-%m-%dT%H:%M:%S%.f", time_unit="us", strict=False)
-    instant = local.dt.replace_time_zone(zone, ambiguous="null", non_existent="null").dt.convert_time_zone("UTC")
+    local = sound.set(sound.str.ends_with("Z") | (sound == ""), None)
+    instant = instants(local, pl.repeat(zone, len(local), eager=True))
     text = instant.dt.to_string("%Y-%m-%dT%H:%M:%S%.6fZ").str.replace(".000000", "", literal=True)
-    message = pl.format(
-        "'{}' is skipped or doubled when the clocks change in {}. Add its offset.", "value", pl.lit(zone)
-    )
-    unclear = local.is_not_null() & instant.is_null()
-    return _with_faults(replace(cleaned, values=text.fill_null(cleaned.values)), unclear, "unclear_local_time", message)
+    unclear, message = local.is_not_null() & instant.is_null(), pl.format(MESSAGE, "value", pl.lit(zone))
+    return _with_faults(replace(cleaned, values=text.fill_null(cleaned.values)), unclear, UNCLEAR, message)
 
 
 def _with_faults(cleaned: Cleaned, faulty: pl.Series, code: str, message: pl.Expr) -> Cleaned:

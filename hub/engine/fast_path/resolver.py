@@ -4,18 +4,26 @@ It rejects nothing. A row in any doubt goes to the input table, where the rules 
 """
 
 from collections.abc import Mapping
+from dataclasses import dataclass
 
 import polars as pl
 
-from hub.db.side_connection import side_connection
-from hub.db.statements import Statements
 from hub.engine.fast_path.targets import Targets
 from hub.engine.input_table import InputTable
 from hub.engine.state import Run
+from hub.engine.zone_offsets import instants
 from hub.schema.entities import Entity
 from hub.schema.fields import Field
 
-statements = Statements(__file__)
+
+@dataclass(frozen=True)
+class Resolved:
+    stored: pl.DataFrame
+    """The stored form of each reference and time, by field."""
+    sites: dict[str, pl.Series]
+    """For each reference, the site that all its targets are at."""
+    is_sure: pl.Series
+    """The rows in which each of them could be worked out."""
 
 
 class Resolver:
@@ -28,8 +36,8 @@ class Resolver:
     def is_outdated(self) -> bool:
         return any(targets.is_used and targets.may_change for targets in self._targets.values())
 
-    def resolve(self, values: pl.DataFrame) -> tuple[pl.DataFrame, pl.Series] | None:
-        """The stored form of each reference and time, by field, and which rows are beyond doubt."""
+    def resolve(self, values: pl.DataFrame) -> Resolved | None:
+        """None if the batch may change a record that the rows refer to."""
         sent = [field for field in self.entity.columns if field.name in values.columns]
         references = [field for field in sent if field.target]
         if any(self._targets[field.name].may_change for field in references):
@@ -44,30 +52,12 @@ class Resolver:
             if of_site is not None:
                 zones = of_site["zone"].cast(pl.String).fill_null(self.run.configuration.location.time_zone)
                 zones = zones.set(site.is_null(), None)
-            stored |= {name: _instants(values[name], zones) for name in times}
+            stored |= {name: instants(values[name], zones) for name in times}
         is_sure = pl.repeat(True, values.height, eager=True)
         for name, column in stored.items():
             is_sure &= column.is_not_null() | (values[name].fill_null("") == "")
-        if self.entity.in_order and set(self.entity.in_order) <= stored.keys():
-            first, second = (stored[name] for name in self.entity.in_order)
-            is_sure &= (first <= second).fill_null(True)
-        if (listed := self.entity.at_same_site) in found:
-            is_sure &= stored[listed].is_null() | (found[listed]["site"] == site).fill_null(False)
-        return pl.DataFrame(stored), is_sure
+        return Resolved(pl.DataFrame(stored), {name: targets["site"] for name, targets in found.items()}, is_sure)
 
 
 def _stored_ids(field: Field, ids: pl.Series) -> pl.Series:
     return "{" + ids + "}" if field.many else ids
-
-
-def _instants(cells: pl.Series, zones: pl.Series) -> pl.Series:
-    """Null near a change of the clocks. The database gives the offsets, so that only its zone rules count."""
-    clock = cells.str.strip_suffix("Z").str.to_datetime("%Y-%m-%dT%H:%M:%S%.f", time_unit="us", strict=False)
-    is_utc = cells.str.ends_with("Z")
-    days = pl.DataFrame({"zone": zones, "day": clock.dt.date().cast(pl.Int32)})
-    asked = days.filter(~is_utc).drop_nulls().unique()
-    lists = {name: asked[name].cast(pl.String).str.join(",").item() for name in asked.columns}
-    [(offsets,)] = side_connection().execute(statements.compose("steady_offsets").as_bytes(), lists)
-    known = asked.with_columns(offset=pl.Series(offsets, dtype=pl.Int64))
-    seconds = days.join(known, on=asked.columns, how="left", maintain_order="left")["offset"].set(is_utc, 0)
-    return (clock - (seconds * 1_000_000).cast(pl.Duration("us"))).dt.replace_time_zone("UTC")

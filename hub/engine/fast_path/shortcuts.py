@@ -3,7 +3,7 @@
 A row is dropped if its fingerprint is that of the row which last wrote its record.
 A sound row with a new key is copied straight into the entity's table.
 Both assume that no key repeats, and that the batch leaves alone what the rows refer to. If that turns out to be
-wrong, the batch starts over without them.
+wrong, the batch starts over without them. Neither is taken unless every rule in force has its counterpart.
 """
 
 import zlib
@@ -15,11 +15,11 @@ import psycopg
 from psycopg.sql import SQL, Composed, Identifier
 
 from hub.db.statements import database, execute
-from hub.engine import apply
+from hub.engine import apply, rules
 from hub.engine.attributes import attributes_as_json
 from hub.engine.check import find_stored, no_key_repeats
 from hub.engine.effects import Effects
-from hub.engine.fast_path import StartOver
+from hub.engine.fast_path import StartOver, counterparts
 from hub.engine.fast_path.resolver import Resolver
 from hub.engine.fast_path.targets import MAX_TARGETS, Targets
 from hub.engine.input_table import MAX_KEY_HASHES, InputTable
@@ -54,9 +54,11 @@ class Shortcuts:
         self.run = run
         self.table = table
         self.entity = entity = table.entity
-        has_times = any(field.kind == "datetime" for field in entity.declared)
+        self._rules = rules.in_force(entity)
+        # A declared time or reference is not stored as it is sent, and only typed columns are resolved here.
+        is_stored_as_sent = not any(field.kind in ("datetime", "reference") for field in entity.declared)
         # Certification reads a domain's input table, unchanged rows too.
-        self.fingerprints = not (entity.is_certified or has_times)
+        self.fingerprints = not entity.is_certified and is_stored_as_sent and counterparts.all_have_one(self._rules)
         self.is_open = self.fingerprints and are_allowed
         self._are_allowed = are_allowed
         self.created = self.skipped = 0
@@ -72,18 +74,19 @@ class Shortcuts:
         is_worth_it = not self.entity.references or (self._are_allowed and cells >= SKIP_FROM_CELLS)
         if not (is_worth_it and (resolution := self._resolver.resolve(values))):
             return values
-        resolved, is_sure = resolution
-        is_plain = ~pl.col("row").is_in(rejected.implode()) & is_sure
+        resolved = resolution.stored
+        is_plain = ~pl.col("row").is_in(rejected.implode()) & resolution.is_sure
         for control in {"operation", "new_key"}.intersection(values.columns):
             is_plain &= pl.col(control).is_null()
         values = values.with_columns(fingerprint=pl.when(is_plain).then(_fingerprints(values, resolved)))
         if not is_open or cells < CREATE_FROM_CELLS or (cells < SKIP_FROM_CELLS and self.table.had_records):
             return values
-        taken = self._unchanged(values["fingerprint"])
+        verdict = counterparts.judge(self._rules, counterparts.Rows(values, resolution, may_create))
+        taken = self._unchanged(values["fingerprint"]) & verdict.as_unchanged
         self.skipped += int(taken.sum())
         # Where most rows are known, the others are too few to be worth reading the stored keys.
-        if may_create and not self._is_hooked and 2 * taken.sum() <= values.height:
-            is_new = self._new(values)
+        if verdict.as_new is not False and not self._is_hooked and 2 * taken.sum() <= values.height:
+            is_new = self._new(values) & verdict.as_new
             self._create(values.with_columns(resolved).filter(is_new), resolved.columns)
             taken |= is_new
         return values.filter(~taken)
@@ -137,11 +140,8 @@ class Shortcuts:
         return sent.eq_missing(nearest)
 
     def _new(self, values: pl.DataFrame) -> pl.Series:
-        """The sound rows that have all that a record needs, and a key that none has."""
+        """The sound rows with a key that no record has."""
         is_new = values["fingerprint"].is_not_null()
-        for field in self.entity.fields:
-            if field.required:
-                is_new &= field.name in values.columns and values[field.name].fill_null("") != ""
         if not self.table.had_records:
             return is_new
         return is_new & (len(self._stored_fingerprints) < MAX_TARGETS and self._own.lacks(values["key"]))

@@ -2,10 +2,14 @@
 
 import json
 import random
+from collections import Counter
 
 import pytest
+from psycopg.sql import SQL
 
-from hub.models import Event, Site
+from hub.engine import rules
+from hub.engine.fast_path.shortcuts import Shortcuts
+from hub.models import Contribution, Event, Site
 from tests.hub.engine.helpers import changes, counts, document
 
 
@@ -17,6 +21,21 @@ def small_chunks(monkeypatch):
         monkeypatch.setattr("uploads.readers.text.BLOCK_BYTES", block_bytes)
 
     return from_cells
+
+
+@pytest.fixture
+def taken(monkeypatch):
+    """How many rows have taken each shortcut, by entity."""
+    rows, finish = Counter(), Shortcuts.finish
+
+    def counting(shortcuts):
+        effects = finish(shortcuts)
+        rows[shortcuts.entity.name, "created"] += shortcuts.created
+        rows[shortcuts.entity.name, "skipped"] += shortcuts.skipped
+        return effects
+
+    monkeypatch.setattr(Shortcuts, "finish", counting)
+    return rows
 
 
 def random_file(chance):
@@ -100,15 +119,17 @@ def random_estate(chance):
 
 
 @pytest.mark.parametrize("seed", range(4))
-def test_the_shortcuts_change_no_reference_or_time(upload, records, new_location, small_chunks, monkeypatch, seed):
+def test_the_shortcuts_change_no_reference_or_time(
+    upload, records, new_location, small_chunks, monkeypatch, taken, seed
+):
     monkeypatch.setattr("hub.engine.fast_path.targets.BLOCK_ROWS", 5)
 
     def outcome(from_cells):
         small_chunks(from_cells, block_bytes=1500)
         location, chance, reports = new_location(), random.Random(seed), []
-        for _ in range(3):
+        for turn in range(3):
             files = list(random_estate(chance).items())
-            if chance.random() < 0.3:
+            if turn == seed:
                 chance.shuffle(files)
                 reports.append(upload("estate.json", json.dumps(dict(files)), location=location))
             else:
@@ -116,7 +137,11 @@ def test_the_shortcuts_change_no_reference_or_time(upload, records, new_location
         stored = [records(entity, location) for entity in ("site", "source", "event", "user")]
         return [(r["status"], r["counts"], r["messages"], changes(r)) for r in reports], stored
 
-    assert outcome(from_cells=0) == outcome(from_cells=10**9)
+    by_the_plan = outcome(from_cells=10**9)
+    assert not taken.total()
+    assert outcome(from_cells=0) == by_the_plan
+    assert {entity for entity, _ in +taken} >= {"event", "user"}
+    assert {shortcut for _, shortcut in +taken} == {"created", "skipped"}
 
 
 def test_the_same_row_is_not_skipped_once_it_means_something_else(upload, records, small_chunks, location):
@@ -143,3 +168,56 @@ def test_rows_that_come_before_a_change_to_their_site_see_that_change(upload, sm
     events, sites = [{"key": "E", "site": "A", "start": "2026-07-01 08:00"}], [{"key": "A", "time_zone": "UTC"}]
     upload("estate.json", document(events=events, sites=sites))
     assert Event.objects.of(location).get().start.hour == 8
+
+
+class NoShops(rules.Rule):
+    def breaches(self, row):
+        is_shop = SQL("{} = 'Shop'").format(row.planned(row.entity.field["name"]))
+        yield rules.Breach("name", "no_shops", is_shop, "No shops.")
+
+
+def test_a_rule_without_a_counterpart_is_never_skipped(upload, small_chunks, taken, monkeypatch):
+    small_chunks(0)
+    stored = "key,name\nA,Shop\nB,Depot\n"
+    upload("sites.csv", stored)
+    assert +taken == {("site", "created"): 2}
+    usual = rules.in_force
+    monkeypatch.setattr(rules, "in_force", lambda entity: [*usual(entity), NoShops()])
+    report = upload("sites.csv", stored + "C,Shop\nD,Depot\n")
+    assert counts(report, "site") == {"created": 1, "unchanged": 1, "rejected": 2}
+    assert taken.total() == 2
+
+
+@pytest.mark.parametrize(
+    ("zone", "local", "in_utc"),
+    [
+        ("Europe/Brussels", "2026-03-29 01:59", "2026-03-29T00:59"),
+        ("Europe/Brussels", "2026-03-29 02:30", None),
+        ("Europe/Brussels", "2026-10-25 02:00", None),
+        ("Europe/Brussels", "2026-10-25 03:00", "2026-10-25T02:00"),
+        ("Australia/Lord_Howe", "2026-04-05 01:45", None),
+        ("America/New_York", "2140-07-01 08:00", "2140-07-01T12:00"),
+    ],
+)
+def test_every_road_reads_a_local_time_alike(configure, upload, location, small_chunks, taken, zone, local, in_utc):
+    domain = '[domains.visit]\nmatch = "key"\nfields = { at = { kind = "datetime" } }\npublishers = { crm = {} }'
+    configure(f'[location]\ntime_zone = "{zone}"\n{domain}')
+    upload("sites.csv", f"key,opened\nA,{local}\n")
+    reports = [upload("events.csv", f"key,site,start\nPlanned,A,{local}\n")]
+    small_chunks(0)
+    reports += [
+        upload("events.csv", f"key,site,start\nCopied,A,{local}\n"),
+        upload("visit.csv", f"key,at\nV,{local}\n"),
+    ]
+    (converted,) = configure('[entities.site.attributes]\nopened = { kind = "datetime" }').batches
+    if in_utc is None:
+        codes = [report["messages"][0]["code"] for report in reports] + [converted.messages.get().code]
+        assert codes == ["unclear_local_time"] * 4
+        return
+    assert taken["event", "created"] == 1
+    stored = [event.start.isoformat() for event in Event.objects.of(location)]
+    stored += [
+        Contribution.objects.of(location).get().attributes["at"],
+        Site.objects.of(location).get().attributes["opened"],
+    ]
+    assert [time[:16] for time in stored] == [in_utc] * 4

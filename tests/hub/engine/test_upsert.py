@@ -84,7 +84,7 @@ def test_a_faulty_repeat_rejects_its_sound_twin(upload):
 def test_strict_applies_nothing_and_keeps_the_report(upload, records):
     report = upload("sites.csv", "key,country\nA,BE\nB,Belgum\n", strict=True)
     assert report["status"] == "failed"
-    assert counts(report, "site") == {"unchanged": 1, "rejected": 1}
+    assert counts(report, "site") == {"not_applied": 1, "rejected": 1}
     assert faults(report) == [(3, "country", "unknown_code")]
     assert records("site") == {}
 
@@ -108,10 +108,10 @@ def test_an_end_is_checked_against_the_stored_start(upload):
 @pytest.mark.parametrize(
     ("zone", "start", "outcome"),
     [
-        ("Europe/Brussels", "2026-03-29 02:30", "skipped_time"),
-        ("Europe/Brussels", "2026-10-25 02:00", "doubled_time"),
-        ("Europe/Brussels", "2026-10-25 02:59", "doubled_time"),
-        ("Australia/Lord_Howe", "2026-04-05 01:45", "doubled_time"),
+        ("Europe/Brussels", "2026-03-29 02:30", "unclear_local_time"),
+        ("Europe/Brussels", "2026-10-25 02:00", "unclear_local_time"),
+        ("Europe/Brussels", "2026-10-25 02:59", "unclear_local_time"),
+        ("Australia/Lord_Howe", "2026-04-05 01:45", "unclear_local_time"),
         ("Europe/Brussels", "2026-10-25 03:00", "2026-10-25T02:00:00+00:00"),
         ("Europe/Brussels", "2026-10-25 01:59", "2026-10-24T23:59:00+00:00"),
         ("Europe/Brussels", "2026-10-25T02:30+02:00", "2026-10-25T00:30:00+00:00"),

@@ -1,2 +1,0 @@
--- The clock never shows this local time.
-({instant} AT TIME ZONE times.zone <> {local})
