@@ -64,7 +64,8 @@ def previewed_changes(
                     )
     rows = PreviewedChange.objects.of(batch.location).filter(wanted, position__gt=last if section else 0)
     for row in (rows.filter(operation=operation) if operation else rows).order_by("position")[:limit]:
-        change = shown_change(entities[row.entity], row.key, row.operation, row.publisher, row.before, row.after)
+        entity = entities[row.entity].input if row.operation in ("link", "request") else entities[row.entity]
+        change = shown_change(entity, row.key, row.operation, row.publisher, row.before, row.after)
         yield f"1-{row.position}", change
 
 

@@ -1,14 +1,15 @@
 """A location's configuration: one versioned document. `hub.upkeep.configure` changes it."""
 
 import tomllib
+from dataclasses import replace
 from functools import cached_property, lru_cache
-from typing import Annotated, Literal, Self
+from typing import Annotated, Any, Literal, Self
 from zoneinfo import ZoneInfo
 
 import pydantic
 from django.conf import settings
 from django.utils.module_loading import import_string
-from pydantic import AfterValidator, PrivateAttr, model_validator
+from pydantic import AfterValidator, PrivateAttr, ValidationInfo, field_validator, model_validator
 
 from hub.config.domains import Domain, describe_domain
 from hub.config.entities import (
@@ -18,6 +19,7 @@ from hub.config.entities import (
     with_distinct_names,
     with_known_targets,
 )
+from hub.config.mastered import with_entity_fields
 from hub.config.stored import UnusableConfiguration, load_stored
 from hub.errors import unknown
 from hub.models import ConfigurationVersion, Location
@@ -99,9 +101,10 @@ class Configuration(Section):
     @cached_property
     def all_entities(self) -> dict[str, Entity]:
         """The built-in entities, the location's own and its domains, in processing order."""
+        plain = {entity.name: entity for entity in describe_entities(self.entities, self.all_lists)}
         described = [
-            *describe_entities(self.entities, self.all_lists),
-            *(describe_domain(name, domain, self.all_lists) for name, domain in self.domains.items()),
+            *(replace(entity, is_mastered=name in self.domains) for name, entity in plain.items()),
+            *(describe_domain(name, each, self.all_lists) for name, each in self.domains.items() if name not in plain),
         ]
         stated = [name for sections in (self.entities, self.domains) for name in sections if sections[name].plural]
         return in_processing_order(with_known_targets(with_distinct_names(described, stated)))
@@ -109,8 +112,7 @@ class Configuration(Section):
     @cached_property
     def all_lists(self) -> dict[str, Codes]:
         """A list with the name `energy_type` adds to that built-in list. One with any other name stands alone."""
-        energy_types = ENERGY_TYPES | labelled(self.lists.get("energy_type", []))
-        return {**BUILT_IN_LISTS, **self.lists, "energy_type": energy_types}
+        return _with_built_in(self.lists)
 
     @cached_property
     def all_jobs(self) -> dict[str, Job]:
@@ -154,6 +156,14 @@ class Configuration(Section):
         """The job for a batch of this entity when the caller names none."""
         return next((name for name in self.all_jobs if entity in self.entities_of(name)), DEFAULT)
 
+    @field_validator("domains", mode="before")
+    @classmethod
+    def _give_mastered_entities_their_fields(cls, sections: Any, given: ValidationInfo) -> Any:
+        if not isinstance(sections, dict):
+            return sections
+        entities = describe_entities(given.data.get("entities", {}), _with_built_in(given.data.get("lists", {})))
+        return with_entity_fields(sections, {entity.name: entity for entity in entities})
+
     @model_validator(mode="after")
     def _check_across_sections(self) -> Self:
         for entity in self.all_entities.values():
@@ -172,6 +182,10 @@ class Configuration(Section):
             if continuous.job not in self.all_jobs:
                 raise ValueError(f"continuous load '{name}': {unknown('job', continuous.job, self.all_jobs).message}")
         return self
+
+
+def _with_built_in(lists: dict[str, Codes]) -> dict[str, Codes]:
+    return {**BUILT_IN_LISTS, **lists, "energy_type": ENERGY_TYPES | labelled(lists.get("energy_type", []))}
 
 
 def _check_field_names(entity: Entity) -> None:

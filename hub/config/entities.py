@@ -95,7 +95,9 @@ def with_known_targets(entities: Sequence[Entity]) -> list[Entity]:
             return field
         if field.target not in named:
             raise ValueError(f"{entity.name}.{field.name}: {unknown('entity or domain', field.target, named).message}")
-        return replace(field, to_domain=named[field.target].is_certified)
+        target = named[field.target]
+        to_domain = target.is_certified or (target.is_mastered and entity.is_certified)
+        return replace(field, to_domain=to_domain, to_mastered=target.is_mastered)
 
     return [replace(entity, fields=tuple(checked(entity, field) for field in entity.fields)) for entity in entities]
 

@@ -35,12 +35,14 @@ def declarations_changed(location: Location, old: Configuration, new: Configurat
         # A new date order or decimal mark may settle what was set aside.
         kinds: dict[str, str | None] = {
             field.name: earlier[field.name].kind if field.name in earlier else None
-            for field, names in _holders(entity, owned(location, entity, "stored")).items()
+            for field, names in _holders(entity, owned(location, entity.input, "stored")).items()
             if field.name in changed or names != [field.name]
         }
         if kinds:
             # A domain's conversion is part of its new certification, which has no undo.
-            conversion = Conversion(entity=entity.name, earlier_kinds=kinds, upkeep=True, final=entity.is_certified)
+            conversion = Conversion(
+                entity=entity.name, earlier_kinds=kinds, upkeep=True, final=entity.input.is_certified
+            )
             batches.append(_submit(location, new, conversion, actor))
     return batches
 
@@ -73,10 +75,10 @@ def stage(run: Run, staging: Staging) -> Effects:
 
     conversion = Conversion.of(run.load)
     entity, kinds = run.configuration.entity(conversion.entity), conversion.earlier_kinds
-    among, effects = owned(run.location, entity, "stored"), Effects()
+    among, effects = owned(run.location, entity.input, "stored"), Effects()
     for field, names in _holders(entity, among).items():
         if field.name in kinds:
-            effects += convert(run, entity, field, names, among, kinds[field.name])
+            effects += convert(run, entity.input, field, names, among, kinds[field.name])
     rows = entity.model.objects.of(run.location).filter(**entity.scope).count()
     return effects + Effects.counted(entity.name, rows=rows, updated=run.batch.changes.count())
 
@@ -85,7 +87,7 @@ def convert_restored(run: Run, undone: Batch, taken_back: Effects) -> Effects:
     """An undo can bring back values from before their declaration."""
     effects = Effects()
     for entity in run.entities.values():
-        if entity.name in taken_back.written and entity.declared and not entity.is_certified:
+        if entity.name in taken_back.written and entity.declared and not entity.input.is_certified:
             from hub.conversion.convert import convert  # With Polars, which other undos do without.
 
             touched = taken_back.touched(run.batch, entity)
@@ -106,7 +108,7 @@ def _bearing_on(field: Field | None) -> dict[str, Any] | None:
 
 def _holders(entity: Entity, among: Composable) -> dict[Field, list[str]]:
     """The stored attributes that hold values for each declared field, those with the best claim first."""
-    stored = [name for (name,) in statements.run("stored_names", table=Identifier(entity.table), among=among)]
+    stored = [name for (name,) in statements.run("stored_names", table=Identifier(entity.input.table), among=among)]
     holders = {
         field: [
             *(name for name in stored if name == field.name),

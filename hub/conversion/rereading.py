@@ -82,7 +82,7 @@ class Reading:
 
     def _needed(self, stored: pl.DataFrame) -> pl.DataFrame:
         """Certification cleans a domain's values itself, but cannot know what their file settled."""
-        if not self.entity.is_certified or self.holder != self.field.name:
+        if self.entity.is_mastered or not self.entity.is_certified or self.holder != self.field.name:
             return stored
         faults = clean(self.field, stored["text"], Conventions(dots_may_group=True, tentative=True)).faults
         return stored[faults.filter(pl.col("code").is_in(AMBIGUOUS))["row"]]
@@ -120,7 +120,7 @@ class Reading:
         cleaned = clean(self.field, texts, conventions)
         if self.field.kind == "datetime" and not self.field.many:
             cleaned = in_utc(cleaned, zone)
-        if self.entity.is_certified:
+        if self.entity.is_certified and not self.entity.is_mastered:
             # A malformed value stays in its field, as it would have on arrival.
             return replace(cleaned, faults=cleaned.faults.filter(pl.col("code").is_in(DAMAGED)))
         return cleaned

@@ -81,6 +81,8 @@ def _resolve(run: Run, table: InputTable, field: Field, target: Entity, targets:
 
 def settle_repeats(run: Run, table: InputTable) -> int:
     """Leave one row for each key, or reject all its rows. Gives the number of rows that were dropped as repeats."""
+    if table.repeats == "none":
+        return 0
     if table.repeats == "combine" and "new_key" in table.sent:
         _follow_renames(run, table)
     elif table.copied < 2 or no_key_repeats(table):

@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import polars as pl
 
+from hub.config.domains import HUB
 from hub.engine.local_times import MESSAGE, UNCLEAR
 from hub.engine.state import Run
 from hub.engine.zone_offsets import instants
@@ -20,7 +21,7 @@ LEVEL = pl.when(pl.col("code").is_in(DAMAGED)).then(pl.lit("error")).otherwise(p
 
 def with_publisher(run: Run, entity: Entity, cells: pl.DataFrame) -> pl.DataFrame:
     domain = run.configuration.domains[entity.name]
-    of_load = run.load.publisher or domain.implied_publisher or ""
+    of_load = run.load.publisher or (HUB if entity.is_mastered else domain.implied_publisher) or ""
     if "publisher" not in cells.columns:
         domain.publisher(of_load)
         return cells.with_columns(publisher=pl.lit(of_load))
@@ -31,8 +32,8 @@ def with_publisher(run: Run, entity: Entity, cells: pl.DataFrame) -> pl.DataFram
 def conformed(run: Run, entity: Entity, field: Field, cleaned: Cleaned) -> Cleaned:
     if field is PUBLISHER:
         return _of_known_publishers(run, entity, cleaned)
-    if field.kind == "datetime" and not field.many:
-        # A domain has no site, so its local times are the location's.
+    if field.kind == "datetime" and not (field.many or entity.is_mastered):
+        # A domain has no site, so its local times are the location's. A mastered record's are read as it is written.
         return in_utc(cleaned, run.configuration.location.time_zone)
     return cleaned
 

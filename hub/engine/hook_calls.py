@@ -11,6 +11,7 @@ from psycopg.sql import SQL, Composable, Identifier
 from hub.db.statements import commas, database, execute
 from hub.engine.failures import is_transient
 from hub.engine.input_table import InputTable
+from hub.engine.objections import reject_objected
 from hub.engine.plan import Plan
 from hub.engine.state import Run, hashed_joins
 from hub.errors import Refused
@@ -43,6 +44,7 @@ class HookCalls:
 
     def before(self, plan: Plan, table: InputTable | None = None, level: str = "error") -> bool:
         """Call the before-hooks, and say whether they changed any row of `table`. Without one, they only reject."""
+        self.rejected |= reject_objected(self.run, self.entity, plan.name, level)
         if not self._planned_as("before"):
             return False
         edits = None

@@ -9,7 +9,8 @@ from hub.db.statements import Statements, commas
 from hub.schema.entities import Entity
 from hub.schema.fields import Field
 
-Repeats = Literal["reject", "last", "combine"]
+Repeats = Literal["reject", "last", "combine", "none"]
+"""What becomes of the rows of one key. With "none", the input is known to have each key once."""
 
 PART_SHIFT = 40
 """A row's number is its part, shifted by this many bits, plus its position in the part."""

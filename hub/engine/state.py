@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field
-from typing import Any, ClassVar
+from typing import Any, ClassVar, NamedTuple
 
 from psycopg.sql import Composable, Identifier
 
@@ -38,6 +38,22 @@ class Journal:
         self._phase, self._since = next_phase, now
 
 
+class Objection(NamedTuple):
+    """Why a publisher's row cannot be applied; see `hub.engine.objections`."""
+
+    entity: str
+    publisher: str | None
+    key: str | None
+    field: str | None
+    value: str | None
+    code: str
+    message: str
+
+    @property
+    def row(self) -> tuple[str | None, ...]:
+        return self.entity, self.publisher, self.key
+
+
 @dataclass(frozen=True)
 class Run:
     """The batch and its configuration, with the means to run SQL and to write to the journal."""
@@ -49,6 +65,8 @@ class Run:
     configuration: Configuration
     journal: Journal
     copier: Copier = field(default_factory=Copier)
+    objections: tuple[Objection, ...] = ()
+    """Those of earlier attempts at this batch."""
 
     @property
     def load(self) -> Load:

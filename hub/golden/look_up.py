@@ -1,6 +1,6 @@
 """Finds what the key in a reference names."""
 
-from psycopg.sql import Composable, Literal
+from psycopg.sql import Composable, Identifier, Literal
 
 from hub.golden.scope import Scope, shared_statements
 
@@ -17,6 +17,7 @@ def look_up(target: Scope, sender: Composable, key: Composable) -> Composable:
         history=Literal(target.entity.history_name),
         is_mastered=Literal(target.entity.is_mastered),
         default_publisher=Literal(target.domain.default_publisher),
+        records=Identifier(target.configuration.all_entities[target.name].table),
         sender=sender,
         key=key,
     )

@@ -35,6 +35,9 @@ def _bearing_on(configuration: Configuration, name: str) -> list[Any]:
     return [
         domain.model_dump(exclude={"fields": {"__all__": {"help"}}}),
         configuration.location,
-        [field.codes for field in configuration.all_entities[name].declared],
+        [
+            (field.codes, field.min, field.max, field.pattern, field.to_domain)
+            for field in configuration.all_entities[name].input.declared
+        ],
         [(target.default_publisher, target.channels) for target in targets],
     ]

@@ -79,5 +79,5 @@ class Scope:
         self, statements: Statements, name: str, values: Mapping[str, Any] | None = None, /, **parts: Composable
     ) -> Any:
         own = {"location": self.location.pk, "domain": self.name, "fields": list(self.domain.fields)}
-        own["history"] = self.entity.history_name
+        own |= {"history": self.entity.history_name, "is_mastered": self.entity.is_mastered}
         return statements.run(name, {**own, **(values or {})}, **parts)

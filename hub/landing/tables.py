@@ -70,8 +70,11 @@ def refresh_tables(location: Location, configuration: Configuration) -> None:
             found = Relation(None, [])
         _refresh_columns(table, entity, found.columns)
         arguments = [str(location.pk), entity.name]
-        if entity.keyed_by_publisher:
-            arguments += ["domain", *sorted(configuration.domains[entity.name].publishers)]
+        if entity.input.keyed_by_publisher:
+            arguments += [
+                "mastered" if entity.is_mastered else "domain",
+                *sorted(configuration.domains[entity.name].publishers),
+            ]
         trigger = SQL(
             "CREATE OR REPLACE TRIGGER admit AFTER INSERT ON {} REFERENCING NEW TABLE AS arrived"
             " FOR EACH STATEMENT EXECUTE FUNCTION assay_admit_rows({})"

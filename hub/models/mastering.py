@@ -1,6 +1,7 @@
 """What ties a mastered entity's records to their golden records, and other records to those."""
 
 from django.contrib.postgres.fields import ArrayField
+from django.contrib.postgres.indexes import BrinIndex
 from django.db import models
 from django.db.models import Q
 
@@ -38,6 +39,9 @@ class Naming(Scoped):
     batch_id = models.BigIntegerField()
     link_ids = ArrayField(models.BigIntegerField(), null=True, help_text="Named by a publisher's key.")
     golden_ids = ArrayField(models.BigIntegerField(), null=True, help_text="Named by a record's own key.")
+
+    class Meta:
+        indexes = [BrinIndex(fields=["batch_id"], name="naming_of_batch")]
 
 
 class WaitingRow(Scoped):

@@ -9,7 +9,7 @@ changes that come from no input table; `applied(run)`, called after the last ste
 """
 
 import logging
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from contextlib import closing
 from functools import partial
 from importlib import import_module
@@ -28,10 +28,11 @@ from hub.engine.effects import Effects
 from hub.engine.failures import is_transient
 from hub.engine.fast_path import StartOver
 from hub.engine.input_table import InputTable
+from hub.engine.objections import Objected
 from hub.engine.outcome import Outcome, count_rejected, decide, failed, write_report
 from hub.engine.rollback_spool import Kept
 from hub.engine.staging import Staging
-from hub.engine.state import Journal, Run
+from hub.engine.state import Journal, Objection, Run
 from hub.engine.twins import note_twins
 from hub.errors import Refused
 from hub.models import Batch
@@ -44,10 +45,17 @@ def run_batch(batch: Batch, progress: Callable[[dict[str, Any]], None]) -> None:
     """Write the batch's data and result. If this raises, the turn is rolled back and the batch has not ended."""
     input_module = import_module(settings.ASSAY_INPUTS[batch.load.kind])
     configuration = get_configuration(batch.location)
-    try:
-        result = _work(Run(batch, configuration, Journal(progress)), input_module, takes_shortcuts=True)
-    except StartOver:
-        result = _work(Run(batch, configuration, Journal(progress)), input_module, takes_shortcuts=False)
+    result, takes_shortcuts, objections = None, True, tuple[Objection, ...]()
+    while result is None:
+        run = Run(batch, configuration, Journal(progress), objections=objections)
+        try:
+            result = _work(run, input_module, takes_shortcuts)
+        except Objected as objected:
+            objections += tuple(objected.objections)
+        except StartOver:
+            if not takes_shortcuts:
+                raise
+            takes_shortcuts = False
     # Last, because the lock on this row stalls the connection that reports progress. A cancel that
     # arrived between two statements has set only the flag.
     if not Batch.unscoped.filter(pk=batch.pk, cancel_requested=False).update(**result):
@@ -91,7 +99,7 @@ def _attempt(run: Run, step: Callable[[], Effects], may_start_over: bool) -> Eff
             finally:
                 run.flush()
         except Exception as error:
-            if is_transient(error) or isinstance(error, StartOver):
+            if is_transient(error) or isinstance(error, StartOver | Objected):
                 raise
             if may_start_over and isinstance(error, UniqueViolation):
                 raise StartOver from error
@@ -110,7 +118,7 @@ def _stage(run: Run, input_module: ModuleType, staging: Staging) -> Effects:
     return of_input + staging.finish() + staging.counted()
 
 
-def _apply(run: Run, input_module: ModuleType, tables: Mapping[str, InputTable], effects: Effects) -> Effects:
+def _apply(run: Run, input_module: ModuleType, tables: dict[str, InputTable], effects: Effects) -> Effects:
     writers = input_module.writers(run) if hasattr(input_module, "writers") else []
     effects = write_in_order(run, tables, writers, effects) + count_rejected(run, tables)
     for table in tables.values():

@@ -1,39 +1,62 @@
 """The order in which a batch writes: each entity after those that it refers to, then the deletes the other way round.
 
-A domain is certified in its place in that order, so what comes later can refer to its golden records.
+A domain is certified in its place in that order, so what comes later can refer to its golden records. A mastered
+entity is a domain whose golden records are then written to the entity's own table.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 
+from hub.config.mastered import may_wait
 from hub.engine.effects import Effects
 from hub.engine.input_table import InputTable
 from hub.engine.state import Run
 from hub.engine.upsert import Upsert, Writer
 from hub.golden.tasks import bears_on_domains
+from hub.mastering.following import follow, followers
+from hub.mastering.own_keys import prepare_own_rows, warn_of_own_rows
+from hub.mastering.projection import Projection
+from hub.mastering.referring_rows import ReferringRows
+from hub.schema.entities import Entity
 
 
-def write_in_order(run: Run, tables: Mapping[str, InputTable], others: Sequence[Writer], effects: Effects) -> Effects:
+def write_in_order(run: Run, tables: dict[str, InputTable], others: Sequence[Writer], effects: Effects) -> Effects:
     """Write the input tables, and run the other writers. Adds to `effects`, which is what the batch has done so far."""
     certifier = None
     if bears_on_domains(run, tables):
-        from hub.golden.certification.run import Certifier  # With Polars, which a plain undo does without.
+        from hub.mastering.certification import MasteringCertifier  # With Polars, which a plain undo does without.
 
-        certifier = Certifier(run, tables)
+        certifier = MasteringCertifier(run, tables)
     deleting: list[Writer] = []
     for entity in run.queue_entities:
-        writers = [writer for writer in others if writer.entity.name == entity.name]
-        if entity.name in tables and tables[entity.name].copied:
-            writers.append(Upsert(run, tables[entity.name], tables))
-        for writer in writers:
-            effects += writer.write()
-        if entity.input.is_certified:
-            # Nothing refers to a contribution, so its delete need not wait.
-            for writer in writers:
-                effects += writer.delete()
-            if certifier:
-                certifier.certify(entity.name, effects)
-        else:
+        writers = [*(writer for writer in others if writer.entity.name == entity.name), *_upserts(run, entity, tables)]
+        written = sum((writer.write() for writer in writers), Effects())
+        if not entity.input.is_certified:
+            effects += written
             deleting += writers
+        elif certifier:
+            # Nothing refers to a contribution, so its delete need not wait.
+            written = sum((writer.delete() for writer in writers), written)
+            if entity.is_mastered:
+                written.field_changes.pop(entity.name, None)  # The report has those of the records.
+            effects += written
+            certifier.certify(entity.name, effects)
+            if entity.is_mastered:
+                deleting.append(projection := Projection(run, entity))
+                effects += projection.write()
+                warn_of_own_rows(run, tables.get(entity.name))
+        for target, referrers in followers(run, entity) if certifier else ():
+            effects += follow(run, target, referrers)
     for writer in reversed(deleting):
         effects += writer.delete()
     return effects + certifier.finish() if certifier else effects
+
+
+def _upserts(run: Run, entity: Entity, tables: dict[str, InputTable]) -> list[Writer]:
+    if may_wait(entity, run.configuration.all_entities):
+        return [ReferringRows(run, entity, tables)]
+    table = tables.get(entity.name)
+    if not (table and table.copied):
+        return []
+    if entity.is_mastered:
+        prepare_own_rows(run, table)
+    return [Upsert(run, table, tables)]

@@ -114,7 +114,10 @@ class Entity:
         if self.is_certified or not self.is_mastered:
             return self
         key, *others = self.fields
-        fields = (key, *(replace(field, column=None) for field in others))
+        fields = (
+            key,
+            *(replace(field, column=None, to_domain=field.to_domain or field.to_mastered) for field in others),
+        )
         shared = {"model": Contribution, "scope_column": "domain", "keyed_by_publisher": True, "is_certified": True}
         return replace(self, fields=fields, in_order=None, **shared)  # type: ignore[arg-type]
 

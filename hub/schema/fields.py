@@ -53,6 +53,8 @@ class Field:
     """The entity that a reference points at."""
     to_domain: bool = False
     """Whether that entity is a domain, so that the reference means a golden record."""
+    to_mastered: bool = False
+    """Whether that entity is mastered, so that the reference may be sent in a publisher's keys."""
     codes: Mapping[str, str] = field(default_factory=dict)
     """For the kind `code`: each stored code, with its label."""
     min: Decimal | str | None = None

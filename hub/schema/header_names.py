@@ -13,7 +13,7 @@ SET_ASIDE = "unconverted"
 
 
 def targets_of(entity: Entity) -> dict[str, Field]:
-    controls = (OPERATION, NEW_KEY, PUBLISHER) if entity.keyed_by_publisher else (OPERATION, NEW_KEY)
+    controls = (OPERATION, NEW_KEY, PUBLISHER) if entity.input.keyed_by_publisher else (OPERATION, NEW_KEY)
     return entity.field | {control.name: control for control in controls}
 
 

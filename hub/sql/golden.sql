@@ -68,6 +68,11 @@ BEGIN
     END;
 END $$;
 
+-- What users call a golden record: its id or, if it is a mastered record, its key.
+CREATE OR REPLACE FUNCTION hub_shown_id(golden bigint) RETURNS text LANGUAGE sql STABLE AS $$
+    SELECT coalesce((SELECT key FROM hub_masteredkey WHERE golden_id = golden), golden::text)
+$$;
+
 -- The link that a publisher's key names. A key that is in use comes before one that a renamed record had.
 CREATE OR REPLACE FUNCTION hub_link_named(location bigint, of_domain text, history text, sender text, sent text)
 RETURNS TABLE (link_id bigint, golden_id bigint) LANGUAGE sql STABLE AS $$
@@ -104,7 +109,9 @@ $$;
 -- Where a link stands, as a change shows it. The id of a previewed golden record will never exist.
 CREATE OR REPLACE FUNCTION hub_place(link hub_link, first_new bigint) RETURNS jsonb LANGUAGE sql STABLE AS $$
     SELECT jsonb_build_object(
-        'golden_id', CASE WHEN link.golden_id > first_new THEN 'new' ELSE link.golden_id::text END, 'cause', link.cause
+        'golden_id', CASE WHEN link.golden_id > first_new AND hub_shown_id(link.golden_id) = link.golden_id::text
+            THEN 'new' ELSE hub_shown_id(link.golden_id) END,
+        'cause', link.cause
     )
 $$;
 

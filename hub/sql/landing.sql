@@ -1,5 +1,5 @@
 -- Lets rows into a landing table only while their load is open. Its arguments: location, entity, then for a
--- domain the word 'domain' and the publishers that it accepts.
+-- domain the word 'domain', or 'mastered' if its rows need no publisher, and the publishers that it accepts.
 CREATE OR REPLACE FUNCTION assay_admit_rows() RETURNS trigger
 LANGUAGE plpgsql SECURITY DEFINER AS $$
 DECLARE
@@ -21,6 +21,7 @@ BEGIN
         PERFORM assay_require_job_takes(location, job, entity) FROM hub_stream WHERE load_id = load.id;
         CONTINUE WHEN TG_NARGS = 2;
         sender := coalesce(nullif(btrim(arrival.publisher), ''), nullif(load.publisher, ''));
+        CONTINUE WHEN sender IS NULL AND TG_ARGV[2] = 'mastered';
         IF sender IS NULL AND cardinality(publishers) <> 1 THEN
             PERFORM assay_refuse(400, 'missing_publisher', format(
                 'Rows of ''%s'' need a publisher. Name the system that sends them%s.',

@@ -17,6 +17,7 @@ from hub.conversion.input import declarations_changed, resume_conversions
 from hub.errors import Refused
 from hub.golden.reconfigure import domains_changed
 from hub.landing.provision import refresh
+from hub.mastering.adoption import adopt_records
 from hub.models import Batch, ConfigurationVersion, Location, Queue
 from hub.queues import continuous
 from hub.queues.queue import sync_queues
@@ -87,6 +88,7 @@ def configure(location: Location, text: str, actor: str, replace: bool = False) 
         sync_queues(location, old, new)
         continuous.sync(location, new)
         refresh(location)
+        adopt_records(location, old, new)
         batches = resume_conversions(location, new, actor)
         batches += declarations_changed(location, old, new, actor) + domains_changed(location, old, new, actor)
     return Configured(new.version, changed=True, batches=batches)

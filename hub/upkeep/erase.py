@@ -11,6 +11,7 @@ from django.utils.module_loading import import_string
 from hub.config.document import Configuration, get_configuration
 from hub.errors import NotFound, WrongState
 from hub.golden.erase import erase_golden, still_linked
+from hub.mastering.erase import a_link_of, erase_waiting, forget_keys
 from hub.models import Batch, Change, Location, Queue
 from hub.records.erasure import Erasure
 from hub.records.search import as_stored
@@ -35,12 +36,19 @@ def erase_record(location: Location, entity_name: str, key: str, publisher: str 
     with transaction.atomic():
         # The queue's lock keeps batches from writing the record or its history meanwhile.
         Queue.objects.of(location).select_for_update(no_key=True).get(name=configuration.queue_of[entity.name])
-        key = _key_meant(location, entity, as_stored(key), publisher)
-        names = [(key, publisher if entity.keyed_by_publisher else None)]
-        if entity.is_certified:
+        key = _key_meant(location, entity.input if publisher else entity, as_stored(key), publisher)
+        names = [(key, publisher if entity.input.keyed_by_publisher else None)]
+        links, erased = [], []
+        if entity.input.is_certified:
+            named = a_link_of(location, entity, key) if entity.is_mastered and not publisher else (key, publisher)
             # Other publishers describe the same person, under keys of their own.
-            names = [(link.key, link.publisher) for link in erase_golden(location, entity, key, publisher)] or names
-        erased = [_erase_named(location, configuration, entity, *name) for name in dict.fromkeys(names)]
+            links = erase_golden(location, entity, *named)
+            names = [(link.key, link.publisher) for link in links] or names
+        if entity.is_mastered:
+            # A record that was deleted before its entity was mastered has no links.
+            records = forget_keys(location, entity, links) if links or publisher else {key: None}
+            erased = [_erase_named(location, configuration, entity, own, None, ids) for own, ids in records.items()]
+        erased += [_erase_named(location, configuration, entity.input, *name) for name in dict.fromkeys(names)]
     keys, loads = (set().union(*each) for each in zip(*erased, strict=True))
     return Erased(entity.name, sorted(keys), sorted(loads))
 
@@ -62,16 +70,23 @@ def _key_meant(location: Location, entity: Entity, key: str, publisher: str | No
 
 
 def _erase_named(
-    location: Location, configuration: Configuration, entity: Entity, key: str, publisher: str | None
+    location: Location,
+    configuration: Configuration,
+    entity: Entity,
+    key: str,
+    publisher: str | None,
+    only: list[int] | None = None,
 ) -> tuple[set[str], set[int]]:
-    """Gives every key that the record had, and the loads that knew of it."""
+    """Gives every key that the record had, and the loads that knew of it. `only` has the ids that are meant."""
     created = records_named(location, entity, key, publisher)
+    created = {id: batch for id, batch in created.items() if only is None or id in only}
     if entity.is_certified:
         for id in still_linked(location, list(created)):
             del created[id]
-    _refuse_if_referred(location, configuration, entity, list(created))
+    else:
+        _refuse_if_referred(location, configuration, entity, list(created))
     stored = entity.records(location).filter(pk__in=created)
-    changes = Change.objects.of(location).filter(entity=entity.name, record_id__in=created)
+    changes = Change.objects.of(location).filter(entity=entity.history_name, record_id__in=created)
 
     last_use = dict(changes.values_list("key").annotate(Max("batch_id")))
     others = entity.records(location).filter(key__in={key, *last_use}).exclude(pk__in=created)
@@ -84,6 +99,7 @@ def _erase_named(
     batches = {*created.values(), *changes.values_list("batch_id", flat=True)}
     batches |= erase_from_reports(erasure, values, batches)
     loads = set(Batch.objects.of(location).filter(pk__in=batches).values_list("load_id", flat=True))
+    loads |= erase_waiting(erasure)
     for eraser in settings.ASSAY_ERASERS:
         loads.update(import_string(eraser)(erasure))
     changes.delete()

@@ -78,9 +78,7 @@ def _applied(
 ) -> Iterator[tuple[str, dict[str, Any]]]:
     """An entity's sections: records that the batch created, those with a row of history, links, golden records."""
     sections = [
-        (entity, kind)
-        for entity in entities.values()
-        for kind in ("created", "changed", *(golden.OPERATIONS if entity.is_certified else ()))
+        (entity, kind) for entity in entities.values() for kind in ("created", "changed", *golden.operations_of(entity))
     ]
     for number, (entity, kind) in enumerate(sections):
         if number < section or not limit or only not in (None, entity.name):
@@ -93,7 +91,7 @@ def _applied(
             changes = _changes(batch, entity, _created_ids(batch, entity, after, limit))
         elif kind in golden.OPERATIONS and operation in (None, kind):
             rows = golden.page_of_changes(batch, entity, kind, after, limit)
-            changes = [(id, shown_change(entity, *change)) for id, _, *change in rows]
+            changes = [(id, shown_change(entity.input, *change)) for id, _, *change in rows]
         for id, change in changes:
             limit -= 1
             yield f"{number}-{id}", change
@@ -124,21 +122,25 @@ def records_named(location: Location, entity: Entity, key: str, publisher: str |
     """The record with this key and those that had it when they were deleted: each id with the batch that made it."""
     named = Q(key=as_stored(key), **({"publisher": publisher} if entity.keyed_by_publisher and publisher else {}))
     stored = entity.records(location).filter(named).values_list("pk", "created_batch_id")
-    deletes = Change.objects.of(location).filter(named, entity=entity.name, operation=Change.Operation.DELETE)
+    deletes = Change.objects.of(location).filter(named, entity=entity.history_name, operation=Change.Operation.DELETE)
     return dict([*stored, *deletes.values_list("record_id", "before__created_batch_id")])
 
 
 def renamed_from(location: Location, entity: Entity, key: str) -> list[int]:
-    renames = Change.objects.of(location).filter(entity=entity.name, key=as_stored(key), before__has_key="key")
+    renames = Change.objects.of(location).filter(entity=entity.history_name, key=as_stored(key), before__has_key="key")
     return list(renames.values_list("record_id", flat=True))
 
 
 def record_history(
     location: Location, entity_name: str, key: str, publisher: str | None = None
 ) -> list[dict[str, Any]]:
-    """Every change of the records that have or had this key, oldest first."""
+    """Every change of the records that have or had this key, oldest first.
+
+    With a publisher, for a mastered entity: of that publisher's contribution.
+    """
     entity = get_configuration(location).entity(entity_name)
-    changes = Change.objects.of(location).filter(entity=entity.name)
+    entity = entity.input if publisher else entity
+    changes = Change.objects.of(location).filter(entity=entity.history_name)
     created = records_named(location, entity, key, publisher)
     if not created:
         renamed = entity.records(location).filter(pk__in=renamed_from(location, entity, key))

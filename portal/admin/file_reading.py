@@ -106,7 +106,7 @@ class FileReading:
 def lacks_publisher(configuration: Configuration, inspection: Inspection) -> bool:
     """Whether the file has records of a domain, and nothing in it says which system they come from."""
     return any(
-        not configuration.domains[name].implied_publisher
+        not (configuration.domains[name].implied_publisher or configuration.entity(name).is_mastered)
         and not any(column.read_as.get(name) == "publisher" for column in sheet.columns)
         for sheet in inspection.sheets
         for name in sheet.entities

@@ -10,6 +10,7 @@ import polars as pl
 import psycopg
 from psycopg.sql import SQL, Identifier
 
+from hub.config.domains import HUB
 from hub.db.statements import Statements, database, planner
 from hub.engine.state import Run, hashed_joins
 from hub.models import Batch
@@ -29,7 +30,7 @@ BLOCK_ROWS = 100_000
 
 class Baseline:
     def __init__(self, run: Run, entity: Entity) -> None:
-        self.run, self.entity = run, entity
+        self.run, self.entity = run, entity.input
         self.feed: FeedState = run.load.feed_run.feed
         self._rows = DeliveredRow.objects.of(run.location).filter(feed=self.feed)
         self._applied = self.feed.runs.filter(batch__status__in=Batch.APPLIED).select_related("load").order_by("-batch")
@@ -80,7 +81,7 @@ class Baseline:
         others = [
             name
             for name, feed in configuration.feeds.items()
-            if configuration.entity(feed.entity) is self.entity and name != self.feed.name
+            if configuration.entity(feed.entity).input is self.entity and name != self.feed.name
             if not self.entity.keyed_by_publisher or feed.publisher == self.run.load.publisher
         ]
         states = FeedState.objects.of(self.run.location).filter(name__in=others)
@@ -93,10 +94,16 @@ class Baseline:
     def _sql(self, name: str, **values: Any) -> Any:
         is_own = owned(self.run.location, self.entity, "record")
         if self.entity.keyed_by_publisher:
-            is_own += SQL(" AND record.publisher = %(publisher)s")
+            is_own += SQL(" AND record.publisher = {}").format(self.run.load.publisher or HUB)
         return statements.run(
             name,
-            {**self.run.values, "feed": self.feed.pk, "entity": self.entity.name, **values},
+            {
+                **self.run.values,
+                "feed": self.feed.pk,
+                "entity": self.entity.name,
+                "history": self.entity.history_name,
+                **values,
+            },
             differences=DIFFERENCES,
             faults=self.run.faults,
             records=Identifier(self.entity.table),

@@ -126,7 +126,7 @@ class Delivery:
         plans = plan_table(self.headers, self.assigned.readings)
         for plan in plans:
             plan.check()
-            for control in ("operation", "new_key", *(["publisher"] if plan.entity.keyed_by_publisher else [])):
+            for control in ("operation", "new_key", *(["publisher"] if plan.entity.input.keyed_by_publisher else [])):
                 if control in plan.origins:
                     message = f"A feed's file only lists what there is, and cannot have a column '{control}'."
                     raise Refused("control_column", f"{message} Name it under `ignore` in the feed's mapping.")

@@ -43,8 +43,8 @@ def export(
     entity = get_configuration(location).entity(entity_name)
     if format not in FORMATS:
         raise unknown("format", format, FORMATS)
-    if links and not entity.is_certified:
-        raise Refused("not_a_domain", f"Only a domain has links, and '{entity.name}' is none.")
+    if links and not entity.input.is_certified:
+        raise Refused("not_a_domain", f"Only a domain or a mastered entity has links, and '{entity.name}' is neither.")
     if as_of is not None and (batch := get_batch(location, as_of)).status in Batch.UNFINISHED:
         raise WrongState("not_finished", f"Batch {batch.pk} is {batch.status}. Ask again when it has ended.")
     kind = Links if links else GoldenRecords if entity.is_certified else Records

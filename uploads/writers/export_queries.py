@@ -14,8 +14,6 @@ from hub.schema.fields import ITEM_SEPARATOR, Field
 from uploads.headers import header_of_attribute
 
 NUMBER = r"^-?(0|[1-9][0-9]*)(\.[0-9]+)?$"
-
-_LINK_FIELDS = ("golden_id", "publisher", "key")
 _BARE = {
     "boolean": "{text} IN ('true', 'false')",
     "integer": "{text} ~ {number}",
@@ -114,7 +112,7 @@ class Links(Records):
         return views.links(location, self.entity, as_of=as_of, ids=ids)
 
     def _members(self) -> dict[str, Composable]:
-        return {name: SQL("{}::text").format(Identifier(name)) for name in _LINK_FIELDS}
+        return {"golden_id": SQL("shown_id"), "publisher": SQL("publisher"), "key": SQL("key")}
 
 
 def _as_text(field: Field) -> Composable:

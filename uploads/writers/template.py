@@ -38,7 +38,7 @@ def write_template(location: Location, out: IO[bytes]) -> None:
     for position, entity in enumerate(get_configuration(location).all_entities.values()):
         sheet = workbook.create_sheet(sheet_name(entity), position)
         sheet.freeze_panes = "B2"
-        for number, field in enumerate((*entity.fields, *([PUBLISHER] if entity.keyed_by_publisher else [])), 1):
+        for number, field in enumerate((*entity.fields, *([PUBLISHER] if entity.input.keyed_by_publisher else [])), 1):
             _add_column(sheet, number, field)
             if lookup := lookup_for(field):
                 choices = tuple(lookup.values) if field.kind == "code" else tuple(sorted(lookup.values))

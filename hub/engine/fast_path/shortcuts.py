@@ -14,6 +14,7 @@ import polars as pl
 import psycopg
 from psycopg.sql import SQL, Composed, Identifier
 
+from hub.config.mastered import may_wait
 from hub.db.statements import database, execute
 from hub.engine import apply, rules
 from hub.engine.attributes import attributes_as_json
@@ -59,6 +60,8 @@ class Shortcuts:
         is_stored_as_sent = not any(field.kind in ("datetime", "reference") for field in entity.declared)
         # Certification reads a domain's input table, unchanged rows too.
         self.fingerprints = not entity.is_certified and is_stored_as_sent and counterparts.all_have_one(self._rules)
+        # Rows that may have to wait are looked up by their publisher's keys, in the input table.
+        self.fingerprints &= not may_wait(entity, run.configuration.all_entities)
         self.is_open = self.fingerprints and are_allowed
         self._are_allowed = are_allowed
         self.created = self.skipped = 0

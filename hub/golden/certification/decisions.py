@@ -9,6 +9,7 @@ from django.db.models import Func, QuerySet, Value
 from django.db.models.functions import Now
 from psycopg.sql import SQL
 
+from hub.config.domains import HUB
 from hub.db.statements import execute
 from hub.engine.state import Run
 from hub.errors import Refused, WrongState
@@ -22,6 +23,7 @@ from hub.golden.matching import store
 from hub.golden.reading import history
 from hub.golden.reading.find import get_golden, get_living
 from hub.golden.scope import Scope
+from hub.golden.shown_ids import shown_id
 from hub.golden.stewardship.quarantine import as_sent, get_cases
 from hub.golden.stewardship.steward import check_published, check_room, get_linkable, links_to_split
 from hub.models import Batch, GoldenRecord, InitialLoad, Link, Request
@@ -124,6 +126,9 @@ def _merge(work: Certification, winner: GoldenRecord, losers: list[GoldenRecord]
 def split(work: Certification, golden_id: int, links: list[list[str]]) -> None:
     golden = get_living(work.scope, golden_id)
     leaving = links_to_split(golden, [(publisher, key) for publisher, key in links])
+    if work.scope.entity.is_mastered and (HUB, shown_id(golden.pk)) in {(each.publisher, each.key) for each in leaving}:
+        # A record stays with its own key, so it is the others that leave.
+        leaving = list(golden.links.filter(state=Link.State.LIVE).exclude(pk__in=[each.pk for each in leaving]))
     golden.links.filter(state=Link.State.LIVE).update(pinned=True)
     work.needs_required_fields = True
     link_ids = [each.pk for each in leaving]
@@ -133,13 +138,13 @@ def split(work: Certification, golden_id: int, links: list[list[str]]) -> None:
         GoldenRecord.unscoped.filter(pk__in=others).update(merged_into=new_id)
         _set_overrides(work, GoldenRecord.unscoped.get(pk=new_id), reversal.overrides)
         _set_overrides(work, golden, reversal.overrides_left)
-        message = f"This reverses a merge. Golden record {new_id} is back, with its own links and overrides."
+        message = f"This reverses a merge. Golden record {shown_id(new_id)} is back, with its own links and overrides."
         work.run.note("info", "merge_reversed", message, entity=work.scope.name)
     else:
         (new_id,) = execute("SELECT nextval('hub_goldenrecord_id_seq')").fetchone()
         if golden.overrides:
             message = (
-                f"The overrides of {', '.join(sorted(golden.overrides))} stay on golden record {golden.pk}. "
+                f"The overrides of {', '.join(sorted(golden.overrides))} stay on golden record {shown_id(golden.pk)}. "
                 "The record that is split off has none."
             )
             work.run.note("info", "overrides_stay", message, entity=work.scope.name)
@@ -203,13 +208,13 @@ def _came_since(request: Request, own: Link) -> bool:
 
 
 def _take_known_key(work: Certification, request: Request, own: Link) -> None:
-    golden = get_golden(work.scope.location, work.scope.name, str(request.golden_id))
+    golden = get_golden(work.scope.location, work.scope.name, request.golden_id or 0)
     other = own.golden if own.golden_id != golden.pk else None
     came_since = _came_since(request, own)
     guessed = own.requests.filter(operation="create", acked_at=None)
     if other and (own.pinned or not came_since or (own.requested and not guessed.exists())):
         error = (
-            f"Its ack names '{own.key}', which is linked to golden record {other.pk}. "
+            f"Its ack names '{own.key}', which is linked to golden record {shown_id(other.pk)}. "
             "If the two are one thing, merge them and drop this request; if not, retry it."
         )
         Request.unscoped.filter(pk=request.pk).update(state=Request.State.PARKED, error=error)

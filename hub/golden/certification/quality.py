@@ -43,7 +43,8 @@ class Chunk:
         """For each check, the fields that it reads and its messages. A Python step names no field."""
         for name, cells in sent.items():
             self._write(name, cells)
-        for name in sent:
+        # A mastered record keeps its values as its entity has always stored them.
+        for name in () if scope.entity.is_mastered else sent:
             self.values[name] = standardised(self.fields[name].kind, self.values[name], self._regions())
 
     def certified(self, identities: pl.DataFrame) -> pl.DataFrame:

@@ -66,7 +66,7 @@ def _list(work: Certification, last: FirstIds, requests: Composable, effects: Ef
     shown = Identifier(f"certify_shown_{len(work.upserted.also_listed) + len(effects.also_listed)}")
     changes = (
         history.regrouped(run.batch, scope.entity, kind, (work.first.link, last.link), work.first.golden)
-        for kind in history.OPERATIONS
+        for kind in history.operations_of(scope.entity)
     )
     statements.run("keep_shown", shown=shown, changes=SQL(" UNION ALL ").join(changes))
     # Requests stay out of the digest: a publisher that reads its channel makes no preview stale.

@@ -11,11 +11,13 @@ from django.db.models.lookups import IContains
 
 from hub.errors import NotFound, WrongState, unknown
 from hub.golden.scope import Scope
-from hub.models import GoldenRecord, Link, Location, Superseded
+from hub.golden.shown_ids import shown_id
+from hub.models import GoldenRecord, Link, Location, MasteredKey, Superseded
 from hub.records.read import typed_value
 from hub.records.search import as_stored, canonical
 
 GoldenId = int | str
+"""A number is the id itself. Text is what users give, which for a mastered record is its key."""
 
 _ALL_TEXT = Cast(Func(F("values"), Value("$.*"), function="jsonb_path_query_array"), TextField())
 
@@ -30,11 +32,16 @@ def get_golden(location: Location, domain: str, golden_id: GoldenId) -> GoldenRe
 def get_living(scope: Scope, golden_id: GoldenId) -> GoldenRecord:
     golden = get_golden(scope.location, scope.name, golden_id)
     if golden.ended:
-        raise WrongState("golden_ended", f"Golden record {golden.pk} has ended. Its history says how.")
+        raise WrongState("golden_ended", f"Golden record {shown_id(golden.pk)} has ended. Its history says how.")
     return golden
 
 
 def _resolve(scope: Scope, golden_id: GoldenId) -> GoldenRecord | None:
+    if isinstance(golden_id, str) and scope.entity.is_mastered:
+        # A key that is free again still finds the history of the last record that had it.
+        keys = scope.rows(MasteredKey).filter(key=as_stored(golden_id))
+        named = keys.filter(is_held=True).first() or keys.order_by("pk").last()
+        return _resolve(scope, named.pk) if named else None
     if not re.fullmatch("[0-9]{1,18}", str(golden_id)):
         return None
     golden: GoldenRecord | None = scope.rows(GoldenRecord).filter(pk=golden_id).first()

@@ -37,6 +37,11 @@ def version_after(timeline: Timeline, batch_id: int) -> dict[str, Any] | None:
     return row if row["first_batch"] <= batch_id else None
 
 
+def operations_of(entity: Entity) -> tuple[str, ...]:
+    """What a batch did to a mastered entity's golden records is in the changes of its records."""
+    return ("link",) if entity.is_mastered else OPERATIONS if entity.is_certified else ()
+
+
 def versions(location: Location, kind: str, batch_id: int) -> Composable:
     """A SELECT of id, before, after and present, each a whole row, for what the batch changed."""
     return statements.compose(

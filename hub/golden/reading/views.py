@@ -5,12 +5,13 @@ Each side probes the other by id, as a join that is planned on stale statistics 
 
 from collections.abc import Sequence
 
-from psycopg.sql import SQL, Composable, Identifier
+from psycopg.sql import SQL, Composable, Identifier, Literal
 
 from hub.db.statements import Statements, commas
 from hub.golden.reading.history import states
 from hub.models import Location
-from hub.records.read import among, declared_column
+from hub.records import read
+from hub.records.read import among, declared_column, owned
 from hub.schema.entities import Entity
 
 statements = Statements(__file__)
@@ -33,10 +34,33 @@ def documents(
 
 
 def links(location: Location, entity: Entity, as_of: int | None = None, ids: Sequence[int] | None = None) -> Composable:
+    """`shown_id` is the golden id as text or, for a mastered entity, the record's key."""
+    shown: Composable = SQL("golden_id::text")
+    if entity.is_mastered:
+        shown = SQL("hub_shown_id(golden_id)") if as_of is None else _key_as_of(location, entity, as_of)
     return SQL(
-        "SELECT golden_id, publisher, key FROM ({}) AS members, {}"
+        "SELECT golden_id, {} AS shown_id, publisher, key FROM ({}) AS members, {}"
         " WHERE state = 'live' AND NOT ended AND golden_id {} ORDER BY golden_id, publisher, key"
-    ).format(states(location, entity.name, "link", as_of), _golden_of(location, entity, as_of), among(ids))
+    ).format(shown, states(location, entity.name, "link", as_of), _golden_of(location, entity, as_of), among(ids))
+
+
+def _key_as_of(location: Location, entity: Entity, batch_id: int) -> Composable:
+    record = SQL("coalesce(held.deleted_id, (SELECT id FROM {} AS record WHERE {} AND record.key = held.key))").format(
+        Identifier(entity.table), owned(location, entity, "record")
+    )
+    key = read.statements.compose(
+        "key_as_of", id=record, entity=Literal(entity.name), batch=Literal(batch_id), key=SQL("held.key")
+    )
+    return SQL("(SELECT {} FROM hub_masteredkey AS held WHERE held.golden_id = members.golden_id)").format(key)
+
+
+def links_of_record(location: Location, entity: Entity, key: Composable) -> Composable:
+    """The links of the mastered record with this key, as JSON."""
+    links = SQL(
+        "SELECT * FROM hub_link WHERE golden_id = (SELECT golden_id FROM hub_masteredkey AS held"
+        " WHERE held.location_id = {} AND held.domain = {} AND held.key = {} AND is_held)"
+    ).format(location.pk, entity.name, key)
+    return SQL("(SELECT links FROM ({}) AS members)").format(statements.compose("links_json", links=links))
 
 
 def golden_view(location: Location, entity: Entity) -> Composable:

@@ -10,6 +10,20 @@ UNION ALL
 SELECT NULL, golden_id FROM hub_masteredkey
 WHERE {is_mastered} AND location_id = {location} AND domain = {domain} AND key = {key} AND is_held
 UNION ALL
+-- An own key that a renamed record had.
+SELECT NULL, held.golden_id
+FROM (
+    SELECT record_id FROM hub_change
+    WHERE {is_mastered} AND key = {key} AND before ? 'key' AND operation = 'update'
+        AND (location_id = {location} AND entity = {domain}) IS TRUE
+    ORDER BY batch_id + 0 DESC LIMIT 1
+) AS renamed, LATERAL (
+    SELECT golden_id FROM hub_masteredkey
+    WHERE location_id = {location} AND domain = {domain} AND is_held
+        AND key = (SELECT key FROM {records} WHERE id = renamed.record_id)
+    OFFSET 0
+) AS held
+UNION ALL
 SELECT NULL, golden_id FROM hub_masteredkey
 WHERE {is_mastered} AND starts_with({key}, 'hub:')
     AND location_id = {location} AND domain = {domain} AND key = substr({key}, 5) AND is_held

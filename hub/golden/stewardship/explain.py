@@ -4,13 +4,14 @@ from typing import Any
 
 from psycopg.sql import Literal
 
-from hub.config.domains import DomainField
+from hub.config.domains import HUB, DomainField
 from hub.db.statements import execute
 from hub.golden.channels.outbox import requests_json
 from hub.golden.matching.reasons import describe
 from hub.golden.reading.find import GoldenId, every_field, get_golden, these_fields
 from hub.golden.reading.history import timelines, version_after
 from hub.golden.scope import Scope
+from hub.golden.shown_ids import shown_id
 from hub.golden.stewardship.quarantine import as_sent, shown_reason
 from hub.golden.survivorship import winners
 from hub.models import Batch, Link, Location, Request, Superseded
@@ -35,7 +36,7 @@ def explain(location: Location, domain: str, golden_id: GoldenId) -> dict[str, A
     sent = as_sent(links)
     pending = golden.requests.exclude(state=Request.State.ACKED).order_by("pk")
     return {
-        "golden_id": str(golden.pk),
+        "golden_id": shown_id(golden.pk),
         "ended": golden.ended,
         "fields": [
             {
@@ -73,6 +74,10 @@ def _why(link: Link, siblings: list[Link]) -> str:
         return "It started this golden record."
     if "request" in link.reason:
         return f"{link.publisher} made it for create request {link.reason['request']}."
+    if "adopted" in link.reason:
+        return f"{link.publisher} wrote this record before its entity was mastered."
+    if "returned" in link.reason and link.publisher == HUB:
+        return "It was sent under the record's own key."
     if "returned" in link.reason:
         return "Its key was linked here before it was deleted."
     if "steward" in link.reason:

@@ -10,6 +10,7 @@ from hub.errors import NotFound, WrongState
 from hub.golden.matching.reasons import describe
 from hub.golden.reading.find import every_field
 from hub.golden.scope import Scope
+from hub.golden.shown_ids import shown_ids
 from hub.models import Contribution, GoldenRecord, Link, Location
 from hub.records.search import as_stored
 
@@ -54,7 +55,7 @@ def get_cases(scope: Scope, ids: Sequence[int]) -> list[Link]:
 def cases_json(location: Location, domain: str, links: Iterable[Link]) -> list[dict[str, Any]]:
     scope, links = Scope.of(location, domain), list(links)
     goldens = scope.rows(GoldenRecord).in_bulk({id for link in links for id in link.candidate_ids or () if id})
-    sent = as_sent(links)
+    sent, shown = as_sent(links), shown_ids([*goldens, *(link.golden_id for link in links)])
     return [
         {
             "id": link.pk,
@@ -65,17 +66,19 @@ def cases_json(location: Location, domain: str, links: Iterable[Link]) -> list[d
             # A linked record keeps its earlier values while its change waits.
             "fields": every_field(scope, sent[link.pk] if link.golden_id else link.values),
             "sent": sent[link.pk],
-            "golden_id": link.golden_id and str(link.golden_id),
-            "candidates": _candidates(scope, link, goldens),
+            "golden_id": link.golden_id and shown[link.golden_id],
+            "candidates": _candidates(scope, link, goldens, shown),
         }
         for link in links
     ]
 
 
-def _candidates(scope: Scope, link: Link, goldens: Mapping[int, GoldenRecord]) -> list[dict[str, Any]]:
+def _candidates(
+    scope: Scope, link: Link, goldens: Mapping[int, GoldenRecord], shown: Mapping[int, str]
+) -> list[dict[str, Any]]:
     return [
         {
-            "golden_id": str(id),
+            "golden_id": shown[id],
             "why": describe(reason),
             "reason": shown_reason(reason),
             "fields": every_field(scope, _last_values(goldens[id])),

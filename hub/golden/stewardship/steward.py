@@ -6,6 +6,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from hub.errors import NotFound, Refused, WrongState, unknown
 from hub.golden.reading.find import GoldenId, get_golden, get_living
 from hub.golden.scope import Scope
+from hub.golden.shown_ids import shown_id
 from hub.golden.stewardship.quarantine import get_cases
 from hub.golden.tasks import submit_decision
 from hub.models import Batch, GoldenRecord, Link, Location
@@ -19,7 +20,7 @@ def link(
     (case,) = get_cases(scope, [case_id])
     golden = get_linkable(scope, case, golden_id)
     check_room(scope, golden, [case])
-    description = f"Link to golden record {golden.pk}"
+    description = f"Link to golden record {shown_id(golden.pk)}"
     return submit_decision(scope, "link", description, actor, preview, case_id=case_id, golden_id=golden.pk)
 
 
@@ -63,7 +64,7 @@ def merge(
     if len(goldens) < 2:
         raise Refused("nothing_to_merge", "A merge needs two different golden records. Check their ids.")
     check_room(scope, goldens[0], list(Link.unscoped.filter(golden__in=goldens[1:], state=Link.State.LIVE)))
-    description = f"Merge into golden record {goldens[0].pk}"
+    description = f"Merge into golden record {shown_id(goldens[0].pk)}"
     return submit_decision(scope, "merge", description, actor, preview, golden_ids=[golden.pk for golden in goldens])
 
 
@@ -80,7 +81,7 @@ def split(
     scope = Scope.of(location, domain)
     golden = get_living(scope, golden_id)
     leaving = [[each.publisher, each.key] for each in links_to_split(golden, links)]
-    description = f"Split of golden record {golden.pk}"
+    description = f"Split of golden record {shown_id(golden.pk)}"
     return submit_decision(scope, "split", description, actor, preview, golden_id=golden.pk, links=leaving)
 
 
@@ -98,7 +99,7 @@ def override(
     golden = get_living(scope, golden_id)
     _check_fields(scope, values)
     texts = {name: "" if value is None else as_stored(str(value)) for name, value in values.items()}
-    description = f"Override on golden record {golden.pk}"
+    description = f"Override on golden record {shown_id(golden.pk)}"
     return submit_decision(scope, "override", description, actor, preview, golden_id=golden.pk, values=texts)
 
 
@@ -108,7 +109,7 @@ def lift(
     scope = Scope.of(location, domain)
     golden = get_living(scope, golden_id)
     _check_fields(scope, fields)
-    description = f"Lift of an override on golden record {golden.pk}"
+    description = f"Lift of an override on golden record {shown_id(golden.pk)}"
     return submit_decision(scope, "lift", description, actor, preview, golden_id=golden.pk, fields=list(fields))
 
 
@@ -116,7 +117,8 @@ def end(location: Location, domain: str, golden_id: GoldenId, *, actor: str, pre
     """Every publisher that has the record is asked to delete it."""
     scope = Scope.of(location, domain)
     golden = get_living(scope, golden_id)
-    return submit_decision(scope, "end", f"End of golden record {golden.pk}", actor, preview, golden_ids=[golden.pk])
+    description = f"End of golden record {shown_id(golden.pk)}"
+    return submit_decision(scope, "end", description, actor, preview, golden_ids=[golden.pk])
 
 
 def get_linkable(scope: Scope, case: Link, golden_id: GoldenId) -> GoldenRecord:
@@ -143,8 +145,8 @@ def check_room(scope: Scope, golden: GoldenRecord, joining: Sequence[Link]) -> N
         if counts[code] > 1:
             raise WrongState(
                 "multiple_links",
-                f"Golden record {golden.pk} would have two records of {code}, whose multiple_links is false. "
-                f"Have {code} delete one of them first, or keep the two apart.",
+                f"Golden record {shown_id(golden.pk)} would have two records of {code}, "
+                f"whose multiple_links is false. Have {code} delete one of them first, or keep the two apart.",
             )
 
 
@@ -163,7 +165,9 @@ def links_to_split(golden: GoldenRecord, chosen: Sequence[tuple[str, str]]) -> l
     wanted = dict.fromkeys((publisher, key) for publisher, key in chosen)
     for publisher, key in wanted:
         if (publisher, key) not in links:
-            raise NotFound("unknown_link", f"Golden record {golden.pk} has no link to '{key}' of {publisher}.")
+            raise NotFound(
+                "unknown_link", f"Golden record {shown_id(golden.pk)} has no link to '{key}' of {publisher}."
+            )
     if not 0 < len(wanted) < len(links):
         raise Refused("nothing_to_split", "A split takes some of a golden record's links, and leaves at least one.")
     return [links[pair] for pair in wanted]

@@ -14,6 +14,6 @@ UPDATE uploads_deliveredrow AS delivered
 SET high = undone.fingerprint, low = undone.fingerprint
 FROM (
     SELECT key, CASE WHEN operation <> 'delete' THEN 0 END AS fingerprint
-    FROM hub_change WHERE location_id = %(location)s AND batch_id = %(undo)s AND entity = %(entity)s
+    FROM hub_change WHERE location_id = %(location)s AND batch_id = %(undo)s AND entity = %(history)s
 ) AS undone
 WHERE feed_id = %(feed)s AND delivered.key = undone.key AND delivered.batch_id <> %(undone)s

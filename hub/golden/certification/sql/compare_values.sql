@@ -46,7 +46,7 @@ SELECT revised.link_id, revised.is_change, field, earlier, later, revised.unsure
 ) AS echoes
 FROM (SELECT link_id, contribution_id, is_change, unsure, earlier AS old, "values" AS new
     FROM certify_revised) AS revised,
-unnest(%(fields)s::text[]) AS field,
+unnest(CASE WHEN %(is_mastered)s THEN ARRAY(SELECT jsonb_object_keys(old || new)) ELSE %(fields)s::text[] END) AS field,
 LATERAL (SELECT old ->> field AS earlier, new ->> field AS later) AS pair
 WHERE old <> new AND earlier IS DISTINCT FROM later;
 

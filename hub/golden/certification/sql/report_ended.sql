@@ -21,7 +21,7 @@ WITH changed AS MATERIALIZED (
 INSERT INTO {faults} (entity, key, publisher, level, code, message)
 SELECT %(domain)s, link.key, link.publisher, 'warning', 'ended_in_use', format(
     'Golden record %%s (''%%s'' of %%s) has ended. %%s If that is not meant, undo this batch.',
-    ended.id, link.key, link.publisher, ended.losses
+    hub_shown_id(ended.id), link.key, link.publisher, ended.losses
 )
 FROM (
     SELECT changed.id, string_agg(loss, ' ' ORDER BY loss) AS losses

@@ -1,6 +1,6 @@
 -- Requests as their publisher would read them now, each with the golden values that it tells.
 SELECT request.id, request.publisher, content.told, jsonb_build_object(
-    'operation', request.operation, 'golden_id', request.golden_id::text, 'key', link.key,
+    'operation', request.operation, 'golden_id', hub_shown_id(request.golden_id), 'key', link.key,
     'fields', coalesce(content.fields, '{{}}'), 'changed', request.changed
 ) || CASE request.operation WHEN 'reject' THEN jsonb_build_object('reason', link.message) ELSE '{{}}' END AS sent
 FROM ({requests}) AS request

@@ -1,0 +1,79 @@
+"""Plain records follow the mastered records that they refer to through merges and splits.
+
+A mastered record or a domain's needs none of this: certification looks its references up again.
+"""
+
+from collections.abc import Iterator
+
+from psycopg.sql import SQL, Composable, Identifier
+
+from hub.db.statements import Statements, execute
+from hub.engine import apply
+from hub.engine.effects import Effects
+from hub.engine.state import Run, hashed_joins
+from hub.mastering.cells import golden_of_key, record_of_key
+from hub.records.read import owned
+from hub.schema.entities import Entity, referring_to
+from hub.schema.fields import Field
+
+statements = Statements(__file__)
+
+
+def followers(run: Run, written: Entity) -> Iterator[tuple[Entity, list[tuple[Entity, Field]]]]:
+    """Each mastered entity with the references to it that can follow now: those with `written` as their later end."""
+    order = run.queue_entities
+    done = order[: order.index(written) + 1]
+    for target in (entity for entity in done if entity.is_mastered):
+        plain = (entity for entity in done if not entity.input.is_certified and written in (entity, target))
+        if referrers := referring_to(target, plain):
+            yield target, referrers
+
+
+@hashed_joins()
+def follow(run: Run, target: Entity, referrers: list[tuple[Entity, Field]]) -> Effects:
+    values = {**run.values, "target": target.name, "undone": run.batch.undoes_id}
+    record, successor = (record_of_key(run.location, target, SQL(key)) for key in ("held.key", "successor.key"))
+    effects = Effects()
+    if statements.run("find_left", values, record=record, successor=successor).rowcount:
+        key = SQL("(SELECT key FROM {} WHERE id = items.target_id)").format(Identifier(target.table))
+        for entity, field in referrers:
+            statements.run(
+                "plan_moves",
+                values | {"entity": entity.name, "field": field.name},
+                table=Identifier(entity.table),
+                ids=_ids(field),
+                refers=_refers(run, entity, field),
+                record=record,
+                golden=golden_of_key(run.location, target.name, key),
+            )
+            effects += _move(run, entity, field)
+            execute("DROP TABLE mastering_moves")
+    execute("DROP TABLE mastering_left")
+    return effects
+
+
+def _ids(field: Field) -> Composable:
+    column = Identifier("referrer", str(field.column))
+    return column if field.many else SQL("ARRAY[{}]").format(column)
+
+
+def _refers(run: Run, entity: Entity, field: Field) -> Composable:
+    if field.column and not field.many:
+        return SQL("{} = ANY (ARRAY(SELECT record_id FROM mastering_left))").format(
+            Identifier("referrer", field.column)
+        )
+    return SQL("{} AND (SELECT bool_or(id IN (SELECT record_id FROM mastering_left)) FROM unnest({}) AS id)").format(
+        owned(run.location, entity, "referrer"), _ids(field)
+    )
+
+
+def _move(run: Run, entity: Entity, field: Field) -> Effects:
+    rows = SQL("SELECT id, {} AS {} FROM mastering_moves").format(
+        SQL("ids" if field.many else "ids[1]"), Identifier(str(field.column))
+    )
+    count, effects = apply.update_fields(run, entity, rows, [field])
+    if count:
+        noun = entity.name if count == 1 else entity.plural
+        message = f"{count:,} {noun} moved with the {field.target} that was merged or split."
+        run.note("info", "moved_along", message, entity=entity.name, column=field.name)
+    return effects

@@ -1,0 +1,46 @@
+"""The rows of `hub` in a mastered entity's input. Their keys are the records' own, whoever made those records."""
+
+from psycopg.sql import SQL, Composable
+
+from hub.db.statements import Statements, execute
+from hub.engine.input_table import PART_SHIFT, InputTable
+from hub.engine.state import Run, hashed_joins
+from hub.mastering.cells import golden_cell, json_object
+
+statements = Statements(__file__)
+
+
+def is_edit(run: Run) -> bool:
+    return run.load.kind == "edit"
+
+
+@hashed_joins()
+def prepare_own_rows(run: Run, table: InputTable) -> None:
+    """The upsert knows only the contributions of `hub`, and a record need not have one. This makes up for that."""
+    entity = table.entity
+    values = {**run.values, "domain": entity.name, "is_edit": is_edit(run), "shift": PART_SHIFT}
+    for operation in ("create", "update"):
+        values[f"only_{operation}"] = [number for number, only in table.only.items() if only == operation]
+
+    def sql(name: str, **parts: Composable) -> int:
+        return int(statements.run(name, values, input=table.name, faults=run.faults, **parts).rowcount)
+
+    if sql("find_own_rows"):
+        table.has_errors |= sql("reject_own_rows") > 0
+        references = (field for field in entity.declared if field.target)
+        keys = json_object(
+            (field.name, golden_cell(run.configuration, field, SQL('own."values"'))) for field in references
+        )
+        sql("adapt_own_rows", cells=SQL('own."values" || {}').format(keys))
+    execute("DROP TABLE mastering_own")
+
+
+def warn_of_own_rows(run: Run, table: InputTable | None) -> None:
+    """Say where a delete or an edit has not shown in the record, because other publishers describe it too."""
+    if table is None:
+        return
+    values = {**run.values, "domain": table.entity.name}
+    if "operation" in table.sent:
+        statements.run("warn_still_described", values, input=table.name, faults=run.faults)
+    if is_edit(run):
+        statements.run("warn_outranked", values, input=table.name, faults=run.faults)

@@ -1,0 +1,12 @@
+-- What a person types into a form is a change, also where `hub` said the same before or never had a value to clear.
+UPDATE hub_link AS link
+SET claims = hub_all_claims(link) || (
+    SELECT coalesce(jsonb_object_agg(field, jsonb_build_array(%(batch)s, link.values -> field)), '{{}}')
+    FROM jsonb_object_keys(edited.attributes) AS field
+)
+FROM {input} AS edited
+WHERE link.location_id = %(location)s AND link.domain = %(domain)s AND link.publisher = 'hub'
+    AND link.key = coalesce(edited.new_key, edited.key)
+    AND link.key = ANY (ARRAY(SELECT coalesce(new_key, key) FROM {input}))
+    AND link.state = 'live' AND link.cause IS NULL
+    AND NOT EXISTS (SELECT FROM {faults} WHERE "row" = edited."row" AND level = 'error')
