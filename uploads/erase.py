@@ -3,13 +3,12 @@
 import mmap
 import re
 from collections.abc import Iterable
-from contextlib import suppress
 from pathlib import Path
 
 from django.db.models import Q
 
 from hub.config.document import get_configuration
-from hub.errors import Refused
+from hub.errors import Refused, ignoring_bad_input
 from hub.models import Batch, Location
 from hub.upkeep.erase import Erased
 from uploads.config.document import with_mappings
@@ -33,7 +32,7 @@ def delete_files(files: Iterable[StoredFile]) -> None:
 
 def _holds(file: StoredFile, erased: Erased) -> bool:
     # A file that is no longer stored holds nothing.
-    with suppress(Refused), file.on_disk() as path:
+    with ignoring_bad_input(), file.on_disk() as path:
         try:
             return _has_row(file, path, erased)
         except Refused:

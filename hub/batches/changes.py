@@ -35,7 +35,7 @@ def _restored(batch: Batch, entity: Entity, as_of: int | None, ids: Composable) 
         "= ANY (ARRAY(SELECT record_id FROM hub_change"
         " WHERE batch_id = {} AND entity = {} AND operation = 'restore' AND record_id {}))"
     ).format(Literal(batch.pk), Literal(entity.history_name), ids)
-    return _appeared(batch, entity, as_of, restored, Literal(batch.undoes_id is not None or entity.is_mastered))
+    return _appeared(batch, entity, as_of, restored, SQL("true"))
 
 
 def _appeared(batch: Batch, entity: Entity, as_of: int | None, ids: Composable, condition: Composable) -> Composable:

@@ -50,6 +50,8 @@ class InputTable:
     """The parts that may only create, or only update."""
     whole_rows: int | None = None
     """For an input that hands over only the rows that differ: how many rows it has in all."""
+    returning: Identifier | None = None
+    """A table of the deleted records that new rows bring back; see `hub.engine.returning`."""
     is_combined: bool = False
     has_errors: bool = False
 

@@ -2,6 +2,8 @@
 
 from typing import TYPE_CHECKING, Any
 
+from psycopg.sql import Identifier
+
 from hub.engine.effects import Effects
 from hub.engine.input_table import InputTable
 from hub.engine.state import Run
@@ -20,6 +22,8 @@ class Staging:
         self.tables: dict[str, InputTable] = {}
         self.whole_rows: dict[str, int] = {}
         """For an input that hands over only the rows that differ: by entity, how many rows it has in all."""
+        self.returning: dict[str, Identifier] = {}
+        """By entity, `InputTable.returning`. Set it before opening that entity's first part."""
         self._shortcuts: dict[str, Shortcuts] = {}
 
     def open_part(self, entity_name: str, **options: Any) -> "Part":
@@ -42,7 +46,10 @@ class Staging:
             # In key order, so that the index answers even where statistics promise an early match in a scan.
             stored = entity.records(run.location).order_by(*entity.identity)
             table.had_records = stored.values_list("pk").first() is not None
-            self._shortcuts[entity.name] = Shortcuts(run, table, self.tables, self.takes_shortcuts)
+            table.returning = self.returning.get(entity.name)
+            # A shortcut would create a returning record anew.
+            are_allowed = self.takes_shortcuts and table.returning is None
+            self._shortcuts[entity.name] = Shortcuts(run, table, self.tables, are_allowed)
         part = Part(run, self.tables[entity.name], len(self.parts), self._shortcuts[entity.name], **options)
         self.parts.append(part)
         return part

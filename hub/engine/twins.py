@@ -17,7 +17,7 @@ FEWEST_FOR_A_PATTERN = 2
 def note_twins(run: Run, table: InputTable, effects: Effects) -> None:
     """Warn at each such row. If most of the new records are twins, the file is at fault and the batch is held."""
     entity, created = table.entity, effects.counts[table.entity.name].created
-    if not (created and table.had_records):
+    if not (created and table.had_records and entity.history_name in effects.created_ids):
         return
     first, last = effects.created_ids[entity.history_name]
     parts: dict[str, Composable] = {

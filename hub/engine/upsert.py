@@ -12,6 +12,7 @@ from hub.engine.holds import hold_if_emptied, hold_if_wiped
 from hub.engine.hook_calls import HookCalls
 from hub.engine.input_table import InputTable
 from hub.engine.plan import Plan, make_plan
+from hub.engine.returning import bring_back
 from hub.engine.state import Run, hashed_joins
 from hub.schema.entities import Entity
 
@@ -79,7 +80,8 @@ def _create_and_update(
         return plan, Effects()
     run.progress(f"applying {table.entity.plural}")
     with hooks.around(plan):
-        return plan, apply.create_records(run, plan) + apply.update_records(run, plan)
+        returned = bring_back(run, table, plan)
+        return plan, returned + apply.create_records(run, plan) + apply.update_records(run, plan)
 
 
 def _delete(run: Run, table: InputTable, plan: Plan) -> Effects:

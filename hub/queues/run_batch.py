@@ -3,9 +3,9 @@
 Data flows one way. The input module of the load's kind stages rows into input tables, the upsert writes those to the
 records, and certification follows. Each step returns its `Effects`, and their sum decides the outcome.
 
-An input module has `stage(run, staging)`, which may return effects of its own. It may also have `writers(run)`, for
-changes that come from no input table; `applied(run)`, called after the last step and rolled back with it; and
-`ended(run, outcome)`, called whatever the outcome.
+An input module has `stage(run, staging)`, which may return effects of its own. It may also have
+`staged(run, staging)`, called once the input tables are complete; `writers(run)`, for changes that come from no input
+table; `applied(run)`, a last step that may return effects too; and `ended(run, outcome)`, called whatever the outcome.
 """
 
 import logging
@@ -115,7 +115,10 @@ def _stage(run: Run, input_module: ModuleType, staging: Staging) -> Effects:
         raise Refused("already_applied", f"Batch {applied.pk} has already applied this load.")
     run.progress("reading")
     of_input: Effects = input_module.stage(run, staging) or Effects()
-    return of_input + staging.finish() + staging.counted()
+    effects = of_input + staging.finish() + staging.counted()
+    if hasattr(input_module, "staged"):
+        input_module.staged(run, staging)
+    return effects
 
 
 def _apply(run: Run, input_module: ModuleType, tables: dict[str, InputTable], effects: Effects) -> Effects:
@@ -124,7 +127,7 @@ def _apply(run: Run, input_module: ModuleType, tables: dict[str, InputTable], ef
     for table in tables.values():
         note_twins(run, table, effects)
     if hasattr(input_module, "applied"):
-        input_module.applied(run)
+        effects += input_module.applied(run) or Effects()
     return effects
 
 

@@ -65,14 +65,16 @@ class Reversal:
     def delete(self) -> Effects:
         """Delete the records that the batch created."""
         first, last = self.undone.created_ids.get(self.entity.history_name, (0, 0))
-        if not (last or (self.recorded and self.undone.undoes_id)):
+        restores = self.undone.changes.filter(entity=self.entity.history_name, operation="restore")
+        restored = restores.count() if self.recorded else 0
+        if not (last or restored):
             return Effects()
         self.run.progress(f"deleting {self.entity.plural}")
         name = Identifier(f"{self.label}_deletes")
         among = {"first": Literal(first), "last": Literal(last), "in_scope": in_scope(self.entity)}
         created = self._run("plan_deletes", plan=name, **among).rowcount
-        # The records that an undo restored have their history, so they are counted already.
-        counted = Effects.counted(self.entity.name, rows=0 if self.undone.undoes_id else created)
+        # Restored records have a row of history, so they are counted already.
+        counted = Effects.counted(self.entity.name, rows=max(created - restored, 0))
         self._run("keep_changed", plan=name)
         plan = Plan(self.entity, name, created, [])
         apply.keep_referred(self.run, plan, "warning", CONFLICT, lists_too=True)

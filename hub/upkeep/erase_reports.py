@@ -13,7 +13,7 @@ from hub.records.erasure import Erasure
 ERASED = "The record that this message was about has been erased."
 QUOTE_ERASED = "This message quoted a record that has been erased."
 
-QUOTING_THE_FILE = ("encoding", "wrong_encoding")
+QUOTING_THE_FILE = ("encoding", "ambiguous_encoding", "wrong_encoding")
 """The codes of the messages that quote pieces of a file's text, from any row."""
 
 SHORTEST_WORD = 3

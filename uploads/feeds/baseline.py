@@ -1,119 +1,109 @@
-"""What the hub has taken of a feed's rows. It changes only inside a batch's transaction."""
+"""The baseline: the fingerprints of a feed's rows as they were last applied. It changes only inside a batch."""
 
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
-from itertools import islice
 from typing import Any
 
 import polars as pl
 import psycopg
-from psycopg.sql import SQL, Identifier
+from django.db.models import QuerySet
+from psycopg.sql import SQL, Composable, Identifier
 
 from hub.config.domains import HUB
-from hub.db.statements import Statements, database, planner
+from hub.db.statements import Statements, database, execute, planner
 from hub.engine.state import Run, hashed_joins
-from hub.models import Batch
 from hub.records.read import owned
 from hub.schema.entities import Entity
-from uploads.config.document import with_mappings
-from uploads.diff.comparison import DIFFERENCES, Side
+from uploads.diff.comparison import DIFFERENCES, Side, compare, fetch
 from uploads.diff.disk_frames import Shelf
 from uploads.diff.fingerprints import halves
-from uploads.models import DeliveredRow, FeedRun, FeedState
+from uploads.feeds.past import Past
+from uploads.models import DeliveredRow
 
 statements = Statements(__file__)
 
-RECENT_RUNS = 3
 BLOCK_ROWS = 100_000
 
 
 class Baseline:
-    def __init__(self, run: Run, entity: Entity) -> None:
-        self.run, self.entity = run, entity.input
-        self.feed: FeedState = run.load.feed_run.feed
-        self._rows = DeliveredRow.objects.of(run.location).filter(feed=self.feed)
-        self._applied = self.feed.runs.filter(batch__status__in=Batch.APPLIED).select_related("load").order_by("-batch")
+    """Of one entity: the feed's own, or one that its rows hold beside that, such as the site of each meter."""
+
+    def __init__(self, run: Run, past: Past, entity: Entity, is_own: bool) -> None:
+        self.run, self.past, self.entity = run, past, entity.input
+        self.beside = "" if is_own else entity.name
+        self.label = str(list(run.configuration.all_entities).index(entity.name))
+        self.differences = Identifier(f"feed_differences_{self.label}") if self.beside else DIFFERENCES
+        """The temporary table of the keys that are new, updated or removed."""
+
+    @property
+    def rows(self) -> QuerySet[DeliveredRow]:
+        return DeliveredRow.objects.of(self.run.location).filter(feed=self.past.feed, beside=self.beside)
 
     def catch_up(self) -> None:
-        """With the undos since the feed's last applied batch, and with a change of what the feed delivers."""
-        last = self._applied.first()
+        """Follow the undos since the feed's last applied batch, and forget rows that were of another kind."""
+        last = self.past.applied.first()
         if last is None:
             return
-        if last.entity != self.entity.name or (
-            self.entity.keyed_by_publisher and last.load.publisher != self.run.load.publisher
-        ):
-            self._rows.delete()
+        is_other_publisher = self.entity.keyed_by_publisher and last.load.publisher != self.run.load.publisher
+        if last.entity != self.past.entity_name or is_other_publisher:
+            self.rows.delete()
             return
-        undos = Batch.objects.of(self.run.location).filter(undoes__isnull=False, status__in=Batch.APPLIED)
-        for undo in undos.filter(pk__gt=last.batch_id).order_by("pk"):
-            undone = undo
-            while undone.undoes:
-                undone = undone.undoes
-            if self._applied.filter(batch=undone, entity=self.entity.name).exists():
-                self._sql("follow_undo", undo=undo.pk, undone=undone.pk)
+        for undo, undone in self.past.undos.items():
+            if undo > last.batch_id:
+                self.sql("follow_undo", undo=undo, undone=undone)
+
+    def outdate(self) -> None:
+        """Make every row differ from the next file's, so that it is loaded again."""
+        self.rows.exclude(high=None).update(high=0, low=0)
 
     @contextmanager
     def reading(self, shelf: Shelf) -> Iterator[Side]:
         """The side to compare with. A thread fills it until the block ends, while the caller reads the new file."""
-        side = Side("old", shelf)
-        # Just after a first run, statistics would have each block sort all the rows that are left.
+        side = Side(f"old_{self.label}", shelf)
+        # Right after a first run the statistics are stale, and each block would sort all the rows that are left.
         with planner(enable_sort=False), ThreadPoolExecutor(max_workers=1, thread_name_prefix="baseline") as thread:
             filled = thread.submit(self._fill, side, psycopg.Cursor(database()))
             yield side
             filled.result()
 
+    def read(self, shelf: Shelf) -> Side:
+        with self.reading(shelf) as side:
+            return side
+
     def _fill(self, side: Side, cursor: psycopg.Cursor[Any]) -> None:
         query = statements.compose("read_baseline").as_bytes()
-        place = {"feed": self.feed.pk, "after": "", "limit": BLOCK_ROWS}
+        place = {"feed": self.past.feed.pk, "beside": self.beside, "after": "", "limit": BLOCK_ROWS}
         while block := cursor.execute(query, place, binary=True, prepare=False).fetchone():
             keys = pl.Series([block[0]]).cast(pl.String).str.split("\n").item()
             side.add(keys, halves(block[1]))
             place["after"] = keys[-1]
 
-    def recent_runs(self) -> list[FeedRun]:
-        """The last few that were applied and are not undone, newest first."""
-        return list(islice(self._standing_runs(), RECENT_RUNS))
+    def compare(self, old: Side, new: Side, last_wins: bool) -> None:
+        """Fill `differences`. The feed's own entity must come last, because it keeps the table's usual name."""
+        compare(old, new, last_wins)
+        if self.beside:
+            execute(SQL("ALTER TABLE {} RENAME TO {}").format(DIFFERENCES, self.differences))
 
-    def disown(self) -> int:
-        """Mark the removed rows whose record is not this feed's to delete, and count them."""
-        configuration = with_mappings(self.run.configuration)
-        others = [
-            name
-            for name, feed in configuration.feeds.items()
-            if configuration.entity(feed.entity).input is self.entity and name != self.feed.name
-            if not self.entity.keyed_by_publisher or feed.publisher == self.run.load.publisher
-        ]
-        states = FeedState.objects.of(self.run.location).filter(name__in=others)
-        return int(self._sql("disown", others=list(states.values_list("pk", flat=True))).rowcount)
-
-    def move(self) -> None:
-        self._sql("move_baseline")
+    def keys(self, *statuses: str) -> Iterator[pl.Series]:
+        """The differing keys with one of these statuses, in order and some at a time."""
+        query = SQL("SELECT key FROM {} WHERE status = ANY ({}) ORDER BY key")
+        return fetch(query.format(self.differences, list(statuses)))
 
     @hashed_joins()
-    def _sql(self, name: str, **values: Any) -> Any:
-        is_own = owned(self.run.location, self.entity, "record")
+    def sql(self, name: str, parts: dict[str, Composable] | None = None, /, **values: Any) -> Any:
+        """Run a statement of this package. `is_own` there picks the entity's records, under the alias `record`."""
+        is_own, sender = owned(self.run.location, self.entity, "record"), None
         if self.entity.keyed_by_publisher:
-            is_own += SQL(" AND record.publisher = {}").format(self.run.load.publisher or HUB)
+            is_own, sender = is_own + SQL(" AND record.publisher = %(sender)s"), self.run.load.publisher or HUB
+        given = {"feed": self.past.feed.pk, "beside": self.beside, "sender": sender}
+        given |= {"entity": self.entity.name, "history": self.entity.history_name}
         return statements.run(
             name,
-            {
-                **self.run.values,
-                "feed": self.feed.pk,
-                "entity": self.entity.name,
-                "history": self.entity.history_name,
-                **values,
-            },
-            differences=DIFFERENCES,
+            {**self.run.values, **given, **values},
+            differences=self.differences,
             faults=self.run.faults,
             records=Identifier(self.entity.table),
             is_own=is_own,
+            **(parts or {}),
         )
-
-    def _standing_runs(self) -> Iterator[FeedRun]:
-        for run in self._applied.filter(entity=self.entity.name)[:100]:
-            batch, stands = run.batch, True
-            while undo := batch.undos.filter(status__in=Batch.APPLIED).first():
-                batch, stands = undo, not stands
-            if stands:
-                yield run

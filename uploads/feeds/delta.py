@@ -1,6 +1,5 @@
 """A run's delta and stat files."""
 
-from contextlib import suppress
 from tempfile import TemporaryFile
 from typing import IO
 
@@ -9,13 +8,13 @@ from django.core.files import File
 from django.core.files.base import ContentFile
 
 from hub.engine.state import Run
-from hub.errors import Refused
+from hub.errors import ignoring_bad_input
 from uploads.config.feeds import Feed
-from uploads.diff.comparison import Counts, fetch
+from uploads.diff.comparison import Counts
 from uploads.diff.delta import Delta, by_id, column_ids, stat_file
 from uploads.diff.disk_frames import Shelf
+from uploads.feeds.baseline import Baseline
 from uploads.feeds.delivery import Delivery, open_table, plan_for
-from uploads.feeds.removals import REMOVED_KEYS
 from uploads.feeds.runs import open_run_file
 from uploads.loading.map_chunk import row_keys
 from uploads.loading.upload import stored_file
@@ -23,17 +22,18 @@ from uploads.models import FeedRun
 from uploads.readers.delimited import read_own_csv
 
 
-def store_files(run: Run, feed: Feed, delivery: Delivery, earlier: list[FeedRun], counts: Counts, shelf: Shelf) -> None:
-    """`earlier` are the runs in whose files the removed rows are sought."""
+def store_files(feed: Feed, delivery: Delivery, baseline: Baseline, counts: Counts, shelf: Shelf) -> None:
+    """The values of the removed rows come from the files of the last few runs."""
+    run, origins = baseline.run, delivery.own.plan.origins
     headers = dict(zip(column_ids(delivery.headers), delivery.headers, strict=True))
     delta = Delta(shelf, len(headers))
-    delta.add_differing(delivery.spool, "new_row", ("new", "updated"), delivery.keys, headers)
+    delta.add_differing(delivery.spool, "new_row", ("new", "updated"), delivery.own.keys, headers)
     if counts.deleted:
-        keys = pl.concat(fetch(REMOVED_KEYS), rechunk=True)
-        for earlier_run in earlier:
+        keys = pl.concat(baseline.keys("removed"), rechunk=True)
+        for earlier_run in baseline.past.recent:
             keys = _add_removed(run, feed, earlier_run, keys, delta, headers) if len(keys) else keys
         # Where the old files have been deleted, the key is all that is known.
-        origin = delivery.plan.origins.get("key") or next(iter(delivery.plan.origins.values()))
+        origin = origins.get("key") or next(iter(origins.values()))
         delta.add(keys, "removed", keys.to_frame(list(headers)[origin.positions[0]]))
     feed_run = run.load.feed_run
     with TemporaryFile() as file:
@@ -48,7 +48,7 @@ def _add_removed(
     """Add the rows with these sorted keys from an earlier file, and give the keys that it lacks."""
     entity = run.configuration.entity(feed.entity)
     lacking = pl.repeat(True, len(sought), eager=True)
-    with suppress(Refused), open_table(run, feed, stored_file(earlier.load)) as assigned:
+    with ignoring_bad_input(), open_table(run, feed, stored_file(earlier.load)) as (assigned, _):
         for chunk in assigned.table.chunks:
             keys = row_keys(plan_for(entity, assigned, chunk.headers), chunk).fill_null("")
             at = sought.search_sorted(keys).clip(upper_bound=len(sought) - 1)

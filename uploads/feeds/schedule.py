@@ -20,13 +20,19 @@ from uploads.models import FeedState
 logger = logging.getLogger(__name__)
 
 LOOK_AGAIN_AFTER = timedelta(seconds=20)
-"""For a file that is late or still being written, in maintenance, and in case a task was lost."""
+"""How soon a due feed is looked at again: its file may be late or unfinished, or the last task may be lost."""
 
 _synced_versions: dict[int, int] = {}
+"""By location, the version of the configuration that its feeds are scheduled by."""
+_failed_versions: dict[int, int] = {}
+"""By location, the version whose failure has been logged."""
 
 
 def next_due(schedule: str, zone: str, after: datetime) -> datetime:
-    """By the wall clock: a doubled time comes once, and a skipped one an hour later."""
+    """When the clocks go back, 02:30 comes twice, and the feed runs at the first.
+
+    When they go forward, 02:30 never comes, and the feed runs an hour later.
+    """
     from croniter import croniter
 
     times = croniter(schedule, after.astimezone(ZoneInfo(zone)).replace(tzinfo=None))
@@ -52,13 +58,25 @@ def feed_states(location: Location) -> QuerySet[FeedState]:
     return states.filter(name__in=configuration.feeds).order_by("name")
 
 
+def _sync_changed_locations() -> None:
+    for location_id, version in ConfigurationVersion.unscoped.values_list("location").annotate(Max("version")):
+        if _synced_versions.get(location_id) == version:
+            continue
+        try:
+            feed_states(Location.objects.get(pk=location_id))
+        except Exception:
+            # The next tick tries again. One location's fault must not stop the feeds of the others.
+            if _failed_versions.get(location_id) != version:
+                logger.exception("The feeds of location %s could not be scheduled", location_id)
+            _failed_versions[location_id] = version
+        else:
+            _synced_versions[location_id] = version
+
+
 def tick() -> None:
     from django_q.tasks import async_task
 
-    for location_id, version in ConfigurationVersion.unscoped.values_list("location").annotate(Max("version")):
-        if _synced_versions.get(location_id) != version:
-            _synced_versions[location_id] = version
-            feed_states(Location.objects.get(pk=location_id))
+    _sync_changed_locations()
     with transaction.atomic():
         due = FeedState.unscoped.filter(look_at__lte=timezone.now())
         # Skips those that another supervisor is enqueuing, or whose file is being picked up.
@@ -78,7 +96,7 @@ def look(state_id: int) -> None:
         pick_up(location, state.name, actor=f"feed {state.name}", quiet_seconds=settings.ASSAY_FEED_QUIET_SECONDS)
     except Refused as refusal:
         logger.warning("The feed %s of %s was not picked up: %s", state.name, location, refusal.message)
-    # Guarded, since a new schedule or another task may have moved the due time meanwhile.
+    # A new schedule or another task may have moved the due time meanwhile, so the UPDATE checks it.
     unmoved = FeedState.unscoped.filter(pk=state.pk, due_at=state.due_at)
     if not state.runs.filter(created_at__gt=state.served_at, full=False).exists():
         unmoved.update(late_since=state.due_at)

@@ -98,6 +98,8 @@ class Certification:
         if has_deletes:
             (deleted,) = self.sql("unlink_deleted", touched=touched).fetchone()
             self.effects.counts[self.scope.name].deleted += deleted
+        if self.input and self.input.returning:
+            self.sql("revive_returned", touched=touched)
         if self.input or is_written or self._has_work():
             self._pass(touched, is_first=True)
             self._further_passes()

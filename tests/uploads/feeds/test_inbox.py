@@ -3,11 +3,12 @@ import sys
 from concurrent.futures import ThreadPoolExecutor
 from datetime import UTC, datetime, timedelta
 from unittest import mock
+from unittest.mock import Mock
 
 import pytest
 from django.core.files.base import ContentFile
 from django.core.files.storage import default_storage
-from django.db import connection
+from django.db import OperationalError, connection
 from django.utils import timezone
 from moto.server import ThreadedMotoServer
 
@@ -16,9 +17,11 @@ from hub.errors import Refused, Unavailable
 from hub.queues.queue import work_until
 from tests.processes import eventually
 from tests.uploads.feeds.helpers import FEED, sites
+from uploads.feeds import schedule
 from uploads.feeds.inbox import Inbox
 from uploads.feeds.runs import feed_log, run_feed
 from uploads.feeds.schedule import feed_states, look, next_due
+from uploads.models import FeedState
 
 pytestmark = pytest.mark.usefixtures("feed")
 
@@ -135,6 +138,15 @@ def test_due_times_follow_the_wall_clock():
     assert due_after(2026, 10, 24, 12) == "10-25 00:30"
     assert due_after(2026, 10, 25, 0, 30) == due_after(2026, 10, 25, 1, 10) == "10-26 01:30"
     assert due_after(2026, 3, 28, 12) == "03-29 01:30"
+
+
+def test_a_feed_is_scheduled_at_the_next_tick_after_an_error(location, configure, monkeypatch):
+    configure(FEED + 'schedule = "0 2 1 1 *"')
+    with monkeypatch.context() as patch:
+        patch.setattr(schedule, "feed_states", Mock(side_effect=OperationalError))
+        schedule._sync_changed_locations()
+    schedule._sync_changed_locations()
+    assert FeedState.objects.of(location).get().due_at > timezone.now()
 
 
 def make_due(location, configure):

@@ -1,6 +1,6 @@
 import pytest
 
-from tests.uploads.feeds.helpers import FEED, approve, changes, codes, sites
+from tests.uploads.feeds.helpers import FEED, approve, changes, codes, sites, undo
 
 
 @pytest.mark.parametrize(
@@ -9,7 +9,7 @@ from tests.uploads.feeds.helpers import FEED, approve, changes, codes, sites
 )
 def test_too_many_removals_are_held(feed, records, old, new, status):
     feed(sites(old))
-    assert feed(sites(new))["status"] == status
+    assert feed(sites(old, **{f"S{number + 1}": None for number in range(old - new)}))["status"] == status
     assert len(records("site")) == (old if status == "held" else new)
 
 
@@ -48,9 +48,11 @@ def test_invalid_rows_that_are_known_do_not_stop_removals(feed):
     assert changes(feed(sites(4, S1="short") + ",No key,BE\n")) == (0, 1, 1)
 
 
-def test_a_file_cut_off_within_a_row_deletes_nothing(feed, records):
+def test_a_file_cut_off_within_a_row_deletes_nothing_even_if_approved(feed, location, records):
     feed(sites(9))
-    assert codes(feed(sites(7)[:-6])) == {"short_row", "removals_withheld"}
+    held = feed(sites(7)[:-6])
+    assert codes(held) == {"short_row", "file_looks_cut", "removals_withheld"}
+    assert codes(approve(location, held)) == {"short_row", "removals_withheld"}
     assert len(records("site")) == 9
 
 
@@ -62,6 +64,25 @@ def test_only_what_the_feed_delivered_is_deleted(feed, upload, records):
     feed(sites(1))
     assert list(records("site")) == ["Own", "Renamed", "S1", "S3"]
     assert changes(feed(sites(1))) == (0, 0, 0)
+
+
+@pytest.mark.parametrize("comes_by", ["rename", "undo"])
+def test_another_record_that_takes_a_delivered_key_stays(feed, upload, location, records, comes_by):
+    upload("sites.csv", f"key,name\n{'MINE' if comes_by == 'rename' else 'S3'},By hand\n")
+    deleted = upload("sites.csv", "key,operation\nS3,delete\n")
+    feed(sites(3))
+    upload("sites.csv", "key,operation\nS3,delete\n")
+    upload("sites.csv", "key,new_key\nMINE,S3\n") if comes_by == "rename" else undo(location, deleted)
+    feed(sites(2))
+    assert records("site")["S3"]["name"] == "By hand"
+
+
+def test_a_delivered_record_that_was_renamed_and_renamed_back_is_still_the_feeds(feed, upload, records):
+    feed(sites(3))
+    upload("sites.csv", "key,new_key\nS3,Other\n")
+    upload("sites.csv", "key,new_key\nOther,S3\n")
+    feed(sites(2))
+    assert list(records("site")) == ["S1", "S2"]
 
 
 def test_a_record_that_moves_to_another_feed_stays(feed, configure, records):

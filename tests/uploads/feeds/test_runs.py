@@ -122,7 +122,7 @@ def test_a_key_of_several_columns_and_two_entities_from_one_row(feed, configure,
     """)
     assert feed("grid,serial,building\nA,BC,X\nAB,C,Y\n", "meters")["status"] == "done"
     assert changes(feed("grid,serial,building\nA,BC,X\n", "meters")) == (0, 0, 1)
-    assert (list(records("source")), list(records("site"))) == (["A|BC"], ["X", "Y"])
+    assert (list(records("source")), list(records("site"))) == (["A|BC"], ["X"])
 
 
 def test_users_are_found_by_their_address_in_any_case(feed, configure, records):

@@ -1,4 +1,4 @@
--- Note what the hub took. A rejected row keeps its old fingerprint, and so comes back in the next delta.
+-- Store the fingerprints of the applied rows. A rejected row keeps its old one, so it is in the next delta again.
 WITH rejected AS MATERIALIZED (
     SELECT DISTINCT key FROM {faults} WHERE level = 'error' AND entity = %(entity)s AND key IS NOT NULL
 ), taken AS (
@@ -6,15 +6,15 @@ WITH rejected AS MATERIALIZED (
     FROM {differences} AS differing
     WHERE NOT EXISTS (SELECT FROM rejected WHERE rejected.key = differing.key)
 )
-INSERT INTO uploads_deliveredrow AS delivered (location_id, feed_id, batch_id, key, high, low)
-SELECT %(location)s, %(feed)s, %(batch)s, key, high, low FROM taken
+INSERT INTO uploads_deliveredrow AS delivered (location_id, feed_id, beside, batch_id, key, high, low)
+SELECT %(location)s, %(feed)s, %(beside)s, %(batch)s, key, high, low FROM taken
 ON CONFLICT (feed_id, beside, key) DO UPDATE
 SET batch_id = excluded.batch_id, high = excluded.high, low = excluded.low,
     previous_high = delivered.high, previous_low = delivered.low;
 
--- So must a row that did not differ, but was loaded again and rejected.
+-- A row that did not differ, but was loaded again and rejected, must be in the next delta too.
 UPDATE uploads_deliveredrow
 SET high = 0, low = 0
-WHERE feed_id = %(feed)s AND high IS NOT NULL AND key = ANY (ARRAY(
+WHERE feed_id = %(feed)s AND beside = %(beside)s AND high IS NOT NULL AND key = ANY (ARRAY(
     SELECT key FROM {faults} WHERE level = 'error' AND entity = %(entity)s EXCEPT SELECT key FROM {differences}
 ))

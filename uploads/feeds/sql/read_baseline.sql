@@ -2,7 +2,7 @@
 SELECT convert_to(string_agg(key, E'\n'), 'UTF8'), string_agg(int8send(high) || int8send(low), '')
 FROM (
     SELECT key, high, low FROM uploads_deliveredrow
-    WHERE feed_id = %(feed)s AND beside = '' AND key > %(after)s AND high IS NOT NULL
+    WHERE feed_id = %(feed)s AND beside = %(beside)s AND key > %(after)s AND high IS NOT NULL
     ORDER BY key LIMIT %(limit)s
 ) AS block
 HAVING count(*) > 0
