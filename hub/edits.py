@@ -67,7 +67,8 @@ def erase(erasure: Erasure) -> set[int]:
     changed = set()
     for load in waiting.exclude(details__rows=[]):
         rows = Edit.of(load).rows
-        kept = [row for row in rows if {row.get("key"), row.get("email")}.isdisjoint(erasure.keys)]
+        keys = erasure.keys_in(load.batches.earliest("pk").pk)
+        kept = [row for row in rows if {row.get("key"), row.get("email")}.isdisjoint(keys)]
         if kept != rows:
             Edit.change(load, rows=kept)
             changed.add(load.pk)

@@ -8,6 +8,7 @@ from django.db import transaction
 from hub.errors import NotFound
 from hub.models import Location
 from hub.upkeep.erase import erase_record
+from hub.upkeep.erase_reports import erase_quotes_of_files
 from portal.access.accounts import audit
 from uploads.erase import delete_files, files_with
 from uploads.models import StoredFile
@@ -40,4 +41,5 @@ def delete_stored_files(location: Location, files: Sequence[StoredFile], *, acto
     """The audit entry comes first, because deleting a file cannot be rolled back."""
     if files:
         audit(location.tenant, actor, f"Deleted {len(files):,} stored file{'s' * (len(files) > 1)} of {location}")
+        erase_quotes_of_files(location, [file.load_id for file in files])
         delete_files(files)

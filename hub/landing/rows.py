@@ -65,10 +65,13 @@ def erase(erasure: Erasure) -> set[int]:
     if entity.name not in landing_columns(location.pk):
         return set()
     computed = entity.field["key"].computed_from
-    removed = statements.run(
-        "erase",
-        {"keys": erasure.keys, "publisher": erasure.publisher, "spaces": SPACES},
-        table=landing_table(location.pk, entity.name),
-        computed=SQL("lower(landed.{})").format(Identifier(computed)) if computed else SQL("NULL"),
-    )
-    return {load for (load,) in removed}
+    loads: set[int] = set()
+    for keys, until in [(erasure.keys, None), *(([key], last) for key, last in erasure.passed_on.items())]:
+        removed = statements.run(
+            "erase",
+            {"keys": keys, "until": until, "publisher": erasure.publisher, "spaces": SPACES},
+            table=landing_table(location.pk, entity.name),
+            computed=SQL("lower(landed.{})").format(Identifier(computed)) if computed else SQL("NULL"),
+        )
+        loads.update(load for (load,) in removed)
+    return loads

@@ -2,12 +2,13 @@
 
 import json
 import re
+from collections.abc import Iterable
 from itertools import compress
 from typing import Any
 
 from django.db.models import Q, QuerySet
 
-from hub.models import Batch, Message, PreviewedChange, PreviewedCreates
+from hub.models import Batch, Location, Message, PreviewedChange, PreviewedCreates
 from hub.records.erasure import Erasure
 
 ERASED = "The record that this message was about has been erased."
@@ -31,6 +32,12 @@ def erase_from_reports(erasure: Erasure, values: set[str], batches: set[int]) ->
         _blank(messages.filter(_naming_it(erasure)), ERASED)
         _erase_quotes(messages.filter(key=None), values, batches | knew)
     return knew
+
+
+def erase_quotes_of_files(location: Location, load_ids: Iterable[int]) -> None:
+    """A file that could not be read has left no record to recognise its quotes by, so they go with the file."""
+    quoting = Message.objects.of(location).filter(batch__load__in=load_ids, code__in=QUOTING_THE_FILE)
+    _blank(quoting, QUOTE_ERASED)
 
 
 def texts_in(value: Any) -> set[str]:

@@ -8,8 +8,9 @@ from django.conf import settings
 from django.core.files.base import ContentFile
 from django.core.files.storage import default_storage
 
-from hub.batches.loads import open_load
+from hub.batches.loads import open_load, submit_load
 from hub.batches.report import report
+from hub.db.side_connection import side_connection
 from hub.db.statements import execute
 from hub.errors import NotFound
 from hub.models import Batch
@@ -73,13 +74,13 @@ def cancelled(feed, monkeypatch):
     """Delivers a file whose batch is cancelled after it has stored its delta."""
 
     def run(*arguments):
-        def cancel(*_, **__):
-            Batch.unscoped.filter(status="running").update(cancel_requested=True)
+        def cancel(_, batch):
+            side_connection().execute("UPDATE hub_batch SET cancel_requested = true WHERE id = %s", [batch.pk])
 
         with monkeypatch.context() as patch:
             patch.setattr(feed_input, "_supersede_earlier", cancel)
             result = feed(*arguments)
-        assert result["status"] != "done"
+        assert result["status"] == "cancelled"
 
     return run
 
@@ -127,8 +128,10 @@ def test_erasing_a_row_that_only_waits_is_audited(location):
 
 def test_a_name_leaves_notes_on_encodings_and_the_delta_of_a_cancelled_batch(feed, cancelled, location):
     people = "id,email,last_name\nU1,a@example.org,{}\nU2,b@example.org,Other\n"
+    assert feed("people", people.format("Zyxé"), "cp1252")["status"] == "failed"
     for _ in range(2):
-        feed("people", people.format("Zyxé"), "cp1252")
+        feed("people", people.format("Zyxé Müller-Françoise à Liège"), "cp1252")
+    feed("people", people.format("Zyxé"))
     cancelled("people", people.format("Zyxford"))
     assert {"hub_message", "source_delta.csv"} <= set(traces(location, "zyx"))
     erase_all(location, "user", "U1")
@@ -147,6 +150,9 @@ def test_files_are_found_by_a_key_of_several_columns_and_when_they_cannot_be_rea
 def test_its_values_go_from_under_a_key_that_is_now_someone_elses(feed, upload, location, records):
     feed("people", "id,email\nU1,zyx@example.org\n")
     upload("users.csv", "key,last_name\nU1,Zyx\n", preview=True)
+    failed = open_load(location, actor="test")
+    add_records(failed, "user", "erp", [{"key": "U1", "role": "zyx"}])
+    work_until(submit_load(failed, actor="test", strict=True))
     upload("users.csv", "key,new_key\nU1,U2\n")
     upload("users.csv", "key,email\nU1,bob@example.org\n")
     later = upload("users.csv", "key,role\nU1,boss\n")
