@@ -32,7 +32,11 @@ def hold_for_approval(run: Run, effects: Effects) -> None:
 def hold_if_wiped(run: Run, table: InputTable, upserted: Effects) -> None:
     """The share is of the rows that met a stored record, so that new rows cannot hide a half-filled template."""
     entity, counts = table.entity, upserted.counts[table.entity.name]
-    changes = upserted.field_changes.get(entity.name, {})
+    changes = {
+        name: change
+        for name, change in upserted.field_changes.get(entity.name, {}).items()
+        if name not in table.free_to_clear
+    }
     cleared = {name: change.cleared for name, change in changes.items() if change.cleared > FEW}
     if not cleared or LandedRows.of(run.load).continuous:
         return

@@ -52,6 +52,8 @@ class InputTable:
     """For an input that hands over only the rows that differ: how many rows it has in all."""
     returning: Identifier | None = None
     """A table of the deleted records that new rows bring back; see `hub.engine.returning`."""
+    free_to_clear: set[str] = field(default_factory=set)
+    """The attributes whose clearing never holds the batch, each with its prefix."""
     is_combined: bool = False
     has_errors: bool = False
 

@@ -109,7 +109,7 @@ def staged(run: Run, staging: Staging) -> None:
     for baseline in _baselines(run, _past(run), parts):
         name = baseline.entity.name
         if staging.tables[name].copied and (items := dropped_items(baseline, parts[name])):
-            clear_dropped(baseline, staging.tables[name], items)
+            clear_dropped(baseline, parts[name], items)
             if name in staging.returning:
                 leave_out_dropped(baseline, items)
 

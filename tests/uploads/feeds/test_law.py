@@ -79,7 +79,13 @@ def test_a_dropped_column_clears_only_what_the_feed_wrote(feed, upload, records)
 
 def test_a_column_that_many_rows_lose_waits_for_a_steward(feed):
     feed(sites(20))
-    assert codes(feed(sites(20).replace(",country", "").replace(",BE", ""))) == {"too_many_cleared"}
+    assert codes(feed(sites(20).replace(",country", "").replace(",BE", ""))) == {"column_dropped", "too_many_cleared"}
+
+
+def test_an_undeclared_column_goes_with_a_warning(feed, records):
+    feed(sites(20).replace("country", "Region"))
+    result = feed(sites(20).replace(",country", "").replace(",BE", ""))
+    assert (result["status"], codes(result), records("site")["S1"]["attributes"]) == ("warning", {"column_dropped"}, {})
 
 
 def test_a_mapping_may_still_keep_the_values_of_blank_cells(feed, configure, records):
@@ -189,7 +195,8 @@ def test_any_series_of_a_flat_list_ends_as_its_last_file_alone_would(
         if standing and chance.random() < 0.25:
             standing.append(undo(location, standing.pop(chance.choice([0, -1]))))
     last = file(is_sound=True)
-    assert deliver(*last, approves=True)["status"] == "done"
+    result = deliver(*last, approves=True)
+    assert result["status"] != "held" and codes(result) <= {"column_dropped"}
     configure(mapping + settings, plain := new_location())
     assert upload(*last, plain, mapping="flat")["status"] == "done"
     for entity in ("site", "source"):
