@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import re
 from collections.abc import Mapping as AnyMapping
-from contextlib import suppress
 from pathlib import PureWindowsPath
 from typing import TYPE_CHECKING, Any
 
@@ -17,7 +16,7 @@ from hub.batches.maintenance import require_open
 from hub.config.document import DEFAULT, get_configuration
 from hub.engine.staging import Staging
 from hub.engine.state import Run
-from hub.errors import Refused, Unavailable
+from hub.errors import Refused, Unavailable, ignoring_bad_input
 from hub.models import Batch, Load, Location
 from hub.schema.encodings import known_encoding
 from uploads.config.document import Configuration, EntityMapping, Mapping, with_mappings
@@ -154,7 +153,7 @@ def _job_for(load: Load, configuration: Configuration) -> str:
     from uploads.loading.sheets import Sheets
 
     # A file that cannot be read fails its batch, with a report like any other.
-    with suppress(Refused), load.file.on_disk() as path:
+    with ignoring_bad_input(), load.file.on_disk() as path:
         for assigned in Sheets(load.location, configuration, path, load.file.name, instructions_of(load)):
             return configuration.job_for(assigned.readings[0][0].name)
     return DEFAULT
