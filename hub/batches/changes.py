@@ -8,9 +8,10 @@ from psycopg.sql import SQL, Composable, Identifier, Literal
 
 from hub.db.statements import Statements
 from hub.models import Batch
-from hub.records.read import ANY_ID, among, document, keys_of, states, typed_value
+from hub.records.read import ANY_ID, among, document, states, typed_value
+from hub.records.references import keys_of, references_ever, with_keys
 from hub.schema.entities import Entity
-from hub.schema.fields import ATTRIBUTE, shown_name
+from hub.schema.fields import ATTRIBUTE, Field, shown_name
 
 statements = Statements(__file__)
 
@@ -19,49 +20,59 @@ BOOKKEEPING = ("created_batch_id", "publisher")
 
 def recorded_changes(batch: Batch, entity: Entity) -> Composable:
     """A SELECT of the changes that have a row of history, for a batch that is still in its transaction."""
-    return SQL(" UNION ALL ").join([_restored(batch, entity, None, ANY_ID), _changed(batch, entity, ANY_ID)])
+    references = references_ever(batch.location, entity)
+    restored = _restored(batch, entity, references, None, ANY_ID)
+    return SQL(" UNION ALL ").join([restored, _changed(batch, entity, references, ANY_ID)])
 
 
 def changes_of(batch: Batch, entity: Entity, ids: Sequence[int]) -> Composable:
     """A SELECT of what an applied batch did to these records, in the order of their ids."""
-    chosen = among(ids)
-    created = _appeared(batch, entity, batch.pk, chosen, SQL("created_batch_id = {}").format(Literal(batch.pk)))
-    queries = [created, _restored(batch, entity, batch.pk, chosen), _changed(batch, entity, chosen)]
+    chosen, references = among(ids), references_ever(batch.location, entity)
+    created = _appeared(
+        batch, entity, references, batch.pk, chosen, SQL("created_batch_id = {}").format(Literal(batch.pk))
+    )
+    queries = [
+        created,
+        _restored(batch, entity, references, batch.pk, chosen),
+        _changed(batch, entity, references, chosen),
+    ]
     return SQL("{} ORDER BY id").format(SQL(" UNION ALL ").join(queries))
 
 
-def _restored(batch: Batch, entity: Entity, as_of: int | None, ids: Composable) -> Composable:
+def _restored(batch: Batch, entity: Entity, references: list[Field], as_of: int | None, ids: Composable) -> Composable:
     restored = SQL(
         "= ANY (ARRAY(SELECT record_id FROM hub_change"
         " WHERE batch_id = {} AND entity = {} AND operation = 'restore' AND record_id {}))"
     ).format(Literal(batch.pk), Literal(entity.history_name), ids)
-    return _appeared(batch, entity, as_of, restored, SQL("true"))
+    return _appeared(batch, entity, references, as_of, restored, SQL("true"))
 
 
-def _appeared(batch: Batch, entity: Entity, as_of: int | None, ids: Composable, condition: Composable) -> Composable:
+def _appeared(
+    batch: Batch, entity: Entity, references: list[Field], as_of: int | None, ids: Composable, condition: Composable
+) -> Composable:
     return statements.compose(
         "created_records",
         entity=Literal(entity.history_name),
-        document=document(entity, "record", as_of),
+        document=document(entity, "record", as_of, references=references, by_link=True),
         states=states(batch.location, entity, as_of, ids),
         condition=condition,
     )
 
 
-def _changed(batch: Batch, entity: Entity, ids: Composable) -> Composable:
+def _changed(batch: Batch, entity: Entity, references: list[Field], ids: Composable) -> Composable:
     return statements.compose(
         "changed_records",
         batch=Literal(batch.pk),
         entity=Literal(entity.history_name),
         among=ids,
-        before=_with_keys(entity, Identifier("change", "before"), batch.pk - 1),
-        after=_with_keys(entity, Identifier("change", "after"), batch.pk),
+        before=_with_keys(entity, references, Identifier("change", "before"), batch.pk - 1),
+        after=_with_keys(entity, references, Identifier("change", "after"), batch.pk),
     )
 
 
-def _with_keys(entity: Entity, values: Composable, as_of: int) -> Composable:
-    layers = [values]
-    for field in entity.references:
+def _with_keys(entity: Entity, references: list[Field], values: Composable, as_of: int) -> Composable:
+    layers = [with_keys(values, references, as_of, prefix=ATTRIBUTE, by_link=True)]
+    for field in (field for field in entity.references if field.column):
         column = Literal(field.column)
         template = "translate({} ->> {}, '[]', '{{}}')::bigint[]" if field.many else "({} ->> {})::bigint"
         keys = keys_of(field, SQL(template).format(values, column), as_of)

@@ -20,9 +20,11 @@ PAGE = PreviewedCreates.PAGE
 
 def created_documents(batch: Batch, entity: Entity, first: Composable, last: Composable) -> Composable:
     """A SELECT of the records that a running batch has created between two ids, without those ids."""
+    # By link, because a new golden record gets another id when the preview is approved.
+    columns = document(entity, "record", by_link=True)
     return SQL(
         "SELECT publisher, {} FROM {} AS record WHERE id BETWEEN {} AND {} AND created_batch_id = {} AND {}"
-    ).format(document(entity, "record"), Identifier(entity.table), first, last, Literal(batch.pk), in_scope(entity))
+    ).format(columns, Identifier(entity.table), first, last, Literal(batch.pk), in_scope(entity))
 
 
 def pages_of_creates(batch: Batch, entity: Entity, ids: tuple[int, int]) -> Composable:

@@ -137,5 +137,6 @@ def in_processing_order(entities: Sequence[Entity]) -> dict[str, Entity]:
             names = ", ".join(entity.name for entity in circle)
             raise ValueError(f"{names} each need another of them first; make one of their references optional")
         waiting.remove(first)
-        ordered[first.name] = first
+        fields = (replace(field, is_ahead=field.target not in (None, *ordered)) for field in first.fields)
+        ordered[first.name] = replace(first, fields=tuple(fields))
     return ordered

@@ -3,6 +3,7 @@
 import polars as pl
 from psycopg.sql import SQL, Composable, Identifier
 
+from hub.conversion.references import look_up_converted
 from hub.conversion.rereading import Reading
 from hub.db.statements import Statements, execute
 from hub.engine import apply
@@ -27,10 +28,11 @@ def convert(
     for holder in holders:
         statements.run("begin", converted=CONVERTED)
         for values in Reading(run, entity, field, holder, earlier_kind).values(among):
-            run.copier.copy(
-                CONVERTED, values.filter(pl.col("value").ne_missing(pl.col("text")) | (holder != field.name))
-            )
+            is_rewritten = holder != field.name or field in entity.references
+            run.copier.copy(CONVERTED, values.filter(pl.col("value").ne_missing(pl.col("text")) | is_rewritten))
             run.flush()
+        if field in entity.references:
+            look_up_converted(run, entity, field, CONVERTED)
         effects += _write(run, entity, field, holder)
         execute(SQL("DROP TABLE {}, {}").format(CONVERTED, PLAN))
     return effects
@@ -44,6 +46,7 @@ def _write(run: Run, entity: Entity, field: Field, holder: str) -> Effects:
         "holder": holder,
         "set_aside": SET_ASIDE,
         "is_set_aside": is_set_aside(holder, field),
+        "is_reference": field in entity.references,
         "is_instant": field.kind == "datetime" and not (field.many or entity.is_certified),
     }
     publisher = SQL("stored.publisher" if entity.keyed_by_publisher else "NULL::text")

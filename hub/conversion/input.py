@@ -8,6 +8,7 @@ from psycopg.sql import SQL, Composable, Identifier
 from hub.batches.loads import cancel_load, open_load, submit_load
 from hub.config.document import Configuration
 from hub.conversion import KIND, Conversion
+from hub.conversion.references import back_to_keys
 from hub.db.statements import Statements
 from hub.engine.effects import Effects
 from hub.engine.staging import Staging
@@ -30,7 +31,12 @@ def declarations_changed(location: Location, old: Configuration, new: Configurat
         changed = {
             field.name for field in entity.declared if _bearing_on(field) != _bearing_on(earlier.get(field.name))
         }
-        if not (changed or (entity.declared and old.location != new.location)):
+        # An undeclared reference leaves ids behind, which become keys again.
+        has_ids = any(
+            field.target and not (field.column or field.name in entity.field or entity.is_certified)
+            for field in earlier.values()
+        )
+        if not (has_ids or changed or (entity.declared and old.location != new.location)):
             continue
         # A new date order or decimal mark may settle what was set aside.
         kinds: dict[str, str | None] = {
@@ -38,7 +44,7 @@ def declarations_changed(location: Location, old: Configuration, new: Configurat
             for field, names in _holders(entity, owned(location, entity.input, "stored")).items()
             if field.name in changed or names != [field.name]
         }
-        if kinds:
+        if kinds or has_ids:
             # A domain's conversion is part of its new certification, which has no undo.
             conversion = Conversion(
                 entity=entity.name, earlier_kinds=kinds, upkeep=True, final=entity.input.is_certified
@@ -75,7 +81,8 @@ def stage(run: Run, staging: Staging) -> Effects:
 
     conversion = Conversion.of(run.load)
     entity, kinds = run.configuration.entity(conversion.entity), conversion.earlier_kinds
-    among, effects = owned(run.location, entity.input, "stored"), Effects()
+    effects = back_to_keys(run, entity, owned(run.location, entity, "stored"))
+    among = owned(run.location, entity.input, "stored")
     for field, names in _holders(entity, among).items():
         if field.name in kinds:
             effects += convert(run, entity.input, field, names, among, kinds[field.name])
@@ -87,11 +94,14 @@ def convert_restored(run: Run, undone: Batch, taken_back: Effects) -> Effects:
     """An undo can bring back values from before their declaration."""
     effects = Effects()
     for entity in run.entities.values():
-        if entity.name in taken_back.written and entity.declared and not entity.input.is_certified:
+        if entity.name not in taken_back.written or entity.input.is_certified:
+            continue
+        touched = taken_back.touched(run.batch, entity)
+        among = SQL("stored.id = ANY (ARRAY(SELECT id FROM ({}) AS touched))").format(touched)
+        effects += back_to_keys(run, entity, among)
+        if entity.declared:
             from hub.conversion.convert import convert  # With Polars, which other undos do without.
 
-            touched = taken_back.touched(run.batch, entity)
-            among = SQL("stored.id = ANY (ARRAY(SELECT id FROM ({}) AS touched))").format(touched)
             for field, names in _holders(entity, among).items():
                 effects += convert(run, entity, field, names, among)
                 if effects.written and undone.load.kind == KIND:
@@ -103,7 +113,7 @@ def convert_restored(run: Run, undone: Batch, taken_back: Effects) -> Effects:
 
 
 def _bearing_on(field: Field | None) -> dict[str, Any] | None:
-    return asdict(field) | {"help": "", "required": False} if field else None
+    return asdict(field) | {"help": "", "required": False, "is_ahead": False} if field else None
 
 
 def _holders(entity: Entity, among: Composable) -> dict[Field, list[str]]:

@@ -7,11 +7,10 @@ from psycopg.sql import SQL, Composable, Identifier, Literal
 from hub.batches.changes import BOOKKEEPING
 from hub.db.statements import commas, execute
 from hub.engine.effects import Effects, FieldChanges
-from hub.engine.input_table import PROBED_ROWS
 from hub.engine.plan import Plan
 from hub.engine.state import Run, statements
-from hub.records.read import owned
-from hub.schema.entities import Entity, referring_to
+from hub.records.references import drawn_table
+from hub.schema.entities import Entity
 from hub.schema.fields import Field
 
 
@@ -31,8 +30,15 @@ def _insertion(plan: Plan) -> dict[str, Composable]:
 
 
 def create_records(run: Run, plan: Plan) -> Effects:
-    first_id = next_id(plan.entity)
-    return created(plan.entity, first_id, run.sql("create_records", **_insertion(plan)).rowcount)
+    entity = plan.entity
+    first_id = next_id(entity)
+    if not plan.has_drawn_ids:
+        return created(entity, first_id, run.sql("create_records", **_insertion(plan)).rowcount)
+    drawn = drawn_table(entity.name)
+    (before_drawn,) = execute(SQL("SELECT min(id) - 1 FROM {} WHERE is_new").format(drawn)).fetchone()
+    given = {"sequence": f"{entity.table}_id_seq"}
+    count = run.sql("create_drawn_records", given, drawn=drawn, **_insertion(plan)).rowcount
+    return created(entity, first_id if before_drawn is None else before_drawn, count)
 
 
 def next_id(entity: Entity) -> int:
@@ -119,61 +125,15 @@ def _update(
     return summary[0][3], Effects(field_changes={entity.name: changes}, written={entity.history_name})
 
 
-def keep_referred(run: Run, plan: Plan, level: str, code: str, lists_too: bool = False) -> int:
-    """Take out of the plan the deletes of records that others still need, with a message for each."""
-    kept = 0
-    for referrer, field in referring_to(plan.entity, run.configuration.all_entities.values()):
-        if lists_too or not field.many:
-            column = Identifier("referrer", str(field.column))
-            among = owned(run.location, referrer, "referrer")
-            if not field.many and plan.rows <= PROBED_ROWS:
-                among = SQL("{} = ANY (ARRAY(SELECT id FROM {} WHERE operation = 'delete'))").format(column, plan.name)
-            kept += run.sql(
-                "keep_referred",
-                {
-                    "entity": plan.entity.name,
-                    "level": level,
-                    "code": code,
-                    "one": referrer.name,
-                    "many": referrer.plural,
-                },
-                plan=plan.name,
-                table=Identifier(referrer.table),
-                target=SQL("unnest({})").format(column) if field.many else column,
-                among=among,
-            ).rowcount
-    return kept
-
-
 def delete_records(run: Run, plan: Plan) -> Effects:
-    entity, effects = plan.entity, Effects()
+    """Call `referrers.release` first."""
+    entity = plan.entity
     # In the order in which jsonb keeps its names, which spares it a sort for each record.
     columns = sorted(
         [*BOOKKEEPING, *(str(field.column) for field in entity.columns)], key=lambda name: (len(name), name)
     )
     values = commas(SQL("{}, {}").format(Literal(column), Identifier("gone", column)) for column in columns)
-    for referrer, field in referring_to(entity, run.configuration.all_entities.values()):
-        if field.many:
-            effects += _remove_from_lists(run, plan, referrer, field)
     deleted = run.sql(
         "delete_records", {"entity": entity.history_name}, table=Identifier(entity.table), plan=plan.name, values=values
     ).rowcount
-    return effects + _written(entity, deleted=deleted)
-
-
-def _remove_from_lists(run: Run, plan: Plan, referrer: Entity, field: Field) -> Effects:
-    shortened = statements.compose(
-        "shortened_lists",
-        plan=plan.name,
-        table=Identifier(referrer.table),
-        column=Identifier(str(field.column)),
-        owned=owned(run.location, referrer, "referrer"),
-    )
-    execute(SQL("CREATE TEMP TABLE batch_shortened ON COMMIT DROP AS {}").format(shortened))
-    count, effects = update_fields(run, referrer, SQL("TABLE batch_shortened"), [field])
-    if count:
-        noun = referrer.name if count == 1 else referrer.plural
-        message = f"Deleted {plan.entity.plural} were taken off the list of {count:,} {noun}."
-        run.note("info", "removed_from_lists", message, entity=referrer.name, column=field.name)
-    execute("DROP TABLE batch_shortened")
-    return effects
+    return _written(entity, deleted=deleted)

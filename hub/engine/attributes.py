@@ -1,12 +1,20 @@
 """Packs a chunk's attribute columns into JSON."""
 
+import json
+from collections.abc import Collection
+
 import polars as pl
 
 from hub.schema.fields import ATTRIBUTE
 
 
-def attributes_as_json(values: pl.DataFrame, names: list[str]) -> pl.Expr:
-    """One JSON object for each row: what is absent is left out, and what is cleared is null."""
+def attributes_as_json(values: pl.DataFrame, names: list[str], encoded: Collection[str] = ()) -> pl.Expr:
+    """One JSON object for each row: what is absent is left out, and what is cleared is null.
+
+    The columns that `encoded` names hold JSON already.
+    """
+    as_json = [json.dumps(name) + ":" + pl.nth(values.get_column_index(name)) for name in names if name in encoded]
+    names = [name for name in names if name not in encoded]
 
     def members(group: list[str]) -> pl.Expr:
         cells = [
@@ -22,5 +30,5 @@ def attributes_as_json(values: pl.DataFrame, names: list[str]) -> pl.Expr:
         for name in names
         if values[name].has_nulls()
     ]
-    inside = pl.concat_str([*([members(dense)] if dense else []), *sparse], separator=",", ignore_nulls=True)
+    inside = pl.concat_str([*([members(dense)] if dense else []), *sparse, *as_json], separator=",", ignore_nulls=True)
     return pl.concat_str(pl.lit("{"), inside, pl.lit("}")).alias("attributes")

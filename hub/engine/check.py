@@ -1,7 +1,7 @@
 """Checks that compare an input table's rows with each other and with the records they refer to."""
 
 import json
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 
 from psycopg.sql import SQL, Composable, Identifier, Literal
 
@@ -10,7 +10,6 @@ from hub.engine.input_table import PART_SHIFT, PROBED_ROWS, InputTable
 from hub.engine.state import Run
 from hub.records.read import owned
 from hub.schema.entities import Entity
-from hub.schema.fields import Field
 
 BYTES_A_PROBE = 4_000
 """Hashing this much of a table takes about as long as one probe of its index."""
@@ -41,42 +40,6 @@ def reject(
     """Run a statement that adds errors to the batch's faults."""
     added = run.sql(statement, {"entity": table.entity.name, **(values or {})}, input=table.name, **parts)
     table.has_errors |= added.rowcount > 0
-
-
-def resolve_references(run: Run, table: InputTable, tables: Mapping[str, InputTable]) -> None:
-    """`tables` has all the batch's input tables, since a reference may use a key that one of them renames."""
-    for field in table.sent_fields:
-        if field.target:
-            _resolve(run, table, field, run.configuration.all_entities[field.target], tables.get(field.target))
-
-
-def _resolve(run: Run, table: InputTable, field: Field, target: Entity, targets: InputTable | None) -> None:
-    renames: Composable = SQL("(SELECT NULL::text AS key, NULL::text AS new_key WHERE false)")
-    once = SQL("")
-    if targets and "new_key" in targets.sent:
-        # A list may then name one record by both its keys.
-        renames, once = targets.beside("renames"), SQL("DISTINCT")
-    resolved = table.beside(field.name)
-    run.sql(
-        "resolve_references",
-        {"target": target.name},
-        input=table.name,
-        resolved=resolved,
-        field=Identifier(field.name),
-        renames=renames,
-        once=once,
-        find_target=find_stored(run, table, target, "target", SQL("coalesce(renamed.new_key, item.key)")),
-        time_zone=Identifier("target", target.zone_field) if target.zone_field else SQL("NULL::text"),
-        site=SQL("target.site_id" if target.belongs_to else "NULL::bigint"),
-    )
-    reject(
-        run,
-        table,
-        "reject_references",
-        {"field": field.name, "target": target.name, "is_list": field.many},
-        resolved=resolved,
-        column=Identifier(field.name),
-    )
 
 
 def settle_repeats(run: Run, table: InputTable) -> int:

@@ -6,8 +6,10 @@ from psycopg.sql import SQL, Composable, Identifier, Literal
 
 from hub.db.statements import commas
 from hub.engine.input_table import InputTable
+from hub.engine.references import sent_cell
 from hub.engine.state import Run, statements
 from hub.records.read import column_type
+from hub.records.references import with_keys
 from hub.schema.fields import ITEM_SEPARATOR, Field
 
 # A cleaned time is in UTC if it ends in Z, and else in the zone of its site.
@@ -66,7 +68,7 @@ class Comparison:
 
     def typed(self, field: Field) -> Composable:
         if field.target:
-            return SQL("{}.ids" if field.many else "{}.ids[1]").format(Identifier(f"resolved_{field.name}"))
+            return SQL("{}.ids" if field.many else "{}.ids[1]").format(self.table.resolved(field))
         if field in self.times:
             return Identifier("times", f"instant_{self.times.index(field)}")
         text = SQL("NULLIF({}, '')").format(self.sent(field))
@@ -86,7 +88,21 @@ class Comparison:
             for field in self.times
             if not field.column
         ]
+        layers += [self._reference(field) for field in self.table.sent_references if not field.column]
         return SQL("jsonb_strip_nulls({})").format(SQL(" || ").join(layers))
+
+    def _reference(self, field: Field) -> Composable:
+        """An object with the ids of a declared reference, to lay over the keys that were sent."""
+        resolved = self.table.resolved(field)
+        layer: Composable = SQL("jsonb_build_object({}, {}.attribute)").format(field.name, resolved)
+        if field.to_domain:
+            # Another key of the same golden record is no change.
+            new, old = (with_keys(each, [field]) for each in (layer, SQL("stored.attributes")))
+            layer = SQL(
+                "CASE WHEN {0} ->> {2} = {1} ->> {2} AND stored.attributes -> {2} -> {3} IS NOT NULL"
+                " THEN jsonb_build_object({2}, stored.attributes -> {2}) ELSE {4} END"
+            ).format(new, old, field.name, field.target, layer)
+        return SQL("CASE WHEN {}.ids IS NULL THEN '{{}}' ELSE {} END").format(resolved, layer)
 
     def _differences(self) -> Iterator[Composable]:
         yield SQL("stored.id IS NULL OR incoming.operation = 'delete' OR incoming.new_key IS NOT NULL")
@@ -100,11 +116,8 @@ class Comparison:
             )
 
     def _joins(self) -> Iterator[Composable]:
-        for field in self.table.sent_fields:
-            if field.target:
-                yield SQL("LEFT JOIN {0} AS {1} ON {1}.sent = {2}").format(
-                    self.table.beside(field.name), Identifier(f"resolved_{field.name}"), self.sent(field)
-                )
+        for field in self.table.sent_references:
+            yield SQL("LEFT JOIN {0} ON {0}.sent = {1}").format(self.table.resolved(field), sent_cell(field))
         if self.times:
             numbered = [
                 {"sent": self.sent(field), "local": self.local(field), "alias": Identifier(f"instant_{position}")}
@@ -127,6 +140,8 @@ class Comparison:
         if not self.entity.belongs_to:
             return SQL("NULL")
         stored = SQL("(SELECT time_zone FROM hub_site WHERE id = stored.site_id)")
-        if self.entity.belongs_to not in self.table.sent:
+        site = self.entity.field[self.entity.belongs_to]
+        if site.name not in self.table.sent:
             return stored
-        return SQL("CASE WHEN incoming.site IS NULL THEN {} ELSE resolved_site.time_zone END").format(stored)
+        resolved = self.table.resolved(site)
+        return SQL("CASE WHEN {} IS NULL THEN {} ELSE {}.time_zone END").format(self.sent(site), stored, resolved)

@@ -13,6 +13,7 @@ from hub.engine.failures import is_transient
 from hub.engine.input_table import InputTable
 from hub.engine.objections import reject_objected
 from hub.engine.plan import Plan
+from hub.engine.references import ensure_drawn_table
 from hub.engine.state import Run, hashed_joins
 from hub.errors import Refused
 from hub.hooks import Call, Hook, Moment, Operation, Row, hooks_for
@@ -89,14 +90,17 @@ class HookCalls:
 
     def _snapshot(self, plan: Plan, moment: Moment) -> None:
         deletes = "delete" in self.operations
+        for field in self.entity.references:
+            if field.is_ahead:
+                ensure_drawn_table(str(field.target), indexed=True)
         self.run.sql(
             "hooked_rows",
             {"operations": self._planned_as(moment)},
             hooked=HOOKED,
             plan=plan.name,
             table=Identifier(self.entity.table),
-            old=document(self.entity, "stored"),
-            new=SQL("") if deletes else document(self.entity, "planned"),
+            old=document(self.entity, "stored", in_batch=True),
+            new=SQL("") if deletes else document(self.entity, "planned", in_batch=True),
         )
 
     def _chunks(self) -> Iterator[list[_Planned]]:

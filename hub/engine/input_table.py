@@ -56,6 +56,8 @@ class InputTable:
     """The attributes whose clearing never holds the batch, each with its prefix."""
     is_combined: bool = False
     has_errors: bool = False
+    has_drawn_ids: bool = False
+    """Whether some of its new records have an id already, because other rows refer to them."""
 
     @classmethod
     def create(cls, entity: Entity, label: str) -> Self:
@@ -80,6 +82,14 @@ class InputTable:
     @property
     def sent_fields(self) -> list[Field]:
         return [field for field in self.fields if field.name in self.sent]
+
+    @property
+    def sent_references(self) -> list[Field]:
+        return [field for field in self.entity.references if field.name in self.sent]
+
+    def resolved(self, field: Field) -> Identifier:
+        """The table that has the ids for each distinct cell of a reference."""
+        return self.beside(f"resolved_{self.entity.fields.index(field)}")
 
     def identity(self, alias: str) -> Composable:
         """The columns by which a row finds its record."""

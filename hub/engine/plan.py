@@ -25,6 +25,7 @@ class Plan:
     """An upper bound: rejected rows are removed after counting."""
     fields: list[Field]
     """The typed fields that may differ from what is stored."""
+    has_drawn_ids: bool = False
 
 
 def make_plan(run: Run, table: InputTable, label: str) -> Plan:
@@ -44,4 +45,5 @@ def make_plan(run: Run, table: InputTable, label: str) -> Plan:
         check.drop_rejected(run, table, name)
         for rule in rules.in_force(entity):
             rule.check_plan(run, table, name)
-    return Plan(entity, name, rows, [*(entity.columns[:1] if "new_key" in table.sent else ()), *table.sent_fields])
+    fields = [*(entity.columns[:1] if "new_key" in table.sent else ()), *table.sent_fields]
+    return Plan(entity, name, rows, fields, table.has_drawn_ids)

@@ -164,6 +164,7 @@ class AtSameSite(Rule):
             site = row.planned(self.site)
             foreign = statements.compose("foreign_sources", site=site, sources=row.planned(self.sources))
             message = "The source '{}' is not at this event's site. List only that site's sources, or move the source."
-            shared_site = SQL("resolved_sources.shared_site" if self.sources.name in row.table.sent else "NULL")
+            is_sent = self.sources.name in row.table.sent
+            shared_site = SQL("{}.shared_site").format(row.table.resolved(self.sources)) if is_sent else NULL
             broken = SQL("({} IS DISTINCT FROM {} AND {} IS NOT NULL)").format(shared_site, site, foreign)
             yield Breach(self.sources.name, "source_of_other_site", broken, message, (foreign,), foreign)

@@ -8,7 +8,8 @@ from django.db.models.functions import Cast
 
 from hub.config.document import get_configuration
 from hub.errors import NotFound
-from hub.models import Batch, Change, Location, Record
+from hub.models import Batch, Change, Link, Location, Record, Superseded
+from hub.records.references import refers_to
 from hub.schema.entities import Entity
 
 LISTED_IDS = 20_000
@@ -41,7 +42,6 @@ def changed_since(
     `gone` narrows the ended keys, of which nothing but the key is known.
     """
     records = entity.records(location)
-    later = Batch.objects.of(location).filter(pk__gt=batch_id, status__in=Batch.APPLIED)
     changes = Change.objects.of(location).filter(batch__gt=batch_id)
 
     # A query for each cause, so that each can use the index that suits it. None is a join: after a large preview,
@@ -50,14 +50,16 @@ def changed_since(
     ended = changes.filter(_RENAME | Q(operation=Change.Operation.DELETE), gone, entity=entity.name, key__gt=after)
     ended = ended.alias(holder=Subquery(records.filter(key=OuterRef("key")).values("pk"))).filter(holder=None)
     found |= dict.fromkeys(ended.order_by("key").distinct().values_list("key", flat=True)[:limit])
-    for changed in _changed(records.filter(wanted, key__gt=after), entity, later, changes):
+    for changed in _changed(records.filter(wanted, key__gt=after), entity, location, batch_id):
         found |= dict(changed.order_by("key").values_list("key", "pk")[:limit])
     return sorted(found.items())[:limit]
 
 
 def _changed(
-    records: QuerySet[Record], entity: Entity, later: QuerySet[Batch], changes: QuerySet[Change]
+    records: QuerySet[Record], entity: Entity, location: Location, batch_id: int
 ) -> Iterator[QuerySet[Record]]:
+    later = Batch.objects.of(location).filter(pk__gt=batch_id, status__in=Batch.APPLIED)
+    changes = Change.objects.of(location).filter(batch__gt=batch_id)
     first_id = Cast(KT(f"created_ids__{entity.name}__0"), BigIntegerField())
     created = later.filter(created_ids__has_key=entity.name).aggregate(id=Min(first_id))
     if created["id"] is not None:
@@ -68,7 +70,16 @@ def _changed(
         yield records.filter(pk__in=listed)
     else:
         yield records.alias(change=Subquery(ids.filter(record_id=OuterRef("pk"))[:1])).filter(change__isnull=False)
-    # A record shows its references as keys, so it changes when one of those is renamed.
+    # A record shows its references as keys, so it changes when one of those is renamed, merged or ended.
     for field in entity.references:
-        if renamed := list(changes.filter(_RENAME, entity=field.target).values_list("record_id", flat=True)):
-            yield records.filter(**{f"{field.column}__{'overlap' if field.many else 'in'}": renamed})
+        if field.to_domain:
+            moved = Superseded.objects.of(location).filter(until__gt=batch_id)
+            ended = moved.filter(kind="golden", row__ended=False).values("record_id")
+            links = Link.objects.of(location).filter(domain=field.target)
+            ids = links.filter(
+                Q(pk__in=moved.filter(kind="link").values("record_id")) | Q(golden__in=ended, golden__ended=True)
+            ).values_list("pk", flat=True)
+        else:
+            ids = changes.filter(_RENAME, entity=field.target).values_list("record_id", flat=True)
+        if shown_otherwise := list(ids):
+            yield records.filter(refers_to(field, shown_otherwise))

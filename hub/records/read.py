@@ -10,14 +10,14 @@ from psycopg.sql import SQL, Composable, Identifier, Literal
 
 from hub.db.statements import Statements, commas, execute
 from hub.models import Location
-from hub.schema.entities import BUILT_IN, Entity
+from hub.records.references import keys_of, references_ever, with_keys
+from hub.schema.entities import Entity
 from hub.schema.fields import Field
 from hub.schema.values.lists import items_of
 
 statements = Statements(__file__)
 
 ANY_ID = SQL("IS NOT NULL")
-_TABLES = {entity.name: entity.table for entity in BUILT_IN}
 
 
 def owned(location: Location, entity: Entity, alias: str) -> Composable:
@@ -57,38 +57,35 @@ def states(location: Location, entity: Entity, as_of: int | None = None, ids: Co
     )
 
 
-def keys_of(field: Field, ids: Composable, as_of: int | None = None) -> Composable:
-    """The key, or sorted keys, that a reference's ids stand for."""
-    id = SQL("listed.id") if field.many else ids
-    key: Composable = SQL("(SELECT key FROM {} AS target WHERE target.id = {})").format(
-        Identifier(_TABLES[str(field.target)]), id
-    )
-    if as_of is not None:
-        key = statements.compose("key_as_of", id=id, entity=Literal(field.target), batch=Literal(as_of), key=key)
-    if not field.many:
-        return key
-    return SQL(
-        "(SELECT array_agg(key ORDER BY key) FROM (SELECT {} AS key FROM unnest({}) AS listed (id) OFFSET 0) AS named)"
-    ).format(key, ids)
+def document(entity: Entity, alias: str, as_of: int | None = None, **options: Any) -> Composable:
+    """The select list of a row's typed fields, by name, and its attributes. References are given as keys.
 
-
-def document(entity: Entity, alias: str, as_of: int | None = None) -> Composable:
-    """The select list of a row's typed fields, by name and with references as keys, and its attributes."""
+    The options are those of `with_keys`, and `references` where these are others than the entity declares today.
+    """
     values = []
     for field in entity.columns:
         column = Identifier(alias, str(field.column))
         values.append(
             SQL("{} AS {}").format(keys_of(field, column, as_of) if field.target else column, Identifier(field.name))
         )
-    return commas([*values, Identifier(alias, "attributes")])
+    attributes: Composable = Identifier(alias, "attributes")
+    if references := options.pop("references", entity.declared_references):
+        attributes = SQL("jsonb_strip_nulls({}) AS attributes").format(
+            with_keys(attributes, references, as_of, **options)
+        )
+    return commas([*values, attributes])
 
 
 def documents(
     location: Location, entity: Entity, ids: Sequence[int] | None = None, as_of: int | None = None
 ) -> Composable:
     """A SELECT of `id`, each typed field and `attributes`, in no order."""
-    return SQL("SELECT record.id, {} FROM ({}) AS record").format(
-        document(entity, "record", as_of), states(location, entity, as_of, among(ids))
+    references = entity.declared_references if as_of is None else references_ever(location, entity)
+    # OFFSET 0 has the keys looked up once, not for each column that is taken from `attributes`.
+    return SQL("SELECT record.id, {} FROM ({}) AS record {}").format(
+        document(entity, "record", as_of, references=references),
+        states(location, entity, as_of, among(ids)),
+        SQL("OFFSET 0" if references else ""),
     )
 
 

@@ -16,6 +16,9 @@ from django.db.models.lookups import IContains, Regex
 from hub.config.document import Configuration, get_configuration
 from hub.errors import Refused, unknown
 from hub.models import Location, Record
+from hub.records.hierarchy import has_id_among, records_under
+from hub.records.look_up import ids_named
+from hub.records.references import key_expression, refers_to
 from hub.schema.entities import Entity
 from hub.schema.fields import ATTRIBUTE, ITEM_SEPARATOR, Field
 from hub.schema.values import Conventions
@@ -25,8 +28,13 @@ from hub.schema.values.lists import items_of
 Filters = Mapping[str, Sequence[str]]
 """A field, `attributes.NAME`, `FIELD.min` or `FIELD.max`, with values of which any may match. "" finds empty fields."""
 
+UNDER = "under"
+"""The filter that finds the descendants of the record with a key."""
+
 _BOUNDS = {"min": "gte", "max": "lte"}
 _ORDERED_KINDS = ("decimal", "datetime")
+_TEXTS = '$.* ? (@.type() == "string")'
+"""Of the attributes, which leaves out the ids of references."""
 _NUMBER = r"^-?[0-9]+(\.[0-9]+)?$"
 
 
@@ -45,11 +53,13 @@ def condition(location: Location, entity: Entity, search: str = "", filters: Fil
 def ordering(entity: Entity, name: str, *, descending: bool = False) -> list[OrderBy]:
     """By a field or `attributes.NAME`, with empty values last. No index serves it."""
     sortable = {field.name: field for field in entity.main_fields if not field.many}
-    field = Field(name.removeprefix(ATTRIBUTE)) if name.startswith(ATTRIBUTE) else sortable.get(name)
+    field = _attribute(entity, name) if name.startswith(ATTRIBUTE) else sortable.get(name)
     terms: list[Any]
     if field is None:
         raise unknown("column", name, [*sortable, f"{ATTRIBUTE}NAME"])
-    if not field.column:
+    if field.target and not field.column:
+        terms = [key_expression(field)]
+    elif not field.column:
         text = stored_text(field)
         # Attributes are stored as text, in which 900 would follow 1000.
         terms = [Case(When(Regex(text, _NUMBER), then=Cast(Left(text, 100), FloatField()))), _alphabetical(text)]
@@ -84,7 +94,7 @@ def canonical(configuration: Configuration, field: Field, text: str) -> str:
 
 def _all_text(entity: Entity) -> Func:
     columns = [F(str(f.column)) for f in entity.columns if not f.target and f.kind not in _ORDERED_KINDS]
-    attributes = Func(F("attributes"), Value("$.*"), function="jsonb_path_query_array")
+    attributes = Func(F("attributes"), Value(_TEXTS), function="jsonb_path_query_array")
     # The key's own collation would make letter case a matter of ASCII alone.
     return Collate(Func(Value(" "), *columns, attributes, function="concat_ws", output_field=TextField()), "default")
 
@@ -97,9 +107,14 @@ def _alphabetical(text: F | Func) -> Func:
 def _filter(location: Location, entity: Entity, name: str, text: str) -> Q:
     if name == "key":
         return Q(key=as_stored(text))
+    if name == UNDER and name not in entity.field:
+        return has_id_among(records_under(location, entity, as_stored(text)))
     configuration = get_configuration(location)
     field, lookup = _filtered_field(entity, name)
     value = canonical(configuration, field, text)
+    if field.target and value:
+        keys = [value] if not field.many else value.split(ITEM_SEPARATOR) if field.column else items_of(value)
+        return refers_to(field, ids_named(location, configuration, field, keys))
     if field.many and value and not field.column:
         items = Func(stored_text(field), function="hub_items", output_field=ArrayField(TextField()))
         return Q(ArrayOverlap(items, items_of(value)))
@@ -110,16 +125,12 @@ def _filter(location: Location, entity: Entity, name: str, text: str) -> Q:
     if not value:
         return Q(**{f"{field.column}__isnull": True})
     wanted: list[Any] = value.split(ITEM_SEPARATOR) if field.many else [value]
-    if field.target:
-        targets = configuration.entity(field.target).records(location)
-        wanted = list(targets.filter(key__in=wanted).values_list("pk", flat=True))
-        lookup = "in"
-    elif field.kind == "datetime":
+    if field.kind == "datetime":
         moment = datetime.fromisoformat(value)
         wanted = [moment.replace(tzinfo=moment.tzinfo or ZoneInfo(configuration.location.time_zone))]
     if field.many:
         lookup = "overlap"
-    return Q(**{f"{field.column}__{lookup}": wanted if field.many or field.target else wanted[0]})
+    return Q(**{f"{field.column}__{lookup}": wanted if field.many else wanted[0]})
 
 
 def _filtered_field(entity: Entity, name: str) -> tuple[Field, str]:
@@ -133,6 +144,10 @@ def _filtered_field(entity: Entity, name: str) -> tuple[Field, str]:
     if name in choices:
         return choices[name]
     if name.startswith(ATTRIBUTE):
-        attribute = as_stored(name.removeprefix(ATTRIBUTE))
-        return next((field for field in entity.declared if field.name == attribute), Field(attribute)), "exact"
+        return _attribute(entity, name), "exact"
     raise unknown("filter", name, [*choices, f"{ATTRIBUTE}NAME"])
+
+
+def _attribute(entity: Entity, name: str) -> Field:
+    attribute = as_stored(name.removeprefix(ATTRIBUTE))
+    return next((field for field in entity.declared if field.name == attribute), Field(attribute))

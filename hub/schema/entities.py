@@ -93,7 +93,17 @@ class Entity:
     @cached_property
     def references(self) -> tuple[Field, ...]:
         """The references that are stored as ids. A domain's are resolved by certification."""
-        return tuple(field for field in self.columns if field.target)
+        return () if self.is_certified else tuple(field for field in self.fields if field.target)
+
+    @cached_property
+    def declared_references(self) -> tuple[Field, ...]:
+        return tuple(field for field in self.references if not field.column)
+
+    @cached_property
+    def hierarchies(self) -> tuple[Field, ...]:
+        """The references to the entity itself. One called `parent` comes first, and `under` follows the first."""
+        own = (field for field in self.fields if field.target == self.name)
+        return tuple(sorted(own, key=lambda field: field.name.lower() != "parent"))
 
     def named(self, column: str) -> str:
         """The field that a column stores. History goes by columns, and users by fields."""

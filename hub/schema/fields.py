@@ -55,6 +55,8 @@ class Field:
     """Whether that entity is a domain, so that the reference means a golden record."""
     to_mastered: bool = False
     """Whether that entity is mastered, so that the reference may be sent in a publisher's keys."""
+    is_ahead: bool = False
+    """Whether a batch writes that entity no earlier than this one, so that its new records do not exist yet."""
     codes: Mapping[str, str] = field(default_factory=dict)
     """For the kind `code`: each stored code, with its label."""
     min: Decimal | str | None = None

@@ -7,16 +7,19 @@ from psycopg.sql import SQL, Composable, Identifier, Literal
 
 from hub.conversion.input import convert_restored
 from hub.db.statements import Statements, commas
-from hub.engine import apply
+from hub.engine import apply, referrers
 from hub.engine.effects import Effects
+from hub.engine.hierarchy import next_circles, report_circles
 from hub.engine.hook_calls import HookCalls
 from hub.engine.outcome import CONFLICT
 from hub.engine.plan import Plan
+from hub.engine.references import ensure_drawn_table
 from hub.engine.state import Run, hashed_joins
 from hub.models import Batch
 from hub.records.read import in_scope, owned, states
+from hub.records.references import as_attribute, ids_in, target_table
 from hub.schema.entities import Entity
-from hub.schema.fields import Field
+from hub.schema.fields import ATTRIBUTE, Field
 
 statements = Statements(__file__)
 
@@ -58,28 +61,59 @@ class Reversal:
             pair = {"first": Identifier(str(first.column)), "second": Identifier(str(second.column))}
             self._run("keep_pair", plan=name, broken=broken, field=Literal(second.name), cause=Literal(cause), **pair)
         plan = Plan(entity, name, self.recorded, list(entity.columns))
-        with self._hooks(plan, "create", "update", "move").around(plan):
+        if entity.hierarchies and entity.references:
+            self._run("note_restored", plan=name, drawn=ensure_drawn_table(entity.name))
+        hooks = self._hooks(plan, "create", "update", "move")
+        self._keep_out_of_circles(plan)
+        with hooks.around(plan):
             return counted + apply.restore_records(self.run, plan) + apply.update_records(self.run, plan)
 
     @hashed_joins()
     def delete(self) -> Effects:
-        """Delete the records that the batch created."""
-        first, last = self.undone.created_ids.get(self.entity.history_name, (0, 0))
+        run, entity, effects = self.run, self.entity, self._delete_created()
+        # Whether the target of such a reference comes back is known only now.
+        for field in entity.references:
+            if field.is_ahead and field.target != entity.name:
+                effects += referrers.drop_dangling(run, entity, field, CONFLICT)
+            elif field.is_ahead and self.recorded:
+                touched = SQL("referrer.id = ANY (ARRAY(SELECT id FROM {}))").format(Identifier(self.label))
+                effects += referrers.drop_dangling(run, entity, field, CONFLICT, touched)
+        return effects
+
+    def _keep_out_of_circles(self, plan: Plan) -> None:
+        """Later work may have put a record's earlier parent below it."""
+        while closed := next_circles(self.run, plan, self.entity.references):
+            field, circles = closed
+            stays = f"It is not taken back, because its earlier {field.name} would close a circle"
+            messages = {circle.row: f"{stays}: {circle.path}." for circle in circles}
+            report_circles(self.run, plan, field, messages, "warning", CONFLICT)
+
+    def _created(self, entity: Entity) -> Composable:
+        """A SELECT of the records that the batch created or restored, and that are still there."""
+        first, last = map(Literal, self.undone.created_ids.get(entity.history_name, (0, 0)))
+        batch = {"undone": Literal(self.undone.pk), "history": Literal(entity.history_name)}
+        return statements.compose(
+            "created", table=Identifier(entity.table), first=first, last=last, in_scope=in_scope(entity), **batch
+        )
+
+    def _delete_created(self) -> Effects:
         restores = self.undone.changes.filter(entity=self.entity.history_name, operation="restore")
         restored = restores.count() if self.recorded else 0
-        if not (last or restored):
+        if not (self.entity.history_name in self.undone.created_ids or restored):
             return Effects()
         self.run.progress(f"deleting {self.entity.plural}")
         name = Identifier(f"{self.label}_deletes")
-        among = {"first": Literal(first), "last": Literal(last), "in_scope": in_scope(self.entity)}
-        created = self._run("plan_deletes", plan=name, **among).rowcount
+        created = self._run("plan_deletes", plan=name, created=self._created(self.entity)).rowcount
         # Restored records have a row of history, so they are counted already.
         counted = Effects.counted(self.entity.name, rows=max(created - restored, 0))
         self._run("keep_changed", plan=name)
         plan = Plan(self.entity, name, created, [])
-        apply.keep_referred(self.run, plan, "warning", CONFLICT, lists_too=True)
-        with self._hooks(plan, "delete").around(plan):
-            return counted + apply.delete_records(self.run, plan)
+        referrers.keep_referred(self.run, plan, self._created, "warning", CONFLICT, lists_too=True)
+        hooks = self._hooks(plan, "delete")
+        if hooks.rejected and self.entity.hierarchies:
+            referrers.keep_referred(self.run, plan, self._created, "warning", CONFLICT, lists_too=True)
+        with hooks.around(plan):
+            return counted + referrers.release(self.run, plan, self._created) + apply.delete_records(self.run, plan)
 
     def _hooks(self, plan: Plan, *operations: Any) -> HookCalls:
         """A before-hook may veto a record. Its edits are left out, as an undo writes only earlier values."""
@@ -105,26 +139,36 @@ class Reversal:
 
     def _existing(self, field: Field, ids: Composable) -> Composable:
         """A reference's ids, without those of records that are gone."""
-        target = Identifier(self.run.configuration.all_entities[str(field.target)].table)
-        if not field.many:
-            return SQL("(SELECT id FROM {} AS target WHERE target.id = {})").format(target, ids)
+        if field.column and not field.many:
+            return SQL("(SELECT id FROM {} AS target WHERE target.id = {})").format(target_table(field), ids)
         return SQL("(SELECT array_agg(id ORDER BY id) FROM {} AS target WHERE target.id = ANY ({}))").format(
-            target, ids
+            target_table(field), ids
         )
+
+    def _existing_attribute(self, field: Field, value: Composable) -> Composable:
+        """The same for the value of a declared reference. Text from before the declaration stays as it is."""
+        existing = as_attribute(field, self._existing(field, ids_in(field, value)))
+        return SQL("CASE WHEN {0} -> {1} IS NULL THEN {0} ELSE {2} END").format(value, field.target, existing)
+
+    @property
+    def _checked(self) -> list[Field]:
+        """The references whose targets have been taken back already. `delete` checks the others."""
+        return [field for field in self.entity.references if not field.is_ahead]
 
     def _checks_of_values(self) -> dict[str, Composable]:
         cases = []
-        for field in self.entity.references:
+        for field in self._checked:
             ids = "translate(value #>> '{}', '[]', '{}')::bigint[]" if field.many else "(value #>> '{}')::bigint"
-            existing = self._existing(field, SQL(ids))
-            cases.append(
-                SQL("WHEN item = {} THEN coalesce(to_jsonb({}), 'null')").format(Literal(field.column), existing)
+            existing = (
+                self._existing(field, SQL(ids)) if field.column else self._existing_attribute(field, SQL("value"))
             )
+            cases.append(SQL("WHEN item = {} THEN coalesce(to_jsonb({}), 'null')").format(_item(field), existing))
+        required = [field for field in (*self.entity.columns, *self._checked) if field.required]
         named = {str(field.column): field.name for field in self.entity.columns}
         return {
             "possible": SQL("CASE WHEN false THEN NULL {} ELSE value END").format(SQL(" ").join(cases)),
             "is_taken": self._holder("value #>> '{}'", "stored.publisher"),
-            "required": Literal([field.column for field in self.entity.columns if field.required]),
+            "required": Literal([_item(field) for field in required]),
             "fields": SQL("jsonb_object({}::text[], {}::text[])").format(
                 Literal(list(named)), Literal(list(named.values()))
             ),
@@ -141,10 +185,23 @@ class Reversal:
             if field.target:
                 differs = SQL("{} IS DISTINCT FROM {}").format(Identifier("possible", str(field.column)), column)
                 (needed if field.required else lost).append(differs)
+        attributes: Composable = SQL("hub_attributes(NULL, change.before)")
+        for field in self._checked:
+            if not field.column:
+                earlier = SQL("(change.before -> {})").format(_item(field))
+                existing = self._existing_attribute(field, earlier)
+                attributes += SQL(" || jsonb_build_object({}, {})").format(field.name, existing)
+                now = SQL("possible.attributes -> {}").format(field.name)
+                lost.append(SQL("{} IS DISTINCT FROM {}").format(now, earlier))
+                if field.required:
+                    needed.append(SQL("({} IS NULL AND {} IS NOT NULL)").format(now, earlier))
+        values.append(SQL("jsonb_strip_nulls({}) AS attributes").format(attributes))
+        required = [field.name for field in self._checked if field.required]
         return {
             "possible": commas(values),
+            "needed": Literal(f"its {' or '.join(required)} has been deleted since"),
             "is_taken": self._holder("record.key", "record.publisher"),
-            "lacks_site": SQL(" OR ").join(needed),
+            "lacks_needed": SQL(" OR ").join(needed),
             "loses_references": SQL(" OR ").join(lost),
         }
 
@@ -161,3 +218,8 @@ class Reversal:
             broken = statements.compose("mixes_sites", states=states(self.run.location, self.entity, self.undone.pk))
             site, listed = field[self.entity.belongs_to], field[self.entity.at_same_site]
             yield site, listed, broken, f"it would have {listed.name} of another site"
+
+
+def _item(field: Field) -> str:
+    """The name of a field's value in the history."""
+    return field.column or ATTRIBUTE + field.name

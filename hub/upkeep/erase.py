@@ -14,6 +14,7 @@ from hub.golden.erase import erase_golden, still_linked
 from hub.mastering.erase import a_link_of, erase_waiting, forget_keys
 from hub.models import Batch, Change, Location, Queue
 from hub.records.erasure import Erasure
+from hub.records.references import refers_to
 from hub.records.search import as_stored
 from hub.schema.entities import Entity, referring_to
 from hub.upkeep.erase_reports import erase_from_reports, texts_in
@@ -109,8 +110,8 @@ def _erase_named(
 
 def _refuse_if_referred(location: Location, configuration: Configuration, entity: Entity, ids: list[int]) -> None:
     for referrer, field in referring_to(entity, configuration.all_entities.values()):
-        lookup = f"{field.column}__overlap" if field.many else f"{field.column}__in"
-        if example := referrer.records(location).filter(**{lookup: ids}).first():
+        others = referrer.records(location).exclude(pk__in=ids if referrer is entity else [])
+        if example := not field.to_domain and others.filter(refers_to(field, ids)).first():
             raise WrongState(
                 "still_referred_to",
                 f"The {referrer.name} '{example.key}' refers to this {entity.name}. Change or delete it first.",

@@ -11,7 +11,8 @@ FROM {converted} AS converted
 JOIN {table} AS stored ON stored.id = converted.id AND stored.id = ANY (ARRAY(SELECT id FROM {converted})),
 LATERAL (
     SELECT stored.attributes - %(holder)s::text AS others,
-           CASE WHEN %(is_instant)s THEN to_jsonb(converted.value::timestamptz) ELSE to_jsonb(converted.value) END AS typed
+           CASE WHEN %(is_instant)s THEN to_jsonb(converted.value::timestamptz)
+                WHEN %(is_reference)s THEN converted.value::jsonb ELSE to_jsonb(converted.value) END AS typed
 ) AS parts,
 LATERAL (SELECT typed IS NOT NULL AND coalesce(others -> %(field)s = typed, true) AS fits) AS judged,
 LATERAL (

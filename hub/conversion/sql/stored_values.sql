@@ -15,7 +15,7 @@ COPY (
                        )
                ), stored.created_batch_id) END AS batch_id
         FROM {table} AS stored
-        WHERE {among} AND stored.attributes ? {holder}
+        WHERE {among} AND jsonb_typeof(stored.attributes -> {holder}) <> 'object'
     ), origins AS (
         SELECT id, configuration_version, CASE WHEN parts @? '$[*].details.dots_may_group' THEN id END AS file
         FROM hub_batch

@@ -13,7 +13,8 @@ from hub.engine.input_table import InputTable
 from hub.engine.state import Run
 from hub.engine.zone_offsets import instants
 from hub.schema.entities import Entity
-from hub.schema.fields import Field
+from hub.schema.fields import ITEM_SEPARATOR, Field
+from hub.schema.values.lists import split_lists
 
 
 @dataclass(frozen=True)
@@ -37,12 +38,16 @@ class Resolver:
         return any(targets.is_used and targets.may_change for targets in self._targets.values())
 
     def resolve(self, values: pl.DataFrame) -> Resolved | None:
-        """None if the batch may change a record that the rows refer to."""
-        sent = [field for field in self.entity.columns if field.name in values.columns]
+        """None if the batch may change a record that the rows refer to, or if only SQL can look their keys up."""
+        sent = [
+            field for field in self.entity.fields if field.name in values.columns and (field.column or field.target)
+        ]
         references = [field for field in sent if field.target]
-        if any(self._targets[field.name].may_change for field in references):
+        if any(field.is_ahead or field.to_domain or self._targets[field.name].may_change for field in references):
             return None
-        found = {field.name: self._targets[field.name].find(values[field.name]) for field in references}
+        found = {
+            field.name: self._targets[field.name].find(_joined_keys(field, values[field.name])) for field in references
+        }
         stored = {field.name: _stored_ids(field, found[field.name]["ids"]) for field in references}
         unknown = pl.repeat(None, values.height, dtype=pl.Int64, eager=True)
         of_site = found.get(self.entity.belongs_to or "")
@@ -59,5 +64,11 @@ class Resolver:
         return Resolved(pl.DataFrame(stored), {name: targets["site"] for name, targets in found.items()}, is_sure)
 
 
+def _joined_keys(field: Field, cells: pl.Series) -> pl.Series:
+    return split_lists(cells).list.join(ITEM_SEPARATOR) if field.many and not field.column else cells
+
+
 def _stored_ids(field: Field, ids: pl.Series) -> pl.Series:
+    if not field.column:
+        return f'{{"{field.target}":[' + ids + "]}"
     return "{" + ids + "}" if field.many else ids

@@ -56,8 +56,8 @@ class Shortcuts:
         self.table = table
         self.entity = entity = table.entity
         self._rules = rules.in_force(entity)
-        # A declared time or reference is not stored as it is sent, and only typed columns are resolved here.
-        is_stored_as_sent = not any(field.kind in ("datetime", "reference") for field in entity.declared)
+        # A declared time is not stored as it is sent, and only the times in typed columns are resolved here.
+        is_stored_as_sent = not any(field.kind == "datetime" for field in entity.declared)
         # Certification reads a domain's input table, unchanged rows too.
         self.fingerprints = not entity.is_certified and is_stored_as_sent and counterparts.all_have_one(self._rules)
         # Rows that may have to wait are looked up by their publisher's keys, in the input table.
@@ -163,7 +163,7 @@ class Shortcuts:
         records = rows.select(
             "fingerprint",
             *(pl.col(name).alias(str(field.column)) for name, field in typed.items()),
-            *([attributes_as_json(rows, attributes)] if attributes else []),
+            *([attributes_as_json(rows, attributes, resolved)] if attributes else []),
             publisher=pl.coalesce(publisher, pl.lit(self.run.load.publisher or None, pl.String)),
             **{name: pl.lit(value) for name, value in constants.items()},
         )

@@ -13,12 +13,9 @@ from psycopg.sql import Composable
 from hub.engine.state import Run
 from hub.errors import WrongState
 from hub.golden.channels.requests import listed
-from hub.golden.circles import circles
 from hub.golden.scope import Scope
 from hub.models import Link
-
-CIRCLE = "circle"
-SHOWN_STEPS = 8
+from hub.records.circles import CIRCLE, SHOWN_STEPS, circles, path_in_words
 
 
 @dataclass(frozen=True)
@@ -82,9 +79,7 @@ class Hierarchy:
 
     def _in_words(self, ids: list[int]) -> str:
         links = self.scope.rows(Link).filter(golden__in=ids[:SHOWN_STEPS], state=Link.State.LIVE).order_by("-pk")
-        keys = dict(links.values_list("golden", "key"))
-        names = [f"'{keys.get(id, id)}'" for id in ids[:SHOWN_STEPS]]
-        return " -> ".join([*names, *["..."] * (len(ids) > SHOWN_STEPS), names[0]])
+        return path_in_words(ids, dict(links.values_list("golden", "key")))
 
     def prevent(self, found: list[Circle]) -> None:
         """After the rollback: refuse the batch, or see to it that the next attempt does not close these circles."""

@@ -8,9 +8,9 @@ from psycopg.sql import SQL, Composable, Literal
 
 from hub.config.domains import Publisher
 from hub.db.statements import Statements
-from hub.golden.circles import circles
 from hub.golden.scope import Scope
 from hub.models import InitialLoad, Request
+from hub.records.circles import circles
 
 statements = Statements(__file__)
 

@@ -1,10 +1,9 @@
 -- Each deleted record that can come back. Report those that cannot, or not whole.
 WITH deleted AS (
-    SELECT change.record_id AS id, record.publisher, record.created_batch_id,
-           hub_attributes(NULL, change.before) AS attributes, possible.*,
+    SELECT change.record_id AS id, record.publisher, record.created_batch_id, possible.*,
            CASE WHEN (SELECT true FROM {table} WHERE id = change.record_id) THEN 'it is back already'
                 WHEN {is_taken} THEN 'another record now has its key'
-                WHEN {lacks_site} THEN 'its site has been deleted since' END AS obstacle,
+                WHEN {lacks_needed} THEN {needed} END AS obstacle,
            {loses_references} AS loses_references
     FROM hub_change AS change
     CROSS JOIN jsonb_populate_record(NULL::{table}, change.before) AS record

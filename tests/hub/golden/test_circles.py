@@ -1,7 +1,7 @@
 import pytest
 
-from hub.golden.circles import circles
 from hub.models import Request
+from hub.records.circles import circles
 from tests.hub.golden.hub import Hub, codes
 
 ACCOUNTS = """

@@ -1,7 +1,10 @@
 """Finds the records that refer to each other in a circle."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+
+CIRCLE = "circle"
+SHOWN_STEPS = 8
 
 
 def circles(references: Iterable[tuple[int, int]]) -> Iterator[list[int]]:
@@ -19,3 +22,9 @@ def circles(references: Iterable[tuple[int, int]]) -> Iterator[list[int]]:
             else:
                 places[target] = len(path)
                 path.append(target)
+
+
+def path_in_words(ids: Sequence[int], keys: Mapping[int, str]) -> str:
+    """A circle from its first record back to that. `keys` needs only those of the first SHOWN_STEPS."""
+    names = [f"'{keys.get(id, id)}'" for id in ids[:SHOWN_STEPS]]
+    return " -> ".join([*names, *["..."] * (len(ids) > SHOWN_STEPS), names[0]])

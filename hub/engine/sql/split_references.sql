@@ -1,0 +1,8 @@
+-- The keys in each distinct cell of a reference. Cells are numbered, as numbers sort in half the time of text.
+-- Only a cell's first key carries its text, which in a long list would otherwise be copied for each.
+CREATE TEMP TABLE batch_items ON COMMIT DROP AS
+SELECT cell, CASE WHEN position = 1 THEN sent END AS sent, sender, key COLLATE "C"
+FROM (
+    SELECT row_number() OVER () AS cell, sent, {sender}::text AS sender
+    FROM (SELECT DISTINCT {sent} COLLATE "C" AS sent FROM {input} AS incoming WHERE {sent} <> '') AS distinct_cells
+) AS cells, LATERAL {keys} AS item (key, position)

@@ -1,0 +1,48 @@
+"""Reads the hierarchy that an entity's reference to itself makes."""
+
+from collections.abc import Sequence
+
+from django.db.models import BooleanField, F, Func, Q, Value
+from psycopg.sql import SQL, Composable
+
+from hub.db.statements import Statements, execute
+from hub.errors import NotFound, Refused
+from hub.models import Location
+from hub.records.read import states
+from hub.records.references import ids_of
+from hub.schema.entities import Entity
+from hub.schema.fields import Field
+
+statements = Statements(__file__)
+
+
+def parent_field(entity: Entity) -> Field:
+    if not entity.hierarchies:
+        raise Refused(
+            "no_hierarchy",
+            f"No {entity.name} is under another. Declare a reference from {entity.name} to itself, such as `parent`.",
+        )
+    return entity.hierarchies[0]
+
+
+def records_under(location: Location, entity: Entity, key: str, as_of: int | None = None) -> list[int]:
+    """The ids of a record's descendants, without its own."""
+    field, records = parent_field(entity), states(location, entity, as_of)
+    top = execute(SQL("SELECT id FROM ({}) AS record WHERE key = %(key)s").format(records), {"key": key}).fetchone()
+    if top is None:
+        raise NotFound("unknown_key", f"There is no {entity.name} '{key}'. Keys keep their letter case.")
+    parents = SQL("SELECT id, unnest({}) AS parent FROM ({}) AS record").format(ids_of(field, "record"), records)
+    return descendants(top[0], parents)
+
+
+def descendants(top: int, references: Composable) -> list[int]:
+    """`references` selects `id` and `parent`."""
+    ids: list[int] = statements.run("descendants", {"top": top}, references=references).fetchone()[0]
+    return ids
+
+
+def has_id_among(ids: Sequence[int]) -> Q:
+    """As `pk__in`, which takes seconds to write out a million ids."""
+    listed = Value("{" + ",".join(map(str, ids)) + "}")
+    template = "%(expressions)s::bigint[])"
+    return Q(Func(F("pk"), listed, arg_joiner=" = ANY (", template=template, output_field=BooleanField()))

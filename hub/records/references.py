@@ -1,0 +1,153 @@
+"""How references are stored, and how they are read as keys again.
+
+A built-in reference has a column of ids. A declared one is an attribute such as `{"site": [12]}`: the target's name,
+and sorted ids. That tells it from text, also after its declaration has changed. A reference to a domain holds the ids
+of links, so it follows the merges and splits of golden records without being rewritten.
+"""
+
+from collections.abc import Iterable, Sequence
+
+from django.contrib.postgres.fields.array import ArrayField, ArrayOverlap
+from django.db.models import BigIntegerField, F, Func, Q, TextField, Value
+from psycopg.sql import SQL, Composable, Identifier, Literal
+
+from hub.config.document import get_configuration
+from hub.db.statements import Statements
+from hub.models import ConfigurationVersion, Link, Location, OwnRecord
+from hub.schema.entities import BUILT_IN, Entity
+from hub.schema.fields import Field
+
+statements = Statements(__file__)
+
+_TABLES = {entity.name: entity.table for entity in BUILT_IN}
+
+
+def target_table(field: Field) -> Identifier:
+    """The table whose ids a reference holds."""
+    return Identifier(_TABLES.get(str(field.target)) or (Link if field.to_domain else OwnRecord)._meta.db_table)
+
+
+def ids_of(field: Field, alias: str) -> Composable:
+    """The ids in a row's reference, as an array. NULL if it has none."""
+    if not field.column:
+        return ids_in(field, SQL("{} -> {}").format(Identifier(alias, "attributes"), field.name))
+    column = Identifier(alias, field.column)
+    return column if field.many else SQL("NULLIF(ARRAY[{}], '{{NULL}}')").format(column)
+
+
+def ids_in(field: Field, attribute: Composable) -> Composable:
+    """The ids in the value of a declared reference."""
+    return SQL("translate({} ->> {}, '[]', '{{}}')::bigint[]").format(attribute, field.target)
+
+
+def as_attribute(field: Field, ids: Composable) -> Composable:
+    """The value of a declared reference to these ids. NULL if there are none."""
+    return SQL("NULLIF(jsonb_build_object({0}, {1}), jsonb_build_object({0}, NULL))").format(field.target, ids)
+
+
+def with_ids(field: Field, attributes: Composable, ids: Composable) -> Composable:
+    """Attributes in which a declared reference has these ids."""
+    return SQL("jsonb_strip_nulls({} || jsonb_build_object({}, {}))").format(
+        attributes, field.name, as_attribute(field, ids)
+    )
+
+
+def refers_to(field: Field, ids: Sequence[int]) -> Q:
+    """The records whose reference has one of these ids."""
+    if field.column:
+        return Q(**{f"{field.column}__{'overlap' if field.many else 'in'}": ids})
+    if len(ids) == 1:
+        return Q(attributes__contains={field.name: {field.target: list(ids)}})
+    stored = Func(
+        F("attributes"),
+        Value(field.name),
+        Value(field.target),
+        template="translate(jsonb_extract_path_text(%(expressions)s), '[]', '{}')::bigint[]",
+        output_field=ArrayField(BigIntegerField()),
+    )
+    return Q(ArrayOverlap(stored, list(ids)))
+
+
+def key_expression(field: Field) -> Func:
+    """The key of a declared reference's target, for sorting a query set."""
+    id = SQL("(%(expressions)s -> {} -> {} ->> 0)::bigint").format(field.name, field.target)
+    return Func(F("attributes"), template=key_of(field, id, by_link=True).as_string(), output_field=TextField())
+
+
+def key_of(field: Field, id: Composable, as_of: int | None = None, by_link: bool = False) -> Composable:
+    """The key that an id stands for. For a golden record that is `hub:ID`, or `by_link` it is `PUBLISHER:KEY`."""
+    if field.to_domain and by_link:
+        return SQL("(SELECT publisher || ':' || key FROM hub_link AS target WHERE target.id = {})").format(id)
+    if field.to_domain:
+        return statements.compose("golden_of_link", id=id, batch=Literal(as_of))
+    key = SQL("(SELECT key FROM {} AS target WHERE target.id = {})").format(target_table(field), id)
+    if as_of is None:
+        return key
+    return statements.compose("key_as_of", id=id, entity=Literal(field.target), batch=Literal(as_of), key=key)
+
+
+def keys_of(field: Field, ids: Composable, as_of: int | None = None) -> Composable:
+    """The key, or sorted keys, that the column of a built-in reference stands for."""
+    if not field.many:
+        return key_of(field, ids, as_of)
+    return SQL(
+        "(SELECT array_agg(key ORDER BY key) FROM (SELECT {} AS key FROM unnest({}) AS listed (id) OFFSET 0) AS named)"
+    ).format(key_of(field, SQL("listed.id"), as_of), ids)
+
+
+def with_keys(
+    values: Composable,
+    fields: Iterable[Field],
+    as_of: int | None = None,
+    *,
+    prefix: str = "",
+    by_link: bool = False,
+    in_batch: bool = False,
+) -> Composable:
+    """A JSON object in which these declared references have keys in place of ids, as a cell would hold them.
+
+    `prefix` stands before each name in the object. `in_batch` also finds the records that are about to be written.
+    """
+
+    def key(field: Field, id: Composable) -> Composable:
+        stored = key_of(field, id, as_of, by_link)
+        if in_batch and field.is_ahead:
+            return SQL("coalesce({}, (SELECT key FROM {} AS drawn WHERE drawn.id = {}))").format(
+                stored, drawn_table(str(field.target)), id
+            )
+        return stored
+
+    layers = [values]
+    for field in fields:
+        name = Literal(prefix + field.name)
+        attribute = SQL("{} -> {}").format(values, name)
+        if field.many:
+            listed = key(field, SQL("listed.id"))
+            cell = statements.compose("cell_of_keys", key=listed, ids=ids_in(field, attribute))
+        else:
+            cell = key(field, SQL("({} -> {} ->> 0)::bigint").format(attribute, field.target))
+        layers.append(
+            SQL("CASE WHEN {} -> {} IS NULL THEN '{{}}' ELSE jsonb_build_object({}, {}) END").format(
+                attribute, field.target, name, cell
+            )
+        )
+    return SQL("({})").format(SQL(" || ").join(layers)) if layers[1:] else values
+
+
+def drawn_table(entity: str) -> Identifier:
+    """A batch's temporary table of the keys and ids of records that are referred to before they are written."""
+    return Identifier(f"batch_drawn_{entity}")
+
+
+def references_ever(location: Location, entity: Entity) -> list[Field]:
+    """Each reference that any version of the configuration has declared. History and undo can hold its ids."""
+    if entity.is_certified:
+        return []
+    versions = ConfigurationVersion.objects.of(location).filter(text__contains="reference").order_by("version")
+    found: dict[tuple[str, str | None], Field] = {}
+    for version in versions.values_list("version", flat=True):
+        earlier = get_configuration(location, version).all_entities.get(entity.name)
+        for field in earlier.declared_references if earlier else ():
+            known = found.get((field.name, field.target))
+            found[field.name, field.target] = known if known and known.many else field
+    return list(found.values())
