@@ -31,19 +31,17 @@ def _insertion(plan: Plan) -> dict[str, Composable]:
 
 def create_records(run: Run, plan: Plan) -> Effects:
     entity = plan.entity
-    first_id = next_id(entity)
-    if not plan.has_drawn_ids:
+    if plan.first_drawn_id is None:
+        first_id = next_id(entity)
         return created(entity, first_id, run.sql("create_records", **_insertion(plan)).rowcount)
-    drawn = drawn_table(entity.name)
-    (before_drawn,) = execute(SQL("SELECT min(id) - 1 FROM {} WHERE is_new").format(drawn)).fetchone()
-    given = {"sequence": f"{entity.table}_id_seq"}
-    count = run.sql("create_drawn_records", given, drawn=drawn, **_insertion(plan)).rowcount
-    return created(entity, first_id if before_drawn is None else before_drawn, count)
+    given = {"sequence": entity.id_sequence}
+    inserted = run.sql("create_drawn_records", given, drawn=drawn_table(entity.name), **_insertion(plan))
+    return created(entity, plan.first_drawn_id, inserted.rowcount)
 
 
 def next_id(entity: Entity) -> int:
     """Uses up an id, as a bound on those that are drawn before and after."""
-    return int(execute("SELECT nextval(%(sequence)s)", {"sequence": f"{entity.table}_id_seq"}).fetchone()[0])
+    return int(execute("SELECT nextval(%(sequence)s)", {"sequence": entity.id_sequence}).fetchone()[0])
 
 
 def created(entity: Entity, first_id: int, count: int) -> Effects:

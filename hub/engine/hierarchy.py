@@ -53,7 +53,7 @@ def _circles_in_plan(run: Run, plan: Plan, field: Field) -> list[Circle]:
         "changed_parents",
         plan=plan.name,
         table=Identifier(plan.entity.table),
-        drawn=drawn_table(plan.entity.name) if plan.has_drawn_ids else _NONE_DRAWN,
+        drawn=drawn_table(plan.entity.name) if plan.first_drawn_id else _NONE_DRAWN,
         planned=ids_of(field, "planned"),
         stored=ids_of(field, "stored"),
     )
@@ -86,7 +86,7 @@ def find_circles(run: Run, entity: Entity, field: Field, changed: Composable) ->
 
 def _reject_orphans(run: Run, table: InputTable, plan: Plan, fields: list[Field]) -> None:
     """Reject the rows below a new record whose own row is rejected, at any depth."""
-    if not (table.has_errors and table.has_drawn_ids):
+    if not (table.has_errors and table.first_drawn_id):
         return
     entity = table.entity
     named = commas(SQL("({}, {})").format(field.name, ids_of(field, "planned")) for field in fields)

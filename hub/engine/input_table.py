@@ -56,8 +56,8 @@ class InputTable:
     """The attributes whose clearing never holds the batch, each with its prefix."""
     is_combined: bool = False
     has_errors: bool = False
-    has_drawn_ids: bool = False
-    """Whether some of its new records have an id already, because other rows refer to them."""
+    first_drawn_id: int | None = None
+    """Set if some of its new records have an id already, because other rows refer to them: a lower bound on those."""
 
     @classmethod
     def create(cls, entity: Entity, label: str) -> Self:

@@ -25,7 +25,7 @@ class Plan:
     """An upper bound: rejected rows are removed after counting."""
     fields: list[Field]
     """The typed fields that may differ from what is stored."""
-    has_drawn_ids: bool = False
+    first_drawn_id: int | None = None
 
 
 def make_plan(run: Run, table: InputTable, label: str) -> Plan:
@@ -46,4 +46,4 @@ def make_plan(run: Run, table: InputTable, label: str) -> Plan:
         for rule in rules.in_force(entity):
             rule.check_plan(run, table, name)
     fields = [*(entity.columns[:1] if "new_key" in table.sent else ()), *table.sent_fields]
-    return Plan(entity, name, rows, fields, table.has_drawn_ids)
+    return Plan(entity, name, rows, fields, table.first_drawn_id)

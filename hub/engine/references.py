@@ -14,6 +14,7 @@ from hub.schema.entities import Entity
 from hub.schema.fields import ITEM_SEPARATOR, Field
 
 _AFTER_SENDER = Literal("\x1e")
+_NONE_RETURNING = SQL("(SELECT NULL::text AS key, NULL::bigint AS id WHERE false)")
 _NO_RENAMES = SQL("(SELECT NULL::text AS key, NULL::text AS new_key WHERE false)")
 
 
@@ -89,14 +90,15 @@ def _finding(
 def _draw_ids(run: Run, table: InputTable, targets: InputTable) -> None:
     """Give an id to each named record that `targets` is about to create, so that rows can come in any order."""
     entity, drawn = targets.entity, ensure_drawn_table(targets.entity.name)
-    given = {"target": entity.name, "history": entity.history_name, "sequence": f"{entity.table}_id_seq"}
+    given = {"target": entity.name, "history": entity.history_name, "sequence": entity.id_sequence}
     parts = {"targets": targets.name, "drawn": drawn}
     if "new_key" in targets.sent:
         stored = check.find_stored(run, targets, entity, "stored", SQL("incoming.key"))
         holder = check.find_stored(run, targets, entity, "holder", SQL("incoming.new_key"))
         run.sql("draw_renamed", given, **parts, find_stored=stored, find_holder=holder)
-    run.sql("draw_ids", given, **parts, find_stored=check.find_stored(run, table, entity, "stored", SQL("named.key")))
-    targets.has_drawn_ids = True
+    targets.first_drawn_id = targets.first_drawn_id or execute("SELECT nextval(%(sequence)s)", given).fetchone()[0]
+    stored = check.find_stored(run, table, entity, "stored", SQL("named.key"))
+    run.sql("draw_ids", given, **parts, find_stored=stored, returning=targets.returning or _NONE_RETURNING)
 
 
 def ensure_drawn_table(entity: str, indexed: bool = False) -> Identifier:

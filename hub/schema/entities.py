@@ -140,6 +140,10 @@ class Entity:
     def table(self) -> str:
         return self.model._meta.db_table
 
+    @property
+    def id_sequence(self) -> str:
+        return f"{self.table}_id_seq"
+
 
 def referring_to(target: Entity, entities: Iterable[Entity]) -> list[tuple[Entity, Field]]:
     return [(entity, field) for entity in entities for field in entity.references if field.target == target.name]
