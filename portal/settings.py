@@ -54,6 +54,8 @@ ASSAY_ERASERS: list[str] = [
     "hub.edits.erase",
     "uploads.feeds.erase.erase",
 ]
+# Gives a SELECT of the publishers and keys that keep reaching an entity's records once it is mastered.
+ASSAY_DELIVERED_KEYS = "uploads.feeds.delivered_keys.delivered_keys"
 ASSAY_TICKS: list[str] = [
     # The supervisor calls each about once a second.
     "uploads.feeds.schedule.tick",

@@ -10,7 +10,7 @@ from hub.engine.state import Run
 from hub.engine.zone_offsets import instants
 from hub.errors import Refused
 from hub.schema.entities import PUBLISHER, Entity
-from hub.schema.fields import Field
+from hub.schema.fields import ATTRIBUTE, Field
 from hub.schema.values import Cleaned
 
 DAMAGED = ["nul_character", "too_long", "lost_digits", "error_cell", "ambiguous_number"]
@@ -27,6 +27,12 @@ def with_publisher(run: Run, entity: Entity, cells: pl.DataFrame) -> pl.DataFram
         return cells.with_columns(publisher=pl.lit(of_load))
     sent = pl.col("publisher")
     return cells.with_columns(publisher=pl.when(sent != "").then(sent).otherwise(pl.lit(of_load)))
+
+
+def with_namesakes_apart(entity: Entity, values: pl.DataFrame) -> pl.DataFrame:
+    """A site may have an attribute `name` beside its field. In a contribution, that attribute keeps its prefix."""
+    namesakes = (ATTRIBUTE + name for name in entity.field if entity.is_mastered)
+    return values.rename({name: ATTRIBUTE + name for name in namesakes}, strict=False)
 
 
 def conformed(run: Run, entity: Entity, field: Field, cleaned: Cleaned) -> Cleaned:

@@ -228,7 +228,7 @@ class Part:
         )
 
     def _copy_values(self, values: pl.DataFrame, rejected: pl.Series) -> None:
-        values = self._with_plain_controls(values)
+        values = domain_values.with_namesakes_apart(self.entity, self._with_plain_controls(values))
         if self.shortcuts and self.shortcuts.skipped == 0 and self.table.rows > MAX_KEY_HASHES:
             self.table.key_hashes = None
         if self.table.key_hashes is not None:

@@ -5,6 +5,8 @@ Everything is dated to the batches that wrote the records, so those batches can 
 
 from typing import Any
 
+from django.conf import settings
+from django.utils.module_loading import import_string
 from psycopg.sql import SQL, Composable, Identifier, Literal
 
 from hub.config.document import Configuration, get_configuration
@@ -72,7 +74,8 @@ class Adoption:
             self._sql(
                 "override_changed_meanwhile", cells=cells.record_cells(entity, "record"), values=values, since=since
             )
-        self._sql("adopt_contributions", field_of=field_of, values=self._resolved(SQL("sent")))
+        delivered = import_string(settings.ASSAY_DELIVERED_KEYS)(self.location, self.configuration, entity)
+        self._sql("adopt_contributions", delivered=delivered, field_of=field_of, values=self._resolved(SQL("sent")))
         # A record that has been deleted is known by the key that the history has for it.
         past = SQL("{} || {}").format(*(cells.record_cells(entity, "record", as_of) for as_of in (0, None)))
         self._sql("adopt_history", field_of=field_of, cells=past)

@@ -18,6 +18,7 @@ from unfold.sites import UnfoldAdminSite
 
 from hub.config.document import Configuration, get_configuration
 from hub.errors import Forbidden, NotFound, Refused
+from hub.golden.shown_ids import shown_id
 from hub.models import Location
 from hub.schema.entities import Entity
 from portal.access.accounts import locations_of, role_of
@@ -59,6 +60,8 @@ class Visit:
 
     def entity(self, name: str, *, domain: bool | None = None) -> Entity:
         entity = self.configuration.all_entities.get(name)
+        if entity is not None and domain:
+            entity = entity.input
         if entity is None or domain not in (None, entity.is_certified):
             raise NotFound("unknown_entity", f"This location has no such page for '{name}'.")
         return entity
@@ -67,6 +70,11 @@ class Visit:
         return self.request.GET.get(name, "").strip()
 
     def url(self, page: str, /, *arguments: object, **query: object) -> str:
+        if page in ("golden_records", "golden_record") and self.configuration.entity(str(arguments[0])).is_mastered:
+            # A mastered entity has one list, and each of its records one page.
+            name, *ids = arguments
+            keys = [shown_id(id) if isinstance(id, int) else id for id in ids]
+            return self.url("record", name, key=keys[0]) if keys else self.url("records", name)
         address = reverse(f"admin:{page}", args=[self.location.tenant.slug, self.location.slug, *arguments])
         given = {name: value for name, value in query.items() if value not in (None, "")}
         return f"{address}?{urlencode(given)}" if given else address

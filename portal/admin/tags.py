@@ -38,9 +38,10 @@ def to(context: Context, page: str, *arguments: object, **query: object) -> str:
 
 
 @register.simple_tag(takes_context=True)
-def record_link(context: Context, entity: str, key: str, publisher: str | None = None) -> str:
+def record_link(context: Context, entity: str, key: str, publisher: str | None = None, operation: str = "link") -> str:
+    """Of a mastered entity's changes only a link is about a contribution. The others are about the record."""
     described = context["visit"].configuration.all_entities.get(entity)
-    if described and not described.is_certified:
+    if described and not described.is_certified and not (described.is_mastered and publisher and operation == "link"):
         return to(context, "record", entity, key=key)
     return to(context, "contribution", entity, publisher=publisher, key=key)
 

@@ -24,10 +24,12 @@ def _stored(field: Field) -> Schema:
 def _record(entity: Entity) -> Schema:
     attributes = {"type": "object", "description": "The location's own fields."}
     fields = {field.name: _stored(field) for field in entity.columns}
-    return _object(f"One of the {entity.plural}.", fields | {"attributes": attributes})
+    fields["attributes"] = attributes
+    return _object(f"One of the {entity.plural}. If they are mastered, it has links.", fields | _LINKS, list(fields))
 
 
 _TEXT = {"type": "string"}
+_LINKS = {"links": {"type": "array", "items": _object("", {"publisher": _TEXT, "key": _TEXT})}}
 
 COMPONENTS = {
     **{entity.name.title(): _record(entity) for entity in BUILT_IN},
@@ -37,7 +39,7 @@ COMPONENTS = {
     ),
     "GoldenRecord": _object(
         "With each field of its domain.",
-        {"golden_id": _TEXT, "links": {"type": "array", "items": _object("", {"publisher": _TEXT, "key": _TEXT})}},
+        {"golden_id": _TEXT, **_LINKS},
     ),
     "Deletion": _object(
         "With changed_since: this key, or golden id, no longer names a record.",

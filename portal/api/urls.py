@@ -52,12 +52,13 @@ calls = [
     path("quarantine/<str:domain>/link-to-best", resource(post=stewards.link_cases_to_best)),
     path("quarantine/<str:domain>/create", resource(post=stewards.create_from_cases)),
     path("quarantine/<str:domain>/reject", resource(post=stewards.reject_cases)),
-    path("golden/<str:domain>/<int:golden_id>", resource(get=stewards.explain_golden_record)),
-    path("golden/<str:domain>/<int:golden_id>/history", resource(get=stewards.list_golden_history)),
-    path("golden/<str:domain>/<int:golden_id>/merge", resource(post=stewards.merge_golden_records)),
-    path("golden/<str:domain>/<int:golden_id>/split", resource(post=stewards.split_golden_record)),
-    path("golden/<str:domain>/<int:golden_id>/override", resource(post=stewards.override_values)),
-    path("golden/<str:domain>/<int:golden_id>/lift", resource(post=stewards.lift_overrides)),
+    path("golden/<str:domain>/<path:golden_id>/history", resource(get=stewards.list_golden_history)),
+    path("golden/<str:domain>/<path:golden_id>/merge", resource(post=stewards.merge_golden_records)),
+    path("golden/<str:domain>/<path:golden_id>/split", resource(post=stewards.split_golden_record)),
+    path("golden/<str:domain>/<path:golden_id>/override", resource(post=stewards.override_values)),
+    path("golden/<str:domain>/<path:golden_id>/lift", resource(post=stewards.lift_overrides)),
+    # Last, because a mastered record's key may hold a slash.
+    path("golden/<str:domain>/<path:golden_id>", resource(get=stewards.explain_golden_record)),
 ]
 
 urlpatterns: list[URLPattern | URLResolver] = [

@@ -56,7 +56,9 @@ on("change", "[data-submit]", (control) => {
 on("change", "[data-select-all]", (all) => {
   for (const box of all.form.querySelectorAll(`[name=${all.dataset.selectAll}]`)) box.checked = all.checked;
 });
-on("submit", "[data-confirm]", (form, event) => confirm(form.dataset.confirm) || event.preventDefault());
+on("submit", "[data-confirm]", (form, event) => {
+  if (!event.submitter?.matches("[data-no-confirm]") && !confirm(form.dataset.confirm)) event.preventDefault();
+});
 
 document.addEventListener("keydown", (event) => {
   if (event.repeat || event.ctrlKey || event.metaKey || event.altKey || event.target.matches("input, select, textarea")) return;

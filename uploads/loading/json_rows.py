@@ -40,7 +40,11 @@ def add_records(load: Load, entity_name: str, publisher: str, records: list[Any]
 
 def _landing_rows(entity: Entity, chunk: Chunk, publisher: str) -> pl.DataFrame:
     targets = {str(position): _target(entity, header) for position, header in enumerate(chunk.headers)}
-    faults = [chunk.faults.with_columns(pl.col("column").replace(targets))]
+    if entity.is_mastered:
+        # A record that was read here can be sent back as it is.
+        targets = {position: target for position, target in targets.items() if target != ATTRIBUTE + "links"}
+    of_kept = pl.col("column").is_null() | pl.col("column").is_in(list(targets))
+    faults = [chunk.faults.filter(of_kept).with_columns(pl.col("column").replace(targets))]
     columns: dict[str, pl.Series] = {"key": pl.repeat(None, chunk.cells.height, dtype=pl.String, eager=True)}
     for position, target in targets.items():
         cells = chunk.cells[position]

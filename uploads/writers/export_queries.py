@@ -103,7 +103,10 @@ class GoldenRecords(Records):
 
 
 class Links(Records):
-    order = SQL('ORDER BY record.golden_id::bigint, publisher COLLATE "C", key COLLATE "C"')
+    def __init__(self, location: Location, entity: Entity, as_of: int | None, ids: Sequence[int] | None) -> None:
+        super().__init__(location, entity, as_of, ids)
+        record = SQL('shown_id COLLATE "C"' if entity.is_mastered else "record.golden_id")
+        self.order = SQL('ORDER BY {}, publisher COLLATE "C", key COLLATE "C"').format(record)
 
     def columns(self) -> list[Column]:
         return [Column(name, text) for name, text in self._members().items()]

@@ -11,7 +11,7 @@ from django.db.models.lookups import IContains
 
 from hub.errors import NotFound, WrongState, unknown
 from hub.golden.scope import Scope
-from hub.golden.shown_ids import shown_id
+from hub.golden.shown_ids import shown_id, shown_ids
 from hub.models import GoldenRecord, Link, Location, MasteredKey, Superseded
 from hub.records.read import typed_value
 from hub.records.search import as_stored, canonical
@@ -109,12 +109,12 @@ def ended_since(location: Location, domain: str, batch_id: int) -> list[dict[str
 
 def golden_json(location: Location, domain: str, records: Iterable[GoldenRecord]) -> list[dict[str, Any]]:
     scope, records = Scope.of(location, domain), list(records)
-    links = defaultdict(list)
+    links, shown = defaultdict(list), shown_ids(golden.pk for golden in records)
     live = Link.unscoped.filter(golden__in=records, state=Link.State.LIVE).order_by("publisher", "key")
     for golden_id, publisher, key in live.values_list("golden", "publisher", "key"):
         links[golden_id].append({"publisher": publisher, "key": key})
     return [
-        {"golden_id": str(golden.pk), **every_field(scope, golden.values), "links": links[golden.pk]}
+        {"golden_id": shown[golden.pk], **every_field(scope, golden.values), "links": links[golden.pk]}
         for golden in records
     ]
 

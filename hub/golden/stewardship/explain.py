@@ -42,11 +42,11 @@ def explain(location: Location, domain: str, golden_id: GoldenId) -> dict[str, A
             {
                 "name": name,
                 "value": value,
-                "rule": "override" if name in overrides else _rule(scope.domain.fields[name]),
+                "rule": "override" if name in overrides else _rule(scope.domain.fields.get(name) or DomainField()),
                 "overridden": name in overrides,
                 "source": sources.get(name),
             }
-            for name, value in every_field(scope, golden.values).items()
+            for name, value in _values(scope, golden.values).items()
         ],
         "links": [
             {
@@ -55,7 +55,7 @@ def explain(location: Location, domain: str, golden_id: GoldenId) -> dict[str, A
                 "key": link.key,
                 "why": _why(link, links),
                 "reason": link.reason and shown_reason(link.reason),
-                "values": every_field(scope, link.values),
+                "values": _values(scope, link.values),
                 "sent": sent[link.pk],
                 "cause": link.cause,
             }
@@ -63,6 +63,12 @@ def explain(location: Location, domain: str, golden_id: GoldenId) -> dict[str, A
         ],
         "requests": requests_json(location, domain, pending),
     }
+
+
+def _values(scope: Scope, values: dict[str, str]) -> dict[str, Any]:
+    """In a mastered record, attributes that nobody declared survive too."""
+    fields = every_field(scope, values)
+    return fields | {name: values[name] for name in sorted(values.keys() - fields.keys()) if scope.entity.is_mastered}
 
 
 def _rule(field: DomainField) -> str:

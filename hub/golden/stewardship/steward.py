@@ -113,12 +113,12 @@ def lift(
     return submit_decision(scope, "lift", description, actor, preview, golden_id=golden.pk, fields=list(fields))
 
 
-def end(location: Location, domain: str, golden_id: GoldenId, *, actor: str, preview: bool = False) -> Batch:
+def end(location: Location, domain: str, *golden_ids: GoldenId, actor: str, preview: bool = False) -> Batch:
     """Every publisher that has the record is asked to delete it."""
     scope = Scope.of(location, domain)
-    golden = get_living(scope, golden_id)
-    description = f"End of golden record {shown_id(golden.pk)}"
-    return submit_decision(scope, "end", description, actor, preview, golden_ids=[golden.pk])
+    ids = [get_living(scope, id).pk for id in golden_ids]
+    description = f"End of golden record {shown_id(ids[0])}" if len(ids) == 1 else f"End of {len(ids):,} golden records"
+    return submit_decision(scope, "end", description, actor, preview, golden_ids=ids)
 
 
 def get_linkable(scope: Scope, case: Link, golden_id: GoldenId) -> GoldenRecord:

@@ -1,4 +1,4 @@
--- `hub` gets all of each record. A publisher that wrote it gets its key too, with the values that it wrote last.
+-- `hub` gets all of each record. A publisher that wrote or delivers it gets its key too, with the values that it wrote last.
 CREATE TEMP TABLE adopted_contributions ON COMMIT DROP AS
 WITH written AS (
     SELECT change.record_id, change.batch_id, change.publisher, {field_of} AS field
@@ -13,6 +13,8 @@ WITH written AS (
         SELECT record_id, publisher, created_batch_id AS batch_id FROM {adopted}
         UNION ALL
         SELECT record_id, publisher, batch_id FROM written
+        UNION ALL
+        SELECT record_id, delivered.publisher, created_batch_id FROM ({delivered}) AS delivered JOIN {adopted} USING (key)
     ) AS all_writes
     WHERE publisher <> 'hub'
     GROUP BY record_id, publisher

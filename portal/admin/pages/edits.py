@@ -8,6 +8,7 @@ from django.http import HttpResponse
 from hub.batches.maintenance import require_open
 from hub.edits import submit_edit
 from hub.errors import NotFound, Refused
+from hub.golden.stewardship import steward
 from hub.models import Batch, Message
 from hub.schema.entities import Entity
 from portal import erasing
@@ -49,9 +50,11 @@ def delete_records(visit: Visit, name: str) -> HttpResponse:
     keys = visit.posted.getlist("key") or visit.request.GET.getlist("key")
     if not keys:
         raise Refused("nothing_chosen", "Tick the records to delete first.")
-    return show(
-        visit, _submit(visit, visit.entity(name, domain=False), [{"key": key, "operation": "delete"} for key in keys])
-    )
+    entity = visit.entity(name, domain=False)
+    if entity.is_mastered and visit.may["steward"]:
+        # A row of `hub` would delete only its own contribution.
+        return show(visit, steward.end(visit.location, name, *keys, actor=visit.actor))
+    return show(visit, _submit(visit, entity, [{"key": key, "operation": "delete"} for key in keys]))
 
 
 @page("records/<slug:name>/erase/", get=Role.ADMIN, post=Role.ADMIN)

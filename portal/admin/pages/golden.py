@@ -20,6 +20,8 @@ COLUMNS = 6
 @page("golden/<slug:domain>/", get=Role.VIEWER)
 def golden_records(visit: Visit, domain: str) -> HttpResponse:
     entity = visit.entity(domain, domain=True)
+    if entity.is_mastered:
+        return visit.redirect("golden_records", domain)
     search, publisher = visit.query("q"), visit.query("publisher") or None
     matching = find_golden(visit.location, domain, search=search, publisher=publisher) if search or publisher else None
     listed = page_of(visit.request, find_golden(visit.location, domain), "id", matching)
@@ -41,7 +43,7 @@ def golden_records(visit: Visit, domain: str) -> HttpResponse:
 def golden_record(visit: Visit, domain: str, id: int) -> HttpResponse:
     entity = visit.entity(domain, domain=True)
     record = explain(visit.location, domain, id)
-    if str(record["golden_id"]) != str(id):
+    if entity.is_mastered or record["golden_id"] != str(id):
         return visit.redirect("golden_record", domain, record["golden_id"])
     return visit.render(
         "golden/record",
@@ -65,21 +67,21 @@ def contribution(visit: Visit, domain: str) -> HttpResponse:
     )
 
 
-@page("golden/<slug:domain>/<int:id>/override/", post=Role.STEWARD)
-def override(visit: Visit, domain: str, id: int) -> HttpResponse:
+@page("golden/<slug:domain>/<path:id>/override/", post=Role.STEWARD)
+def override(visit: Visit, domain: str, id: str) -> HttpResponse:
     field, value = visit.posted.get("field", ""), visit.posted.get("value", "").strip() or None
     batch = steward.override(visit.location, domain, id, {field: value}, actor=visit.actor)
     return carry_on(visit, batch, f"The {field} is overridden.", visit.url("golden_record", domain, id))
 
 
-@page("golden/<slug:domain>/<int:id>/lift/", post=Role.STEWARD)
-def lift(visit: Visit, domain: str, id: int) -> HttpResponse:
+@page("golden/<slug:domain>/<path:id>/lift/", post=Role.STEWARD)
+def lift(visit: Visit, domain: str, id: str) -> HttpResponse:
     batch = steward.lift(visit.location, domain, id, [visit.query("field")], actor=visit.actor)
     return carry_on(visit, batch, "The override is lifted.", visit.url("golden_record", domain, id))
 
 
-@page("golden/<slug:domain>/<int:id>/split/", post=Role.STEWARD)
-def split(visit: Visit, domain: str, id: int) -> HttpResponse:
+@page("golden/<slug:domain>/<path:id>/split/", post=Role.STEWARD)
+def split(visit: Visit, domain: str, id: str) -> HttpResponse:
     ticked = get_golden(visit.location, domain, id).links.filter(pk__in=map(number, visit.posted.getlist("link")))
     if not (links := list(ticked.values_list("publisher", "key"))):
         raise Refused("nothing_chosen", "Tick the contributions that describe something else first.")
@@ -90,5 +92,5 @@ def split(visit: Visit, domain: str, id: int) -> HttpResponse:
 @page("golden/<slug:domain>/merge/", post=Role.STEWARD)
 def merge(visit: Visit, domain: str) -> HttpResponse:
     """As a preview, which shows the values that would survive and what each publisher would be told."""
-    ids = [number(id.strip()) for id in visit.posted.getlist("golden")]
+    ids = [id.strip() for id in visit.posted.getlist("golden") or visit.posted.getlist("key")]
     return show(visit, steward.merge(visit.location, domain, ids, actor=visit.actor, preview=True))

@@ -4,6 +4,7 @@ from django.db.models import Q
 from django.http import HttpResponse
 
 from hub.errors import NotFound, Refused
+from hub.golden.shown_ids import shown_id
 from hub.golden.stewardship import steward
 from hub.golden.stewardship.quarantine import CAUSES, cases_json, quarantined
 from hub.models import Batch, Link
@@ -81,7 +82,7 @@ def _in_the_way(visit: Visit, link: Link) -> dict[str, str]:
     links = Link.objects.of(visit.location).filter(
         golden__in=link.candidate_ids or (), publisher=link.publisher, state=Link.State.LIVE
     )
-    return {str(golden): key for golden, key in links.exclude(pk=link.pk).values_list("golden", "key")}
+    return {shown_id(golden): key for golden, key in links.exclude(pk=link.pk).values_list("golden", "key")}
 
 
 def _submit(visit: Visit, domain: str, ids: list[int]) -> tuple[Batch, str]:
@@ -94,4 +95,4 @@ def _submit(visit: Visit, domain: str, ids: list[int]) -> tuple[Batch, str]:
         return steward.reject(
             *where, ids, visit.posted.get("reason", "").strip() or "A steward rejected it.", actor=visit.actor
         ), "Rejected"
-    return steward.link(*where, ids[0], number(decision), actor=visit.actor), "Linked"
+    return steward.link(*where, ids[0], visit.posted.get("golden", decision).strip(), actor=visit.actor), "Linked"

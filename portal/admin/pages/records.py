@@ -2,12 +2,13 @@
 
 from typing import Any
 
-from django.contrib.messages import ERROR, WARNING
+from django.contrib.messages import ERROR, INFO, WARNING
 from django.db.models import Func, Q, QuerySet, TextField
 from django.http import HttpResponse, HttpResponseBase
 
 from hub.errors import NotFound, Refused
 from hub.golden.reading.find import find_golden
+from hub.golden.stewardship.explain import explain
 from hub.models import Record
 from hub.records.search import as_stored, condition, ordering, stored_text
 from hub.schema.entities import Entity, referring_to
@@ -99,6 +100,10 @@ def export_records(visit: Visit, name: str, format: str) -> HttpResponseBase:
 def record(visit: Visit, name: str) -> HttpResponse:
     entity, key = visit.entity(name, domain=False), visit.query("key")
     stored = entity.records(visit.location).filter(key=key).first()
+    golden = find_golden(visit.location, name, golden_id=key).first() if entity.is_mastered else None
+    if golden and stored is None:
+        visit.say(f"The {name} '{key}' has been merged into this one.", INFO)
+        return visit.redirect("golden_record", name, golden.pk)
     history = record_history(visit.location, name, key)
     if stored is None and not history:
         raise NotFound("unknown_record", f"There is no {name} '{key}', and none in the history.")
@@ -110,6 +115,7 @@ def record(visit: Visit, name: str) -> HttpResponse:
         entity=entity,
         key=key,
         exists=stored is not None,
+        record=golden and explain(visit.location, name, golden.pk),
         values=[(name, *found[0].cell(name)) for name in values],
         history=history[::-1],
         related=[

@@ -11,6 +11,7 @@ from rest_framework.serializers import BooleanField, CharField, ChoiceField, Dat
 
 from hub.errors import Refused
 from hub.golden.reading.find import ended_since, find_golden, golden_json
+from hub.mastering import reading as mastered
 from hub.records import search
 from hub.records.changed_since import changed_since, last_applied, require_reached
 from hub.records.read import record_json
@@ -46,7 +47,7 @@ class RecordQuery(Paged):
     key = ListField(child=Text(allow_blank=True), required=False, help_text="Repeat it for several records.")
     search = Text(default="", allow_blank=True, help_text="Words that are all in the record, in any letter case.")
     changed_since = Id(required=False, help_text="A batch's id, or 0: only what later batches changed or deleted.")
-    publisher = Text(required=False, help_text="For a domain: whose link, or whose key.")
+    publisher = Text(required=False, help_text="For a domain or mastered entity: whose link, or whose key.")
     golden_id = Text(required=False, help_text="For a domain. The id of a merged record still resolves.")
 
     def to_internal_value(self, data: Any) -> Any:
@@ -69,7 +70,7 @@ class RecordChange(Change):
 class ExportQuery(Input):
     format = ChoiceField(list(MEDIA_TYPES), default="csv")
     as_of = Id(required=False, help_text="A batch's id: the entity as it stood after that batch.")
-    links = BooleanField(default=False, help_text="For a domain: golden_id, publisher and key.")
+    links = BooleanField(default=False, help_text="For a domain or mastered entity: golden_id, publisher and key.")
 
 
 @operation(Role.VIEWER, RecordPage, query=RecordQuery)
@@ -92,18 +93,31 @@ def list_records(call: Call, entity: str) -> dict[str, Any]:
 
 def _records(call: Call, entity: Entity, after: str | None) -> tuple[list[dict[str, Any]], str | None]:
     query, location, limit = call.query, call.location, call.query["limit"]
-    if "publisher" in query or "golden_id" in query:
+    if not entity.is_mastered and ("publisher" in query or "golden_id" in query):
         raise Refused("unknown_filter", f"Only a domain has a publisher or golden_id to filter on, not {entity.name}.")
     keys = search.condition(location, entity, filters={"key": query["key"]}) if "key" in query else Q()
-    wanted = keys & search.condition(location, entity, query["search"], query["filters"])
+    wanted = _mastered_keys(call, entity) if entity.is_mastered else keys
+    wanted &= search.condition(location, entity, query["search"], query["filters"])
     if "changed_since" in query:
         found = changed_since(location, entity, query["changed_since"], wanted, keys, after or "", limit + 1)
     else:
         records = entity.records(location).filter(wanted, key__gt=after or "")
         found = list(records.order_by("key").values_list("key", "pk")[: limit + 1])
     shown = record_json(location, entity, [id for _, id in found[:limit] if id])
+    if entity.is_mastered:
+        links = mastered.links_by_key(location, entity, [record["key"] for record in shown])
+        shown = [record | {"links": links.get(record["key"], [])} for record in shown]
     deleted = [{"key": key, "operation": "delete"} for key, id in found[:limit] if not id]
     return sorted(deleted + shown, key=lambda record: record["key"]), _last(found, limit)
+
+
+def _mastered_keys(call: Call, entity: Entity) -> Q:
+    """`key` is the publisher's if one is named, and else the record's own, as `golden_id` always is."""
+    query, wanted = call.query, Q()
+    if "key" in query or "publisher" in query:
+        sender = query.get("publisher") or call.rights.acting_as(None)
+        wanted &= mastered.named(call.location, entity, query.get("key"), sender, only_senders="publisher" in query)
+    return wanted & mastered.named(call.location, entity, [query["golden_id"]]) if "golden_id" in query else wanted
 
 
 def _golden_records(call: Call, entity: Entity, after: int | None) -> tuple[list[dict[str, Any]], int | None]:
@@ -146,6 +160,8 @@ def list_history(call: Call, entity: str) -> dict[str, Any]:
     """Every change of a record, deleted or not, oldest first. For a domain, of what a publisher sent."""
     described = call.entity(entity)
     publisher = call.rights.acting_as(call.query.get("publisher")) if described.keyed_by_publisher else None
+    if described.is_mastered and "publisher" in call.query:
+        publisher = call.rights.acting_as(call.query["publisher"])
     return page_of_list(call, record_history(call.location, described.name, call.query["key"], publisher))
 
 

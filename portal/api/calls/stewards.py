@@ -56,7 +56,7 @@ class Origin(Shape):
 
 class SurvivingValue(Shape):
     name = CharField()
-    value = serializers.JSONField(allow_null=True)
+    value = serializers.JSONField(help_text="Null if it is empty.")
     rule = CharField()
     overridden = BooleanField()
     source = Origin(allow_null=True)  # type: ignore[assignment]
@@ -159,39 +159,39 @@ def reject_cases(call: Call, domain: str) -> models.Batch:
 
 
 @operation(Role.VIEWER, Explanation)
-def explain_golden_record(call: Call, domain: str, golden_id: int) -> dict[str, Any]:
+def explain_golden_record(call: Call, domain: str, golden_id: str) -> dict[str, Any]:
     """Where each value came from, why each link was made, and the requests that wait."""
     call.rights.require_unbound()
     return explain.explain(call.location, call.domain(domain), golden_id)
 
 
 @operation(Role.VIEWER, page_of(GoldenChange), query=Paged)
-def list_golden_history(call: Call, domain: str, golden_id: int) -> dict[str, Any]:
+def list_golden_history(call: Call, domain: str, golden_id: str) -> dict[str, Any]:
     """Oldest first."""
     call.rights.require_unbound()
     return page_of_list(call, explain.golden_history(call.location, call.domain(domain), golden_id))
 
 
 @operation(Role.STEWARD, Report, 202, body=Merge)
-def merge_golden_records(call: Call, domain: str, golden_id: int) -> models.Batch:
+def merge_golden_records(call: Call, domain: str, golden_id: str) -> models.Batch:
     return _decide(call, steward.merge, domain, [golden_id, *call.body["golden_ids"]])
 
 
 @operation(Role.STEWARD, Report, 202, body=Split)
-def split_golden_record(call: Call, domain: str, golden_id: int) -> models.Batch:
+def split_golden_record(call: Call, domain: str, golden_id: str) -> models.Batch:
     """A split is remembered: these records are not joined again."""
     links = [(link["publisher"], link["key"]) for link in call.body["links"]]
     return _decide(call, steward.split, domain, golden_id, links)
 
 
 @operation(Role.STEWARD, Report, 202, body=Override)
-def override_values(call: Call, domain: str, golden_id: int) -> models.Batch:
+def override_values(call: Call, domain: str, golden_id: str) -> models.Batch:
     """These values beat every publisher's until they are lifted."""
     return _decide(call, steward.override, domain, golden_id, call.body["values"])
 
 
 @operation(Role.STEWARD, Report, 202, body=Lift)
-def lift_overrides(call: Call, domain: str, golden_id: int) -> models.Batch:
+def lift_overrides(call: Call, domain: str, golden_id: str) -> models.Batch:
     return _decide(call, steward.lift, domain, golden_id, call.body["names"])
 
 

@@ -1,0 +1,100 @@
+"""Mastered sites by file, feed, SQL and REST."""
+
+import psycopg
+import pytest
+from django.core.files.base import ContentFile
+
+from hub.batches.loads import get_batch
+from hub.landing.access import sql_access
+from tests.hub.golden.hub import codes, ended
+from tests.hub.mastering.estate import SITES
+from tests.portal.api.conformance import check_answer
+from tests.portal.api.helpers import Api
+from uploads.feeds.runs import deliver
+from uploads.loading.upload import submit_upload
+from uploads.writers.export import export
+
+FEED = '[feeds.estate]\npath = "sites*.csv"\nentity = "site"\nkey = ["id"]\nmax_removed = 1\n'
+
+
+def upload(location, name, text, **options):
+    return ended(submit_upload(location, ContentFile(text.encode(), name), actor="test", **options))
+
+
+def exported(location, **options):
+    return b"".join(export(location, "site", **options)).decode()
+
+
+def test_a_file_may_name_a_publisher_in_each_row(estate, location):
+    upload(location, "sites.csv", "publisher,key,street,Floor\ncrm,7,Main 1,2\nutility,7,Main 1,\n,A,Side 2,\n")
+    assert exported(location, links=True).split() == ["golden_id,publisher,key", "7,crm,7", "7,utility,7", "A,hub,A"]
+    again = upload(location, "sites.csv", exported(location))
+    assert (again["status"], again["counts"]["site"]["unchanged"]) == ("done", 2)
+
+
+def test_an_attribute_keeps_the_name_of_a_field(plain, configure, location):
+    upload(location, "sites.csv", "key,name,attributes.name\nA,Depot,Other\n")
+    before = exported(location)
+    configure(SITES)
+    upload(location, "sites.csv", before)
+    assert (exported(location), plain.values("site", "name")) == (before, {"A": "Depot"})
+
+
+@pytest.mark.parametrize("publisher", ["", "erp"])
+def test_a_running_feed_makes_no_twins(plain, configure, location, publisher):
+    def night(*rows):
+        return ended(
+            deliver(
+                location,
+                "estate",
+                ContentFile("\n".join(["id,name,city", *rows, ""]).encode(), "sites.csv"),
+                actor="test",
+            )
+        )
+
+    plain.sites.put("", "BY-HAND", name="Same", city="Ghent")
+    configure(FEED + (f'publisher = "{publisher}"' if publisher else ""))
+    night("A,One,Liège", "BY-HAND,Same,Ghent")
+    configure(SITES)
+    night("A,Uno,", "BY-HAND,Changed,Ghent", "NEW,Three,Mons")
+    assert plain.values("site", "name") == {"A": "Uno", "BY-HAND": "Changed", "NEW": "Three"}
+    assert plain.values("site", "city")["A"] is None
+    assert night("A,Uno,", "BY-HAND,Changed,Ghent")["counts"]["site"]["deleted"] == 1
+    assert list(plain.links()) == ["A", "BY-HAND"]
+    night("A,Uno,", "BY-HAND,Changed,Ghent", "NEW,Three,Mons")
+    assert plain.values("site", "name")["NEW"] == "Three"
+
+
+def test_sql_lands_rows_with_or_without_a_publisher_and_reads_the_links(estate, configure, location):
+    configure("[domains.site.publishers]\ncrm = {}")
+    with psycopg.connect(sql_access(location), autocommit=True) as client:
+        (load,) = client.execute("SELECT new_load()").fetchone()
+        client.execute("INSERT INTO landing_site (load_id, key, street) VALUES (%s, 'A', 'Main 1')", [load])
+        for table, column, value in (("site", "street", "Main 1"), ("source", "site", "7")):
+            insert = f"INSERT INTO landing_{table} (load_id, publisher, key, {column}) VALUES (%s, 'crm', '7', %s)"
+            client.execute(insert, [load, value])
+        ended(get_batch(location, client.execute("SELECT submit_load(%s, 'default')", [load]).fetchone()[0]))
+        links = [{"publisher": "crm", "key": "7"}, {"publisher": "hub", "key": "A"}]
+        assert client.execute("SELECT key, links FROM sites").fetchall() == [("A", links)]
+        assert client.execute("SELECT site FROM sources").fetchall() == [("A",)]
+
+
+def test_rest_calls_a_golden_record_by_its_key(estate, location):
+    with Api(location, hooks=[check_answer]) as api:
+        api.publish("site", {"key": "BE/1", "street": "a", "name": "Depot"}, publisher="crm")
+        api.publish("site", {"key": "2", "street": "b", "floor": "3"}, publisher="utility")
+        api.finish(api.post("golden/site/BE/1/merge", json={"golden_ids": ["2"]}))
+        api.finish(api.post("golden/site/2/override", json={"values": {"city": "Ghent"}}))
+        explained = api.read("golden/site/2")
+        assert explained["golden_id"] == "BE/1"
+        origins = {field["name"]: field["source"] and field["source"]["publisher"] for field in explained["fields"]}
+        assert (origins["name"], origins["floor"]) == ("crm", "utility")
+
+        (site,) = api.read("records/site")["results"]
+        assert (site["city"], [link["key"] for link in site["links"]]) == ("Ghent", ["BE/1", "2"])
+        for query in ({"key": "2"}, {"golden_id": "2"}, {"publisher": "utility", "key": "2"}, {"publisher": "crm"}):
+            assert api.read("records/site", **query)["results"] == [site]
+        assert api.read("records/site", publisher="crm", key="2")["results"] == []
+        sent_back = api.publish("site", site)
+        assert (codes(sent_back), sent_back["counts"]["site"]["unchanged"]) == (["attributes"], 1)
+        assert api.get("golden/site/3").status_code == 404
