@@ -125,9 +125,9 @@ def _rewrite_requests(scope: Scope, goldens: set[int], values: Values) -> None:
     changed = set()
     for request in Request.unscoped.filter(golden__in=goldens).exclude(sent=None, told=None):
         golden_id = request.link.golden_id if request.link else request.golden_id
-        present = GoldenRecord.unscoped.filter(pk=golden_id).values_list("values", flat=True).first() or {}
-        for carried, instead in ((request.told, None), (request.sent and request.sent["fields"], present)):
-            for name, text in (carried or {}).items():
+        present = GoldenRecord.unscoped.filter(pk__in=[golden_id]).values_list("values", flat=True).first() or {}
+        for carried, instead in ((request.told or {}, None), (request.sent["fields"] if request.sent else {}, present)):
+            for name, text in carried.items():
                 if _is_among(values, name, text) and present.get(name) != text:
                     carried[name] = ERASED_VALUE if instead is None else instead.get(name)
                     changed.add(golden_id)
@@ -153,7 +153,8 @@ def _erase_previews(scope: Scope, own: set[int], others: set[int], values: Value
 
 def _of_person(scope: Scope, key: str, publisher: str | None) -> tuple[set[int], list[Link]]:
     named = list(scope.rows(Link).filter(key=key, **({"publisher": publisher} if publisher else {})))
-    # An undone link may have been a wrong one, and a key that is in use again may have been someone else's.
+    # A golden record that still lives is the person's only by a live link, or by a deleted one whose key is not in use
+    # again. An undone link may have been a wrong match, and a key that is used again may have been someone else's.
     in_use = {link.publisher for link in named if link.state == Link.State.LIVE}
     goldens = {
         link.golden.pk

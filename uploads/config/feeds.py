@@ -44,16 +44,17 @@ def _valid_cron(schedule: str) -> str:
 
 
 class FileNames(Section):
+    """The names under which a run's files are offered. By default, `old` and `new` keep their senders' names."""
+
     old: FileName | None = None
     new: FileName | None = None
-    """By default these two keep the names under which they came."""
     delta: FileName = "source_delta.csv"
     stat: FileName = "source_stat.csv"
 
 
 class Feed(Section):
     path: Annotated[str, AfterValidator(_inside_inbox)] | None = None
-    """With `*` and `?`. A feed without one takes files only by REST or in the browser."""
+    """A pattern below the inbox, with `*` and `?`. A feed without one takes files only by REST or in the browser."""
     entity: str
     key: Annotated[
         list[str], BeforeValidator(lambda key: [key] if isinstance(key, str) else key), pydantic.Field(min_length=1)

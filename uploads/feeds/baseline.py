@@ -50,7 +50,7 @@ class Baseline:
             self.rows.delete()
             return
         for undo, undone in self.past.undos.items():
-            if undo > last.batch_id:
+            if undo > last.batch.pk:
                 self.sql("follow_undo", undo=undo, undone=undone)
 
     def outdate(self) -> None:

@@ -32,7 +32,7 @@ LAST_KEYS = 100
 
 
 def instructions_for(configuration: Configuration, feed: Feed) -> Instructions:
-    """The feed's key columns, and what its mapping reads from the same table."""
+    """How a feed's file is read: with its key columns, for each entity that its mapping takes from that table."""
     entity = configuration.entity(feed.entity)
     mapping = configuration.mapping(feed.mapping) if feed.mapping else {}
     own = mapping.get(entity.name) or EntityMapping()

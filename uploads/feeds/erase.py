@@ -39,7 +39,7 @@ def _delta_holds(run: FeedRun, erasure: Erasure, configuration: Configuration) -
     if not run.delta.storage.exists(run.delta.name):
         return False
     # A delta also lists removed rows, which may come from an earlier file than the run's own.
-    keys = erasure.keys_in(run.previous.batch_id if run.previous else run.batch_id)
+    keys = erasure.keys_in((run.previous or run).batch.pk)
     readings = readings_used(run.load, configuration)
     with run.delta.open("rb") as file:
         headers, frames = read_own_csv(file)

@@ -7,6 +7,7 @@ location, whatever files came before.
 from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import asdict
+from typing import cast
 
 from django.db import transaction
 
@@ -23,7 +24,7 @@ from uploads.diff.comparison import count_differences
 from uploads.diff.disk_frames import Shelf, open_shelf
 from uploads.feeds.baseline import Baseline
 from uploads.feeds.changed_rows import stage_rows
-from uploads.feeds.cut_files import ending_of, hold_if_cut, tail_of
+from uploads.feeds.cut_files import Ending, ending_of, hold_if_cut, tail_of
 from uploads.feeds.delivery import Delivery, open_table
 from uploads.feeds.delta import store_files
 from uploads.feeds.details import FeedFile
@@ -115,7 +116,7 @@ def staged(run: Run, staging: Staging) -> None:
 
 
 def applied(run: Run) -> Effects:
-    baselines = _baselines(run, _past(run), run.load.feed_run.ending["keys"])
+    baselines = _baselines(run, _past(run), cast(Ending, run.load.feed_run.ending)["keys"])
     for baseline in baselines:
         baseline.sql("move_baseline")
     return sum(map(finish_returns, baselines), Effects())

@@ -25,7 +25,7 @@ def history_item(entity: Entity, target: str) -> str:
 class Past:
     def __init__(self, feed: FeedState, entity_name: str) -> None:
         self.feed, self.entity_name = feed, entity_name
-        self.applied = feed.runs.filter(batch__status__in=Batch.APPLIED).select_related("load").order_by("-batch")
+        self.applied = feed.runs.filter(batch__status__in=Batch.APPLIED).select_related("load", "batch").order_by("-batch")
         self._batches = Batch.unscoped.filter(location=feed.location_id, status__in=Batch.APPLIED)
 
     @cached_property
@@ -66,4 +66,4 @@ class Past:
         # Each undo turns the one before it round, so a run stands if it has an even number of them.
         origins = list(self.undos.values())
         runs = self.applied.filter(entity=self.entity_name)[:100]
-        return (run for run in runs if origins.count(run.batch_id) % 2 == 0)
+        return (run for run in runs if origins.count(run.batch.pk) % 2 == 0)

@@ -36,7 +36,7 @@ def get_feed(location: Location, name: str) -> Feed:
 
 
 def deliver(location: Location, name: str, file: "File[Any]", *, actor: str, full: bool = False) -> Batch:
-    """Store a file and queue its run. It is compared in the batch's turn."""
+    """Store a file and queue its run. The file is compared when its batch runs."""
     feed = get_feed(location, name)
     with transaction.atomic():
         load = receive_upload(location, file, actor=actor)
@@ -85,12 +85,15 @@ def pick_up(location: Location, name: str, *, actor: str, quiet_seconds: float, 
 def _take(
     location: Location, name: str, feed: Feed, inbox: Inbox, arrival: Arrival, actor: str, full: bool
 ) -> list[Batch]:
-    """The file leaves the inbox only once its run is committed. After a crash in between, `origin` recognises it."""
+    """The file leaves the inbox only once its run is committed.
+
+    After a crash between the two, the run's `origin` shows that the file has been taken already.
+    """
     taken = feed_log(location, name).filter(origin=arrival.signature)
     with transaction.atomic():
         state = _locked(location, name)
         if not inbox.is_unchanged(arrival):
-            return []  # Whoever held the lock before has taken it.
+            return []  # Another process took the file while we waited for the lock.
         if run := taken.first():
             batch = run.load.batches.latest("pk")
         else:
@@ -117,7 +120,7 @@ def _locked(location: Location, name: str) -> FeedState:
 
 
 def _submit(state: FeedState, feed: Feed, load: Load, full: bool, origin: str = "") -> Batch:
-    """Under the feed's lock, so that its runs have the order of their batches."""
+    """Call this under the feed's lock, so that its runs are numbered in the order of their batches."""
     configuration = get_configuration(load.location)
     as_feed = {"kind": FeedFile.kind, "program": f"feed {state.name}", "publisher": feed.publisher.strip()}
     Load.unscoped.filter(pk=load.pk).update(**as_feed, details=FeedFile(feed=state.name).as_json())

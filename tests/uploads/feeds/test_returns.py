@@ -8,7 +8,7 @@ from hub.batches.loads import get_batch
 from hub.models import Site
 from hub.upkeep.record_history import all_changes, record_history
 from tests.hub.golden.hub import CUSTOMERS, Hub
-from tests.uploads.feeds.helpers import approve, changes, codes, sites, undo
+from tests.uploads.feeds.helpers import FEED, approve, changes, codes, sites, undo
 from uploads.writers.export import export
 
 WITHOUT = sites(4, S1=None, S2=None)
@@ -107,6 +107,17 @@ def test_values_from_before_a_declaration_return_converted(estate, feed, configu
     configure('[entities.site.attributes]\nFloors = { kind = "integer" }')
     feed(sites(4))
     assert records("site")["S1"]["attributes"] == {"Floors": 3}
+
+
+def test_a_mastered_record_returns_too(feed, configure, upload, location, records):
+    configure('[domains.site.publishers]\nerp = {}\n' + FEED + 'publisher = "erp"')
+    feed(sites(4))
+    upload("users.csv", "key,email,sites\nU1,a@example.org,S1;S3\n")
+    before, ids = (records("site"), records("user")), set(Site.objects.of(location).values_list("pk", "key"))
+    feed(WITHOUT)
+    assert (list(records("site")), feed(sites(4))["status"]) == (["S3", "S4"], "done")
+    assert set(Site.objects.of(location).values_list("pk", "key")) == ids
+    assert (records("site"), records("user")) == before
 
 
 @pytest.mark.parametrize("publisher", ["erp", "shop"], ids=["plain", "deletes for all"])

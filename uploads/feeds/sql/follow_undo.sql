@@ -9,7 +9,7 @@ SET high = 0, low = 0
 WHERE feed_id = %(feed)s AND beside = %(beside)s AND batch_id = %(undone)s AND high IS NULL AND previous_high IS NOT NULL
   AND (SELECT record.created_batch_id FROM {records} AS record WHERE {is_own} AND record.key = delivered.key) = %(undone)s;
 
--- A row that a later run delivered too is now a mix of both, and must be loaded again.
+-- Where a later run changed the row too, its record now has values of both runs, so the row is loaded again.
 UPDATE uploads_deliveredrow AS delivered
 SET high = undone.fingerprint, low = undone.fingerprint
 FROM (
