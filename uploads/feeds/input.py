@@ -79,7 +79,12 @@ def _compare(run: Run, feed: Feed, past: Past, shelf: Shelf) -> tuple[Delivery, 
         old_rows[baseline] = side.rows
 
     # The sites in a list of meters come and go with their meters, whose removals are guarded already.
-    referred = {field.target for rows in delivery.entities.values() for field in rows.plan.entity.references}
+    referred = {
+        field.target
+        for rows in delivery.entities.values()
+        for field in rows.plan.entity.references
+        if field.target != rows.plan.entity.name
+    }
     guarded = [baseline for baseline in baselines if baseline is own or baseline.entity.name not in referred]
     run.load.feed_run.ending = ending_of(delivery, tail)
     if past.previous:

@@ -25,7 +25,9 @@ def history_item(entity: Entity, target: str) -> str:
 class Past:
     def __init__(self, feed: FeedState, entity_name: str) -> None:
         self.feed, self.entity_name = feed, entity_name
-        self.applied = feed.runs.filter(batch__status__in=Batch.APPLIED).select_related("load", "batch").order_by("-batch")
+        self.applied = (
+            feed.runs.filter(batch__status__in=Batch.APPLIED).select_related("load", "batch").order_by("-batch")
+        )
         self._batches = Batch.unscoped.filter(location=feed.location_id, status__in=Batch.APPLIED)
 
     @cached_property

@@ -6,6 +6,7 @@ from psycopg.sql import SQL, Composable, Identifier, Literal
 from hub.db.statements import execute
 from hub.engine.staging import Staging
 from hub.records.read import owned
+from hub.records.references import ids_of
 from hub.schema.entities import referring_to
 from uploads.config.document import with_mappings
 from uploads.config.feeds import Feed
@@ -82,11 +83,10 @@ def _keep_shared(baseline: Baseline) -> int:
     referred: list[Composable] = [SQL("SELECT NULL::bigint WHERE false")]
     if not baseline.entity.is_certified:
         for referrer, field in referring_to(baseline.entity, run.configuration.all_entities.values()):
-            column = Identifier("referrer", str(field.column))
             referred.append(
                 statements.compose(
                     "referred_by_others",
-                    target=SQL("unnest({})").format(column) if field.many else column,
+                    target=SQL("unnest({})").format(ids_of(field, "referrer")),
                     table=Identifier(referrer.table),
                     owned=owned(run.location, referrer, "referrer"),
                     referrer_beside=Literal("" if referrer.name == baseline.past.entity_name else referrer.name),

@@ -49,6 +49,17 @@ def test_a_site_goes_with_its_last_meter_unless_others_have_used_it(meters, uplo
     assert list(records("site")) == ["Changed", "Listed", "Made", "Stays"]
 
 
+def test_a_declared_reference_keeps_a_site_and_goes_with_its_column(meters, feed, configure, upload, records):
+    configure('[entities.site.attributes]\nparent = { kind = "reference", entity = "site" }')
+    meters("M1,B1,x")
+    upload("sites.csv", "key,parent\nAnnex,B1\n")
+    assert meters("M1,B2,x")["status"] == "done"
+    feed("id,parent\nShed,B2\n")
+    feed("id\nShed\n")
+    parents = {key: site["attributes"].get("parent") for key, site in records("site").items()}
+    assert parents == {"Annex": "B1", "B1": None, "B2": None, "Shed": None}
+
+
 def test_a_baseline_of_the_first_release_gives_only_the_differences(meters, upload, location, records):
     meters("M1,B1,Head office", "M2,B2,Depot", "M3,B3,Shop")
     DeliveredRow.objects.of(location).exclude(beside="").delete()

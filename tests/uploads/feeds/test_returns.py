@@ -109,8 +109,26 @@ def test_values_from_before_a_declaration_return_converted(estate, feed, configu
     assert records("site")["S1"]["attributes"] == {"Floors": 3}
 
 
+def test_declared_references_return_as_far_as_their_targets_exist(feed, configure, upload, records):
+    configure("""
+        [entities.site.attributes]
+        parent = { kind = "reference", entity = "site" }
+        [entities.portfolio.fields]
+        sites = { kind = "reference", entity = "site", many = true }
+    """)
+    feed(sites(4))
+    upload("sites.csv", "key,parent\nOwn,\nS1,S3\nS2,Own\n")
+    upload("portfolios.csv", "key,sites\nP,S1;S4\n")
+    before = records("portfolio")
+    feed(WITHOUT)
+    upload("sites.csv", "key,operation\nOwn,delete\n")
+    assert codes(feed(sites(4))) == {"unknown_reference"}
+    assert [records("site")[key]["attributes"].get("parent") for key in ("S1", "S2")] == ["S3", None]
+    assert records("portfolio") == before
+
+
 def test_a_mastered_record_returns_too(feed, configure, upload, location, records):
-    configure('[domains.site.publishers]\nerp = {}\n' + FEED + 'publisher = "erp"')
+    configure("[domains.site.publishers]\nerp = {}\n" + FEED + 'publisher = "erp"')
     feed(sites(4))
     upload("users.csv", "key,email,sites\nU1,a@example.org,S1;S3\n")
     before, ids = (records("site"), records("user")), set(Site.objects.of(location).values_list("pk", "key"))
