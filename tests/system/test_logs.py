@@ -36,7 +36,7 @@ def test_a_failed_request_names_its_location_and_route_but_not_its_values(databa
 
 
 def test_a_batch_that_meets_a_bug_is_logged_with_its_location_but_not_its_values(location, log, monkeypatch):
-    monkeypatch.setattr("uploads.loading.upload.stage", lambda run: int(VALUE))
+    monkeypatch.setattr("uploads.loading.upload.stage", lambda *_: int(VALUE))
     log.set_level(logging.INFO, "hub")
     batch = work_until(submit_upload(location, ContentFile(b"key\nA\n", "sites.csv"), actor="test"))
     assert f"location={location} batch={batch.pk}" in log.text
