@@ -30,6 +30,7 @@ def submit_edit(
     rows: Sequence[Mapping[str, Any]],
     actor: str,
     only: Literal["create", "update"] | None = None,
+    by_steward: bool = False,
 ) -> Batch:
     """Each row has the key and only what changes: fields, `attributes.NAME`, `new_key` or `operation`.
 
@@ -41,7 +42,7 @@ def submit_edit(
     if any("\0" in name + cell for row in cells for name, cell in row.items()):
         raise Refused("bad_text", "A value holds a NUL character, which cannot be stored. Remove it.")
     with transaction.atomic():
-        details = Edit(entity=entity.name, rows=cells, only=only)
+        details = Edit(entity=entity.name, rows=cells, only=only, by_steward=by_steward)
         load = open_load(location, details, actor=actor, description=f"Edit of {entity.plural}", repair=True)
         return submit_load(load, configuration.job_for(entity.name), actor=actor, repair=True)
 

@@ -20,6 +20,8 @@ class Details(BaseModel):
     """It follows from a step that is already taken, such as a new declaration."""
     final: bool = False
     """It is upkeep that cannot be undone."""
+    by_steward: bool = False
+    """Its sender may edit golden records."""
     superseded_by: int | None = None
     """The batch that took its place."""
 

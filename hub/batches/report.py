@@ -2,12 +2,13 @@
 
 from typing import Any
 
-from django.db.models import QuerySet
+from django.db.models import Func, QuerySet, TextField
 
-from hub.models import Batch, Message
+from hub.models import Batch, Link, Message
 from hub.schema.entities import BUILT_IN
 
 FIRST_MESSAGES = 100
+FIRST_LINKS = 100
 MESSAGE_FIELDS = ("level", "entity", "key", "sheet", "line", "column", "value", "code", "message")
 COUNTS = ("rows", "created", "updated", "unchanged", "deleted", "rejected", "quarantined", "repeats", "moved")
 NOT_APPLIED = "not_applied"
@@ -29,7 +30,26 @@ def report(batch: Batch) -> dict[str, Any]:
         "messages_total": batch.messages_total,
         **batch.extras,
         **({"golden": golden_counts(batch)} if "golden" in batch.extras else {}),
+        **({"links": _first_links(batch)} if "links" in batch.extras else {}),
     }
+
+
+def _first_links(batch: Batch) -> list[dict[str, Any]]:
+    """The batch keeps only their ids, so the golden ids are today's, and an erased record is gone."""
+    ids = batch.extras["links"] if batch.status in Batch.APPLIED else []
+    links = {link.pk: link for link in with_shown_ids(Link.objects.of(batch.location).filter(pk__in=ids))}
+    return [link_json(links[id]) for id in ids if id in links]
+
+
+def with_shown_ids(links: QuerySet[Link]) -> QuerySet[Link]:
+    shown = Func("golden_id", function="hub_shown_id", output_field=TextField())
+    return links.filter(state=Link.State.LIVE).only("domain", "publisher", "key", "cause").annotate(shown_id=shown)
+
+
+def link_json(link: Any) -> dict[str, Any]:
+    """Of a link from `with_shown_ids`."""
+    named = {"entity": link.domain, "publisher": link.publisher, "key": link.key}
+    return named | {"golden_id": link.shown_id, "cause": link.cause}
 
 
 def golden_counts(batch: Batch) -> dict[str, dict[str, int]]:

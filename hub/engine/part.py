@@ -9,13 +9,14 @@ from typing import Any, Literal
 
 import polars as pl
 
-from hub.engine import domain_values
+from hub.engine import domain_values, golden_rows
 from hub.engine.attributes import attributes_as_json
 from hub.engine.fast_path.shortcuts import Shortcuts
 from hub.engine.input_table import MAX_KEY_HASHES, PART_SHIFT, InputTable, Repeats
 from hub.engine.state import Run
 from hub.schema.entities import NEW_KEY, OPERATION, PUBLISHER
 from hub.schema.fields import Field
+from hub.schema.header_names import GOLDEN_ID
 from hub.schema.values import AMBIGUOUS, Cleaned, Conventions
 from hub.schema.values.centuries import deciding
 from hub.schema.values.cleaning import clean, clean_text
@@ -88,6 +89,9 @@ class Part:
 
     def copy(self, cells: pl.DataFrame, given: pl.DataFrame | None = None, may_wait: bool = False) -> None:
         """Clean rows that have their `row` number, and copy them and their faults."""
+        if self.entity.is_certified and (is_edit := golden_rows.are_edits(cells)) is not None:
+            cells, given = golden_rows.marked(cells, given, is_edit)
+            self.table.sent.add(GOLDEN_ID)
         cells, given = self._without_values_of_deletes(self._with_computed(cells), given)
         values, faults = self._clean(cells, given, may_wait)
         if may_wait and (ambiguous := faults.filter(pl.col("code").is_in(AMBIGUOUS))["row"]).len():

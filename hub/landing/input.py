@@ -13,6 +13,7 @@ from hub.landing.spelling import Speller
 from hub.landing.tables import landed_entities, landing_columns
 from hub.models import Batch
 from hub.schema.fields import ATTRIBUTE
+from hub.schema.header_names import GOLDEN_ID
 
 
 def stage(run: Run, staging: Staging) -> None:
@@ -26,6 +27,8 @@ def stage(run: Run, staging: Staging) -> None:
                 part.columns |= {name: name.removeprefix(ATTRIBUTE) for name in cells.columns if name != "line"}
                 part.add(cells, faults=faults)
                 run.progress("reading", rows=staging.rows)
+        if GOLDEN_ID in part.table.sent:
+            continue
         if others := [f"'{header}'" for name, header in part.columns.items() if name.startswith(ATTRIBUTE)]:
             run.note("info", "attributes", f"Kept as text attributes: {', '.join(others)}.", entity=entity.name)
 

@@ -1,5 +1,15 @@
 from hub.models.built_in import Event, Record, Site, Source, User
-from hub.models.golden import Contribution, DomainLock, GoldenRecord, InitialLoad, Link, Reference, Request, Superseded
+from hub.models.golden import (
+    Contribution,
+    DomainLock,
+    ExportedState,
+    GoldenRecord,
+    InitialLoad,
+    Link,
+    Reference,
+    Request,
+    Superseded,
+)
 from hub.models.history import Change, PreviewedChange, PreviewedCreates
 from hub.models.loads import Batch, Heartbeat, Load, Message, Queue, QueueGate, Route, SqlLogin, Stream
 from hub.models.locations import ConfigurationVersion, Location, Tenant
@@ -14,6 +24,7 @@ __all__ = [
     "Contribution",
     "DomainLock",
     "Event",
+    "ExportedState",
     "GoldenRecord",
     "Heartbeat",
     "InitialLoad",

@@ -180,6 +180,19 @@ class Request(Scoped):
         ]
 
 
+class ExportedState(Scoped):
+    """A domain's golden records were exported as they stood after this batch.
+
+    When an edited export comes back, this tells which values it can have shown.
+    """
+
+    domain = models.TextField()
+    batch = models.BigIntegerField()
+
+    class Meta:
+        indexes = [models.Index(fields=["location", "domain", "batch"], name="exported_state")]
+
+
 class InitialLoad(Scoped):
     domain = models.TextField()
     publisher = models.TextField()

@@ -28,6 +28,8 @@ def write_in_order(run: Run, tables: dict[str, InputTable], others: Sequence[Wri
         certifier = MasteringCertifier(run, tables)
     deleting: list[Writer] = []
     for entity in run.queue_entities:
+        if certifier:
+            certifier.prepare(entity.name)
         writers = [*(writer for writer in others if writer.entity.name == entity.name), *_upserts(run, entity, tables)]
         written = sum((writer.write() for writer in writers), Effects())
         if not entity.input.is_certified:

@@ -4,10 +4,12 @@ import re
 from functools import lru_cache
 
 from hub.schema.entities import NEW_KEY, OPERATION, PUBLISHER, Entity
-from hub.schema.fields import Field, fold
+from hub.schema.fields import ATTRIBUTE, Field, fold
 
 REQUIRED_MARK = " *"
 """Shown after the header of a required field in a template, and part of it once that is saved as CSV."""
+GOLDEN_ID, LINKS = "golden_id", "links"
+"""The columns that an export of golden records has besides the fields."""
 SET_ASIDE = "unconverted"
 """`floor_area (unconverted)` keeps the stored text that `floor_area` could not take when it was declared."""
 
@@ -33,6 +35,15 @@ def declared_as(entity: Entity, attribute: str) -> str | None:
     """The declared field that an attribute's name spells, as `Floor Area` does `floor_area`."""
     name = spellings_of(entity).get(fold(attribute))
     return name if name in entity.field and not entity.field[name].column else None
+
+
+def is_golden_id(target: str) -> bool:
+    """In a domain's table without `key`, this column makes each row a steward's edit of that golden record."""
+    return target.startswith(ATTRIBUTE) and fold(target.removeprefix(ATTRIBUTE)) == fold(GOLDEN_ID)
+
+
+def is_links(target: str) -> bool:
+    return target.startswith(ATTRIBUTE) and fold(target.removeprefix(ATTRIBUTE)) == LINKS
 
 
 def is_set_aside(attribute: str, field: Field) -> bool:

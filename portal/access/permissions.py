@@ -27,6 +27,10 @@ class Rights:
     def has(self, role: Role) -> bool:
         return self.role.includes(role)
 
+    @property
+    def edits_golden_records(self) -> bool:
+        return self.has(Role.STEWARD) and not self.publisher
+
     def require(self, role: Role) -> None:
         if not self.has(role):
             holder = "this token has" if self.is_token else "you have"

@@ -10,9 +10,9 @@ from hub.config.document import Configuration
 from hub.errors import Refused
 from hub.schema.entities import Entity
 from hub.schema.fields import ATTRIBUTE
+from hub.schema.header_names import is_golden_id, targets_of
 from portal.admin.tags import label
 from uploads.config.document import EntityMapping, Mapping
-from uploads.headers import targets_of
 from uploads.loading.inspect import Column, Inspection, Sheet
 
 KEEP, IGNORE = "+keep", "+ignore"
@@ -37,6 +37,9 @@ class SheetChoice:
     @property
     def lacks_key(self) -> bool:
         chosen = {column.chosen for column in self.columns}
+        kept = (ATTRIBUTE + each.column.header for each in self.columns if each.chosen == KEEP)
+        if self.entity and self.entity.input.is_certified and any(map(is_golden_id, kept)):
+            return False
         return self.entity is not None and chosen.isdisjoint({"key", self.entity.field["key"].computed_from})
 
     @property

@@ -5,6 +5,7 @@ from functools import cached_property
 from hub.config.document import Configuration
 from hub.errors import Refused
 from hub.models import Load, Message
+from hub.schema.header_names import is_golden_id
 from portal.admin import column_choices, saved_mappings
 from portal.admin.site import Visit
 from portal.admin.upload_forms import FileOptions, MappingOptions
@@ -103,11 +104,16 @@ class FileReading:
         )
 
 
+def _edits_golden_records(targets: list[str]) -> bool:
+    return "key" not in targets and any(map(is_golden_id, targets))
+
+
 def lacks_publisher(configuration: Configuration, inspection: Inspection) -> bool:
     """Whether the file has records of a domain, and nothing in it says which system they come from."""
     return any(
         not (configuration.domains[name].implied_publisher or configuration.entity(name).is_mastered)
         and not any(column.read_as.get(name) == "publisher" for column in sheet.columns)
+        and not _edits_golden_records([column.read_as.get(name, "") for column in sheet.columns])
         for sheet in inspection.sheets
         for name in sheet.entities
         if name in configuration.domains

@@ -60,6 +60,14 @@ GoldenCounts = integers("GoldenCounts", *GOLDEN_COUNTS)
 FeedCounts = integers("FeedCounts", "old", "new", "added", "updated", "deleted")
 
 
+class Link(Shape):
+    entity = CharField()
+    publisher = CharField()
+    key = CharField()
+    golden_id = optional_text(help_text="As it is now. Null while a new record is in quarantine.")
+    cause = optional_text(help_text="Why it is in quarantine.")
+
+
 class Report(Shape):
     """A batch that has not ended has no counts or messages yet."""
 
@@ -73,6 +81,7 @@ class Report(Shape):
     messages_total = IntegerField()
     feed = FeedCounts(required=False)
     golden = DictField(child=GoldenCounts(), required=False, help_text="By domain: what became of its golden records.")
+    links = Link(many=True, required=False, help_text="Of the first 100 rows of each domain.")
     dropped = DictField(child=IntegerField(), required=False, help_text="By domain: the malformed values left out.")
     requests = DictField(
         child=DictField(child=DictField(child=IntegerField())),

@@ -16,6 +16,7 @@ calls = [
     path("batches", resource(get=batches.list_batches)),
     path("batches/<int:batch>", resource(get=batches.get_report)),
     path("batches/<int:batch>/messages", resource(get=batches.list_messages)),
+    path("batches/<int:batch>/links", resource(get=batches.list_links)),
     path("batches/<int:batch>/changes", resource(get=batches.list_changes)),
     path("batches/<int:batch>/changes.jsonl", resource(get=batches.download_changes)),
     path("batches/<int:batch>/file", resource(get=batches.download_original_file)),
@@ -56,6 +57,7 @@ calls = [
     path("golden/<str:domain>/<path:golden_id>/merge", resource(post=stewards.merge_golden_records)),
     path("golden/<str:domain>/<path:golden_id>/split", resource(post=stewards.split_golden_record)),
     path("golden/<str:domain>/<path:golden_id>/override", resource(post=stewards.override_values)),
+    path("golden/<str:domain>/<path:golden_id>/end", resource(post=stewards.end_golden_record)),
     path("golden/<str:domain>/<path:golden_id>/lift", resource(post=stewards.lift_overrides)),
     # Last, because a mastered record's key may hold a slash.
     path("golden/<str:domain>/<path:golden_id>", resource(get=stewards.explain_golden_record)),

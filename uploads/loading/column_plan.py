@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from hub.errors import Refused
 from hub.schema.entities import Entity
 from hub.schema.fields import ATTRIBUTE, fold
-from hub.schema.header_names import targets_of
+from hub.schema.header_names import is_golden_id, targets_of
 from uploads.config.document import EntityMapping, Rule
 from uploads.headers import (
     batch_corrected,
@@ -58,8 +58,14 @@ class Plan:
         return {"key": columns[source]} | columns if source in columns else columns
 
     @property
+    def edits_golden_records(self) -> bool:
+        return self.entity.input.is_certified and "key" not in self.origins and any(map(is_golden_id, self.origins))
+
+    @property
     def has_key(self) -> bool:
-        return "key" in self.origins or self.entity.field["key"].computed_from in self.origins
+        return (
+            self.edits_golden_records or "key" in self.origins or self.entity.field["key"].computed_from in self.origins
+        )
 
     def suggestions(self) -> dict[int, str]:
         """For the other columns that look like a field which the table lacks, that field."""

@@ -7,7 +7,9 @@ import polars as pl
 
 from hub.batches.loads import require_storable
 from hub.config.document import get_configuration
+from hub.config.domains import HUB
 from hub.engine.attributes import attributes_as_json
+from hub.engine.golden_rows import are_edits
 from hub.errors import Forbidden, Refused
 from hub.landing.rows import land
 from hub.landing.tables import column_name
@@ -60,6 +62,10 @@ def _landing_rows(entity: Entity, chunk: Chunk, publisher: str) -> pl.DataFrame:
             cells = cells.fill_null(columns[target])
         columns[target] = cells
     rows = _with_publisher(pl.DataFrame(columns), publisher)
+    if entity.input.is_certified and not publisher and (is_edit := are_edits(rows)) is not None:
+        # The landing table takes no row of a domain without a publisher.
+        named = pl.col("publisher") if "publisher" in rows.columns else None
+        rows = rows.with_columns(publisher=pl.when(is_edit).then(pl.lit(HUB)).otherwise(named))
     if attributes := [name for name in rows.columns if name.startswith(ATTRIBUTE)]:
         rows = rows.with_columns(attributes_as_json(rows, attributes)).drop(attributes)
     return _with_faults(rows.rename(column_name), pl.concat(faults, how="diagonal"))

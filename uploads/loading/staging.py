@@ -82,7 +82,7 @@ class StagedTable:
         for position, line in self.unnamed.items():
             message = f"Column {position + 1} holds values but has no header, so it was not loaded. Give it a header."
             note("warning", "unnamed_column", message, line=line)
-        for plan in self.plans:
+        for plan in (plan for plan in self.plans if not plan.edits_golden_records):
             about = partial(note, entity=plan.entity.name, line=self.table.header_line)
             # Whoever corrects an error workbook has been told already.
             for position, name in ({} if self.assigned.earlier_parts else plan.suggestions()).items():

@@ -65,6 +65,7 @@ def submit_received(
     entity: str | None = None,
     publisher: str = "",
     only_publisher: bool = False,
+    by_steward: bool = False,
     job: str | None = None,
     mapping: str | Mapping | None = None,
     mapping_name: str = "",
@@ -75,10 +76,10 @@ def submit_received(
 ) -> Batch:
     """`mapping` is a stored mapping's name, or an unsaved one that may derive from the stored `mapping_name`.
 
-    With `only_publisher`, rows may name no other publisher.
+    With `only_publisher`, rows may name no other publisher. With `by_steward`, they may edit golden records.
     """
     configuration = with_mappings(get_configuration(load.location))
-    details: dict[str, Any] = {"map": dict(map or {}), "only_publisher": only_publisher}
+    details: dict[str, Any] = {"map": dict(map or {}), "only_publisher": only_publisher, "by_steward": by_steward}
     for text in (publisher, *details["map"], *details["map"].values()):
         if re.search("[\0\ud800-\udfff]", text):
             raise Refused("bad_text", f"{text[:100]!r} holds a NUL, or bytes that are not UTF-8. Remove them.")

@@ -16,7 +16,9 @@ from hub.batches.loads import get_batch
 from hub.config.document import get_configuration
 from hub.db.statements import database, execute
 from hub.errors import Refused, TooLarge, WrongState, unknown
+from hub.golden.reading.history import note_export
 from hub.models import Batch, Location
+from hub.schema.entities import Entity
 from hub.schema.values.lists import as_cells
 from uploads.headers import sheet_name
 from uploads.writers.export_queries import NUMBER, Column, GoldenRecords, Links, Records
@@ -49,7 +51,13 @@ def export(
         raise WrongState("not_finished", f"Batch {batch.pk} is {batch.status}. Ask again when it has ended.")
     kind = Links if links else GoldenRecords if entity.is_certified else Records
     write = {"csv": _csv, "jsonl": _json_lines, "xlsx": _workbook}[format]
-    return _in_one_snapshot(write(kind(location, entity, as_of, ids)))
+    blocks = write(kind(location, entity, as_of, ids))
+    return _in_one_snapshot(_noted(blocks, location, entity, as_of) if kind is GoldenRecords else blocks)
+
+
+def _noted(blocks: Generator[bytes], location: Location, entity: Entity, as_of: int | None) -> Generator[bytes]:
+    note_export(location, entity, as_of)
+    yield from blocks
 
 
 def _in_one_snapshot(blocks: Generator[bytes]) -> Generator[bytes]:

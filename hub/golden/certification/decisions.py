@@ -16,24 +16,24 @@ from hub.errors import Refused, WrongState
 from hub.golden.certification.domain_pass import Certification
 from hub.golden.certification.hierarchy import CIRCLE
 from hub.golden.certification.overrides import checked
-from hub.golden.certification.quality import Chunk
+from hub.golden.certification.quality import SentValues
 from hub.golden.certification.splits import MergedRecords
 from hub.golden.channels.requests import derive_rejects, listed, open_channels
 from hub.golden.matching import store
 from hub.golden.reading import history
 from hub.golden.reading.find import get_golden, get_living
-from hub.golden.scope import Scope
 from hub.golden.shown_ids import shown_id
 from hub.golden.stewardship.quarantine import as_sent, get_cases
 from hub.golden.stewardship.steward import check_published, check_room, get_linkable, links_to_split
+from hub.golden.tasks import Task
 from hub.models import Batch, GoldenRecord, InitialLoad, Link, Request
 
 NEXT_GOLDEN_ID = Func(Value("hub_goldenrecord_id_seq"), function="nextval", output_field=GoldenRecord._meta.pk)
 
 
 def carry_out(run: Run, certifications: Mapping[str, Certification]) -> None:
-    details = run.load.details
-    ACTIONS[details["action"]](certifications[details["domain"]], **details["arguments"])
+    task = Task.of(run.load)
+    ACTIONS[task.action](certifications[task.domain], **task.arguments)
 
 
 def link(work: Certification, case_id: int, golden_id: int) -> None:
@@ -51,7 +51,7 @@ def _withhold_invalid(work: Certification, case: Link) -> None:
     """A link says which thing a contribution describes. It does not make its invalid values valid."""
     sent = as_sent([case])[case.pk]
     cells = {name: pl.Series([sent.get(name)], dtype=pl.String) for name in work.scope.domain.fields}
-    chunk = Chunk(work.run, work.scope, cells)
+    chunk = SentValues(work.run, work.scope, cells)
     chunk.take_steps(pl.DataFrame({"publisher": [case.publisher], "key": [case.key]}))
     if not (invalid := chunk.invalid_fields(0)):
         return
@@ -163,9 +163,6 @@ def override(work: Certification, golden_id: int, values: dict[str, str]) -> Non
     if faults.height:
         raise Refused(faults["code"][0], faults["message"][0])
     overrides = {name: cleaned[name].item() or None for name in values}
-    for name, target in work.scope.domain.references.items():
-        if overrides.get(name):
-            overrides[name] = str(get_living(Scope.of(work.scope.location, target), values[name]).pk)
     work.hierarchy.is_stewards_change = True
     _set_overrides(work, golden, (golden.overrides or {}) | overrides)
 

@@ -18,7 +18,7 @@ from hub.engine.input_table import InputTable
 from hub.engine.state import Run
 from hub.errors import WrongState
 from hub.golden.certification.hierarchy import Hierarchy, NewCircles
-from hub.golden.certification.quality import Chunk, rewritten_fields
+from hub.golden.certification.quality import SentValues, rewritten_fields
 from hub.golden.channels import requests
 from hub.golden.look_up import look_up
 from hub.golden.scope import Scope, shared_statements
@@ -181,7 +181,7 @@ class Certification:
             with database().cursor().copy(query.as_string(database())) as copy:
                 work = pl.read_csv(b"".join([",".join(schema).encode(), b"\n", *copy]), schema=schema)
             sent = dict(zip(names, work.drop(*WORK), strict=True))
-            cleaned = Chunk(self.run, self.scope, sent).certified(work.select("publisher", "key"))
+            cleaned = SentValues(self.run, self.scope, sent).certified(work.select("publisher", "key"))
             self.run.copier.copy(Identifier("certify_cleaned"), work.select(*WORK).hstack(cleaned))
             self.run.flush()
 

@@ -1,12 +1,17 @@
 """Checks a steward's values as a publisher's are checked."""
 
 import polars as pl
+from psycopg.sql import SQL, Literal
 
 from hub.config import steps
 from hub.config.domains import HUB
+from hub.db.statements import Statements
 from hub.engine.state import Run
-from hub.golden.certification.quality import Chunk
+from hub.golden.certification.quality import SentValues
+from hub.golden.look_up import look_up
 from hub.golden.scope import Scope
+
+statements = Statements(__file__)
 
 FAULTS = {"row": pl.Int64, "field": pl.String, "code": pl.String, "message": pl.String}
 
@@ -20,8 +25,8 @@ def checked(
     """
     identities = pl.select(publisher=pl.lit(HUB), key=golden_ids.cast(pl.String))
 
-    def cleaned(columns: dict[str, pl.Series]) -> Chunk:
-        chunk = Chunk(run, scope, columns)
+    def cleaned(columns: dict[str, pl.Series]) -> SentValues:
+        chunk = SentValues(run, scope, columns)
         # A steward's spelling is kept, as it may be the exception to a `case` step.
         chunk.take_steps(identities, without=(steps.Case, steps.Default))
         return chunk
@@ -43,7 +48,25 @@ def checked(
     values = pl.select(
         pl.when(is_edited[name]).then(after.values[name].fill_null("")).alias(name) for name in edits.columns
     )
+    for name, target in scope.domain.references.items():
+        ids = _golden_ids(Scope(scope.location, scope.configuration, target), values[name])
+        is_unknown = values[name].is_not_null() & ids.is_null()
+        unknown = (
+            f"Its {name}, '"
+            + values[name].filter(is_unknown)
+            + f"', is no {target}. Give a golden id, or PUBLISHER:KEY."
+        )
+        faults.append(_faults(is_unknown, name, "unknown_reference", pl.lit(unknown)))
+        values = values.with_columns(ids)
     return values, pl.concat(faults, how="diagonal_relaxed").select(*FAULTS)
+
+
+def _golden_ids(target: Scope, cells: pl.Series) -> pl.Series:
+    """Null where a cell names no living golden record."""
+    by_id, by_key = (look_up(target, Literal(HUB), SQL(key)) for key in (f"('{HUB}:' || cell)", "cell"))
+    sought = cells.filter(cells != "").unique().to_list()
+    found = dict(statements.run("name_targets", {"cells": sought}, by_id=by_id, by_key=by_key))
+    return cells.replace_strict(found | {"": ""}, default=None, return_dtype=pl.String)
 
 
 def _faults(where: pl.Series, field: str | None, code: str, message: pl.Expr) -> pl.DataFrame:

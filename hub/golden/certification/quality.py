@@ -28,7 +28,7 @@ INVALID = "_invalid"
 """The column in which a Python step says why a row belongs in quarantine."""
 
 
-class Chunk:
+class SentValues:
     """Each field's sound values, null where there is none, and beside them the text of the malformed ones."""
 
     def __init__(self, run: "Run", scope: Scope, sent: Mapping[str, pl.Series]) -> None:

@@ -5,7 +5,7 @@ from typing import get_args
 
 from psycopg.sql import SQL, Composable, Identifier, Literal
 
-from hub.batches.report import GOLDEN_COUNTS
+from hub.batches.report import FIRST_LINKS, GOLDEN_COUNTS
 from hub.config.domains import Operation
 from hub.db.statements import Statements, execute
 from hub.engine.effects import Effects
@@ -17,12 +17,14 @@ statements = Statements(__file__)
 
 
 def count_goldens(work: Certification, last: FirstIds, effects: Effects) -> None:
-    """Add the report's counts of golden records, and of the values that were left out."""
+    """Add to the report what became of the golden records, of the first rows and of malformed values."""
     counts = dict.fromkeys(GOLDEN_COUNTS, 0)
     if work.size:
         found = work.sql("count_goldens", {"last_link": last.link, "last_golden": last.golden}).fetchone()
         counts = dict(zip(GOLDEN_COUNTS, found, strict=True))
     effects.extras.setdefault("golden", {})[work.scope.name] = counts
+    if work.input and (sent := work.sql("list_sent_links", {"first": FIRST_LINKS}, input=work.input.name).fetchall()):
+        effects.extras.setdefault("links", []).extend(id for (id,) in sent)
     if counts["ended"]:
         _warn_of_ended(work)
     if work.dropped:

@@ -8,10 +8,12 @@ from hub.engine.input_table import InputTable
 from hub.engine.state import Run
 from hub.golden.certification.decisions import carry_out
 from hub.golden.certification.domain_pass import Certification, FirstIds
+from hub.golden.certification.edits import apply_edits, set_edits_aside
 from hub.golden.certification.report import count_goldens, show
 from hub.golden.reading import history
 from hub.golden.scope import Scope
 from hub.golden.tasks import KIND
+from hub.schema.header_names import GOLDEN_ID
 
 statements = Statements(__file__)
 
@@ -28,12 +30,19 @@ class Certifier:
         self.scopes = [Scope(run.location, run.configuration, name) for name in names]
         self.certifications: dict[str, Certification] = {}
 
+    def prepare(self, name: str) -> None:
+        """Before the entity's input is written."""
+        if table := self._table_with_edits(name):
+            set_edits_aside(self.run, table)
+
     def certify(self, name: str, upserted: Effects) -> None:
         """`upserted` is what the batch has done so far."""
         with self.scopes[0].locked():
             if not self.certifications:
                 self._begin(upserted)
             self.certifications[name].upserted = upserted
+            if table := self._table_with_edits(name):
+                apply_edits(self.certifications[name], table)
             self.certifications[name].certify()
 
     def finish(self) -> Effects:
@@ -51,6 +60,10 @@ class Certifier:
         if sum(certification.size for certification in worked) >= ANALYSED_FROM:
             statements.run("analyse")
         return effects
+
+    def _table_with_edits(self, name: str) -> InputTable | None:
+        table = self.tables.get(name)
+        return table if table and GOLDEN_ID in table.sent else None
 
     def _begin(self, upserted: Effects) -> None:
         run = self.run

@@ -3,10 +3,12 @@
 from collections.abc import Iterable, Sequence
 from typing import Any
 
+from django.db.models import Q, QuerySet
 from psycopg.sql import SQL, Composable, Identifier, Literal
 
 from hub.db.statements import Statements, execute
-from hub.models import Batch, GoldenRecord, Link, Location, Superseded
+from hub.models import Batch, ExportedState, GoldenRecord, Link, Location, Superseded
+from hub.records.changed_since import last_applied
 from hub.records.read import ANY_ID
 from hub.schema.entities import Entity
 
@@ -62,6 +64,20 @@ def states(
     if as_of is None:
         return rows
     return statements.compose("as_of", rows=rows, table=TABLES[kind], kind=Literal(kind), batch=Literal(as_of))
+
+
+def note_export(location: Location, entity: Entity, as_of: int | None) -> None:
+    """Call this in the export's own snapshot."""
+    state = {"domain": entity.name, "batch": last_applied(location, entity) if as_of is None else as_of}
+    if not ExportedState.objects.of(location).filter(**state).exists():
+        ExportedState.unscoped.create(location=location, **state)
+
+
+def links_of(batch: Batch) -> QuerySet[Link]:
+    """The links that an applied batch made or changed."""
+    changed = Superseded.objects.of(batch.location).filter(until=batch.pk, kind="link").values("record_id")
+    made = Q(pk__range=batch.created_ids.get(LINK_IDS, (0, 0)), first_batch=batch.pk)
+    return Link.objects.of(batch.location).filter(made | Q(pk__in=changed))
 
 
 def page_of_changes(batch: Batch, entity: Entity, kind: str, after: int, limit: int) -> list[Any]:

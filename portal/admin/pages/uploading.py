@@ -33,7 +33,14 @@ def upload(visit: Visit) -> HttpResponse:
     entity, inspection = _recognise(load)
     needs_publisher = not options.cleaned_data["publisher"] and lacks_publisher(visit.configuration, inspection)
     if inspection.is_clean and not inspection.fitting_mappings and not needs_publisher:
-        batch = submit_received(load, actor=visit.actor, entity=entity, preview=True, **options.cleaned_data)
+        batch = submit_received(
+            load,
+            actor=visit.actor,
+            by_steward=visit.rights.edits_golden_records,
+            entity=entity,
+            preview=True,
+            **options.cleaned_data,
+        )
         return show(visit, batch)
     given = {name: value for name, value in options.cleaned_data.items() if value}
     return visit.redirect("columns", load.pk, mapping=saved_mappings.made_for(visit.location, inspection), **given)
@@ -122,6 +129,7 @@ def _preview(visit: Visit, load: Load, reading: FileReading, options: BatchOptio
         return submit_received(
             load,
             actor=visit.actor,
+            by_steward=visit.rights.edits_golden_records,
             entity=reading.only_entity(mapping),
             mapping=mapping,
             mapping_name=reading.saved,

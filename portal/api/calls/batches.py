@@ -10,8 +10,9 @@ from rest_framework.serializers import BooleanField, CharField, ChoiceField, Dat
 
 from hub import models
 from hub.batches import approval, loads
-from hub.batches.report import message_json, messages
+from hub.batches.report import link_json, message_json, messages, with_shown_ids
 from hub.errors import NotFound
+from hub.golden.reading.history import links_of
 from hub.queues import queue
 from hub.undo import input as undo
 from hub.upkeep import record_history
@@ -19,7 +20,7 @@ from portal.api.call import Call
 from portal.api.inputs import Id, Run, Text
 from portal.api.operation import operation
 from portal.api.paging import Paged, page, page_of, page_through, position
-from portal.api.shapes import Change, Counts, Message, Report, Shape
+from portal.api.shapes import Change, Counts, Link, Message, Report, Shape
 from portal.downloads import BYTES, JSON_LINES, WORKBOOK, download, download_stored, download_written
 from portal.models import Role
 from uploads.models import StoredFile
@@ -76,6 +77,14 @@ def list_messages(call: Call, batch: int) -> dict[str, Any]:
     return page_through(
         call, messages(call.batch(batch)).filter(**call.filters), "position", partial(map, message_json)
     )
+
+
+@operation(Role.VIEWER, page_of(Link), query=Paged)
+def list_links(call: Call, batch: int) -> dict[str, Any]:
+    """The golden id of each contribution that the batch added or changed."""
+    links = links_of(call.batch(batch))
+    own = links.filter(publisher=call.token.publisher) if call.token.publisher else links
+    return page_through(call, with_shown_ids(own), "id", partial(map, link_json))
 
 
 @operation(Role.VIEWER, page_of(Change), query=ChangeFilter)

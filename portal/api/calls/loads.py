@@ -8,6 +8,7 @@ from rest_framework.serializers import CharField, ChoiceField, DateTimeField, In
 
 from hub import models
 from hub.batches import loads
+from hub.batches.details import Details
 from hub.config.document import DEFAULT
 from hub.queues.continuous import continuous_load
 from portal.api.call import Call
@@ -139,6 +140,9 @@ def publish_records(call: Call, entity: str) -> models.Batch:
     """Opens a load, fills it and submits it."""
     name = call.entity(entity).name
     load = _opened(call)
+    # Only here, as others can add rows to a load that stays open.
+    if call.rights.edits_golden_records:
+        Details.change(load, by_steward=True)
     _add(call, load, name)
     job = call.body["job"] or call.configuration.job_for(name)
     return loads.submit_load(load, job, actor=call.actor, preview=call.body["preview"], strict=call.body["strict"])
@@ -148,6 +152,7 @@ def publish_records(call: Call, entity: str) -> models.Batch:
 def upload_file(call: Call) -> models.Batch:
     """A workbook, CSV, TSV, JSON or JSON Lines file, as for `assay upload`."""
     options: dict[str, Any] = call.body | {"publisher": call.rights.acting_as(call.body["publisher"])}
+    options["by_steward"] = call.rights.edits_golden_records
     return submit_upload(call.location, actor=call.actor, only_publisher=bool(call.token.publisher), **options)
 
 

@@ -195,6 +195,12 @@ def lift_overrides(call: Call, domain: str, golden_id: str) -> models.Batch:
     return _decide(call, steward.lift, domain, golden_id, call.body["names"])
 
 
+@operation(Role.STEWARD, Report, 202, body=Previewable)
+def end_golden_record(call: Call, domain: str, golden_id: str) -> models.Batch:
+    """Every publisher that has the record is asked to delete it."""
+    return _decide(call, steward.end, domain, golden_id)
+
+
 def _decide(call: Call, decision: Callable[..., models.Batch], domain: str, *about: Any) -> models.Batch:
     call.rights.require_unbound()
     return decision(call.location, call.domain(domain), *about, actor=call.actor, preview=call.body["preview"])

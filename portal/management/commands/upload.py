@@ -49,5 +49,7 @@ class Command(LocationCommand):
         except OSError as error:
             raise Refused("unreadable_file", f"'{file}' cannot be read: {error.strerror}.") from None
         with content:
-            batch = submit_upload(self.location, File(content, file.name), actor=ACTOR, map=columns, **chosen)
+            batch = submit_upload(
+                self.location, File(content, file.name), actor=ACTOR, by_steward=True, map=columns, **chosen
+            )
         return run_and_report(batch, self.as_json)

@@ -20,6 +20,7 @@ ROWS = [
     Row("GET", "/api/v1/{location}/batches", VIEWER),
     Row("GET", "/api/v1/{location}/batches/{batch}", VIEWER),
     Row("GET", "/api/v1/{location}/batches/{batch}/messages", VIEWER),
+    Row("GET", "/api/v1/{location}/batches/{batch}/links", VIEWER),
     Row("GET", "/api/v1/{location}/batches/{batch}/changes", VIEWER),
     Row("GET", "/api/v1/{location}/batches/{batch}/changes.jsonl", VIEWER),
     Row("GET", "/api/v1/{location}/batches/{batch}/file", VIEWER),
@@ -82,4 +83,5 @@ ROWS = [
     ),
     Row("POST", "/api/v1/{location}/golden/customer/{golden}/override", STEWARD, 202, {"values": {"name": "Acme"}}),
     Row("POST", "/api/v1/{location}/golden/customer/{golden}/lift", STEWARD, 202, {"names": ["name"]}),
+    Row("POST", "/api/v1/{location}/golden/customer/{golden}/end", STEWARD, 202, {"preview": True}),
 ]
