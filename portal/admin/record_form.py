@@ -63,9 +63,12 @@ class RecordForm(forms.Form):
         computed_from = self.entity.field["key"].computed_from or ""
         return str(self.cleaned_data["key"] or _trimmed(self.cleaned_data.get(computed_from, "")).lower())
 
-    def row(self) -> dict[str, str]:
+    def changes(self) -> dict[str, str]:
         """What was changed since the form was shown, so that others' work on other fields is kept."""
-        changed = {name: _lines(self.cleaned_data[name]) for name in self._changed()}
+        return {name: _lines(self.cleaned_data[name]) for name in self._changed()}
+
+    def row(self) -> dict[str, str]:
+        changed = self.changes()
         if name := self.cleaned_data[NEW_NAME]:
             changed[ATTRIBUTE + _trimmed(name)] = self.cleaned_data[NEW_VALUE]
         if self.record is None:

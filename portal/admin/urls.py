@@ -18,6 +18,7 @@ for subject in (
     "suggestions",
     "feeds",
     "golden",
+    "golden_edits",
     "quarantine",
     "publishers",
     "configuration",

@@ -17,6 +17,7 @@ from hub.engine.input_table import InputTable
 from hub.engine.state import Run, hashed_joins
 from hub.golden.certification.domain_pass import CHUNK_CELLS, Certification
 from hub.golden.certification.overrides import checked
+from hub.golden.certification.quality import rewritten_fields
 from hub.golden.look_up import look_up
 from hub.golden.scope import Scope
 from hub.models import GoldenRecord
@@ -32,6 +33,7 @@ def set_edits_aside(run: Run, table: InputTable) -> None:
     given = {
         "by_steward": Details.of(run.load).by_steward,
         "by_id": by_id,
+        "repairable": rewritten_fields(scope.domain),
         # A file that is uploaded twice adds its records once. Any other load is a new wish.
         "salt": "" if run.load.kind == "file" else str(run.load.pk),
     }

@@ -1,5 +1,6 @@
 """Adding, editing, deleting and erasing records. All but erasing are batches."""
 
+from collections.abc import Callable
 from typing import Any, Literal
 
 from django.contrib.messages import WARNING
@@ -83,10 +84,17 @@ def _submit(
 ) -> Batch:
     if not visit.may["admin"]:
         require_open(visit.location)
-    return submit_edit(visit.location, entity.name, rows, visit.actor, only)
+    return submit_edit(visit.location, entity.name, rows, visit.actor, only, visit.rights.edits_golden_records)
 
 
 def _save(visit: Visit, form: RecordForm, title: str) -> HttpResponse:
+    return save(visit, form, title, "records/form", lambda _: visit.redirect("record", form.entity.name, key=form.key))
+
+
+def save(
+    visit: Visit, form: RecordForm, title: str, template: str, saved: Callable[[Batch], HttpResponse]
+) -> HttpResponse:
+    """Show the form, or run its batch and go on to `saved`."""
     if form.is_valid():
         try:
             batch = wait_for(
@@ -100,6 +108,6 @@ def _save(visit: Visit, form: RecordForm, title: str) -> HttpResponse:
                 return visit.redirect("batch", batch.pk)
             if not form.errors:
                 visit.say(f"Saved as batch {batch.pk}, which can be undone.", batch=batch.pk)
-                return visit.redirect("record", form.entity.name, key=form.key)
+                return saved(batch)
     form.suggest_keys(lambda target: visit.url("suggest", target))
-    return visit.render("records/form", title, form=form, entity=form.entity, record=form.record)
+    return visit.render(template, title, form=form, entity=form.entity, record=form.record)

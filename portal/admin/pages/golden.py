@@ -82,9 +82,13 @@ def lift(visit: Visit, domain: str, id: str) -> HttpResponse:
 
 @page("golden/<slug:domain>/<path:id>/split/", post=Role.STEWARD)
 def split(visit: Visit, domain: str, id: str) -> HttpResponse:
-    ticked = get_golden(visit.location, domain, id).links.filter(pk__in=map(number, visit.posted.getlist("link")))
+    """As a preview if there are overrides, so that the steward sees where they go."""
+    golden = get_golden(visit.location, domain, id)
+    ticked = golden.links.filter(pk__in=map(number, visit.posted.getlist("link")))
     if not (links := list(ticked.values_list("publisher", "key"))):
         raise Refused("nothing_chosen", "Tick the contributions that describe something else first.")
+    if golden.overrides:
+        return show(visit, steward.split(visit.location, domain, id, links, actor=visit.actor, preview=True))
     batch = steward.split(visit.location, domain, id, links, actor=visit.actor)
     return carry_on(visit, batch, "They now have a golden record of their own.", visit.url("golden_record", domain, id))
 

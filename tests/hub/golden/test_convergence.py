@@ -3,6 +3,7 @@
 import os
 import random
 from contextlib import suppress
+from graphlib import TopologicalSorter
 from itertools import count
 
 import pytest
@@ -184,3 +185,69 @@ def test_no_order_of_acks_merges_and_undos_makes_a_second_link(configure, locati
         for golden in check_links(hub):
             assert len(golden["links"]) == len({link["publisher"] for link in golden["links"]})
         assert not Link.objects.of(location).filter(state="live", golden=None, cause=None).exists()
+
+
+HIERARCHY = """
+[domains.customer]
+rules = [{ exact = ["email"] }]
+fields = { name = {}, email = { kind = "email" }, parent = { kind = "reference", domain = "customer" } }
+publishers = { erp = {}, crm = {}, mirror = { channel = true } }
+"""
+
+
+def change_hierarchy(hub, dice, keys, number):
+    """One random batch. A key's letter is its publisher's, and its digit says what it describes."""
+    publisher, goldens = dice.choice(["erp", "crm"]), hub.goldens()
+    own = [key for key in keys if key[0] == publisher[0]]
+    action = (
+        dice.choice(["send"] * 4 + ["rekey", "delete", "merge", "split", "override", "lift"]) if goldens else "send"
+    )
+    if action == "send":
+        parents = ["", *own, *(f"hub:{golden['golden_id']}" for golden in goldens)]
+        rows = [{"key": key, "name": key, "email": f"desk{key[1]}@example.org"} for key in dice.sample(own, 3)]
+        return hub.send(publisher, *(row | {"parent": dice.choice(parents)} for row in rows))
+    golden, other = dice.choice(goldens), dice.choice(goldens)
+    id, (publisher, key) = golden["golden_id"], dice.choice(golden["links"]).values()
+    if action == "rekey" and key in keys:
+        keys[keys.index(key)] = new_key = f"{key[:2]}-{number}"
+        row = {"key": new_key, "name": key, "email": f"desk{key[1]}@example.org"}
+        result = hub.send(publisher, {"key": key, "operation": "delete"}, row)
+        assert result["golden"]["customer"]["created"] == 0
+        return result
+    if action == "merge" and golden != other:
+        return hub.decide("merge", [id, other["golden_id"]])
+    if action == "split" and len(golden["links"]) > 1:
+        return hub.decide("split", id, [(publisher, key)])
+    if action == "delete":
+        return hub.delete(publisher, key)
+    if action == "lift":
+        return hub.decide("lift", id, ["parent"])
+    return hub.decide("override", id, {"parent": other["golden_id"]})
+
+
+@pytest.mark.parametrize("seed", range(int(os.environ.get("CONVERGENCE_SEEDS", "3"))))
+def test_references_stay_a_hierarchy_of_living_records_and_reach_the_channel(configure, location, seed):
+    configure(HIERARCHY)
+    dice, hub = random.Random(seed), Hub(location).open("mirror")
+    keys = [f"{letter}{digit}" for letter in "ec" for digit in range(5)]
+    for number in range(25):
+        before = {golden["golden_id"]: golden for golden in hub.goldens()}
+        result = change_hierarchy(hub, dice, keys, number)
+        parents = {golden["golden_id"]: golden["parent"] for golden in check_links(hub)}
+        assert set(parents.values()) <= {None, *parents}
+        TopologicalSorter({id: [parent] for id, parent in parents.items()}).prepare()  # Raises on a circle.
+        if counts := result.get("golden", {}).get("customer"):
+            assert counts["created"] == len(parents.keys() - before.keys())
+            assert counts["merged"] + counts["ended"] == len(before.keys() - parents.keys())
+        if result["status"] != "failed" and dice.random() < 0.2:
+            hub.undo(result)
+            assert {golden["golden_id"]: golden["parent"] for golden in hub.goldens()} == {
+                id: golden["parent"] for id, golden in before.items()
+            }
+
+    mirrored = {}
+    while requests := hub.read("mirror"):
+        mirrored |= {request["golden_id"]: request["fields"]["parent"] for request in requests}
+        for request in requests:
+            hub.ack("mirror", request, key=request["golden_id"])
+    assert mirrored == {golden["golden_id"]: golden["parent"] for golden in hub.goldens()}

@@ -1,4 +1,5 @@
 import pytest
+from django.core.files.uploadedfile import SimpleUploadedFile
 
 from hub.golden.reading.find import get_golden
 from hub.golden.stewardship.quarantine import quarantined
@@ -80,3 +81,32 @@ def test_the_export_is_of_the_golden_records_that_were_found(steward):
     assert "export/csv?q=b1" in steward.open("golden/customer/?q=b1@").words
     _, row = steward.open("records/customer/export/csv?q=b1@").getvalue().splitlines()
     assert b"b1@example.com" in row
+
+
+def test_a_golden_record_is_added_edited_and_ended(steward, location):
+    refused = steward.open("golden/customer/add/", {"name": "Birch", "email": "nope"})
+    assert "'nope' is not an e-mail address" in refused.context["form"].errors["email"][0]
+    added = steward.open("golden/customer/add/", {"name": "Birch", "email": "info@birch.example"})
+    id = added.context["record"]["golden_id"]
+    shown = {
+        name: field.initial for name, field in steward.open(added.address + "edit/").context["form"].fields.items()
+    }
+    posted = shown | {f"initial-{name}": text for name, text in shown.items()}
+    assert "email" in steward.open(added.address + "edit/", posted | {"email": "nope"}).context["form"].errors
+    assert steward.open(added.address + "edit/", posted | {"name": "Birch Mills"}).address == added.address
+    assert get_golden(location, "customer", id).overrides == {"name": "Birch Mills"}
+    preview = steward.open(added.address + "end/", {})
+    assert "Its overrides of name no longer apply." in preview.words
+    steward.open(preview.address + "approve/", {})
+    assert get_golden(location, "customer", id).ended
+
+
+def test_an_edited_export_needs_no_publisher_but_a_steward(steward, pages_of, link, location):
+    golden = link("E-0").golden_id
+    name = get_golden(location, "customer", golden).values["name"]
+    exported = steward.open("records/customer/export/csv").getvalue().replace(name.encode(), b"Ours")
+    for pages, overrides in ((pages_of("publisher"), None), (steward, {"name": "Ours"})):
+        preview = pages.open("upload/", {"file": SimpleUploadedFile("customers.csv", exported)})
+        assert "/batches/" in preview.address
+        pages.open(preview.address + "approve/", {})
+        assert get_golden(location, "customer", golden).overrides == overrides

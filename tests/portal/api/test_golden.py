@@ -160,3 +160,34 @@ def test_a_bound_token_reads_and_publishes_as_its_publisher_only(api, location):
     assert [state["publisher"] for state in crm.results("publishers")] == ["crm"]
     report = crm.upload("customers.csv", "publisher,key,name\nerp,E-1,Taken over\n")
     assert [message["code"] for message in report["messages"]] == ["wrong_publisher"]
+
+
+def test_a_client_learns_the_golden_ids_of_what_it_sent(api):
+    golden_id = send(api, "erp", "E1", ACME)
+    for _ in range(2):
+        report = api.publish("customer", {"key": "C1", **ACME}, {"key": "C2"}, publisher="crm")
+        assert [(link["key"], link["golden_id"], link["cause"]) for link in report["links"]] == [
+            ("C1", golden_id, None),
+            ("C2", None, "missing_value"),
+        ]
+    report = api.publish("customer", {"key": "C1", "staff": 3}, {"key": "C3", **BOLT}, publisher="crm")
+    assert api.results(f"batches/{report['batch']}/links", limit=1) == report["links"]
+    assert report["golden"] == {"customer": {"created": 1, "updated": 1, "merged": 0, "ended": 0, "linked": 0}}
+    merged = api.finish(
+        api.post(f"golden/customer/{golden_id}/merge", json={"golden_ids": [report["links"][1]["golden_id"]]})
+    )
+    assert merged["golden"]["customer"].items() >= {"created": 0, "merged": 1, "ended": 0, "linked": 1}.items()
+
+
+def test_a_steward_adds_edits_and_ends_a_golden_record(api, location):
+    (link,) = api.publish("customer", {"golden_id": None, **ACME})["links"]
+    (record,) = api.results("records/customer")
+    with Api(location, "publisher") as publisher:
+        assert [each["code"] for each in publisher.publish("customer", record | {"staff": 9})["messages"]] == [
+            "needs_steward"
+        ]
+    assert api.publish("customer", record | {"staff": 5})["messages"] == []
+    fields = api.read(f"golden/customer/{link['golden_id']}")["fields"]
+    assert [(field["name"], field["value"]) for field in fields if field["overridden"]] == [("staff", 5)]
+    decide(api, f"golden/customer/{link['golden_id']}/end")
+    assert api.results("records/customer") == []

@@ -17,6 +17,9 @@ WITH added AS MATERIALIZED (
     ), 0)) AS key
     FROM added
 ), renamed AS (
-    UPDATE {faults} AS fault SET key = named.key FROM named WHERE named."row" = fault."row" AND entity = %(domain)s
+    -- A steward is there to correct a malformed value, so it rejects the row unless a step may repair it.
+    UPDATE {faults} AS fault
+    SET key = named.key, level = CASE WHEN field = ANY(%(repairable)s::text[]) THEN level ELSE 'error' END
+    FROM named WHERE named."row" = fault."row" AND entity = %(domain)s
 )
 UPDATE {input} AS incoming SET key = named.key, attributes = named.cells FROM named WHERE named."row" = incoming."row"
