@@ -1,11 +1,16 @@
 """Records whose true clusters are known: public sets, generated ones, and look-alikes planted among them."""
 
+import os
 from dataclasses import dataclass, replace
+from pathlib import Path
 
 import numpy as np
 import polars as pl
 
-PUBLIC = ("febrl1", "febrl2", "febrl4", "fake_1000", "fodors_zagats")
+from hub.golden.matching.arrays import components
+
+SAMPLES = Path(os.environ.get("SAMPLE_DATA") or Path(__file__).parents[2] / "shared" / "data") / "matching"
+PEOPLE = ("febrl1", "febrl2", "febrl4", "fake_1000")
 
 _FEBRL = {
     "given_name": "person_name",
@@ -21,16 +26,46 @@ _FEBRL = {
 }
 _FAKE = {"first_name": "person_name", "surname": "person_name", "dob": "date", "city": "text", "email": "email"}
 _RESTAURANTS = {"name": "organisation", "addr": "address", "city": "text", "phone": "phone", "type": "category"}
+_PLACES = {"name": "organisation", "address": "address", "postcode": "postcode"}
+_PLACES |= {"latitude": "latitude", "longitude": "longitude"}
+THINGS = {
+    "places_pittsburgh": _PLACES,
+    "places_toronto": _PLACES,
+    "locu_foursquare": _PLACES | {"phone": "phone"},
+    "fodors_zagats": _RESTAURANTS,
+    "patent_holders": {"name": "organisation"},
+    "abt_buy": {"name": "title", "description": "text"},
+    "amazon_google": {"title": "title", "manufacturer": "text", "price": "decimal"},
+    "dblp_acm": {"title": "title", "authors": "text", "venue": "text", "year": "integer"},
+}
 
 
 @dataclass(frozen=True)
 class Labelled:
     records: pl.DataFrame
-    """Text: `key`, the true `cluster`, and the fields."""
+    """Text: `key`, the true `cluster`, the fields and perhaps a `publisher`."""
     kinds: dict
+    listed: pl.DataFrame | None = None
+    """Where only some pairs were labelled: the keys `a` and `b`, and `same`."""
+    across: bool = False
+    """Only the pairs across publishers were labelled."""
 
     def only(self, *fields):
-        return Labelled(self.records.select("key", "cluster", *fields), {name: self.kinds[name] for name in fields})
+        dropped = [name for name in self.kinds if name not in fields]
+        return replace(self, records=self.records.drop(dropped), kinds={name: self.kinds[name] for name in fields})
+
+    def from_one_publisher(self):
+        """The two lists as one. `source` still says which pairs were labelled."""
+        return replace(self, records=self.records.with_columns(publisher=pl.lit("a")))
+
+    def part(self, share, seed=0):
+        return replace(self, records=self.records.sample(fraction=share, seed=seed))
+
+    def emptied(self, share, seed=0):
+        """With this share of the cells emptied at random."""
+        random = np.random.default_rng(seed)
+        kept = (pl.when(pl.Series(random.random(len(self.records)) >= share)).then(name) for name in self.kinds)
+        return replace(self, records=self.records.with_columns(kept))
 
     def without(self, *fields):
         return self.only(*(name for name in self.kinds if name not in fields))
@@ -66,7 +101,19 @@ class Labelled:
             sizes = table.drop_nulls(columns).group_by(columns).len()["len"].cast(pl.Int64)
             return (sizes * (sizes - 1)).sum() // 2
 
-        right, found, true = pairs("cluster", "golden"), pairs("golden"), pairs("cluster")
+        def labelled_pairs(*columns):
+            return pairs(*columns) - (pairs("source", *columns) if self.across else 0)
+
+        if self.listed is None:
+            right, found, true = (
+                labelled_pairs("cluster", "golden"),
+                labelled_pairs("golden"),
+                labelled_pairs("cluster"),
+            )
+        else:
+            ends = self.listed.join(table, left_on="a", right_on="key").join(table, left_on="b", right_on="key")
+            linked = (ends["golden"] == ends["golden_right"]).fill_null(False)
+            right, found, true = (linked & ends["same"]).sum(), linked.sum(), ends["same"].sum()
         return Accuracy(right / found if found else 1, right / max(true, 1), 2 * right / max(found + true, 1))
 
     def planted_merged(self, golden):
@@ -75,7 +122,7 @@ class Labelled:
 
     def _with(self, golden):
         found = pl.DataFrame([list(golden), list(map(str, golden.values()))], {"key": pl.String, "golden": pl.String})
-        return self.records.select("key", "cluster").join(found, "key", "left")
+        return self.records.select("key", "cluster", "^source$").join(found, "key", "left")
 
 
 @dataclass(frozen=True)
@@ -85,7 +132,7 @@ class Accuracy:
     f1: float
 
 
-def public(name, folder):
+def public(name, folder=SAMPLES):
     def table(pattern):
         read = pl.concat(pl.read_csv(path, infer_schema=False) for path in sorted(folder.glob(pattern)))
         return read.rename(str.strip).with_columns(pl.all().str.strip_chars().replace("", None))
@@ -95,15 +142,35 @@ def public(name, folder):
     if name == "fodors_zagats":
         records = table("fodors-zagats/[fz]*.csv").rename({"id": "key"})
         same = dict(table("fodors-zagats/matches*.csv").rows())
-        return Labelled(records.with_columns(cluster=pl.col("key").replace(same)), _RESTAURANTS)
+        guide = (
+            pl.col("key")
+            .is_in(table("fodors-zagats/fodors.csv")["id"].implode())
+            .replace_strict({True: "a", False: "b"})
+        )
+        return Labelled(records.with_columns(cluster=pl.col("key").replace(same), publisher=guide), _RESTAURANTS)
+    if name == "patent_holders":
+        return Labelled(
+            table("patent-holders/records.csv").join(table("patent-holders/clusters.csv"), "key"), THINGS[name]
+        )
+    if name in THINGS:
+        records, pairs = (table(f"{name.replace('_', '-')}/{file}.csv") for file in ("records", "pairs"))
+        return _by_pairs(records, THINGS[name], pairs.with_columns(pl.col("same") == "true"))
     records = table(f"febrl/dataset{name[-1]}*.csv").rename({"rec_id": "key"})
     date = pl.col("date_of_birth").str.replace(r"^(\d{4})(\d\d)(\d\d)$", "$1-$2-$3")
     return Labelled(records.with_columns(date, cluster=pl.col("key").str.split("-").list.get(1)), _FEBRL)
 
 
-def look_alikes(folder):
+def _by_pairs(records, kinds, pairs):
+    row = dict(zip(records["key"], range(len(records)), strict=True))
+    ends = (pairs.filter("same")[end].replace_strict(row).to_numpy() for end in "ab")
+    cluster = pl.Series(components(len(records), *ends)).cast(pl.String)
+    listed = None if pairs["same"].all() else pairs
+    return Labelled(records.with_columns(cluster=cluster, source="publisher"), kinds, listed, across=True)
+
+
+def look_alikes(folder=SAMPLES):
     """Different people and places that agree on much, by what was planted."""
-    people, places = public("febrl2", folder), public("fodors_zagats", folder)
+    people, places = public("febrl2", folder), public("fodors_zagats", folder).from_one_publisher()
     name, born = people.another("given_name"), people.another("date_of_birth")
     elsewhere = {"addr": places.another("addr"), "city": places.another("city")}
     relatives = people.planted(1000, given_name=name, date_of_birth=born, soc_sec_id=random_digits(7))

@@ -9,7 +9,7 @@ from hub.schema.declarations import FieldName, Section
 
 Probability = Annotated[float, Field(gt=0, le=1)]
 
-LINK_FROM = 0.9
+LINK_FROM = 0.8
 """By default, a pair is linked from this probability."""
 REVIEW_FROM = 0.2
 """By default, a steward is asked from this probability. It is low, since a duplicate golden record is hard to mend."""

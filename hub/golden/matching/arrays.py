@@ -1,11 +1,12 @@
 """Small tools for sorted arrays, hashes and graphs."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import numpy as np
 import polars as pl
 from numpy.typing import NDArray
+from rapidfuzz import process
 
 Array = NDArray[Any]
 
@@ -26,6 +27,22 @@ def places(lengths: Array) -> Array:
 def distinct(values: Array) -> Array:
     ordered = np.sort(values)
     return ordered[runs(ordered)[0]]
+
+
+def among(values: Array, ordered: Array) -> Array:
+    if not len(ordered):
+        return np.zeros(len(values), bool)
+    return np.asarray(ordered[np.searchsorted(ordered, values).clip(max=len(ordered) - 1)] == values)
+
+
+def contains(texts: pl.Series, pieces: pl.Series) -> Array:
+    """For each text, whether it holds its piece. False where either is null."""
+    return texts.str.contains(pl.lit(pieces), literal=True).fill_null(False).to_numpy()
+
+
+def scores(scorer: Callable[..., Any], left: pl.Series, right: pl.Series) -> Array:
+    """One of RapidFuzz's measures, for each pair of texts."""
+    return process.cpdist(left.to_list(), right.to_list(), scorer=scorer, workers=-1 if len(left) > 5000 else 1)
 
 
 def steps(length: int, step: int) -> Iterator[slice]:

@@ -5,8 +5,9 @@ from enum import IntEnum
 from itertools import pairwise
 
 import numpy as np
+import polars as pl
 
-from hub.golden.matching.arrays import Array, distinct, mix, places, runs
+from hub.golden.matching.arrays import Array, distinct, mix, places, runs, steps
 
 Pairs = tuple[Array, Array]
 """Rows, the lower one first."""
@@ -14,6 +15,8 @@ Pairs = tuple[Array, Array]
 NONE_UNLISTED = np.zeros(1, np.uint32), np.zeros(1, np.int64)
 _ANCHORS = 4
 _SLICE = 500_000
+_MOST_HOLDERS = 300
+"""`nearest` follows a record's keys, the rarest first, until they have led to this many holders."""
 
 
 class Reach(IntEnum):
@@ -47,6 +50,17 @@ def pack(high: Array, low: Array) -> Array:
 
 def unpack(packed: Array) -> Pairs:
     return (packed >> np.uint64(32)).astype(np.uint32), packed.astype(np.uint32)
+
+
+def keys_with_copies(whole: Array, keys_of: Callable[[Array], Iterable[Array]]) -> Iterator[tuple[Array, Array]]:
+    """A key for each record's `whole` hash, and the columns of keys that `keys_of` makes for some rows."""
+    yield to_keys(whole, Reach.ANCHORED), np.arange(len(whole))
+    # Copies of one record would crowd its keys and make its values look common. In thousands, they are.
+    copy = pl.DataFrame({"whole": whole}).select(pl.int_range(pl.len()).over("whole")).to_series().to_numpy()
+    rows = np.flatnonzero((copy < 3) | (copy >= 1000))
+    for part in steps(len(rows), 100_000):
+        for column in keys_of(rows[part]):
+            yield column, rows[part]
 
 
 class Blocks:
@@ -87,6 +101,51 @@ class Blocks:
             if sum(map(len, found[1:])) > len(found[0]):
                 found = [distinct(np.concatenate(found))]
         return unpack(distinct(np.concatenate(found)))
+
+    def nearest(self, asked: Array, groups: Array, most: int) -> Pairs:
+        """Pairs each asked row with the `most` rows of each group that share the most and the rarest keys with it."""
+        members, starts, sizes, holdings = self._holdings(asked)
+        found = [np.zeros(0, np.uint64)]
+        # Each step packs its numbers into one integer, since sorting those is many times as fast as an argsort.
+        firsts = np.arange(0, len(asked) + 2**13, 2**13)
+        for first, (start, end) in zip(firsts, pairwise(np.searchsorted(holdings, firsts << 36)), strict=False):
+            held = holdings[start:end]
+            row, holders, block = (held >> 36) - first, held >> 29 & 127, held & 2**29 - 1
+            reached, (begins, lengths) = np.cumsum(sizes[block]), runs(row)
+            followed = reached - np.repeat(reached[begins], lengths) <= _MOST_HOLDERS
+            row, holders, block = row[followed], holders[followed], block[followed]
+            other = members[np.repeat(starts[block], sizes[block]) + places(sizes[block])].astype(np.int64)
+            votes = np.repeat(row << 40 | (1000 / np.sqrt(holders)).astype(np.int64), sizes[block]) | other << 10
+            votes.sort()
+
+            begins = runs(votes >> 10)[0]
+            total = np.add.reduceat(votes & 1023, begins).clip(max=2**14 - 1)
+            row, other = votes[begins] >> 40, votes[begins] >> 10 & 2**30 - 1
+            ranked = (row << 50 | groups[other] % 256 << 42 | (2**14 - 1 - total) << 28 | other)[row + first != other]
+            ranked.sort()
+            ranked = ranked[places(runs(ranked >> 42)[1]) < most]
+            row, other = (ranked >> 50) + first, ranked & 2**28 - 1
+            found.append(pack(np.minimum(row, other), np.maximum(row, other)))
+        return unpack(distinct(np.concatenate(found)))
+
+    def _holdings(self, asked: Array) -> tuple[Array, Array, Array, Array]:
+        """The rows of each key that pairs any, with where they start and their number. And in order, for each such
+        key of an asked row: that row (28 bits), the key's holders (7) and its place in the other arrays (29)."""
+        members, sizes, holdings, count = [], [], [], 0
+        for keys, rows in self.slices():
+            starts, lengths = runs(keys)
+            reach, holders = reach_of(keys[starts]), lengths + self._unlisted(keys[starts])
+            few = holders <= LISTED_UP_TO[reach]
+            kept = (lengths > 1) & (few | (reach == Reach.ANCHORED)) & np.logical_or.reduceat(asked[rows], starts)
+            size = np.where(few, lengths, np.minimum(lengths, 2 * _ANCHORS))[kept]
+            members.append(rows[np.repeat(starts[kept], size) + places(size)])
+            sizes.append(size.astype(np.int32))
+            rows = rows[np.repeat(kept, lengths)]
+            of_key = np.minimum(holders[kept], 127) << 29 | np.arange(count, count := count + len(size))
+            holdings.append((rows.astype(np.int64) << 36 | np.repeat(of_key, lengths[kept]))[asked[rows]])
+        size, ordered = np.concatenate(sizes), np.concatenate(holdings)
+        ordered.sort()
+        return np.concatenate(members), np.cumsum(size) - size, size, ordered
 
     def _sharing(self, keys: Array, rows: Array, linked: Array) -> Iterator[Pairs]:
         starts, lengths = runs(keys)

@@ -9,7 +9,8 @@ import numpy as np
 import polars as pl
 
 from hub.golden.matching.arrays import Array, components
-from hub.golden.matching.interface import LIKELY
+from hub.golden.matching.doubts import LIKELY
+from hub.golden.matching.edges import ends, is_link
 from hub.golden.matching.joining import LEAST_SUPPORT, Joining
 
 CAUSES = (None, "uncertain_match", "several_matches", "multiple_links")
@@ -19,6 +20,7 @@ _CLEAR_LEAD = np.log(9)
 """A golden record that is this much likelier than the next is the only match, unless the next is certain too."""
 _CERTAIN = 0.999
 
+_BOTH_WAYS = (("left", "right"), ("right", "left"))
 _SUPPORT = pl.when("conflict").then(-1.0).otherwise("probability")
 
 
@@ -32,7 +34,7 @@ class Decision:
         link_from: float,
         review_from: float,
     ) -> None:
-        self.is_link, self.review_from = pl.col("probability") >= link_from, review_from
+        self.is_link, self.review_from = is_link(link_from), review_from
         self.asked = asked
         self.linked = records["golden_id"].is_not_null().to_numpy()
         self.filled = records["filled"].to_numpy()
@@ -43,7 +45,7 @@ class Decision:
         self.home = self.node.copy()
         """For each row, the node that stands for its cluster."""
         self.passed_over = 0
-        """Records that also matched another golden record, by a later rule or far less well."""
+        """Records that also matched another golden record, but far less well."""
 
         golden = self.records.drop_nulls("golden_id").select("golden_id", "node").unique()
         stored = pl.DataFrame(linked_publishers, {"golden_id": pl.Int64, "publisher": pl.String}, orient="row")
@@ -60,6 +62,7 @@ class Decision:
         )
         direct = self._seen_from_records(edges.filter(self.is_link & pl.col("to_golden")))
         self._find_several(direct)
+        self._find_bridges(self._among_free(edges))
         self._join(self._among_free(edges), direct)
         edges = edges.filter(pl.col("probability") >= self.review_from)
         self._find_uncertain(self._among_free(edges))
@@ -68,22 +71,45 @@ class Decision:
     def _seen_from_records(self, edges: pl.DataFrame) -> pl.DataFrame:
         """Each edge as `row` and `with`, once for each end that was asked about, and still strongest first."""
         edges = edges.with_row_index("order")
-        ends = (("left", "right"), ("right", "left"))
         return pl.concat(
             edges.filter(self.asked[edges[own].to_numpy()])
             .rename({own: "row", far: "with"})
             .select("row", "with", pl.exclude("row", "with"))
-            for own, far in ends
+            for own, far in _BOTH_WAYS
         ).sort("order")
 
     def _find_several(self, direct: pl.DataFrame) -> None:
-        direct = direct.select("row", "rank", "strength", "probability", golden=self.node[direct["with"].to_numpy()])
-        rank, strength = pl.col("rank"), pl.col("strength")
+        direct = direct.select("row", "strength", "probability", golden=self.node[direct["with"].to_numpy()])
+        strength = pl.col("strength")
         close = (strength >= strength.first() - _CLEAR_LEAD) | (pl.col("probability") >= _CERTAIN)
-        best = pl.col("golden").filter(rank == rank.first(), close)
+        best = pl.col("golden").filter(close)
         counts = direct.group_by("row").agg(best=best.n_unique(), all=pl.col("golden").n_unique())
         self.cause[counts.filter(pl.col("best") > 1)["row"].to_numpy()] = _SEVERAL
         self.passed_over = len(counts.filter(pl.col("best") == 1, pl.col("all") > 1))
+
+    def _find_bridges(self, edges: pl.DataFrame) -> None:
+        """A record that matches two others, which conflict, is decided as if it had come after them."""
+        conflicts = edges.filter("conflict", pl.col("probability") < LIKELY).select(far="left", other_far="right")
+        if conflicts.is_empty():
+            return
+        links = edges.filter(self.is_link)
+        seen = self._seen_from_records(links.select("left", "right", "strength", "probability")).rename({"with": "far"})
+        triples = conflicts.join(seen, "far").join(seen, left_on=["row", "other_far"], right_on=["row", "far"])
+        equally = (pl.col("strength") - pl.col("strength_right")).abs() <= _CLEAR_LEAD
+        is_bridge = np.zeros(len(self.node), bool)
+        is_bridge[triples.filter(equally)["row"].to_numpy()] = True
+        if not is_bridge.any():
+            return
+        left, right = ends(links)
+        others = ~is_bridge[left] & ~is_bridge[right]
+        part = components(len(self.node), self.node[left[others]], self.node[right[others]])[self.node]
+        neighbours = seen.filter(is_bridge[seen["row"].to_numpy()]).group_by("row").agg("far").sort("row")
+        for row, far in neighbours.iter_rows():
+            parts = {part[each] for each in far if not is_bridge[each]}
+            if len(parts) > 1:
+                self.cause[row] = _SEVERAL
+            else:
+                is_bridge[row], part[row] = False, next(iter(parts), row)
 
     def _among_free(self, edges: pl.DataFrame) -> pl.DataFrame:
         free = self.cause == _NONE

@@ -10,9 +10,11 @@ from psycopg.sql import SQL, Composable, Literal
 
 from hub.db.statements import Statements, commas, database, execute
 from hub.golden.matching.arrays import Array
+from hub.golden.matching.interface import Judge
 
 STATEMENTS = Statements(__file__)
 _CHUNK = 50_000
+_OWN = {"id": pl.Int64, "publisher": pl.String, "key": pl.String, "golden_id": pl.Int64}
 
 
 @dataclass(frozen=True)
@@ -21,25 +23,27 @@ class Evidence:
     fields: Sequence[str]
     prepare: Callable[[pl.DataFrame], pl.DataFrame]
     """From a column for each field to what is compared."""
+    with_malformed: bool
 
     def read(self, ids: Array | None = None) -> pl.DataFrame:
         """These contributions or all, by publisher and key: an order that no file's row order changes."""
+        value = SQL(
+            "evidence ->> {0}" if self.with_malformed else "CASE WHEN unsure ->> {0} IS NULL THEN evidence ->> {0} END"
+        )
         statement = STATEMENTS.compose(
             "read_evidence",
             contributions=self.contributions,
-            fields=commas(SQL("evidence ->> {}").format(name) for name in self.fields),
+            fields=commas(value.format(name) for name in self.fields),
             condition=SQL("true") if ids is None else SQL("id = ANY({})").format(_array(ids)),
         )
-        own = {"id": pl.Int64, "publisher": pl.String, "key": pl.String, "golden_id": pl.Int64}
-        values = {f"value {place}": pl.String for place in range(len(self.fields))}
-        header = ",".join(own | values).encode() + b"\n"
-
-        filled = pl.sum_horizontal(pl.col(*values).is_not_null()).cast(pl.Int16)
+        schema = _OWN | {f"value {place}": pl.String for place in range(len(self.fields))}
+        header = ",".join(schema).encode() + b"\n"
 
         def parse(lines: bytes) -> pl.DataFrame:
-            chunk = pl.read_csv(header + lines, schema=own | values)
-            named = chunk.select(*values).rename(dict(zip(values, self.fields, strict=True)))
-            return chunk.select(*own, filled=filled).hstack(self.prepare(named))
+            chunk = pl.read_csv(header + lines, schema=schema)
+            values = chunk.drop(*_OWN)
+            values.columns = list(self.fields)
+            return prepared(chunk.select(*_OWN), values, self.prepare)
 
         with database().cursor().copy(statement.as_string(database())) as copy:
             rows = iter(copy)
@@ -51,6 +55,16 @@ class Evidence:
             return []
         wanted = {"golden_ids": _array(golden_ids), "publishers": Literal(sorted(among))}
         return list(STATEMENTS.run("read_publishers", None, contributions=self.contributions, **wanted))
+
+
+def evidence_for(judge: Judge, contributions: Composable) -> Evidence:
+    return Evidence(contributions, judge.fields, judge.prepare, judge.takes_malformed)
+
+
+def prepared(own: pl.DataFrame, values: pl.DataFrame, prepare: Callable[[pl.DataFrame], pl.DataFrame]) -> pl.DataFrame:
+    """Records as a pool holds them, from their `id`, `publisher`, `key` and `golden_id`, and their fields."""
+    filled = values.select(filled=pl.sum_horizontal(pl.all().is_not_null()).cast(pl.Int16))
+    return own.hstack(filled).hstack(prepare(values))
 
 
 def in_order(parts: Sequence[pl.DataFrame]) -> pl.DataFrame:

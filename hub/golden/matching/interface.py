@@ -1,38 +1,86 @@
-"""What matching asks of its two methods: rules, and the learned model."""
+"""What matching asks of its three judges: of rules, of people and of things."""
 
 from collections.abc import Callable, Iterator, Sequence
-from typing import Any, Protocol
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any, Protocol, TypeVar, cast
 
+import numpy as np
 import polars as pl
 
-from hub.golden.matching.arrays import Array
+from hub.golden.matching.arrays import Array, steps
 from hub.golden.matching.blocks import Blocks
 
-LIKELY = 0.5
+T = TypeVar("T")
+_PAIRS_AT_ONCE = 50_000
+
+
+@dataclass
+class Pool:
+    """The records that are in memory, and their blocking keys. A record is known by its row."""
+
+    records: pl.DataFrame
+    """`id`, `publisher`, `key`, `golden_id`, `filled`, and the columns that the judge prepared."""
+    blocks: Blocks
+    _derived: dict[object, Any] = field(default_factory=dict)
+
+    @cached_property
+    def linked(self) -> Array:
+        return self.records["golden_id"].is_not_null().to_numpy()
+
+    @cached_property
+    def publishers(self) -> Array:
+        """Each row's publisher, as its place in `publisher_codes`."""
+        return self.records["publisher"].rank("dense").to_numpy().astype(np.int64) - 1
+
+    @cached_property
+    def publisher_codes(self) -> list[str]:
+        return sorted(self.records["publisher"].unique())
+
+    def derived(self, make: Callable[["Pool"], T]) -> T:
+        """What a judge works out from all the records, once."""
+        if make not in self._derived:
+            self._derived[make] = make(self)
+        return cast(T, self._derived[make])
 
 
 class Judge(Protocol):
+    """An edge is a compared pair: a row with `left` and `right`, the lower row first."""
+
     fields: Sequence[str]
     notes: list[tuple[str, str]]
+    takes_malformed: bool
+    """Whether a value that failed its field's checks counts. Beside a name it is a hint; it must not link alone."""
 
     def prepare(self, values: pl.DataFrame) -> pl.DataFrame:
         """From a column for each field to the columns that are compared."""
 
-    def keys(self, records: pl.DataFrame) -> Iterator[tuple[Array, Array]]:
-        """Columns of blocking keys, each with its rows."""
-
     def survey(self, records: pl.DataFrame) -> None:
         """Sees the whole domain, before its keys are made anew."""
 
-    def learn(self, records: pl.DataFrame, blocks: Blocks) -> dict[str, Any] | None:
+    def keys(self, records: pl.DataFrame) -> Iterator[tuple[Array, Array]]:
+        """Columns of blocking keys, each with its rows."""
+
+    def learn(self, pool: Pool) -> dict[str, Any] | None:
         """The model to store."""
 
-    def plausible(self, records: pl.DataFrame) -> Callable[[Array, Array], Array]:
-        """A test of pairs of rows that costs far less than comparing them, and passes all that could match."""
+    def search(self, pool: Pool, asked: Array) -> pl.DataFrame:
+        """Compares the asked rows with their candidates. It may add other pairs, which `conclude` needs."""
 
-    def compare(self, records: pl.DataFrame, blocks: Blocks, left: Array, right: Array) -> pl.DataFrame:
-        """Edges: `left`, `right`, `probability`, `rank` (a lower one wins outright), `strength` (within a rank),
-        `conflict` (they look like two things) and what `reason` needs."""
+    def compare(self, pool: Pool, left: Array, right: Array) -> pl.DataFrame:
+        """An edge for each of these pairs, each judged on its own. Rules leave out the pairs that none holds for."""
+
+    def conclude(self, pool: Pool, edges: pl.DataFrame) -> pl.DataFrame:
+        """Judges each edge beside the others. Adds `probability`, `rank` (the number of a rule), `strength` (the
+        log-odds, or a rule's likeness), `held` (never linked unasked) and `conflict` (they look like two things)."""
+
+    def features(self, pool: Pool, left: Array, right: Array) -> pl.DataFrame:
+        """The numbers that these pairs are judged by, a column each."""
 
     def reason(self) -> list[pl.Expr]:
-        """The parts of an edge's explanation."""
+        """The parts of a concluded edge's explanation."""
+
+
+def compare_all(judge: Judge, pool: Pool, left: Array, right: Array) -> pl.DataFrame:
+    """In parts, since a comparison takes far more memory than its edge."""
+    return pl.concat(judge.compare(pool, left[part], right[part]) for part in steps(len(left), _PAIRS_AT_ONCE))

@@ -34,7 +34,9 @@ class Ledger:
             sent = pl.DataFrame(rows, ["key", "publisher", "evidence"], orient="row")
         else:
             fields = pl.struct(pl.exclude("key", "cluster")).struct.json_encode()
-            sent = records.select("key", publisher=pl.lit(publisher), evidence=fields)
+            sent = records.select(
+                "key", publisher=records.get_column("publisher", default=pl.lit(publisher)), evidence=fields
+            )
         self.batch += 1
         with transaction.atomic():
             self._copy(sent)
@@ -48,10 +50,13 @@ class Ledger:
             self._apply(self.matched.decisions)
         return self
 
+    @property
+    def contributions(self):
+        return SQL("SELECT id, publisher, key, golden_id, evidence, NULL::jsonb AS unsure FROM {}").format(self.table)
+
     def match(self):
-        contributions = SQL("SELECT id, publisher, key, golden_id, evidence FROM {}").format(self.table)
         changed = SQL("SELECT id FROM {} WHERE batch = {}").format(self.table, self.batch)
-        return match(self.location, self.domain, contributions, changed)
+        return match(self.location, self.domain, self.contributions, changed)
 
     def _apply(self, decisions):
         golden_id = pl.coalesce("golden_id", pl.col("cluster") + self.next_golden)

@@ -7,6 +7,7 @@ from tests.hub.golden.matching.ledger import Ledger
 KINDS = {"email": "email", "phone": "phone"}
 RULES = [{"exact": ["email"]}, {"exact": ["phone"]}]
 ONE, OTHER = {"email": "one@x.example"}, {"email": "other@x.example"}
+PHONE = {"phone": "555 0101"}
 
 
 @pytest.fixture
@@ -15,7 +16,7 @@ def ledger(location):
 
 
 def test_a_linked_contribution_stays_linked_and_is_found_by_its_new_values(ledger):
-    ledger.send({"a": ONE, "b": ONE, **{f"x{n}": {"phone": f"1{n}"} for n in range(20)}})
+    ledger.send({"a": ONE, "b": ONE, **{f"x{n}": {"phone": f"0470 55 01 {n}"} for n in range(20)}})
     ledger.send({"b": OTHER})
     ledger.send({"c": OTHER})
     assert "a b c" in ledger.groups
@@ -30,8 +31,21 @@ def test_a_match_with_two_golden_records_waits_for_a_steward(ledger):
 
 def test_new_records_do_not_bridge_golden_records_between_them(ledger):
     ledger.send({"a": ONE, "b": OTHER})
-    ledger.send({"c": ONE | {"phone": "1"}, "d": OTHER | {"phone": "1"}})
-    assert ledger.groups == {"a c", "b d"}
+    ledger.send({"c": ONE | PHONE, "d": OTHER | PHONE})
+    assert (ledger.groups, ledger.waiting) == ({"a c", "b"}, {"d": "several_matches"})
+
+
+@pytest.mark.parametrize("batches", [["abc"], ["ab", "c"], ["a", "bc"]])
+def test_a_record_with_one_records_email_and_anothers_phone_waits(ledger, batches):
+    records = {"a": ONE | {"phone": "555 0199"}, "b": OTHER | PHONE, "c": ONE | PHONE}
+    for keys in batches:
+        ledger.send({key: records[key] for key in keys})
+    assert (ledger.groups, ledger.waiting) == ({"a", "b"}, {"c": "several_matches"})
+    assert ledger.candidates("c") == ["a", "b"]
+
+
+def test_a_chain_in_which_nothing_differs_is_one_thing(ledger):
+    assert ledger.send({"a": ONE, "b": PHONE, "c": ONE | PHONE}).groups == {"a b c"}
 
 
 def test_a_second_record_of_a_single_link_publisher_waits(ledger):
@@ -51,7 +65,7 @@ _records = st.dictionaries(
         {
             "publisher": st.sampled_from(["crm", "erp"]),
             "email": st.sampled_from([None, "1@x", "2@x", "3@x"]),
-            "phone": st.sampled_from([None, "1", "2", "3"]),
+            "phone": st.sampled_from([None, "555 0101", "555 0102", "555 0103"]),
         }
     ),
     min_size=1,

@@ -7,14 +7,20 @@ import polars as pl
 from rapidfuzz import fuzz
 
 from hub.config.match_rules import Rule
-from hub.golden.matching.arrays import Array, hashed, mix, sketch, together
-from hub.golden.matching.blocks import Blocks, Reach, to_keys
-from hub.golden.matching.levels import scores
+from hub.golden.matching.arrays import Array, hashed, mix, scores, sketch, together
+from hub.golden.matching.blocks import Reach, to_keys
+from hub.golden.matching.interface import Pool, compare_all
 from hub.golden.matching.normalise import exactly, loosely
+from hub.golden.matching.numbering import DIGITS, is_sequel, other_number
 from hub.schema.fields import Kind
+
+_NEIGHBOURS = 5
+"""Of those that match a record by one rule, how many are held against those that match it by another."""
 
 
 class Ruled:
+    takes_malformed = False
+
     def __init__(self, kinds: Mapping[str, Kind], rules: Sequence[Rule]) -> None:
         self.kinds, self.rules = kinds, rules
         self.fields: Sequence[str] = list(dict.fromkeys(name for rule in rules for name in rule.fields))
@@ -44,10 +50,14 @@ class Ruled:
     def survey(self, records: pl.DataFrame) -> None:
         """Rules need nothing from the data."""
 
-    def learn(self, records: pl.DataFrame, blocks: Blocks) -> None:
+    def learn(self, pool: Pool) -> None:
         """Rules have no model."""
 
-    def plausible(self, records: pl.DataFrame) -> Callable[[Array, Array], Array]:
+    def search(self, pool: Pool, asked: Array) -> pl.DataFrame:
+        return compare_all(self, pool, *pool.blocks.pairs(asked, pool.linked, self._sieve(pool.records)))
+
+    def _sieve(self, records: pl.DataFrame) -> Callable[[Array, Array], Array]:
+        """A test of pairs that costs far less than comparing them, and passes all that a rule could hold for."""
         blocks = [self._exact(records, number) for number in range(len(self.rules))]
         sketches = {name: sketch(records[f"similar {name}"]) for name in self.similar}
         lengths = {name: records[f"similar {name}"].str.len_chars().fill_null(0).to_numpy() for name in self.similar}
@@ -65,7 +75,8 @@ class Ruled:
 
         return test
 
-    def compare(self, records: pl.DataFrame, blocks: Blocks, left: Array, right: Array) -> pl.DataFrame:
+    def compare(self, pool: Pool, left: Array, right: Array) -> pl.DataFrame:
+        records, blocks = pool.records, pool.blocks
         rank, strength = np.full(len(left), -1), np.zeros(len(left))
         for number, rule in enumerate(self.rules):
             at = np.flatnonzero(rank < 0)
@@ -78,17 +89,43 @@ class Ruled:
                 alike = _likeness(values.gather(left[at]), values.gather(right[at]))
                 likeness[at] += alike / len(rule.similar)
                 at = at[alike >= least - 1e-6]
+                at = at[~_numbered_apart(values.gather(left[at]), values.gather(right[at]), self.kinds[name])]
             shared = np.maximum(*(blocks.holders(self._whole(records[side[at]], number)) for side in (left, right)))
             if (shared > rule.max_shared).any():
                 self._note_placeholder(number, rule)
             at = at[shared <= rule.max_shared]
             rank[at], strength[at] = number, likeness[at]
         edges = pl.DataFrame({"left": left, "right": right, "rank": rank, "strength": strength})
-        return edges.filter(pl.col("rank") >= 0).with_columns(probability=1.0, conflict=False)
+        return edges.filter(pl.col("rank") >= 0)
+
+    def conclude(self, pool: Pool, edges: pl.DataFrame) -> pl.DataFrame:
+        conflicts = self._conflicts(pool.records, edges).with_columns(rank=0, strength=0.0, probability=0.0)
+        both = pl.concat([edges.with_columns(probability=1.0), conflicts], how="vertical_relaxed")
+        return both.with_columns(held=False, conflict=pl.col("probability") == 0)
+
+    def features(self, pool: Pool, left: Array, right: Array) -> pl.DataFrame:
+        """Whether each field that the rules name is equal."""
+        columns = dict.fromkeys(column for rule in self.rules for column in _columns(rule))
+        ours, theirs = pool.records[left], pool.records[right]
+        return pl.DataFrame({name: (ours[name] == theirs[name]).fill_null(False) for name in columns}).cast(pl.Float32)
 
     def reason(self) -> list[pl.Expr]:
         fields = pl.lit(pl.Series([rule.fields for rule in self.rules])).gather(pl.col("rank"))
         return [(pl.col("rank") + 1).alias("rule"), fields.alias("fields")]
+
+    def _conflicts(self, records: pl.DataFrame, edges: pl.DataFrame) -> pl.DataFrame:
+        """Pairs that match one record by different rules, and that either rule has the values to tell apart."""
+        ends = pl.concat(edges.select("rank", row=own, far=far) for own, far in (("left", "right"), ("right", "left")))
+        ends = ends.filter(pl.col("rank").n_unique().over("row") > 1).sort("far")
+        ends = ends.filter(pl.int_range(pl.len()).over("row", "rank") < _NEIGHBOURS)
+        pairs = ends.join(ends, "row").filter(pl.col("rank") < pl.col("rank_right"))
+        one, other, *ranks = (pairs[name].to_numpy() for name in ("far", "far_right", "rank", "rank_right"))
+        told_apart = np.zeros(len(pairs), bool)
+        for number in range(len(self.rules)):
+            filled = np.all([self._exact(records[side], number) for side in (one, other)], axis=0)
+            told_apart |= filled & ((ranks[0] == number) | (ranks[1] == number))
+        found = pl.DataFrame({"left": np.minimum(one, other), "right": np.maximum(one, other)}).filter(told_apart)
+        return found.unique(maintain_order=True).join(edges, ["left", "right"], "anti")
 
     def _exact(self, records: pl.DataFrame, number: int) -> Array:
         """A hash of the rule's exact fields; zero where any of its fields is blank."""
@@ -128,8 +165,17 @@ def _pieces(values: pl.Series) -> list[tuple[int, pl.Series]]:
     ]
 
 
+def _numbered_apart(left: pl.Series, right: pl.Series, kind: Kind) -> Array:
+    """In a name or an address, another number is another thing. In a code or a phone it may be a typo."""
+    if kind in ("organisation", "title", "text"):
+        return np.asarray(other_number(left, right) | is_sequel(left, right))
+    if kind in ("address", "person_name"):
+        return other_number(left, right, DIGITS)
+    return np.zeros(len(left), bool)
+
+
 def _likeness(left: pl.Series, right: pl.Series) -> Array:
     """The share of letters that two texts have in common, with their words as written or sorted."""
     filled = (left.is_not_null() & right.is_not_null()).to_numpy()
-    texts = left.fill_null("").to_list(), right.fill_null("").to_list()
+    texts = left.fill_null(""), right.fill_null("")
     return np.maximum(scores(fuzz.ratio, *texts), scores(fuzz.token_sort_ratio, *texts)) / 100 * filled

@@ -6,7 +6,7 @@ import numpy as np
 import polars as pl
 
 from hub.golden.matching.arrays import Array, sketch
-from hub.golden.matching.features import CODES, Feature
+from hub.golden.matching.people.features import CODES, Feature
 
 _PLACE = ("address", "postcode", "text", "category")
 _UNKNOWN = 12

@@ -2,21 +2,16 @@
 
 from collections.abc import Callable, Sequence
 from itertools import combinations
-from typing import Any
 
 import numpy as np
 import polars as pl
-from rapidfuzz import fuzz, process
+from rapidfuzz import fuzz
 from rapidfuzz.distance import OSA, JaroWinkler
 
-from hub.golden.matching.arrays import Array
-from hub.golden.matching.features import CROSSED, Family, Feature
+from hub.golden.matching.arrays import Array, scores
+from hub.golden.matching.people.features import CROSSED, Family, Feature
 
 EQUAL, TYPO, CLOSE, LIKE, FAINT, DIFFERENT, MISSING = range(7)
-
-
-def scores(scorer: Callable[..., Any], left: list[str], right: list[str]) -> Array:
-    return process.cpdist(left, right, scorer=scorer, workers=-1 if len(left) > 5000 else 1)
 
 
 def compare(features: Sequence[Feature], left: pl.DataFrame, right: pl.DataFrame) -> Array:
@@ -32,10 +27,9 @@ def compare(features: Sequence[Feature], left: pl.DataFrame, right: pl.DataFrame
     return levels
 
 
-def other_number(left: pl.Series, right: pl.Series, family: Family = "text") -> Array:
-    """Both hold numbers, and neither has the other's first. In "Building A", the letter is one too."""
-    number = r"\d+|\b[a-z]$" if family == "organisation" else r"\d+"
-    frame = pl.DataFrame({"ours": left.str.extract_all(number), "theirs": right.str.extract_all(number)})
+def _other_number(left: pl.Series, right: pl.Series) -> Array:
+    """Both hold numbers, and neither has the other's first."""
+    frame = pl.DataFrame({"ours": left.str.extract_all(r"\d+"), "theirs": right.str.extract_all(r"\d+")})
     us, them = pl.col("ours"), pl.col("theirs")
     shared = us.list.contains(them.list.first()) | them.list.contains(us.list.first())
     return frame.select(((us.list.len() > 0) & (them.list.len() > 0) & ~shared).fill_null(False)).to_series().to_numpy()
@@ -57,11 +51,10 @@ def _first(*conditions: Array | bool) -> Array:
 
 
 def _names(left: pl.Series, right: pl.Series) -> Array:
-    texts = left.to_list(), right.to_list()
-    likeness = scores(JaroWinkler.similarity, *texts)
+    likeness = scores(JaroWinkler.similarity, left, right)
     shortened = (left.str.starts_with(pl.lit(right)) | right.str.starts_with(pl.lit(left))).to_numpy()
     ours, theirs = left.str.len_chars().to_numpy(), right.str.len_chars().to_numpy()
-    edits = scores(OSA.distance, *texts)
+    edits = scores(OSA.distance, left, right)
     shuffled = (ours == theirs) & (ours > 3) & (edits == 2)
     at = np.flatnonzero(shuffled)
     shuffled[at] = (left[at].str.split("").list.sort() == right[at].str.split("").list.sort()).to_numpy()
@@ -70,7 +63,7 @@ def _names(left: pl.Series, right: pl.Series) -> Array:
 
 
 def _codes(left: pl.Series, right: pl.Series) -> Array:
-    edits = scores(OSA.distance, left.to_list(), right.to_list())
+    edits = scores(OSA.distance, left, right)
     return _first(edits == 1, False, edits == 2)
 
 
@@ -86,20 +79,19 @@ def _identifiers(left: pl.Series, right: pl.Series) -> Array:
 
 
 def _emails(left: pl.Series, right: pl.Series) -> Array:
-    edits = scores(OSA.distance, left.to_list(), right.to_list())
-    likeness = scores(fuzz.ratio, *(side.str.replace("@.*", "").to_list() for side in (left, right)))
+    edits = scores(OSA.distance, left, right)
+    likeness = scores(fuzz.ratio, *(side.str.replace("@.*", "") for side in (left, right)))
     lengths = np.minimum(left.str.len_chars().to_numpy(), right.str.len_chars().to_numpy())
     numbered = (left.str.replace_all(r"\d+", "") == right.str.replace_all(r"\d+", "")).to_numpy()
     return np.where(numbered, LIKE, _first(edits <= 2, (edits <= 4) & (edits * 4 <= lengths), likeness >= 70))
 
 
 def _texts(left: pl.Series, right: pl.Series) -> Array:
-    texts = left.to_list(), right.to_list()
-    letters, words = scores(fuzz.ratio, *texts), scores(fuzz.token_set_ratio, *texts)
+    letters, words = scores(fuzz.ratio, left, right), scores(fuzz.token_set_ratio, left, right)
     either = np.maximum(letters, words)
     levels = _first(letters >= 88, words >= 95, either >= 75, either >= 55)
     at = np.flatnonzero(levels < FAINT)
-    levels[at[other_number(left.gather(at), right.gather(at))]] = FAINT
+    levels[at[_other_number(left.gather(at), right.gather(at))]] = FAINT
     return levels
 
 

@@ -1,7 +1,7 @@
 """Weighs each field's agreement, and scores a pair against strangers and against look-alikes.
 
 A field's factor is m / u: how often two descriptions of one thing agree so, over how often two strangers do.
-Relatives, neighbours and branches of a chain agree far more than strangers, so they compete with the match.
+Relatives at one address agree far more than strangers, so they compete with the match.
 """
 
 from collections.abc import Sequence
@@ -10,10 +10,10 @@ from typing import Self
 
 import numpy as np
 
-from hub.config.match_rules import LINK_FROM
 from hub.golden.matching.arrays import Array
-from hub.golden.matching.features import Family
-from hub.golden.matching.levels import DIFFERENT, EQUAL, LIKE, MISSING
+from hub.golden.matching.doubts import probability
+from hub.golden.matching.people.features import Family
+from hub.golden.matching.people.levels import DIFFERENT, EQUAL, LIKE, MISSING
 
 # By level: equal, typo, close, like, faint, different. A level that a family lacks is 0.
 _TEXT_M, _CODE_M = (0.6, 0.15, 0.1, 0.06, 0.04, 0.05), (0.8, 0.1, 0, 0.04, 0, 0.06)
@@ -57,25 +57,13 @@ _HOUSEHOLD: dict[Family, float] = {
     "date": 0.02,
     "identifier": 0.001,
 }
-_BRANCH: dict[Family, float] = {
-    "name": 0.05,
-    "organisation": 0.95,
-    "address": 0.002,
-    "postcode": 0.05,
-    "text": 0.5,
-    "category": 0.7,
-    "phone": 0.3,
-    "email": 0.3,
-    "date": 0.1,
-    "identifier": 0.1,
-}
-_SHARED_NAME, _OWN_NAME = 0.8, 0.001
+_SHARED_NAME = 0.8
 
 # In pairs for each record. The rivals' rate is never learned: a domain full of them would teach that they match.
 _RIVAL_RATE, _FIRST_RATE, _LEAST_RATE = 0.1, 0.05, 0.01
 _ODDS_ON_RIVALS = (1, 100)
 _LEAST_RECORDS = 80
-_SURE = 0.99
+_MATCH, _SURE = 0.9, 0.99
 
 
 @dataclass(frozen=True)
@@ -112,7 +100,7 @@ class Model:
 
         model = cls(families, filled, records, [list(_DEFAULT_M[each]) for each in families], chances(strangers.levels))
         # In a small domain, enough random pairs are matches to make a near miss look like chance.
-        unrelated = probability(model.log_odds(model.weights(strangers))) < LINK_FROM
+        unrelated = probability(model.log_odds(model.weights(strangers))) < _MATCH
         model = replace(model, u=chances(strangers.levels[:, unrelated]))._with_counted_rate(pairs, share)
         weights, m = model.weights(pairs), []
         for place, family in enumerate(families):
@@ -166,23 +154,14 @@ class Model:
         families = np.array(self.families)
         household = np.array([_HOUSEHOLD[family] for family in self.families], np.float32)
         place = np.arange(len(families))
-        rivals = [np.where(place == name, _SHARED_NAME, household) for name in np.flatnonzero(families == "name")]
-        if not rivals:
-            rivals.append(np.where(families == "organisation", _OWN_NAME, household))
-        if "organisation" in self.families:
-            rivals.append(np.array([_BRANCH[family] for family in self.families], np.float32))
-        return rivals
+        return [np.where(place == name, _SHARED_NAME, household) for name in np.flatnonzero(families == "name")]
 
     def _with_counted_rate(self, pairs: Compared, share: float) -> Self:
         model, totals = replace(self, rate=_FIRST_RATE), self._totals(self.weights(pairs))
         for _ in range(10):
-            links = int((probability(model._against(*totals)) >= LINK_FROM).sum())
+            links = int((probability(model._against(*totals)) >= _MATCH).sum())
             model = replace(model, rate=links / share / max(self.records, _LEAST_RECORDS))
         return model
-
-
-def probability(log_odds: Array) -> Array:
-    return np.asarray(0.5 + 0.5 * np.tanh(log_odds.astype(np.float64) / 2))
 
 
 def _blend(levels: Array, default: Sequence[float], worth: int) -> list[float]:

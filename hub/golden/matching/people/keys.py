@@ -8,7 +8,7 @@ import polars as pl
 
 from hub.golden.matching.arrays import Array, hashed, together
 from hub.golden.matching.blocks import Reach, to_keys
-from hub.golden.matching.features import Family, Feature
+from hub.golden.matching.people.features import Family, Feature
 
 _PARTS = 6
 """Each two of a record's best parts make a key: 15 keys, of which any two intact parts keep one."""

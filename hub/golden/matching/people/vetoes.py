@@ -4,16 +4,14 @@ Scores rise with a domain's share of duplicates and with its number of fields. T
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 
 import numpy as np
 
-from hub.config.match_rules import REVIEW_FROM
 from hub.golden.matching.arrays import Array
-from hub.golden.matching.features import Family, Feature
-from hub.golden.matching.interface import LIKELY
-from hub.golden.matching.levels import CLOSE, DIFFERENT, EQUAL, FAINT, LIKE, MISSING, TYPO
-from hub.golden.matching.model import Compared, Model
+from hub.golden.matching.doubts import NAMESAKE, NEIGHBOUR, RELATIVE, TWIN, WEAK, Doubt
+from hub.golden.matching.people.features import Family, Feature
+from hub.golden.matching.people.levels import CLOSE, DIFFERENT, EQUAL, FAINT, LIKE, MISSING, TYPO
+from hub.golden.matching.people.model import Compared, Model
 
 _TELLING: tuple[Family, ...] = ("name", "organisation", "address", "email", "phone", "identifier")
 _CONTACTS: tuple[Family, ...] = ("email", "phone", "identifier")
@@ -21,24 +19,6 @@ _PLACEHOLDER = 50
 """An e-mail address, phone or identifier that more records share counts as missing here."""
 _STABLE = 0.3
 """A date or identifier that differs more often between true matches, such as a date of entry, tells nothing so."""
-
-
-@dataclass(frozen=True)
-class Doubt:
-    text: str | None
-    most: float = LIKELY
-    """The highest probability that a pair with this doubt gets."""
-    conflict: bool = False
-    """The two look like different things, which also keeps their clusters apart."""
-
-
-RELATIVE = Doubt("they look like relatives", REVIEW_FROM / 2, conflict=True)
-TWIN = Doubt("they differ in name, date or identifier, as twins or a parent and child do", conflict=True)
-WEAK = Doubt("nothing agrees but free text, categories and the like")
-NAMESAKE = Doubt("nothing agrees but the name")
-NEIGHBOUR = Doubt("they agree only in what a relative, a neighbour or a branch would share")
-DOUBTS = (Doubt(None, 1.0), RELATIVE, TWIN, WEAK, NAMESAKE, NEIGHBOUR)
-"""None, and then the gravest first."""
 
 
 class Checks:
@@ -49,21 +29,19 @@ class Checks:
         placeholder = self._of(*_CONTACTS)[:, None] & (pairs.holders > _PLACEHOLDER)
         self.levels = np.where(placeholder, MISSING, pairs.levels)
 
-    def doubts(self) -> Array:
-        """For each pair, a place in DOUBTS."""
-        found = self._of_people() if "name" in self.families else self._of_things()
+    def doubts(self) -> dict[Doubt, Array]:
+        found = self._of_people()
         some = (self.levels[self.telling] <= LIKE).any(axis=0)
         found[WEAK] = ~(some | self._agree(EQUAL, "date") & self.telling.any())
         beside_name = self._agree(LIKE, "address", "postcode", "phone", "identifier", "text")
         found[NAMESAKE] = ~(beside_name | self._agree(CLOSE, "email") | self._agree(FAINT, "date"))
-        places = [place for place, doubt in enumerate(DOUBTS) if doubt in found]
-        return np.select([found[DOUBTS[place]] for place in places], places, 0).astype(np.int8)
+        return found
 
     def worth_a_look(self) -> Array:
         """A look-alike could agree as well, but nothing differs, or what should be theirs alone is the same."""
         unopposed = (self.levels[~self._of("category")] != DIFFERENT).all(axis=0)
         two_contacts = (self.levels[self._of(*_CONTACTS)] == EQUAL).sum(axis=0) >= 2
-        one_contact = self._agree(TYPO, "email", "identifier") & ~self._differ("name") & ("name" in self.families)
+        one_contact = self._agree(TYPO, "email", "identifier") & ~self._differ("name")
         return np.asarray(unopposed | two_contacts | one_contact)
 
     def _of_people(self) -> dict[Doubt, Array]:
@@ -79,15 +57,6 @@ class Checks:
             # A couple may share an e-mail address, and twins do share a date.
             NEIGHBOUR: np.where(other_name, ~(number | email & date), ~(same_name | email | number | date)),
         }
-
-    def _of_things(self) -> dict[Doubt, Array]:
-        same_number = self._agree(EQUAL, "identifier")
-        found = {TWIN: self._differ("identifier") & self._differ("date", FAINT)}
-        if "organisation" in self.families:
-            named = self._agree(CLOSE, "organisation") | self._agree(EQUAL, "email")
-            elsewhere = (self._differ("address", FAINT) | self._differ("postcode")) & ~self._agree(CLOSE, "address")
-            found[NEIGHBOUR] = ~same_number & (~named | elsewhere | self._differ("identifier"))
-        return found
 
     def _of(self, *families: Family) -> Array:
         return np.isin(self.families, families)

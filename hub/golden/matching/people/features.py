@@ -24,6 +24,8 @@ _FAMILIES: dict[Kind, Family] = {
     "date": "date",
     "datetime": "date",
     "text": "text",
+    "title": "text",
+    "url": "text",
 }
 
 CROSSED: tuple[Family, ...] = ("name", "address", "phone", "email")

@@ -1,0 +1,84 @@
+"""Why a pair is not linked unasked however well it scores, and how a score becomes a probability."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import polars as pl
+
+from hub.config.match_rules import REVIEW_FROM
+from hub.golden.matching.arrays import Array
+
+LIKELY = 0.5
+_MOST_WITH_DOUBT = 0.8
+
+
+@dataclass(frozen=True)
+class Doubt:
+    text: str | None
+    conflict: bool = False
+    """The two look like different things, which also keeps their clusters apart."""
+    scale: float = 1
+    """Of the pair's probability. An eighth keeps it from a steward too, by default."""
+
+
+RELATIVE = Doubt("they look like relatives", conflict=True, scale=1 / 8)
+NUMBERED = Doubt("their names have different numbers", conflict=True, scale=1 / 8)
+TWIN = Doubt("they differ in name, date or identifier, as twins or a parent and child do", conflict=True)
+OTHER_IDENTIFIER = Doubt("their identifiers differ", conflict=True)
+BRANCH = Doubt("they are in different places, as two branches would be", conflict=True)
+SEQUEL = Doubt("one name has a number that the other lacks", conflict=True)
+OTHER_NAME = Doubt("their names differ, as those of two neighbours or sister firms would")
+WEAK = Doubt("nothing agrees but free text, categories and the like")
+NAMESAKE = Doubt("nothing agrees but the name")
+NEIGHBOUR = Doubt("they agree only in what a relative or a neighbour would share")
+VARIANT = Doubt("their titles differ and share no model number, as those of two variants would")
+DOUBTS = (
+    Doubt(None),
+    *(RELATIVE, NUMBERED, TWIN, OTHER_IDENTIFIER, BRANCH, SEQUEL),
+    *(OTHER_NAME, WEAK, NAMESAKE, NEIGHBOUR, VARIANT),
+)
+"""None, and then the gravest first."""
+
+
+def gravest(found: Mapping[Doubt, Array]) -> Array:
+    """For each pair, a place in DOUBTS."""
+    places = [place for place, doubt in enumerate(DOUBTS) if doubt in found]
+    return np.select([found[DOUBTS[place]] for place in places], places, 0).astype(np.int8)
+
+
+def probability(log_odds: Array) -> Array:
+    return np.asarray(0.5 + 0.5 * np.tanh(log_odds.astype(np.float64) / 2))
+
+
+def concluded(edges: pl.DataFrame, log_odds: Array) -> pl.DataFrame:
+    """From the edges' `doubt`, and `worth_a_look` for those that a steward should see however low they score.
+
+    Both squeeze the probability into a narrow range and keep its order, so that such pairs can still be ranked.
+    """
+    doubt = edges["doubt"].to_numpy()
+    chance = probability(log_odds)
+    gentle = log_odds / (np.abs(log_odds) + 8)
+    chance = np.where(edges["worth_a_look"].to_numpy(), np.maximum(chance, REVIEW_FROM + (1 + gentle) / 20), chance)
+    chance = np.where((doubt > 0) & (log_odds > 0), LIKELY + (_MOST_WITH_DOUBT - LIKELY) * gentle, chance)
+    return edges.with_columns(
+        probability=chance * np.array([each.scale for each in DOUBTS])[doubt],
+        strength=log_odds.astype(np.float32),
+        rank=pl.lit(0, pl.Int8),
+        held=doubt > 0,
+        conflict=np.array([each.conflict for each in DOUBTS])[doubt],
+    )
+
+
+def weight_column(field: str) -> str:
+    """Of the edges: what the field adds to the log-odds, and NaN where a record lacks it."""
+    return f"weight {field}"
+
+
+def explanation(fields: Sequence[str]) -> list[pl.Expr]:
+    bits = (
+        (pl.col(weight_column(field)).fill_nan(None).cast(pl.Float64) / np.log(2)).round(1).alias(field)
+        for field in fields
+    )
+    doubt = pl.lit(pl.Series([each.text for each in DOUBTS])).gather(pl.col("doubt"))
+    return [pl.col("probability").round(4), pl.struct(bits).alias("weights"), doubt.alias("doubt")]

@@ -1,0 +1,127 @@
+"""Learns the model of a domain of people, and judges pairs by it."""
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import asdict
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from hub.golden.matching import doubts
+from hub.golden.matching.arrays import Array
+from hub.golden.matching.blocks import Blocks, keys_with_copies
+from hub.golden.matching.interface import Pool, compare_all
+from hub.golden.matching.numbering import DIGITS, other_number
+from hub.golden.matching.people import keys, levels
+from hub.golden.matching.people.features import Family, extract, features_of
+from hub.golden.matching.people.model import Compared, Model
+from hub.golden.matching.people.prefilter import information, sieve
+from hub.golden.matching.people.vetoes import Checks
+from hub.schema.fields import Kind
+
+_SAMPLE, _RANDOM_PAIRS, _LEARNING_PAIRS = 20_000, 50_000, 100_000
+_UNLIKE_STRANGERS = 0.1
+
+
+class People:
+    takes_malformed = True
+
+    def __init__(self, kinds: Mapping[str, Kind], stored: Mapping[str, Any] | None) -> None:
+        self.kinds = kinds
+        self.fields: Sequence[str] = list(kinds)
+        self.compared = features_of(kinds)
+        self.notes: list[tuple[str, str]] = []
+        if stored:
+            self.common_words: list[int] = stored["common_words"]
+            self.model = Model(**stored["model"])
+            self.size, self.bits = self.model.records, stored["bits"]
+
+    def prepare(self, values: pl.DataFrame) -> pl.DataFrame:
+        return extract(values, self.kinds)
+
+    def keys(self, records: pl.DataFrame) -> Iterator[tuple[Array, Array]]:
+        whole = keys.record_hashes(self.compared, records)
+        return keys_with_copies(whole, lambda rows: keys.keys(self.compared, records[rows], self.common_words))
+
+    def survey(self, records: pl.DataFrame) -> None:
+        self.size, self.bits = len(records), information(self.compared, records)
+        self.common_words = keys.common_words(self.compared, _sample(records))
+
+    def learn(self, pool: Pool) -> dict[str, Any]:
+        records, blocks = pool.records, pool.blocks
+        size, random = len(records), np.random.default_rng(0)
+        one, other = random.integers(size, size=(2, min(size * size, _RANDOM_PAIRS)))
+        whole = keys.record_hashes(self.compared, records)
+        unlike = whole[one] != whole[other]
+        strangers = self._compared(records[one[unlike]], records[other[unlike]], blocks)
+
+        share = min(1, _SAMPLE / size)
+        sampled = random.random(size) < share
+        left, right = blocks.pairs(sampled, np.zeros(size, bool), pool.derived(self._sieve))
+        left, right = left[sampled[left]], right[sampled[left]]
+        thinned = min(1, _LEARNING_PAIRS / max(len(left), 1))
+        kept = random.random(len(left)) < thinned
+        pairs = self._compared(records[left[kept]], records[right[kept]], blocks)
+
+        filled = [records[feature.column].count() for feature in self.compared]
+        self.model = Model.learn(self._families(_sample(records)), filled, size, strangers, pairs, share * thinned)
+        return {"common_words": self.common_words, "bits": self.bits, "model": asdict(self.model)}
+
+    def search(self, pool: Pool, asked: Array) -> pl.DataFrame:
+        return compare_all(self, pool, *pool.blocks.pairs(asked, pool.linked, pool.derived(self._sieve)))
+
+    def compare(self, pool: Pool, left: Array, right: Array) -> pl.DataFrame:
+        ours, theirs = pool.records[left], pool.records[right]
+        pairs = self._compared(ours, theirs, pool.blocks)
+        weights = self.model.weights(pairs)
+        score = self.model.log_odds(weights)
+        checks = Checks(self.compared, self.model, pairs)
+        unlike_strangers = doubts.probability(self.model.log_odds_on_strangers(weights)) >= _UNLIKE_STRANGERS
+        found = checks.doubts()
+        # "User 1" and "User 2" are two people, though all else about them may differ by one digit too.
+        found[doubts.NUMBERED], at = np.zeros(len(left), bool), np.flatnonzero(unlike_strangers)
+        for feature in self.compared:
+            if feature.family == "name":
+                found[doubts.NUMBERED][at] |= other_number(ours[feature.column][at], theirs[feature.column][at], DIGITS)
+
+        edges = {"left": left, "right": right, "score": score.astype(np.float32), "doubt": doubts.gravest(found)}
+        edges["worth_a_look"] = checks.worth_a_look() & unlike_strangers
+        for field in self.fields:
+            own = [feature.field == field for feature in self.compared]
+            missing = (pairs.levels[own] == levels.MISSING).all(axis=0)
+            edges[doubts.weight_column(field)] = np.where(missing, np.nan, weights[own].sum(axis=0)).astype(np.float32)
+        return pl.DataFrame(edges)
+
+    def conclude(self, pool: Pool, edges: pl.DataFrame) -> pl.DataFrame:
+        return doubts.concluded(edges, edges["score"].to_numpy())
+
+    def features(self, pool: Pool, left: Array, right: Array) -> pl.DataFrame:
+        weights = self.model.weights(self._compared(pool.records[left], pool.records[right], pool.blocks))
+        return pl.DataFrame({feature.column: own for feature, own in zip(self.compared, weights, strict=True)})
+
+    def reason(self) -> list[pl.Expr]:
+        return doubts.explanation(self.fields)
+
+    def _sieve(self, pool: Pool) -> Callable[[Array, Array], Array]:
+        return sieve(self.compared, self.bits, self.size, pool.records)
+
+    def _compared(self, ours: pl.DataFrame, theirs: pl.DataFrame, blocks: Blocks) -> Compared:
+        found = levels.compare(self.compared, ours, theirs)
+        holders = np.zeros(found.shape, np.uint32)
+        for place, feature in enumerate(self.compared):
+            at = np.flatnonzero(found[place] == levels.EQUAL)
+            holders[place, at] = blocks.holders(keys.value_keys(feature, ours[feature.column].gather(at)))
+        return Compared(found, holders)
+
+    def _families(self, sample: pl.DataFrame) -> list[Family]:
+        families = [feature.family for feature in self.compared]
+        columns = [sample[feature.column].drop_nulls() for feature in self.compared]
+        for place, values in enumerate(columns):
+            # A house number or a branch code identifies nothing on its own.
+            if families[place] == "identifier" and len(values) and values.str.len_chars().to_numpy().mean() < 4:
+                families[place] = "text"
+        return families
+
+
+def _sample(records: pl.DataFrame) -> pl.DataFrame:
+    return records.gather_every(len(records) // _SAMPLE + 1)

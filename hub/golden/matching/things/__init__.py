@@ -1,0 +1,1 @@
+"""Matches everything but people: places, companies, products, papers and meters."""
