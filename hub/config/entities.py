@@ -106,7 +106,7 @@ def in_processing_order(entities: Sequence[Entity]) -> dict[str, Entity]:
     """Each after those that it refers to.
 
     Entities may refer to each other in a circle, as a site does to its manager and a user to sites. The circle is
-    then opened at a reference that can wait: a domain's, or else one that is declared and optional.
+    then opened at a reference that can wait: one that is declared and optional, by preference a domain's.
     """
     waiting, ordered = list(entities), dict[str, Entity]()
 
@@ -124,15 +124,16 @@ def in_processing_order(entities: Sequence[Entity]) -> dict[str, Entity]:
             found += [other for other in waiting if other.name in targets and other not in found]
         return found
 
-    def can_wait(field: Field) -> bool:
-        return not (field.column or field.required or field.to_domain)
+    def can_wait(entity: Entity, field: Field) -> bool:
+        is_looked_up = field.to_domain or field.to_mastered
+        return not (field.column or field.required) and (entity.input.is_certified or not is_looked_up)
 
     while waiting:
         first = next((entity for entity in waiting if not ahead(entity)), None)
         if first is None:
             circle = list(filter(is_in_circle, waiting))
-            first = next((entity for entity in circle if entity.is_certified), None)
-            first = first or next((entity for entity in circle if all(map(can_wait, ahead(entity)))), None)
+            able = [entity for entity in circle if all(can_wait(entity, field) for field in ahead(entity))]
+            first = min(able, key=lambda entity: not entity.input.is_certified, default=None)
         if first is None:
             names = ", ".join(entity.name for entity in circle)
             raise ValueError(f"{names} each need another of them first; make one of their references optional")

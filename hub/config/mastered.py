@@ -13,10 +13,31 @@ SURVIVAL = {"survive", "rank"}
 
 def with_entity_fields(sections: Mapping[str, Any], entities: Mapping[str, Entity]) -> dict[str, Any]:
     """The tables under `[domains]`, as written, with the fields of each mastered entity filled in."""
+
+    def completed(name: str, section: dict[str, Any]) -> dict[str, Any]:
+        return _filled(section, entities[name], sections) if name in entities else _with_targets(section, sections)
+
     return {
-        name: _filled(section, entities[name], sections) if name in entities and isinstance(section, dict) else section
-        for name, section in sections.items()
+        name: completed(name, section) if isinstance(section, dict) else section for name, section in sections.items()
     }
+
+
+def _with_targets(section: dict[str, Any], domains: Mapping[str, Any]) -> dict[str, Any]:
+    """Users may write `entity` or `domain` for any target. From here on, `domain` means that it has golden records."""
+
+    def renamed(field: Any) -> Any:
+        named = [key for key in ("entity", "domain") if isinstance(field, dict) and isinstance(field.get(key), str)]
+        if len(named) != 1:
+            return field
+        others = {key: value for key, value in field.items() if key != named[0]}
+        return others | {"domain" if field[named[0]] in domains else "entity": field[named[0]]}
+
+    fields = section.get("fields")
+    return (
+        section | {"fields": {name: renamed(each) for name, each in fields.items()}}
+        if isinstance(fields, dict)
+        else section
+    )
 
 
 def may_wait(entity: Entity, entities: Mapping[str, Entity]) -> bool:

@@ -1,7 +1,6 @@
 """Checks the references of an entity to itself: none may close a circle, or name a row that was rejected."""
 
-from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 from psycopg.sql import SQL, Composable, Identifier
@@ -11,7 +10,7 @@ from hub.engine import check
 from hub.engine.input_table import InputTable
 from hub.engine.plan import Plan
 from hub.engine.state import Run, statements
-from hub.records.circles import CIRCLE, SHOWN_STEPS, circles, path_in_words
+from hub.records.circles import CIRCLE, SHOWN_STEPS, circles, path_in_words, with_descendants
 from hub.records.references import drawn_table, ids_of
 from hub.schema.entities import Entity
 from hub.schema.fields import Field
@@ -92,15 +91,6 @@ def _reject_orphans(run: Run, table: InputTable, plan: Plan, fields: list[Field]
     named = commas(SQL("({}, {})").format(field.name, ids_of(field, "planned")) for field in fields)
     parts = {"plan": plan.name, "drawn": drawn_table(entity.name), "named": named}
     if lost := [id for (id,) in run.sql("find_lost_parents", table=Identifier(entity.table), **parts)]:
-        lost = list(_with_descendants(lost, run.sql("read_new_parents", **parts)))
+        lost = list(with_descendants(lost, run.sql("read_new_parents", **parts)))
         check.reject(run, table, "reject_orphans", {"lost": lost}, **parts)
         check.drop_rejected(run, table, plan.name)
-
-
-def _with_descendants(ids: list[int], references: Iterable[tuple[int, int]]) -> Iterator[int]:
-    children = defaultdict(list)
-    for child, parent in references:
-        children[parent].append(child)
-    while ids:
-        yield (id := ids.pop())
-        ids += children.pop(id, ())

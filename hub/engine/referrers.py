@@ -11,7 +11,7 @@ from hub.engine.input_table import PROBED_ROWS
 from hub.engine.plan import Plan
 from hub.engine.state import Run, statements
 from hub.records.read import owned
-from hub.records.references import ids_of, target_table, with_ids
+from hub.records.references import golden_referrers, ids_of, target_table, with_ids
 from hub.schema.entities import Entity, referring_to
 from hub.schema.fields import Field
 
@@ -27,9 +27,9 @@ def keep_referred(run: Run, plan: Plan, leaving: Leaving, level: str, code: str,
     blocking = [(referrer, field) for referrer, field in _referring(run, entity) if lists_too or not field.many]
     own = [field for referrer, field in blocking if referrer.name == entity.name]
 
-    def keep(referrer: Entity, target: Composable, among: Composable) -> int:
+    def keep(referrer: Entity, target: Composable, among: Composable, table: Composable | None = None) -> int:
         given = {"entity": entity.name, "level": level, "code": code, "one": referrer.name, "many": referrer.plural}
-        parts = {"plan": plan.name, "table": Identifier(referrer.table), "target": target, "among": among}
+        parts = {"plan": plan.name, "table": table or Identifier(referrer.table), "target": target, "among": among}
         return int(run.sql("keep_referred", given, **parts).rowcount)
 
     for referrer, field in blocking:
@@ -43,6 +43,9 @@ def keep_referred(run: Run, plan: Plan, leaving: Leaving, level: str, code: str,
             kept += keep(referrer, column, among)
         else:
             kept += keep(referrer, SQL("unnest({})").format(ids_of(field, "referrer")), among)
+    for domain, goldens in golden_referrers(run.location, entity, run.configuration.all_entities.values()):
+        table = SQL("(SELECT golden.key, planned.id FROM ({}) AS golden JOIN {} AS planned ON sent_key = target_key)")
+        kept += keep(domain, SQL("referrer.id"), SQL("true"), table.format(goldens, plan.name))
     if own:
         # A subtree can go as a whole. A record that stays keeps all those above it.
         parents = SQL("unnest({})").format(SQL(" || ").join(ids_of(field, "referrer") for field in own))

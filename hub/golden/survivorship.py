@@ -6,7 +6,9 @@ from psycopg.sql import SQL, Composable, Literal
 
 from hub.config.domains import Domain, DomainField
 from hub.golden.scope import Scope, shared_statements
-from hub.schema.fields import MOST_DEGREES
+from hub.records.look_up import present_key
+from hub.records.references import each_item
+from hub.schema.fields import MOST_DEGREES, Field
 
 # A claim can be older than its field's kind.
 _NUMBER = r"CASE WHEN value ~ '^-?[0-9]+(\.[0-9]+)?$' THEN value::numeric END"
@@ -45,8 +47,9 @@ def _preferences(field: DomainField) -> Iterator[tuple[Composable, str]]:
 def choose_values(scope: Scope, batch_id: int) -> None:
     """For the golden records in `certify_goldens`."""
     references = (
-        SQL("jsonb_build_object({0}, hub_current_golden(survivors ->> {0}))").format(Literal(name))
-        for name in scope.domain.references
+        SQL("jsonb_build_object({}, {})").format(field.name, _present_targets(scope, field))
+        for field in scope.entity.declared
+        if field.target
     )
     scope.sql(
         shared_statements,
@@ -55,3 +58,15 @@ def choose_values(scope: Scope, batch_id: int) -> None:
         winners=winners(scope.domain, SQL("dirty.id")),
         resolved=SQL(" || ").join([SQL("survivors"), *references]),
     )
+
+
+def _present_targets(scope: Scope, field: Field) -> Composable:
+    """Since a value was claimed, its target may have been merged, renamed or ended."""
+    target = scope.configuration.all_entities[str(field.target)]
+
+    def present(item: Composable) -> Composable:
+        return (
+            SQL("hub_current_golden({})").format(item) if field.to_domain else present_key(scope.location, target, item)
+        )
+
+    return each_item(field, SQL("(survivors ->> {})").format(field.name), present)

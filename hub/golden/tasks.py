@@ -63,4 +63,5 @@ def bears_on_domains(run: Run, inputs: Collection[str]) -> bool:
     written = [*inputs, *(undone.counts if undone else ())]
     is_undo_of_links = undone is not None and LINK_IDS in undone.created_ids
     domains = {entity.name for entity in run.queue_entities if entity.input.is_certified}
-    return bool(domains) and (run.load.kind == KIND or is_undo_of_links or not domains.isdisjoint(written))
+    targets = {field.target for entity in run.queue_entities if entity.name in domains for field in entity.fields}
+    return bool(domains) and (run.load.kind == KIND or is_undo_of_links or not (domains | targets).isdisjoint(written))

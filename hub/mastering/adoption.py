@@ -16,6 +16,7 @@ from hub.errors import WrongState
 from hub.mastering import cells
 from hub.models import Batch, Location, MasteredKey
 from hub.records.read import owned
+from hub.records.references import each_item
 from hub.schema.entities import Entity
 from hub.schema.fields import ATTRIBUTE, Field
 
@@ -94,9 +95,9 @@ class Adoption:
                 return SQL("{}::text").format(cells.golden_of_key(self.location, target.name, key))
             if target.is_certified:
                 return SQL("substr({}, length('hub:') + 1)").format(key)
-            return SQL("{}::text").format(cells.record_of_key(self.location, target, key))
+            return key
 
-        return cells.each_item(field, cell, id_of)
+        return each_item(field, cell, id_of)
 
     def _last_mastered_batch(self) -> int:
         version = self.configuration.version - 1

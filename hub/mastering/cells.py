@@ -4,7 +4,7 @@ A contribution holds a cell: canonical text, in which a reference is a key and a
 the same with ids for keys. An input table joins the list of a typed field by `ITEM_SEPARATOR`.
 """
 
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 
 from psycopg.sql import SQL, Composable, Identifier, Literal
 
@@ -12,6 +12,7 @@ from hub.config.document import Configuration
 from hub.db.statements import commas
 from hub.models import Location
 from hub.records.read import keys_of, owned
+from hub.records.references import each_item
 from hub.schema.entities import Entity
 from hub.schema.fields import ATTRIBUTE, ITEM_SEPARATOR, Field
 
@@ -27,16 +28,6 @@ def json_object(members: Iterable[tuple[str, Composable]]) -> Composable:
 
 def member(values: Composable, field: Field) -> Composable:
     return SQL("({} ->> {})").format(values, Literal(field.name))
-
-
-def each_item(field: Field, cell: Composable, convert: Callable[[Composable], Composable]) -> Composable:
-    """The cell with each of its items converted. An item that converts to NULL is left out."""
-    if not field.many:
-        return convert(cell)
-    return SQL(
-        'hub_cell(ARRAY(SELECT DISTINCT item FROM (SELECT ({})::text COLLATE "C" AS item'
-        " FROM unnest(hub_items({})) AS listed OFFSET 0) AS items WHERE item IS NOT NULL ORDER BY item))"
-    ).format(convert(SQL("listed")), cell)
 
 
 def key_of_golden(golden_id: Composable) -> Composable:
@@ -67,7 +58,7 @@ def golden_cell(configuration: Configuration, field: Field, values: Composable) 
             return key_of_golden(id)
         if target.is_certified:
             return SQL("('hub:' || {})").format(id)
-        return SQL("(SELECT key FROM {} WHERE id = {}::bigint)").format(Identifier(target.table), id)
+        return id  # A golden record holds a plain record's key.
 
     return each_item(field, member(values, field), key_of)
 

@@ -20,6 +20,7 @@ from hub.engine.state import Objection, Run, hashed_joins
 from hub.engine.upsert import Upsert
 from hub.mastering import cells
 from hub.records.read import owned
+from hub.records.references import each_item
 from hub.schema.entities import Entity
 from hub.schema.fields import ATTRIBUTE, Field
 
@@ -29,9 +30,9 @@ _VALUES = SQL('golden."values"')
 
 
 class Projection:
-    def __init__(self, run: Run, entity: Entity) -> None:
+    def __init__(self, run: Run, entity: Entity, turn: int = 0) -> None:
         self.run, self.entity = run, entity
-        self.label = f"mastering_{list(run.configuration.all_entities).index(entity.name)}"
+        self.label = f"mastering_{list(run.configuration.all_entities).index(entity.name)}_{turn}"
 
     @hashed_joins()
     def write(self) -> Effects:
@@ -80,7 +81,7 @@ class Projection:
         values: Composable = _VALUES
         if field.target == self.entity.name:
             # A merge can make a record its own parent.
-            others = cells.each_item(
+            others = each_item(
                 field, cells.member(values, field), lambda id: SQL("nullif({}, golden.id::text)").format(id)
             )
             values = cells.json_object([(field.name, others)])

@@ -5,6 +5,7 @@ entity is a domain whose golden records are then written to the entity's own tab
 """
 
 from collections.abc import Sequence
+from typing import TYPE_CHECKING
 
 from hub.config.mastered import may_wait
 from hub.engine.effects import Effects
@@ -17,6 +18,9 @@ from hub.mastering.own_keys import prepare_own_rows, warn_of_own_rows
 from hub.mastering.projection import Projection
 from hub.mastering.referring_rows import ReferringRows
 from hub.schema.entities import Entity
+
+if TYPE_CHECKING:
+    from hub.golden.certification.run import Certifier
 
 
 def write_in_order(run: Run, tables: dict[str, InputTable], others: Sequence[Writer], effects: Effects) -> Effects:
@@ -48,9 +52,26 @@ def write_in_order(run: Run, tables: dict[str, InputTable], others: Sequence[Wri
                 warn_of_own_rows(run, tables.get(entity.name))
         for target, referrers in followers(run, entity) if certifier else ():
             effects += follow(run, target, referrers)
+    if certifier:
+        effects = _close_circles(run, certifier, effects)
     for writer in reversed(deleting):
         effects += writer.delete()
     return effects + certifier.finish() if certifier else effects
+
+
+def _close_circles(run: Run, certifier: "Certifier", effects: Effects) -> Effects:
+    """A domain that refers to an entity later in the order gets further turns, until nothing more is due."""
+    domains = [entity for entity in run.queue_entities if entity.input.is_certified]
+    is_due = any(field.is_ahead and field.target != entity.name for entity in domains for field in entity.fields)
+    turn = 0
+    while is_due:
+        is_due, turn = False, turn + 1
+        for entity in domains:
+            if certifier.resume(entity.name, effects):
+                is_due = True
+                if entity.is_mastered:
+                    effects += Projection(run, entity, turn).write()
+    return effects
 
 
 def _upserts(run: Run, entity: Entity, tables: dict[str, InputTable]) -> list[Writer]:

@@ -28,3 +28,13 @@ def path_in_words(ids: Sequence[int], keys: Mapping[int, str]) -> str:
     """A circle from its first record back to that. `keys` needs only those of the first SHOWN_STEPS."""
     names = [f"'{keys.get(id, id)}'" for id in ids[:SHOWN_STEPS]]
     return " -> ".join([*names, *["..."] * (len(ids) > SHOWN_STEPS), names[0]])
+
+
+def with_descendants(ids: Iterable[int], references: Iterable[tuple[int, int]]) -> Iterator[int]:
+    """These records, and all that refer to them directly or through others."""
+    referrers, left = defaultdict(list), list(ids)
+    for referrer, target in references:
+        referrers[target].append(referrer)
+    while left:
+        yield (id := left.pop())
+        left += referrers.pop(id, ())

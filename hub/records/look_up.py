@@ -6,6 +6,7 @@ from hub.config.document import Configuration
 from hub.db.statements import Statements, execute
 from hub.models import Location
 from hub.records.read import owned
+from hub.schema.entities import Entity
 from hub.schema.fields import Field
 
 statements = Statements(__file__)
@@ -43,6 +44,12 @@ def look_up_id(
         )
     sender = SQL("coalesce({}, {})").format(sender, configuration.domains[target.name].implied_publisher)
     return statements.compose("link_named", named=look_up_golden(location, configuration, target.name, sender, key))
+
+
+def present_key(location: Location, entity: Entity, key: Composable) -> Composable:
+    """What a golden record holds for a reference to a plain record. NULL if there is no such record."""
+    names = {"table": Identifier(entity.table), "location": Literal(location.pk), "entity": Literal(entity.name)}
+    return statements.compose("present_key", owned=owned(location, entity, "named"), key=key, **names)
 
 
 def ids_named(location: Location, configuration: Configuration, field: Field, keys: list[str]) -> list[int]:

@@ -5,7 +5,7 @@ and sorted ids. That tells it from text, also after its declaration has changed.
 of links, so it follows the merges and splits of golden records without being rewritten.
 """
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 
 from django.contrib.postgres.fields.array import ArrayField, ArrayOverlap
 from django.db.models import BigIntegerField, F, Func, Q, TextField, Value
@@ -132,6 +132,32 @@ def with_keys(
             )
         )
     return SQL("({})").format(SQL(" || ").join(layers)) if layers[1:] else values
+
+
+def each_item(field: Field, cell: Composable, convert: Callable[[Composable], Composable]) -> Composable:
+    """The cell with each of its items converted. An item that converts to NULL is left out."""
+    if not field.many:
+        return convert(cell)
+    return SQL(
+        'hub_cell(ARRAY(SELECT DISTINCT item FROM (SELECT ({})::text COLLATE "C" AS item'
+        " FROM unnest(hub_items({})) AS listed OFFSET 0) AS items WHERE item IS NOT NULL ORDER BY item))"
+    ).format(convert(SQL("listed")), cell)
+
+
+def golden_referrers(location: Location, target: Entity, entities: Iterable[Entity]) -> list[tuple[Entity, Composable]]:
+    """For each reference of a domain to a plain entity, a SELECT of the referrer's `key` and of `target_key`.
+
+    A mastered entity counts for its lists only. Its single references are guarded in its own table.
+    """
+    found = []
+    for entity in entities:
+        for field in entity.input.declared if entity.input.is_certified else ():
+            if field.target == target.name and not field.to_domain and (entity.is_certified or field.many):
+                cell = SQL('"values" ->> {}').format(field.name)
+                keys = SQL("unnest(hub_items({}))").format(cell) if field.many else cell
+                names = {"location": Literal(location.pk), "domain": Literal(entity.name)}
+                found.append((entity, statements.compose("golden_referrers", keys=keys, **names)))
+    return found
 
 
 def drawn_table(entity: str) -> Identifier:

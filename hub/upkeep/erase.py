@@ -1,20 +1,23 @@
 """Removes a record and its past for good. `portal.erasing` adds the audit entry and finds the stored files."""
 
 from dataclasses import dataclass
+from typing import NoReturn
 
 from django.conf import settings
 from django.db import transaction
 from django.db.models import Max, Q
 from django.db.models.functions import Collate, Lower
 from django.utils.module_loading import import_string
+from psycopg.sql import SQL
 
 from hub.config.document import Configuration, get_configuration
+from hub.db.statements import execute
 from hub.errors import NotFound, WrongState
 from hub.golden.erase import erase_golden, still_linked
 from hub.mastering.erase import a_link_of, erase_waiting, forget_keys
 from hub.models import Batch, Change, Location, Queue
 from hub.records.erasure import Erasure
-from hub.records.references import refers_to
+from hub.records.references import golden_referrers, refers_to
 from hub.records.search import as_stored
 from hub.schema.entities import Entity, referring_to
 from hub.upkeep.erase_reports import erase_from_reports, texts_in
@@ -109,10 +112,18 @@ def _erase_named(
 
 
 def _refuse_if_referred(location: Location, configuration: Configuration, entity: Entity, ids: list[int]) -> None:
-    for referrer, field in referring_to(entity, configuration.all_entities.values()):
+    def refuse(referrer: Entity, key: str) -> NoReturn:
+        message = f"The {referrer.name} '{key}' refers to this {entity.name}. Change or delete it first."
+        raise WrongState("still_referred_to", message)
+
+    entities = configuration.all_entities.values()
+    for referrer, field in referring_to(entity, entities):
         others = referrer.records(location).exclude(pk__in=ids if referrer is entity else [])
         if example := not field.to_domain and others.filter(refers_to(field, ids)).first():
-            raise WrongState(
-                "still_referred_to",
-                f"The {referrer.name} '{example.key}' refers to this {entity.name}. Change or delete it first.",
-            )
+            refuse(referrer, example.key)
+    for referrer, goldens in golden_referrers(location, entity, entities):
+        keys = list(entity.records(location).filter(pk__in=ids).values_list("key", flat=True))
+        for (key,) in execute(
+            SQL("SELECT key FROM ({}) AS golden WHERE target_key = ANY ({}) LIMIT 1").format(goldens, keys)
+        ):
+            refuse(referrer, key)

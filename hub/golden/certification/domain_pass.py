@@ -4,7 +4,7 @@ import json
 from collections import Counter
 from collections.abc import Mapping
 from contextlib import nullcontext
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -19,8 +19,8 @@ from hub.engine.state import Run
 from hub.errors import WrongState
 from hub.golden.certification.hierarchy import Hierarchy, NewCircles
 from hub.golden.certification.quality import SentValues, rewritten_fields
+from hub.golden.certification.references import LEVELS_ONE_BY_ONE, References
 from hub.golden.channels import requests
-from hub.golden.look_up import look_up
 from hub.golden.scope import Scope, shared_statements
 from hub.golden.stewardship.quarantine import DOUBTS, SECOND_LINK
 from hub.golden.survivorship import choose_values
@@ -72,6 +72,8 @@ class Certification:
         self.needs_required_fields = False
         """Whether the batch is refused if it leaves a golden record without a required value."""
         self.hierarchy = Hierarchy(run, scope, self.sql)
+        self.references = References(run, scope, self.sql)
+        self.has_run = False
         self.dropped = 0
         """How many malformed values were left out."""
         self.split_off: list[int] = []
@@ -100,13 +102,31 @@ class Certification:
             self.effects.counts[self.scope.name].deleted += deleted
         if self.input and self.input.returning:
             self.sql("revive_returned", touched=touched)
+        self.references.follow_targets(self.upserted)
         if self.input or is_written or self._has_work():
+            self.has_run = True
             self._pass(touched, is_first=True)
             self._further_passes()
             deleters = [code for code, publisher in self.scope.domain.publishers.items() if publisher.deletes]
             if has_deletes and deleters:
                 self.sql("end_for_all", {"deleters": deleters})
                 self._further_passes()
+
+    def resume(self) -> bool:
+        """Take up what entities later in the batch's order have made due. False if there is nothing."""
+        if self.references.coming is not None:
+            self.references.coming = None
+            self.references.follow_targets(self.upserted)
+            self.sql("take_later")
+        if not self._has_work():
+            return False
+        self.has_run = True
+        self._further_passes()
+        return True
+
+    def conclude(self) -> None:
+        """After the last pass: ask publishers to correct what is in quarantine, and report it."""
+        if self.has_run:
             if self.needs_required_fields:
                 self._require_fields()
             changed = SQL("SELECT record_id AS id FROM hub_superseded WHERE {} AND kind = 'link'")
@@ -115,12 +135,20 @@ class Certification:
             self._report_quarantine()
 
     def _further_passes(self) -> None:
-        while True:
-            while self._has_work():
-                self._pass(NOTHING_TOUCHED, is_first=False)
-            if not (waiting := self.hierarchy.worth_retrying()):
-                return
+        self._work_off()
+        if self.references.mark_waiting():
+            self._work_off()
+        while waiting := self.hierarchy.worth_retrying():
             self.mark_due(waiting)
+            self._work_off()
+
+    def _work_off(self) -> None:
+        passes = 0
+        while self._has_work():
+            if (passes := passes + 1) % LEVELS_ONE_BY_ONE == 0:
+                self.references.mark_waiting()
+            self._pass(NOTHING_TOUCHED, is_first=False)
+            self.references.links_waiting = False
 
     def _pass(self, touched: Composable, is_first: bool) -> None:
         notes = self.run.journal.notes
@@ -186,11 +214,7 @@ class Certification:
             self.run.flush()
 
     def _resolve_references(self) -> None:
-        if references := self.scope.domain.references:
-            self.sql("note_references", {"references": json.dumps(references)})
-        for field, target in references.items():
-            named = look_up(replace(self.scope, name=target), SQL("sent.publisher"), SQL("sent.key"))
-            self.sql("resolve_references", {"field": field, "target": target}, named=named)
+        self.references.resolve()
 
     def _awaits_created(self) -> bool:
         return bool(self.scope.rows(Request).filter(link=None, told__isnull=False).exists())

@@ -45,7 +45,16 @@ class Certifier:
                 apply_edits(self.certifications[name], table)
             self.certifications[name].certify()
 
+    def resume(self, name: str, upserted: Effects) -> bool:
+        """Certify again after all are written, for entities that refer to each other. False if nothing was due."""
+        with self.scopes[0].locked():
+            self.certifications[name].upserted = upserted
+            return self.certifications[name].resume()
+
     def finish(self) -> Effects:
+        with self.scopes[0].locked():
+            for certification in self.certifications.values():
+                certification.conclude()
         last = FirstIds(*statements.run("first_ids").fetchone())
         execute("SELECT set_config('assay.certifying', '', true)")
         effects = sum((each.effects for each in self.certifications.values()), Effects())
@@ -71,6 +80,7 @@ class Certifier:
         self.first = FirstIds(*statements.run("first_ids").fetchone())
         for scope in self.scopes:
             self.certifications[scope.name] = self._start(scope, upserted)
+            self.certifications[scope.name].references.coming = self.tables
         if run.batch.undoes_id:
             _take_back(run, run.batch.undoes_id)
         elif run.load.kind == KIND:

@@ -66,6 +66,7 @@ def rendered(scope: Scope, requests: Composable) -> Composable:
         requests=requests,
         channels=Literal(json.dumps(options)),
         fields=Literal(list(scope.domain.fields)),
+        lists=Literal([name for name, field in scope.domain.fields.items() if field.many]),
     )
 
 

@@ -100,5 +100,5 @@ def regrouped(
         batch=Literal(batch.pk),
         first=Literal(link_ids[0]),
         first_golden=SQL("{}::bigint").format(Literal(first_golden)),
-        references=Literal([field.name for field in entity.declared if field.target]),
+        references=Literal([field.name for field in entity.input.declared if field.to_domain]),
     )

@@ -10,7 +10,7 @@ UNION ALL
 -- An override names no key, and overrides are few.
 SELECT domain, NULL, id FROM hub_goldenrecord
 WHERE location_id = %(location)s AND overrides IS NOT NULL
-    AND EXISTS (SELECT FROM jsonb_each_text(overrides) WHERE value IN (
+    AND EXISTS (SELECT FROM jsonb_each_text(overrides), unnest(string_to_array(value, ';')) AS item WHERE item IN (
         SELECT unnest(target.id || ARRAY(SELECT id FROM hub_goldenrecord WHERE merged_into = target.id))::text
         FROM ({goldens}) AS target
     ))

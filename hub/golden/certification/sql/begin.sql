@@ -4,6 +4,9 @@ SELECT set_config('assay.certifying', %(batch)s::text, true);
 -- Links to certify again although their contribution has not changed.
 CREATE TEMP TABLE certify_due (domain text COLLATE "C", link_id bigint) ON COMMIT DROP;
 
+-- Those that become due once the batch has written every entity.
+CREATE TEMP TABLE certify_later (LIKE certify_due) ON COMMIT DROP;
+
 -- Golden records whose values and requests are to be derived. A regrouped one gained or lost a link; a shrunk one lost.
 CREATE TEMP TABLE certify_dirty (
     domain text COLLATE "C", golden_id bigint, regrouped boolean DEFAULT false, shrunk boolean DEFAULT false

@@ -7,5 +7,6 @@ FROM hub_goldenrecord AS golden, LATERAL (
     OFFSET 0
 ) AS claim
 WHERE golden.id = ANY(%(ids)s::bigint[]) AND (golden.overrides ? %(field)s) IS NOT TRUE
-    AND hub_current_golden(claim.value) = golden.values ->> %(field)s
+    AND ARRAY(SELECT hub_current_golden(unnest(string_to_array(claim.value, ';'))))
+        @> string_to_array(golden.values ->> %(field)s, ';')
 ORDER BY claim.batch, claim.publisher, claim.key

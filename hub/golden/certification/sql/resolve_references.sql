@@ -1,24 +1,22 @@
--- Replace a reference's key by its golden id, or quarantine the contribution.
+-- Replace a reference's keys by what they name, or quarantine the contribution.
 CREATE TEMP TABLE certify_named ON COMMIT DROP AS
-SELECT sent.publisher, sent.key, target, named.link_id IS NOT NULL AND named.golden_id IS NULL AS is_quarantined,
-       -- A key of the target. When its link moves, the reference is looked up again.
-       coalesce(
-           (SELECT key FROM hub_link WHERE id = named.link_id),
-           (SELECT key FROM hub_link WHERE golden_id = target::bigint ORDER BY state <> 'live', id + 0 LIMIT 1),
-           substring(sent.key FROM '^[^:]+:(.+)$') COLLATE "C"
-       ) AS watched
+SELECT sent.publisher, sent.cell, outcome.*
 FROM (
-    SELECT DISTINCT publisher, ("values" ->> %(field)s) COLLATE "C" AS key FROM certify_cleaned
+    SELECT DISTINCT publisher, ("values" ->> %(field)s) COLLATE "C" AS cell FROM certify_cleaned
     WHERE "values" ->> %(field)s IS NOT NULL
-) AS sent
-LEFT JOIN LATERAL ({named}) AS named ON true
-CROSS JOIN hub_current_golden(named.golden_id::text) AS target;
+) AS sent, LATERAL (
+    SELECT CASE WHEN count(target) = count(*) THEN {cell} END AS target,
+           min(item.key) FILTER (WHERE target IS NULL) AS unknown,
+           bool_and(is_quarantined) FILTER (WHERE target IS NULL) AS is_quarantined,
+           array_agg(watched) FILTER (WHERE watched <> item.key) AS watched
+    FROM (SELECT {keys} AS key) AS item, LATERAL ({named}) AS named
+) AS outcome;
 
 INSERT INTO hub_reference (location_id, domain, link_id, target, key)
-SELECT %(location)s, %(domain)s, link_id, %(target)s, named.watched
+SELECT %(location)s, %(domain)s, link_id, %(target)s, unnest(named.watched)
 FROM certify_cleaned AS cleaned
-JOIN certify_named AS named ON named.publisher = cleaned.publisher AND named.key = cleaned.values ->> %(field)s
-WHERE named.watched <> named.key
+JOIN certify_named AS named ON named.publisher = cleaned.publisher AND named.cell = cleaned.values ->> %(field)s
+WHERE named.watched IS NOT NULL
 ON CONFLICT DO NOTHING;
 
 UPDATE certify_cleaned AS cleaned
@@ -26,10 +24,11 @@ SET "values" = cleaned.values || jsonb_build_object(%(field)s::text, named.targe
     cause = CASE WHEN named.target IS NULL THEN 'unknown_reference' ELSE cleaned.cause END,
     message = CASE WHEN named.target IS NOT NULL THEN cleaned.message ELSE concat_ws(' ', cleaned.message, format(
         CASE WHEN is_quarantined THEN 'Its %%s, ''%%s'', is itself in quarantine. It follows once that %%s is settled.'
-            ELSE 'Its %%s, ''%%s'', is no %%s of %%s. Send that %%3$s, or correct the key.' END,
-        %(field)s::text, named.key, %(target)s::text, cleaned.publisher
+             WHEN %(to_domain)s THEN 'Its %%s, ''%%s'', is no %%s of %%s. Send that %%3$s, or correct the key.'
+             ELSE 'Its %%s, ''%%s'', is the key of no %%s. Add that %%3$s, or correct the key.' END,
+        %(field)s::text, named.unknown, %(target)s::text, cleaned.publisher
     )) END
 FROM certify_named AS named
-WHERE named.publisher = cleaned.publisher AND named.key = cleaned.values ->> %(field)s;
+WHERE named.publisher = cleaned.publisher AND named.cell = cleaned.values ->> %(field)s;
 
 DROP TABLE certify_named

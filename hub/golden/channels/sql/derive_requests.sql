@@ -45,15 +45,16 @@ WITH goldens AS MATERIALIZED (
     ) AS need
     CROSS JOIN LATERAL (
         -- The references for which the publisher has no key. It will get none for a record that it deleted.
-        SELECT array_agg(reference.key) AS fields, bool_or(NOT EXISTS (
+        SELECT array_agg(DISTINCT reference.key) AS fields, bool_or(NOT EXISTS (
             SELECT FROM hub_link
-            WHERE golden_id = (golden.values ->> reference.key)::bigint
+            WHERE golden_id = target::bigint
                 AND (state = 'deleted' AND publisher = channel.publisher) IS TRUE
             OFFSET 0
         )) AS may_get_key
-        FROM jsonb_each(channel.keys) AS reference
+        FROM jsonb_each(channel.keys) AS reference,
+        LATERAL (SELECT unnest(string_to_array(golden.values ->> reference.key, ';')) AS target) AS targets
         WHERE golden.values ? reference.key AND (need.operation = 'create' OR reference.key = ANY(need.changed))
-            AND NOT EXISTS (SELECT FROM hub_key_of(golden.values ->> reference.key, reference.value))
+            AND NOT EXISTS (SELECT FROM hub_key_of(target, reference.value))
     ) AS keyless
     WHERE channel.operations ? need.operation
 ), unread AS (

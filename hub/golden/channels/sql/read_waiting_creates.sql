@@ -8,7 +8,8 @@ WITH RECURSIVE reached AS (
     FROM reached,
     LATERAL (SELECT "values" FROM hub_goldenrecord WHERE id = reached.golden_id OFFSET 0) AS golden,
     unnest(%(parents)s::text[]) AS field,
-    LATERAL (SELECT * FROM hub_request WHERE golden_id = (golden.values ->> field)::bigint OFFSET 0) AS request
+    unnest(string_to_array(golden.values ->> field, ';')) AS parent,
+    LATERAL (SELECT * FROM hub_request WHERE golden_id = parent::bigint OFFSET 0) AS request
     WHERE request.state = 'waiting' AND request.operation = 'create' AND request.publisher = reached.publisher
 )
 SELECT referrer, id FROM reached WHERE referrer IS NOT NULL

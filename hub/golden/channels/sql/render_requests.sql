@@ -11,7 +11,15 @@ CROSS JOIN LATERAL (
     SELECT jsonb_object_agg(field, value) AS told, jsonb_object_agg(field, coalesce(known.key, value)) AS fields
     FROM unnest({fields}::text[]) AS field
     CROSS JOIN LATERAL (SELECT golden.values ->> field AS value, options -> 'keys' -> field AS key_holders) AS entry
-    LEFT JOIN hub_key_of(CASE WHEN key_holders IS NOT NULL THEN value END, key_holders) AS known ON true
+    CROSS JOIN LATERAL (
+        -- A list is told only when the publisher has a key for each of its records.
+        SELECT CASE WHEN key_holders IS NOT NULL THEN (
+            SELECT CASE WHEN count(own.key) < count(*) THEN NULL
+                WHEN field = ANY({lists}::text[]) THEN hub_cell(array_agg(own.key ORDER BY own.key)) ELSE min(own.key) END
+            FROM unnest(string_to_array(value, ';')) AS target LEFT JOIN hub_key_of(target, key_holders) AS own ON true
+        ) END AS key
+        OFFSET 0
+    ) AS known
     WHERE (request.operation = 'create' OR field = ANY(request.changed)
             OR (request.operation = 'update' AND options ->> 'fields' = 'all'))
         AND (key_holders IS NULL OR value IS NULL OR known.key IS NOT NULL)
