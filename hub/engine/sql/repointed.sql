@@ -1,9 +1,10 @@
 -- The references that name a moved id, with the ids that they are to have.
-SELECT referrer.id, array_agg(DISTINCT kept ORDER BY kept) FILTER (WHERE kept IS NOT NULL) AS ids
-FROM {table} AS referrer
-CROSS JOIN unnest({ids}) AS listed (id)
+-- OFFSET 0 lists all the ids first. Otherwise the planner may scan the moves again for each referrer.
+SELECT listed.referrer_id AS id, array_agg(DISTINCT kept ORDER BY kept) FILTER (WHERE kept IS NOT NULL) AS ids
+FROM (
+    SELECT referrer.id AS referrer_id, unnest({ids}) AS id FROM {table} AS referrer WHERE {among} OFFSET 0
+) AS listed
 LEFT JOIN ({moves}) AS move ON move.old = listed.id
 CROSS JOIN LATERAL (SELECT CASE WHEN move.old IS NULL THEN listed.id ELSE move.new END AS kept) AS outcome
-WHERE {among} AND {ids} IS NOT NULL
-GROUP BY referrer.id
+GROUP BY listed.referrer_id
 HAVING count(move.old) > 0
