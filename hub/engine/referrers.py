@@ -72,14 +72,6 @@ def release(run: Run, plan: Plan, leaving: Leaving) -> Effects:
     return effects
 
 
-def repoint(run: Run, target: Entity, moves: Composable) -> Effects:
-    """Change every reference to some records. `moves` selects the ids `old` and `new`, which is NULL to remove one."""
-    effects = Effects()
-    for referrer, field in _referring(run, target):
-        effects += _repoint(run, referrer, field, moves, owned(run.location, referrer, "referrer"))[1]
-    return effects
-
-
 def drop_dangling(run: Run, entity: Entity, field: Field, code: str, among: Composable | None = None) -> Effects:
     """Remove the ids of records that were expected to exist and do not, with a warning for each referrer.
 
@@ -117,18 +109,22 @@ def _staying(run: Run, plan: Plan, leaving: Leaving, referrer: Entity, field: Fi
 
 def _repoint(run: Run, referrer: Entity, field: Field, moves: Composable, among: Composable) -> tuple[int, Effects]:
     """Gives the number of records that changed."""
-    table, ids = Identifier(referrer.table), SQL("repointed.ids")
+    table = Identifier(referrer.table)
     changed = statements.compose("repointed", table=table, ids=ids_of(field, "referrer"), moves=moves, among=among)
     count = execute(SQL("CREATE TEMP TABLE {} ON COMMIT DROP AS {}").format(REPOINTED, changed)).rowcount
-    effects = Effects()
-    if count and field.column:
-        value = ids if field.many else SQL("repointed.ids[1]")
-        rows = SQL("SELECT id, {} AS {} FROM {} AS repointed").format(value, Identifier(field.column), REPOINTED)
-        _, effects = apply.update_fields(run, referrer, rows, [field])
-    elif count:
-        attributes = with_ids(field, SQL("(SELECT attributes FROM {} WHERE id = repointed.id)").format(table), ids)
-        columns = commas([SQL("id, NULL AS publisher, NULL::bigint AS fingerprint"), attributes])
-        rows = SQL("SELECT {} AS attributes FROM {} AS repointed").format(columns, REPOINTED)
-        effects = apply.update_attributes(run, referrer, rows)
+    effects = set_ids(run, referrer, field, REPOINTED) if count else Effects()
     execute(SQL("DROP TABLE {}").format(REPOINTED))
     return count, effects
+
+
+def set_ids(run: Run, referrer: Entity, field: Field, changes: Identifier) -> Effects:
+    """Write a reference. `changes` is a table of each record's `id`, with the `ids` that it is to refer to."""
+    ids = SQL("changed.ids")
+    if field.column:
+        value = ids if field.many else SQL("changed.ids[1]")
+        rows = SQL("SELECT id, {} AS {} FROM {} AS changed").format(value, Identifier(field.column), changes)
+        return apply.update_fields(run, referrer, rows, [field])[1]
+    stored = SQL("(SELECT attributes FROM {} WHERE id = changed.id)").format(Identifier(referrer.table))
+    columns = commas([SQL("id, NULL AS publisher, NULL::bigint AS fingerprint"), with_ids(field, stored, ids)])
+    rows = SQL("SELECT {} AS attributes FROM {} AS changed").format(columns, changes)
+    return apply.update_attributes(run, referrer, rows)

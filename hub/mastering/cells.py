@@ -11,8 +11,8 @@ from psycopg.sql import SQL, Composable, Identifier, Literal
 from hub.config.document import Configuration
 from hub.db.statements import commas
 from hub.models import Location
-from hub.records.read import keys_of, owned
-from hub.records.references import each_item
+from hub.records.read import owned
+from hub.records.references import each_item, keys_of, with_keys
 from hub.schema.entities import Entity
 from hub.schema.fields import ATTRIBUTE, ITEM_SEPARATOR, Field
 
@@ -69,16 +69,10 @@ def record_cells(entity: Entity, alias: str, as_of: int | None = None) -> Compos
     members = [(field.name, _typed_cell(field, alias, as_of)) for field in entity.columns[1:]]
     # A typed field and an attribute may have one name.
     members += [(ATTRIBUTE + field.name, member(attributes, field)) for field in entity.columns[1:]]
-    for field in entity.declared:
-        if field.target:
-            members.append((field.name, _declared_keys(field, alias, as_of)))
-        elif field.kind == "datetime":
-            members.append((field.name, _in_utc(member(attributes, field))))
-    return SQL("jsonb_strip_nulls({} || {})").format(attributes, json_object(members))
-
-
-def _declared_keys(field: Field, alias: str, as_of: int | None) -> Composable:
-    raise NotImplementedError
+    times = (field for field in entity.declared if field.kind == "datetime")
+    members += [(field.name, _in_utc(member(attributes, field))) for field in times]
+    declared = with_keys(attributes, entity.declared_references, as_of)
+    return SQL("jsonb_strip_nulls({} || {})").format(declared, json_object(members))
 
 
 def _typed_cell(field: Field, alias: str, as_of: int | None) -> Composable:

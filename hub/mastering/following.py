@@ -8,11 +8,12 @@ from collections.abc import Iterator
 from psycopg.sql import SQL, Composable, Identifier
 
 from hub.db.statements import Statements, execute
-from hub.engine import apply
 from hub.engine.effects import Effects
+from hub.engine.referrers import set_ids
 from hub.engine.state import Run, hashed_joins
 from hub.mastering.cells import golden_of_key, record_of_key
 from hub.records.read import owned
+from hub.records.references import ids_of
 from hub.schema.entities import Entity, referring_to
 from hub.schema.fields import Field
 
@@ -41,7 +42,7 @@ def follow(run: Run, target: Entity, referrers: list[tuple[Entity, Field]]) -> E
                 "plan_moves",
                 values | {"entity": entity.name, "field": field.name},
                 table=Identifier(entity.table),
-                ids=_ids(field),
+                ids=ids_of(field, "referrer"),
                 refers=_refers(run, entity, field),
                 record=record,
                 golden=golden_of_key(run.location, target.name, key),
@@ -52,26 +53,20 @@ def follow(run: Run, target: Entity, referrers: list[tuple[Entity, Field]]) -> E
     return effects
 
 
-def _ids(field: Field) -> Composable:
-    column = Identifier("referrer", str(field.column))
-    return column if field.many else SQL("ARRAY[{}]").format(column)
-
-
 def _refers(run: Run, entity: Entity, field: Field) -> Composable:
     if field.column and not field.many:
         return SQL("{} = ANY (ARRAY(SELECT record_id FROM mastering_left))").format(
             Identifier("referrer", field.column)
         )
     return SQL("{} AND (SELECT bool_or(id IN (SELECT record_id FROM mastering_left)) FROM unnest({}) AS id)").format(
-        owned(run.location, entity, "referrer"), _ids(field)
+        owned(run.location, entity, "referrer"), ids_of(field, "referrer")
     )
 
 
 def _move(run: Run, entity: Entity, field: Field) -> Effects:
-    rows = SQL("SELECT id, {} AS {} FROM mastering_moves").format(
-        SQL("ids" if field.many else "ids[1]"), Identifier(str(field.column))
-    )
-    count, effects = apply.update_fields(run, entity, rows, [field])
+    effects = set_ids(run, entity, field, Identifier("mastering_moves"))
+    changes = effects.field_changes.get(entity.name, {})
+    count = sum(change.changed for change in changes.values())
     if count:
         noun = entity.name if count == 1 else entity.plural
         message = f"{count:,} {noun} moved with the {field.target} that was merged or split."
