@@ -61,32 +61,38 @@ class Work:
             key = f"{publisher}-{self.dice.randrange(3)}"
             self.named[key] = (publisher, site)
             return self.estate.meters.put(publisher, key, site=site)
+        return None
 
     def delete_site(self):
         if links := sorted(self.links()):
             publisher, key = self.dice.choice(links)
             self.named = {meter: named for meter, named in self.named.items() if named != (publisher, key)}
             return self.estate.sites.delete(publisher, key)
+        return None
 
     def delete_meter(self):
         if meters := sorted(self.estate.site_of()):
             key = self.dice.choice(meters)
             self.named.pop(key, None)
             return self.estate.meters.delete(key.partition("-")[0], key)
+        return None
 
     def merge(self):
         if len(keys := list(self.estate.links())) > 1:
             return self.estate.sites.decide("merge", self.dice.sample(keys, 2))
+        return None
 
     def split(self):
         if shared := [(key, links) for key, links in self.estate.links().items() if len(links) > 1]:
             key, links = self.dice.choice(shared)
             return self.estate.sites.decide("split", key, [tuple(self.dice.choice(links).split(":", 1))])
+        return None
 
     def settle(self):
         if cases := list(self.estate.sites.cases().values()):
             case = self.dice.choice(cases)
             return self.estate.sites.put(case["publisher"], case["key"], name=f"Site {next(self.numbers)}")
+        return None
 
 
 @pytest.fixture(params=["plain meters", "mastered meters"])
