@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import polars as pl
 
+from hub.config.document import Configuration
 from hub.config.domains import HUB
 from hub.engine.local_times import MESSAGE, UNCLEAR
 from hub.engine.state import Run
@@ -35,19 +36,19 @@ def with_namesakes_apart(entity: Entity, values: pl.DataFrame) -> pl.DataFrame:
     return values.rename({name: ATTRIBUTE + name for name in namesakes}, strict=False)
 
 
-def conformed(run: Run, entity: Entity, field: Field, cleaned: Cleaned) -> Cleaned:
+def conformed(configuration: Configuration, entity: Entity, field: Field, cleaned: Cleaned) -> Cleaned:
     if field is PUBLISHER:
-        return _of_known_publishers(run, entity, cleaned)
+        return _of_known_publishers(configuration, entity, cleaned)
     if field.kind == "datetime" and not (field.many or entity.is_mastered):
         # A domain has no site, so its local times are the location's. A mastered record's are read as it is written.
-        return in_utc(cleaned, run.configuration.location.time_zone)
+        return in_utc(cleaned, configuration.location.time_zone)
     return cleaned
 
 
-def _of_known_publishers(run: Run, entity: Entity, cleaned: Cleaned) -> Cleaned:
+def _of_known_publishers(configuration: Configuration, entity: Entity, cleaned: Cleaned) -> Cleaned:
     for code in cleaned.values.unique().drop_nulls():
         try:
-            run.configuration.domains[entity.name].publisher(code)
+            configuration.domains[entity.name].publisher(code)
         except Refused as refusal:
             cleaned = _with_faults(cleaned, cleaned.values == code, refusal.code, pl.lit(refusal.message))
     return cleaned

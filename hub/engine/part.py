@@ -178,7 +178,7 @@ class Part:
         cleaned = clean(described, sent, self._conventions_of(name, may_wait), typed)
         self.evidence[name] |= cleaned.evidence
         if self.entity.is_certified:
-            return domain_values.conformed(self.run, self.entity, described, cleaned)
+            return domain_values.conformed(self.run.configuration, self.entity, described, cleaned)
         return cleaned
 
     def _with_missing_keys(self, values: pl.DataFrame, faults: pl.DataFrame) -> pl.DataFrame:

@@ -51,7 +51,7 @@ def _withhold_invalid(work: Certification, case: Link) -> None:
     """A link says which thing a contribution describes. It does not make its invalid values valid."""
     sent = as_sent([case])[case.pk]
     cells = {name: pl.Series([sent.get(name)], dtype=pl.String) for name in work.scope.domain.fields}
-    chunk = SentValues(work.run, work.scope, cells)
+    chunk = SentValues(work.scope, cells)
     chunk.take_steps(pl.DataFrame({"publisher": [case.publisher], "key": [case.key]}))
     if not (invalid := chunk.invalid_fields(0)):
         return
@@ -159,7 +159,7 @@ def override(work: Certification, golden_id: int, values: dict[str, str]) -> Non
         pl.DataFrame([{name: each.get(name) for name in fields}], dict.fromkeys(fields, pl.String))
         for each in (golden.values, values)
     )
-    cleaned, faults = checked(work.run, work.scope, pl.Series([golden.pk]), stored, edits)
+    cleaned, faults = checked(work.scope, pl.Series([golden.pk]), stored, edits)
     if faults.height:
         raise Refused(faults["code"][0], faults["message"][0])
     overrides = {name: cleaned[name].item() or None for name in values}

@@ -209,7 +209,7 @@ class Certification:
             with database().cursor().copy(query.as_string(database())) as copy:
                 work = pl.read_csv(b"".join([",".join(schema).encode(), b"\n", *copy]), schema=schema)
             sent = dict(zip(names, work.drop(*WORK), strict=True))
-            cleaned = SentValues(self.run, self.scope, sent).certified(work.select("publisher", "key"))
+            cleaned = SentValues(self.scope, sent).certified(work.select("publisher", "key"))
             self.run.copier.copy(Identifier("certify_cleaned"), work.select(*WORK).hstack(cleaned))
             self.run.flush()
 

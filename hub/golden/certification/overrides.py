@@ -6,7 +6,6 @@ from psycopg.sql import SQL, Literal
 from hub.config import steps
 from hub.config.domains import HUB
 from hub.db.statements import Statements
-from hub.engine.state import Run
 from hub.golden.certification.quality import SentValues
 from hub.golden.look_up import look_up
 from hub.golden.scope import Scope
@@ -17,7 +16,7 @@ FAULTS = {"row": pl.Int64, "field": pl.String, "code": pl.String, "message": pl.
 
 
 def checked(
-    run: Run, scope: Scope, golden_ids: pl.Series, stored: pl.DataFrame, edits: pl.DataFrame
+    scope: Scope, golden_ids: pl.Series, stored: pl.DataFrame, edits: pl.DataFrame
 ) -> tuple[pl.DataFrame, pl.DataFrame]:
     """The cleaned edits and their faults. In `edits`, null leaves a field alone and '' empties it.
 
@@ -26,7 +25,7 @@ def checked(
     identities = pl.select(publisher=pl.lit(HUB), key=golden_ids.cast(pl.String))
 
     def cleaned(columns: dict[str, pl.Series]) -> SentValues:
-        chunk = SentValues(run, scope, columns)
+        chunk = SentValues(scope, columns)
         # A steward's spelling is kept, as it may be the exception to a `case` step.
         chunk.take_steps(identities, without=(steps.Case, steps.Default))
         return chunk

@@ -4,7 +4,6 @@ import operator
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from datetime import date
-from typing import TYPE_CHECKING
 
 import polars as pl
 from django.conf import settings
@@ -21,9 +20,6 @@ from hub.schema.values import Cleaned, Conventions
 from hub.schema.values.cleaning import clean
 from hub.schema.values.kinds import NUMBERS
 
-if TYPE_CHECKING:
-    from hub.engine.state import Run
-
 INVALID = "_invalid"
 """The column in which a Python step says why a row belongs in quarantine."""
 
@@ -31,8 +27,7 @@ INVALID = "_invalid"
 class SentValues:
     """Each field's sound values, null where there is none, and beside them the text of the malformed ones."""
 
-    def __init__(self, run: "Run", scope: Scope, sent: Mapping[str, pl.Series]) -> None:
-        self.run = run
+    def __init__(self, scope: Scope, sent: Mapping[str, pl.Series]) -> None:
         self.scope = scope
         self.fields = {field.name: field for field in scope.entity.declared}
         self.nothing = pl.repeat(None, len(next(iter(sent.values()))), dtype=pl.String, eager=True)
@@ -151,7 +146,7 @@ class SentValues:
     def _clean(self, field: Field, cells: pl.Series) -> Cleaned:
         location = self.scope.configuration.location
         cleaned = clean(field, cells, Conventions(location.date_order, location.decimal_mark, location.country))
-        return conformed(self.run, self.scope.entity, field, cleaned)
+        return conformed(self.scope.configuration, self.scope.entity, field, cleaned)
 
     def _write(self, name: str, cells: pl.Series) -> None:
         cleaned = self._clean(self.fields[name], cells)
