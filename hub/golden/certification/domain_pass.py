@@ -246,10 +246,14 @@ class Certification:
         textual = [name for name, field in self.scope.domain.fields.items() if field.kind not in EXACT_KINDS]
         required = [name for name, field in self.scope.domain.fields.items() if field.required]
         decided = {"accepted": self.accepted, "withheld": json.dumps(self.withheld)}
+        opened = self.run.load.created_at
+        may_echo = is_first and self.scope.rows(Request).filter(told__isnull=False).exists()
+        if may_echo and self.input:
+            self.sql("forget_unechoed", {"before": opened - requests.ECHO_WINDOW}, input=self.input.name)
         self.sql("compare_values", decided | {"textual": textual, "required": required})
         self.sql("revise_links")
-        if is_first and self.input and self.scope.rows(Request).filter(told__isnull=False).exists():
-            self.sql("settle_told", {"opened": self.run.load.created_at}, input=self.input.name)
+        if may_echo and self.input:
+            self.sql("settle_told", {"opened": opened}, input=self.input.name)
 
     def _match(self) -> None:
         domain = self.scope.domain

@@ -4,7 +4,6 @@ import json
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from datetime import timedelta
 from typing import Any
 
 from django.db.models import QuerySet
@@ -15,7 +14,15 @@ from hub.config.document import get_configuration
 from hub.db.refusals import refusing
 from hub.db.statements import Statements, execute
 from hub.errors import NotFound, Refused, WrongState, unknown
-from hub.golden.channels.requests import derive_requests, listed, open_channels, release, rendered, stuck_in_circles
+from hub.golden.channels.requests import (
+    ECHO_WINDOW,
+    derive_requests,
+    listed,
+    open_channels,
+    release,
+    rendered,
+    stuck_in_circles,
+)
 from hub.golden.reading.find import these_fields
 from hub.golden.scope import Scope, shared_statements
 from hub.golden.tasks import submit_upkeep
@@ -30,9 +37,6 @@ from hub.schema.values.cleaning import clean
 statements = Statements(__file__)
 
 State = Request.State
-
-ECHO_WINDOW = timedelta(days=7)
-"""How long after its ack a value that a later request replaced still counts as an echo."""
 
 
 @dataclass(frozen=True)

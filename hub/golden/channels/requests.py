@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Iterable
+from datetime import timedelta
 from typing import Any
 
 from psycopg.sql import SQL, Composable, Literal
@@ -13,6 +14,9 @@ from hub.models import InitialLoad, Request
 from hub.records.circles import circles
 
 statements = Statements(__file__)
+
+ECHO_WINDOW = timedelta(days=7)
+"""How long after its ack a publisher may still send a file that is older than that ack."""
 
 
 def open_channels(scope: Scope) -> dict[str, Publisher]:

@@ -1,13 +1,16 @@
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
+from datetime import timedelta
 
 import pytest
 from django.db import connection, transaction
+from django.db.models import F
 
 from hub.errors import NotFound, Refused, Unavailable, WrongState
 from hub.golden.channels import outbox
 from hub.golden.channels.initial_load import finish_initial_load, start_initial_load
 from hub.golden.scope import Scope
+from hub.models import Request
 from tests.hub.golden.hub import CUSTOMERS, Hub, codes
 
 
@@ -79,6 +82,25 @@ def test_a_late_echo_does_not_set_the_golden_record_back(pair, acks_first):
     pair.ack("erp", request)
     assert pair.golden("E1")["city"] == "Ypres"
     assert (pair.news("erp"), pair.news("crm")) == ([("update", "E1", {"city": "Ypres"})], [])
+
+
+@pytest.mark.parametrize(
+    ("days", "sent", "golden", "asked"),
+    [
+        (1, "Bruges", "Ypres", []),
+        (1, "Ghent", "Ypres", []),
+        (8, "Ypres", "Ypres", []),
+        (8, "Bruges", "Bruges", []),
+        (8, "Ghent", "Ypres", [("update", "E1", {"city": "Ypres"})]),
+    ],
+)
+def test_an_echo_takes_at_most_a_week(pair, days, sent, golden, asked):
+    for city in ("Bruges", "Ypres"):
+        pair.put("crm", "C1", city=city)
+        pair.ack("erp", *pair.read("erp"))
+    Request.objects.of(pair.location).update(acked_at=F("acked_at") - timedelta(days))
+    pair.put("erp", "E1", city=sent)
+    assert (pair.golden("E1")["city"], pair.news("erp")) == (golden, asked)
 
 
 def test_an_echo_in_the_publishers_own_format_changes_nothing(pair):
