@@ -6,6 +6,7 @@ from typing import Literal, Self
 import pydantic
 from pydantic import model_validator
 
+from hub.config.addresses import WebAddress
 from hub.config.match_rules import LINK_FROM, REVIEW_FROM, Probability, Rule, check_rules
 from hub.config.steps import Step, Validate
 from hub.errors import Refused, unknown
@@ -32,6 +33,14 @@ class Publisher(Section):
     deletes: bool = False
     requests: list[Operation] = ["create", "update", "delete", "reject"]
     fields: Literal["all", "changed"] = "all"
+    push: WebAddress | None = pydantic.Field(None, description="Where its channel's requests are posted.")
+    push_limit: int = pydantic.Field(1000, ge=1, le=10_000, description="The most requests in one pushed call.")
+
+    @model_validator(mode="after")
+    def _check_push(self) -> Self:
+        if self.push and not self.channel:
+            raise ValueError("`push` sends the requests of a channel, so it needs `channel = true`")
+        return self
 
 
 class Domain(Section):

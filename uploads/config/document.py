@@ -12,6 +12,7 @@ from hub.errors import Refused, unknown
 from hub.schema.declarations import Name, Section
 from hub.schema.encodings import Encoding
 from hub.schema.fields import ATTRIBUTE
+from uploads.config.connections import Connection, Export, Webhook
 from uploads.config.feeds import Feed
 from uploads.headers import target_named
 
@@ -87,11 +88,19 @@ Mapping = dict[str, EntityMapping]
 class Configuration(hub.config.document.Configuration):
     mappings: dict[Name, Mapping] = {}
     feeds: dict[Name, Feed] = {}
+    connections: dict[Name, Connection] = {}
+    webhooks: dict[Name, Webhook] = {}
+    exports: dict[Name, Export] = {}
 
     def mapping(self, name: str) -> Mapping:
         if name not in self.mappings:
             raise unknown("mapping", name, self.mappings)
         return self.mappings[name]
+
+    def connection(self, name: str) -> Connection:
+        if name not in self.connections:
+            raise unknown("connection", name, self.connections)
+        return self.connections[name]
 
     def check_mapping(self, mapping: Mapping) -> None:
         if not mapping:
@@ -111,6 +120,7 @@ class Configuration(hub.config.document.Configuration):
             except Refused as refusal:
                 raise ValueError(f"mapping '{name}': {refusal.message}") from None
         _check_feeds(self)
+        _check_webhooks_and_exports(self)
         return self
 
 
@@ -120,6 +130,20 @@ def with_mappings(configuration: hub.config.document.Configuration) -> Configura
     return configuration
 
 
+def _check_webhooks_and_exports(configuration: Configuration) -> None:
+    try:
+        for name, webhook in configuration.webhooks.items():
+            table = f"webhook '{name}'"
+            for entity in webhook.entities or ():
+                configuration.entity(entity)
+        for name, export in configuration.exports.items():
+            table = f"export '{name}'"
+            configuration.entity(export.entity)
+            configuration.connection(export.connection)
+    except Refused as refusal:
+        raise ValueError(f"{table}: {refusal.message}") from None
+
+
 def _check_feeds(configuration: Configuration) -> None:
     paths: dict[str, str] = {}
     for name, feed in configuration.feeds.items():
@@ -127,12 +151,18 @@ def _check_feeds(configuration: Configuration) -> None:
             _check_feed(configuration, feed)
         except Refused as refusal:
             raise ValueError(f"feed '{name}': {refusal.message}") from None
-        if feed.path and paths.setdefault(feed.path, name) != name:
+        if feed.path and not feed.connection and paths.setdefault(feed.path, name) != name:
             raise ValueError(f"the feeds '{paths[feed.path]}' and '{name}' would take each other's files")
 
 
 def _check_feed(configuration: Configuration, feed: Feed) -> None:
     entity = configuration.entity(feed.entity)
+    if feed.connection:
+        scheme = configuration.connection(feed.connection).scheme
+        if not feed.path:
+            raise Refused("bad_feed", "Give the file's `path` below the connection's url.")
+        if scheme in ("http", "https") and "*" in feed.path:
+            raise Refused("bad_feed", "A web server does not list its files, so the `path` cannot have a *.")
     if feed.mapping and entity.name not in configuration.mapping(feed.mapping):
         raise Refused("bad_feed", f"The mapping '{feed.mapping}' says nothing of {entity.plural}.")
     if feed.job and entity.name not in configuration.entities_of(feed.job):

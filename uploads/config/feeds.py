@@ -20,14 +20,14 @@ def _plain_name(name: str) -> str:
 FileName = Annotated[str, AfterValidator(_plain_name)]
 
 
-def _inside_inbox(path: str) -> str:
+def _relative(path: str) -> str:
     if (
         not path.isprintable()
         or "\\" in path
         or ":" in path
         or any(part in ("", ".", "..") for part in path.split("/"))
     ):
-        raise ValueError(f"'{path}' is not a path below the location's inbox, such as estate/sites*.csv")
+        raise ValueError(f"'{path}' is not a path below the inbox or the connection's url, such as estate/sites*.csv")
     return path
 
 
@@ -43,6 +43,10 @@ def _valid_cron(schedule: str) -> str:
     raise ValueError(f"'{schedule}' is no cron schedule of five fields that ever comes due, such as '0 2 * * *'")
 
 
+RelativePath = Annotated[str, AfterValidator(_relative)]
+Schedule = Annotated[str, AfterValidator(_valid_cron)]
+
+
 class FileNames(Section):
     """The names under which a run's files are offered. By default, `old` and `new` keep their senders' names."""
 
@@ -53,13 +57,16 @@ class FileNames(Section):
 
 
 class Feed(Section):
-    path: Annotated[str, AfterValidator(_inside_inbox)] | None = None
+    path: RelativePath | None = None
     """A pattern below the inbox, with `*` and `?`. A feed without one takes files only by REST or in the browser."""
+    connection: str | None = pydantic.Field(
+        None, description="The connection that it fetches from. `path` is then below that url, and not in the inbox."
+    )
     entity: str
     key: Annotated[
         list[str], BeforeValidator(lambda key: [key] if isinstance(key, str) else key), pydantic.Field(min_length=1)
     ]
-    schedule: Annotated[str, AfterValidator(_valid_cron)] | None = None
+    schedule: Schedule | None = None
     max_removed: Share = 0.1
     publisher: str = ""
     mapping: str | None = None
