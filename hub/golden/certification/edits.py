@@ -87,7 +87,7 @@ def _check_cells(work: Certification, rows: int) -> None:
         with database().cursor().copy(query.as_string(database())) as copy:
             chunk = pl.read_csv(b"".join([",".join(schema).encode(), b"\n", *copy]), schema=schema)
         edits = chunk.select(list(edited)).rename(edited)
-        cleaned, faults = checked(run, work.scope, chunk["golden_id"], chunk.select(list(stored)).rename(stored), edits)
+        cleaned, faults = checked(work.scope, chunk["golden_id"], chunk.select(list(stored)).rename(stored), edits)
         places = chunk.select("row", "line", "key")[faults["row"]]
         common = {"entity": work.scope.name, "publisher": HUB, "level": "error"}
         faults = places.hstack(faults.drop("row")).with_columns(
