@@ -131,7 +131,14 @@ def delete_records(run: Run, plan: Plan) -> Effects:
         [*BOOKKEEPING, *(str(field.column) for field in entity.columns)], key=lambda name: (len(name), name)
     )
     values = commas(SQL("{}, {}").format(Literal(column), Identifier("gone", column)) for column in columns)
+    history = {"entity": entity.history_name}
+    on_conflict = statements.compose("merge_delete") if run.sql("has_history", history).rowcount else SQL("")
     deleted = run.sql(
-        "delete_records", {"entity": entity.history_name}, table=Identifier(entity.table), plan=plan.name, values=values
-    ).rowcount
+        "delete_records",
+        history,
+        table=Identifier(entity.table),
+        plan=plan.name,
+        values=values,
+        on_conflict=on_conflict,
+    ).fetchone()[0]
     return _written(entity, deleted=deleted)

@@ -1,11 +1,12 @@
 """The temporary table that holds an entity's cleaned input, and what is known of its rows."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from itertools import count
 from typing import Any, Literal, Self
 
 from psycopg.sql import SQL, Composable, Identifier
 
-from hub.db.statements import Statements, commas
+from hub.db.statements import Statements, commas, execute
 from hub.schema.entities import Entity
 from hub.schema.fields import Field
 
@@ -21,6 +22,7 @@ PROBED_ROWS = 50_000
 MAX_KEY_HASHES = 3_000_000
 
 statements = Statements(__file__)
+_rounds = count()
 
 
 @dataclass
@@ -73,6 +75,29 @@ class InputTable:
     def beside(self, purpose: str) -> Identifier:
         """The name of another temporary table that belongs to this one."""
         return Identifier(f"{self.label}_{purpose}")
+
+    @property
+    def columns(self) -> Composable:
+        names = ["row", "line", "key", *(field.name for field in self.fields), "attributes", "operation", "new_key"]
+        return commas(map(Identifier, [*names, "publisher"]))
+
+    def round(self, rows: Composable) -> Self:
+        """A further input table, for some of this one's rows that are to be written by themselves.
+
+        `rows` names a relation with this table's columns, and perhaps a condition on it.
+        """
+        table = replace(
+            self, label=f"batch_round_{next(_rounds)}", sent=set(self.sent), key_hashes=None, is_combined=False
+        )
+        execute(SQL("CREATE TEMP TABLE {} (LIKE {}) ON COMMIT DROP").format(table.name, self.name))
+        fill = SQL("INSERT INTO {0} ({1}) SELECT {1} FROM {2}").format(table.name, self.columns, rows)
+        table.rows = table.copied = execute(fill).rowcount
+        return table
+
+    def catch_up_with(self, other: Self) -> None:
+        """Take over what another round of the same input has found."""
+        self.has_errors |= other.has_errors
+        self.first_drawn_id = self.first_drawn_id or other.first_drawn_id
 
     @property
     def fields(self) -> list[Field]:

@@ -28,9 +28,9 @@ class Plan:
     first_drawn_id: int | None = None
 
 
-def make_plan(run: Run, table: InputTable, label: str) -> Plan:
+def make_plan(run: Run, table: InputTable) -> Plan:
     """Plan the rows that keep every rule."""
-    entity, name, row = table.entity, table.beside(label), Comparison(run, table)
+    entity, name, row = table.entity, table.beside("plan"), Comparison(run, table)
     query = statements.compose(
         "plan",
         input=table.name,

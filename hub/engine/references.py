@@ -38,10 +38,12 @@ def resolve_references(run: Run, table: InputTable, tables: Mapping[str, InputTa
         once = SQL("DISTINCT" if has_renames or field.to_domain else "")
         ids = SQL("array_agg({} id) FILTER (WHERE id IS NOT NULL)").format(once)
         parts = {"resolved": table.resolved(field), "sent": sent_cell(field)}
+        # A bad landed row is rejected by itself, so its record stays usable.
+        is_landed = targets is not None and targets.repeats == "combine"
         run.sql("split_references", input=table.name, **parts, **_splitting(field))
         run.sql(
             "resolve_references",
-            {"target": target.name, "is_written": not (field.is_ahead or field.to_domain)},
+            {"target": target.name, "shares_rejection": not (field.is_ahead or field.to_domain or is_landed)},
             resolved=table.resolved(field),
             renames=targets.beside("renames") if targets and has_renames and not field.is_ahead else _NO_RENAMES,
             ids=ids,
@@ -99,6 +101,13 @@ def _draw_ids(run: Run, table: InputTable, targets: InputTable) -> None:
     targets.first_drawn_id = targets.first_drawn_id or execute("SELECT nextval(%(sequence)s)", given).fetchone()[0]
     stored = check.find_stored(run, table, entity, "stored", SQL("named.key"))
     run.sql("draw_ids", given, **parts, find_stored=stored, returning=targets.returning or _NONE_RETURNING)
+
+
+def forget_written(table: InputTable) -> None:
+    """Drop the drawn ids of records that are stored by now. A later round may give their keys to other records."""
+    if table.first_drawn_id:
+        written = SQL("DELETE FROM {} AS drawn WHERE (SELECT true FROM {} WHERE id = drawn.id)")
+        execute(written.format(drawn_table(table.entity.name), Identifier(table.entity.table)))
 
 
 def ensure_drawn_table(entity: str, indexed: bool = False) -> Identifier:

@@ -21,8 +21,19 @@ Leaving = Callable[[Entity], Composable | None]
 REPOINTED = Identifier("batch_repointed")
 
 
-def keep_referred(run: Run, plan: Plan, leaving: Leaving, level: str, code: str, lists_too: bool = False) -> int:
-    """Take out of the plan the deletes of records that others still need, with a message for each."""
+def keep_referred(
+    run: Run,
+    plan: Plan,
+    leaving: Leaving,
+    level: str,
+    code: str,
+    lists_too: bool = False,
+    unless: Callable[[Entity, Field], Composable] = lambda referrer, field: SQL("false"),
+) -> int:
+    """Take out of the plan the deletes of records that others still need, with a message for each.
+
+    `unless` gives a condition on `referrer` for the references that do not count.
+    """
     entity, kept = plan.entity, 0
     blocking = [(referrer, field) for referrer, field in _referring(run, entity) if lists_too or not field.many]
     own = [field for referrer, field in blocking if referrer.name == entity.name]
@@ -36,13 +47,12 @@ def keep_referred(run: Run, plan: Plan, leaving: Leaving, level: str, code: str,
         if field in own:
             continue
         among = _staying(run, plan, leaving, referrer, field)
+        target: Composable = SQL("unnest({})").format(ids_of(field, "referrer"))
         if field.column and not field.many:
-            column = Identifier("referrer", field.column)
+            target = Identifier("referrer", field.column)
             if plan.rows <= PROBED_ROWS:
-                among = SQL("{} = ANY (ARRAY({}))").format(column, _deleted(plan))
-            kept += keep(referrer, column, among)
-        else:
-            kept += keep(referrer, SQL("unnest({})").format(ids_of(field, "referrer")), among)
+                among = SQL("{} = ANY (ARRAY({}))").format(target, _deleted(plan))
+        kept += keep(referrer, target, SQL("{} AND ({}) IS NOT TRUE").format(among, unless(referrer, field)))
     for domain, goldens in golden_referrers(run.location, entity, run.configuration.all_entities.values()):
         table = SQL("(SELECT golden.key, planned.id FROM ({}) AS golden JOIN {} AS planned ON sent_key = target_key)")
         kept += keep(domain, SQL("referrer.id"), SQL("true"), table.format(goldens, plan.name))
@@ -50,8 +60,9 @@ def keep_referred(run: Run, plan: Plan, leaving: Leaving, level: str, code: str,
         # A subtree can go as a whole. A record that stays keeps all those above it.
         parents = SQL("unnest({})").format(SQL(" || ").join(ids_of(field, "referrer") for field in own))
         parts = {"table": Identifier(entity.table), "parents": parents, "deleted": _deleted(plan)}
-        owner = owned(run.location, entity, "referrer")
-        run.sql("find_staying_children", owned=owner, **parts)
+        gone = SQL(" AND ").join(unless(entity, field) for field in own)
+        among = SQL("{} AND ({}) IS NOT TRUE").format(owned(run.location, entity, "referrer"), gone)
+        run.sql("find_staying_children", owned=among, **parts)
         kept += keep(entity, parents, SQL("referrer.id = ANY (ARRAY(TABLE batch_staying))"))
         execute("DROP TABLE batch_staying")
     return kept

@@ -66,11 +66,11 @@ def in_force(entity: Entity) -> list[Rule]:
 
 
 def as_sql(row: Comparison) -> dict[str, Composable]:
-    """Whether a row has `any_broken` rule, and a list of its `faults`."""
+    """Whether a row has `any_broken` rule, and the list `faults_of_row`."""
     breaches = [breach for rule in in_force(row.entity) for breach in rule.breaches(row)]
     return {
         "any_broken": SQL(" OR ").join([SQL("false"), *(breach.broken for breach in breaches)]),
-        "faults": commas(breach.fault() for breach in breaches),
+        "faults_of_row": commas(breach.fault() for breach in breaches),
     }
 
 

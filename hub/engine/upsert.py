@@ -5,18 +5,22 @@ from typing import Protocol
 
 from psycopg.sql import SQL, Composable
 
+from hub.batches.details import LandedRows
 from hub.db.statements import execute
-from hub.engine import apply, check, referrers
+from hub.engine import apply, check, referrers, renames, repeats
 from hub.engine.effects import Effects
 from hub.engine.hierarchy import check_hierarchies
 from hub.engine.holds import hold_if_emptied, hold_if_wiped
 from hub.engine.hook_calls import HookCalls
 from hub.engine.input_table import InputTable
 from hub.engine.plan import Plan, make_plan
-from hub.engine.references import resolve_references
+from hub.engine.references import forget_written, resolve_references
 from hub.engine.returning import bring_back
 from hub.engine.state import Run, hashed_joins
 from hub.schema.entities import Entity
+
+MAX_SPLITS = 24
+"""Only a hook, or a rule across records, takes more than one split. Past this many, rows are rejected as combined."""
 
 
 class Writer(Protocol):
@@ -30,24 +34,38 @@ class Writer(Protocol):
 
 
 class Upsert:
-    """Writes an input table. `tables` has those of the entities that it refers to."""
+    """Writes an input table. `tables` has those of the entities that it refers to.
+
+    Nearly every input is written in one round. Landed rows take further ones where a rename orders them, or where
+    their combined row is rejected.
+    """
 
     def __init__(self, run: Run, table: InputTable, tables: Mapping[str, InputTable]) -> None:
         self.run, self.table, self.tables = run, table, tables
         self.entity = table.entity
+        self._splits = 0
 
     @hashed_joins()
     def write(self) -> Effects:
-        self._plan, effects = _upsert(self.run, self.table, self.tables)
-        hold_if_wiped(self.run, self.table, effects)
+        run, table = self.run, self.table
+        run.progress(f"checking {self.entity.plural}")
+        # The rows of an ordinary load come as one, so they need only be right together.
+        each_row = LandedRows.of(run.load).continuous is not None
+        rounds = renames.earlier_rounds(run, table)
+        effects = sum((self._write_round(earlier, each_row) for earlier in rounds), Effects())
+        self._plan, written = self._write(table, each_row, follows_others=bool(rounds))
+        effects += written + self._write_apart(table)
+        renames.gather_renames(run, rounds, table)
+        hold_if_wiped(run, table, effects)
+        self._deleted_early = effects.counts[self.entity.name].deleted
         return effects
 
     @hashed_joins()
     def delete(self) -> Effects:
         run, entity, effects = self.run, self.entity, Effects()
         if "operation" in self.table.sent:
-            effects += _delete(run, self.table, self._plan, self._leaving)
-            hold_if_emptied(run, self.table, effects.counts[entity.name].deleted)
+            effects += _delete(run, self.table, self._plan, self._leaving) + self._write_apart(self.table)
+            hold_if_emptied(run, self.table, self._deleted_early + effects.counts[entity.name].deleted)
         for field in entity.references:
             if field.is_ahead and field.target != entity.name and field.target in self.tables:
                 effects += referrers.drop_dangling(run, entity, field, "rejected_reference")
@@ -60,26 +78,47 @@ class Upsert:
         stored = check.find_stored(self.run, table, entity, "stored", SQL("incoming.key"))
         return SQL("SELECT stored.id FROM {} AS incoming {} WHERE operation = 'delete'").format(table.name, stored)
 
-
-def _upsert(run: Run, table: InputTable, tables: Mapping[str, InputTable]) -> tuple[Plan, Effects]:
-    run.progress(f"checking {table.entity.plural}")
-    resolve_references(run, table, tables)
-    repeats = check.settle_repeats(run, table)
-    check.check_renames(run, table)
-    plan, effects = _create_and_update(run, table, tables, "plan")
-    for rows in check.rounds_apart(run, table):
+    def _write(self, table: InputTable, each_row: bool, follows_others: bool) -> tuple[Plan, Effects]:
+        run, name = self.run, self.entity.name
+        tables = {**self.tables, name: table} if name in self.tables else self.tables
+        repeats.allow_replacing(table)
         resolve_references(run, table, tables)
-        of_round, applied = _create_and_update(run, table, tables, "round")
-        execute(SQL("DROP TABLE {}").format(of_round.name))
-        repeats, effects = repeats - rows, effects + applied
-    return plan, effects + Effects.counted(table.entity.name, repeats=repeats)
+        if table.repeats == "combine":
+            renames.check_renames(run, table)
+        effects = repeats.settle_repeats(run, table, tables, each_row)
+        if table.repeats != "combine":
+            renames.check_renames(run, table)
+        plan, written = _create_and_update(run, table, tables)
+        if follows_others or table.is_combined:
+            forget_written(table)
+        if follows_others:
+            # An update of a record that an earlier round created is part of that create.
+            updates = execute(SQL("SELECT count(*) FROM {} WHERE operation = 'update'").format(plan.name)).fetchone()[0]
+            effects += Effects.counted(name, repeats=updates - written.counts[name].updated)
+        return plan, effects + written
+
+    def _write_round(self, table: InputTable, each_row: bool) -> Effects:
+        """Write some of the rows, with their deletes, since the next round has to see those."""
+        table.catch_up_with(self.table)
+        plan, effects = self._write(table, each_row, follows_others=True)
+        effects += self._write_apart(table)
+        if "operation" in table.sent:
+            effects += _delete(self.run, table, plan, self._leaving) + self._write_apart(table)
+        self.table.catch_up_with(table)
+        return effects
+
+    def _write_apart(self, table: InputTable) -> Effects:
+        """Try the rows of rejected combinations in halves, so that a bad row does not take the good ones along."""
+        if self._splits >= MAX_SPLITS:
+            return Effects()
+        halves, effects = repeats.take_apart(self.run, table)
+        self._splits += bool(halves)
+        return sum((self._write_round(half, each_row=True) for half in halves), effects)
 
 
-def _create_and_update(
-    run: Run, table: InputTable, tables: Mapping[str, InputTable], label: str
-) -> tuple[Plan, Effects]:
+def _create_and_update(run: Run, table: InputTable, tables: Mapping[str, InputTable]) -> tuple[Plan, Effects]:
     hooks = HookCalls(run, table.entity, ("create", "update", "move"))
-    plan = make_plan(run, table, label)
+    plan = make_plan(run, table)
     is_edited = hooks.before(plan, table)
     if hooks.rejected or is_edited:
         table.has_errors |= hooks.rejected
@@ -87,7 +126,7 @@ def _create_and_update(
     if is_edited:
         execute(SQL("DROP TABLE {}").format(plan.name))
         resolve_references(run, table, tables)
-        plan = make_plan(run, table, label)
+        plan = make_plan(run, table)
     check_hierarchies(run, table, plan)
     if not plan.rows:
         return plan, Effects()

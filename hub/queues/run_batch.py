@@ -28,6 +28,7 @@ from hub.engine.effects import Effects
 from hub.engine.failures import is_transient
 from hub.engine.fast_path import StartOver
 from hub.engine.input_table import InputTable
+from hub.engine.moves import take_moved_off_lists
 from hub.engine.objections import Objected
 from hub.engine.outcome import Outcome, count_rejected, decide, failed, write_report
 from hub.engine.rollback_spool import Kept
@@ -124,6 +125,7 @@ def _stage(run: Run, input_module: ModuleType, staging: Staging) -> Effects:
 def _apply(run: Run, input_module: ModuleType, tables: dict[str, InputTable], effects: Effects) -> Effects:
     writers = input_module.writers(run) if hasattr(input_module, "writers") else []
     effects = write_in_order(run, tables, writers, effects) + count_rejected(run, tables)
+    effects += take_moved_off_lists(run, effects)
     for table in tables.values():
         note_twins(run, table, effects)
     if hasattr(input_module, "applied"):

@@ -7,7 +7,7 @@ from psycopg.sql import SQL, Composable, Identifier, Literal
 
 from hub.conversion.input import convert_restored
 from hub.db.statements import Statements, commas
-from hub.engine import apply, referrers
+from hub.engine import apply, moves, referrers
 from hub.engine.effects import Effects
 from hub.engine.hierarchy import next_circles, report_circles
 from hub.engine.hook_calls import HookCalls
@@ -15,11 +15,13 @@ from hub.engine.outcome import CONFLICT
 from hub.engine.plan import Plan
 from hub.engine.references import ensure_drawn_table
 from hub.engine.state import Run, hashed_joins
+from hub.errors import WrongState
 from hub.models import Batch
 from hub.records.read import in_scope, owned, states
 from hub.records.references import as_attribute, ids_in, target_table
 from hub.schema.entities import Entity
 from hub.schema.fields import ATTRIBUTE, Field
+from hub.undo.conversions import LaterConversions
 
 statements = Statements(__file__)
 
@@ -40,11 +42,17 @@ class Reversal:
         self.entity = entity
         self.label = label
         self.recorded = undone.changes.filter(entity=entity.history_name).count()
+        self.conversions = LaterConversions(run, undone, entity)
+        self._parked: list[int] = []
 
     @hashed_joins()
     def write(self) -> Effects:
-        reverted = self._restore_and_revert()
-        return reverted + convert_restored(self.run, self.undone, reverted)
+        effects = self.conversions.revert(Identifier(f"{self.label}_unconverted")) + self._restore_and_revert()
+        effects += convert_restored(self.run, self.undone, effects)
+        self.conversions.tidy_history()
+        if effects.written:
+            effects += moves.take_strays_off_lists(self.run, self.entity, effects.touched(self.run.batch, self.entity))
+        return effects
 
     def _restore_and_revert(self) -> Effects:
         entity, name = self.entity, Identifier(self.label)
@@ -54,12 +62,18 @@ class Reversal:
         self.run.progress(f"taking back {entity.plural}")
         columns = [Identifier("record", str(field.column)) for field in entity.columns]
         parts = {"plan": name, "values": Identifier(f"{self.label}_values"), "columns": commas(columns)}
+        self._park_keys()
         self._run("earlier_values", **parts, **self._checks_of_values())
         self._run("plan_updates", **parts)
         self._run("plan_restores", **parts, **self._checks_of_records())
         for first, second, broken, cause in self._pairs():
             pair = {"first": Identifier(str(first.column)), "second": Identifier(str(second.column))}
             self._run("keep_pair", plan=name, broken=broken, field=Literal(second.name), cause=Literal(cause), **pair)
+        for referrer, field in moves.listed_at_same_site(self.run, entity) if not entity.is_certified else ():
+            column = {"column": Identifier(str(field.column)), "column_name": Literal(field.column)}
+            self._run(
+                "keep_moved", plan=name, referrers=Identifier(referrer.table), referrer=Literal(referrer.name), **column
+            )
         plan = Plan(entity, name, self.recorded, list(entity.columns))
         if entity.hierarchies and entity.references:
             self._run("note_restored", plan=name, drawn=ensure_drawn_table(entity.name))
@@ -71,6 +85,7 @@ class Reversal:
     @hashed_joins()
     def delete(self) -> Effects:
         run, entity, effects = self.run, self.entity, self._delete_created()
+        self._check_parked()
         # Whether the target of such a reference comes back is known only now.
         for field in entity.references:
             if field.is_ahead and field.target != entity.name:
@@ -95,6 +110,28 @@ class Reversal:
         return statements.compose(
             "created", table=Identifier(entity.table), first=first, last=last, in_scope=in_scope(entity), **batch
         )
+
+    def _park_keys(self) -> None:
+        """A record cannot get its key back while the one that took it over is still there, as after a swap."""
+        of_record = f"(SELECT publisher FROM {self.entity.table} WHERE id = freed.record_id)"
+        same_publisher = f"holder.publisher = coalesce(freed.before ->> 'publisher', {of_record})"
+        parked = self._run(
+            "park_keys",
+            owned=owned(self.run.location, self.entity, "holder"),
+            same_publisher=SQL(same_publisher if self.entity.keyed_by_publisher else "true"),
+        )
+        self._parked = [id for (id,) in parked]
+
+    def _check_parked(self) -> None:
+        if not self._parked:
+            return
+        if stays := self.entity.records(self.run.location).filter(pk__in=self._parked, key__endswith="\t").first():
+            raise WrongState(
+                CONFLICT,
+                f"Batch {self.undone.pk} gave the key '{stays.key.rstrip()}' to another {self.entity.name}, which "
+                "later work has changed or needs. Undo that work, or rename that record, first.",
+            )
+        self._run("unpark_history")
 
     def _delete_created(self) -> Effects:
         restores = self.undone.changes.filter(entity=self.entity.history_name, operation="restore")
@@ -125,7 +162,7 @@ class Reversal:
 
     def _run(self, name: str, **parts: Composable) -> Any:
         values = {**self.run.values, "undone": self.undone.pk, "entity": self.entity.name, "conflict": CONFLICT}
-        values["history"] = self.entity.history_name
+        values |= {"history": self.entity.history_name, "harmless": self.conversions.harmless}
         publisher = SQL("stored.publisher" if self.entity.keyed_by_publisher else "NULL::text")
         table = Identifier(self.entity.table)
         return statements.run(name, values, table=table, faults=self.run.faults, publisher=publisher, **parts)

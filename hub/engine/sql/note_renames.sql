@@ -1,7 +1,10 @@
 -- List the renames, for references that use the old key. One that history shows as done finds its record
 -- by the new key, so that the same file again changes nothing.
 CREATE TEMP TABLE {renames} ON COMMIT DROP AS
-SELECT DISTINCT ON (key) key, new_key FROM {input} WHERE new_key IS NOT NULL;
+SELECT DISTINCT ON (key) key, new_key, "row", publisher
+FROM {input} AS incoming
+WHERE new_key IS NOT NULL
+ORDER BY key, "row" IN (SELECT "row" FROM {faults} WHERE level = 'error' AND "row" IS NOT NULL);
 
 UPDATE {input} AS renaming
 SET key = new_key, new_key = NULL

@@ -1,12 +1,12 @@
 -- For each distinct cell of a reference: the ids that it names, and the keys that name nothing usable.
--- Where the targets have been written already, one whose own row was rejected is unusable even if it exists.
+-- With `shares_rejection`, a target whose own row was rejected is unusable even if it exists.
 DROP TABLE IF EXISTS {resolved};
 CREATE TEMP TABLE {resolved} ON COMMIT DROP AS
 WITH rejected AS (
     SELECT key, min(line) AS line FROM {faults} WHERE entity = %(target)s AND level = 'error' GROUP BY key
 ), found AS (
     SELECT item.cell, item.sent, {id} AS id, {time_zone}::text AS time_zone, {site} AS site,
-           CASE WHEN {id} IS NULL OR (%(is_written)s AND rejected.key IS NOT NULL) THEN
+           CASE WHEN {id} IS NULL OR (%(shares_rejection)s AND rejected.key IS NOT NULL) THEN
                jsonb_build_object('key', item.key, 'line', rejected.line, 'rejected', rejected.key IS NOT NULL)
            END AS unusable
     FROM batch_items AS item

@@ -14,7 +14,7 @@ FROM (
            CASE WHEN item = 'key' THEN {is_taken} END AS is_taken, {possible} AS possible
     FROM hub_change AS change
     LEFT JOIN LATERAL (SELECT * FROM {table} WHERE id = change.record_id LIMIT 1) AS stored ON true
-    CROSS JOIN LATERAL (SELECT to_jsonb(stored) AS record OFFSET 0) AS whole
+    CROSS JOIN LATERAL (SELECT to_jsonb(stored) || jsonb_build_object('key', rtrim(stored.key, E'\t')) AS record OFFSET 0) AS whole
     CROSS JOIN jsonb_each(change.before) AS earlier (item, value)
     WHERE change.batch_id = %(undone)s AND change.entity = %(history)s AND change.operation = 'update'
     OFFSET 0

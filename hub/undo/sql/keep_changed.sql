@@ -3,12 +3,12 @@ WITH later AS (
     SELECT record_id AS id, hub_merged(before ORDER BY batch_id DESC) AS as_written
     FROM hub_change
     WHERE record_id BETWEEN (SELECT min(id) FROM {plan}) AND (SELECT max(id) FROM {plan})
-      AND location_id = %(location)s AND entity = %(history)s AND batch_id > %(undone)s
+      AND location_id = %(location)s AND entity = %(history)s AND batch_id > %(undone)s AND batch_id <> ALL (%(harmless)s::bigint[])
     GROUP BY record_id
 ), differing AS (
     SELECT id FROM later
     WHERE (
-        SELECT bool_or(written.value <> hub_value(to_jsonb(stored), written.key))
+        SELECT bool_or(written.value <> hub_value(to_jsonb(stored) || jsonb_build_object('key', rtrim(stored.key, E'\t')), written.key))
         FROM {table} AS stored, jsonb_each(as_written) AS written
         WHERE stored.id = later.id
     )

@@ -175,3 +175,23 @@ def test_saving_again_starts_a_conversion_that_never_applied(upload, configure, 
 def test_bounds_that_no_value_fits_are_refused(configure, bounds):
     with pytest.raises(hub.upkeep.configure.InvalidConfiguration, match="is above max"):
         configure(f"[entities.site.attributes]\nfloor = {{ kind = {bounds} }}")
+
+
+@pytest.mark.parametrize("header", ["floor", "Floor", "Site floor"])
+@pytest.mark.parametrize("last", ["+4", "about 4"])
+def test_a_conversion_is_no_conflict_for_the_undo_of_older_batches(upload, configure, undo, records, header, last):
+    batches = [upload("sites.csv", f"key,{header}\nA,{value}\n") for value in ("+2", "+3", last)]
+    configure(INTEGER_FLOOR)
+    for expected in (3, 2):
+        undone = undo(batches.pop())
+        assert (undone["status"], records("site")["A"]["attributes"]) == ("done", {"floor": expected})
+    assert [change["after"] for change in changes(undone)] == [{"floor": 2}]
+    assert (undo(batches.pop())["status"], records("site")) == ("done", {})
+
+
+def test_a_later_change_to_a_converted_value_is_still_a_conflict(upload, configure, undo, records):
+    upload("sites.csv", "key,floor\nA,+2\n")
+    second = upload("sites.csv", "key,floor\nA,+3\n")
+    configure(INTEGER_FLOOR)
+    upload("sites.csv", "key,floor\nA,9\n")
+    assert (undo(second)["status"], records("site")["A"]["attributes"]) == ("warning", {"floor": 9})

@@ -8,7 +8,7 @@ from hub.db.side_connection import connect
 from hub.db.statements import execute
 from hub.hooks import hook
 from hub.models import Site
-from tests.hub.engine.helpers import ESTATE, changes, counts, document, faults
+from tests.hub.engine.helpers import ESTATE, changes, counts, document, faults, send
 from tests.paths import ROOT
 from tests.processes import eventually
 
@@ -116,3 +116,24 @@ def test_a_batch_ends_although_a_migration_waits_for_its_table(upload):
 
     assert upload("sites.csv", "key\nA\n")["status"] == "done"
     migration.join()
+
+
+def test_a_hook_that_rejects_one_of_many_landed_rows_of_a_key_spares_the_others(location, records):
+    @hook("site", "create", "before")
+    @hook("site", "update", "before")
+    def no_shops(call):
+        for row in call.rows:
+            if row.new["type"] == "Shop":
+                row.reject("No shops.")
+
+    rows = [{"key": "A", "name": str(number)} for number in range(200)]
+    rows[120] = {"key": "A", "type": "Shop"}
+    assert counts(send(location, "site", rows), "site") == {"created": 1, "repeats": 198, "rejected": 1}
+    assert (records("site")["A"]["name"], records("site")["A"]["type"]) == ("199", None)
+
+
+def test_a_hook_sees_the_delete_of_a_record_that_is_sent_again(upload, location, records):
+    upload("sites.csv", "key,city\nA,Ghent\n")
+    hook("site", "delete", "before")(lambda call: call.rows[0].reject("It stays."))
+    send(location, "site", [{"key": "A", "operation": "delete"}, {"key": "A", "name": "Depot"}])
+    assert (records("site")["A"]["name"], records("site")["A"]["city"]) == ("Depot", "Ghent")

@@ -2,7 +2,7 @@ import pytest
 
 from hub.errors import WrongState
 from hub.models import Source
-from tests.hub.engine.helpers import ESTATE, changes, counts, document
+from tests.hub.engine.helpers import ESTATE, changes, counts, document, faults, send
 
 ENTITIES = ("site", "source", "event", "user")
 
@@ -105,3 +105,33 @@ def test_an_undo_can_be_previewed_but_not_run_twice(upload, undo, approve, recor
         undo(created)
     with pytest.raises(WrongState, match="applied nothing"):
         undo(first)
+
+
+def test_undoing_a_move_puts_the_source_back_on_its_events(upload, undo, records):
+    upload("estate.json", ESTATE)
+    assert undo(upload("sources.csv", "key,site\nM1,B\n"))["status"] == "done"
+    assert (records("source")["M1"]["site"], records("event")["E1"]["sources"]) == ("A", ["M1"])
+
+
+def test_a_source_stays_where_a_later_event_lists_it(upload, undo, records):
+    upload("estate.json", ESTATE)
+    moved = upload("sources.csv", "key,site\nM1,B\n")
+    upload("events.csv", "key,site,sources,start\nE2,B,M1,2026-08-01\n")
+    assert {code for *_, code in faults(undo(moved), "warning")} == {"undo_conflict", "source_moved"}
+    assert records("source")["M1"]["site"] == "B"
+    assert [event["sources"] for event in records("event").values()] == [[], ["M1"]]
+
+
+def test_a_restored_event_comes_back_without_a_source_that_has_moved(upload, undo, records):
+    upload("estate.json", ESTATE)
+    deleted = upload("events.csv", "key,operation\nE1,delete\n")
+    upload("sources.csv", "key,site\nM1,B\n")
+    assert (undo(deleted)["status"], records("event")["E1"]["sources"]) == ("warning", [])
+
+
+def test_a_reused_key_that_later_work_needs_stops_the_undo(upload, undo, records, location):
+    upload("sites.csv", "key,name\nA,Old\n")
+    reused = send(location, "site", [{"key": "A", "new_key": "B"}, {"key": "A", "name": "New"}])
+    upload("sources.csv", "key,site\nM,A\n")
+    assert undo(reused)["status"] == "failed"
+    assert {key: site["name"] for key, site in records("site").items()} == {"A": "New", "B": "Old"}

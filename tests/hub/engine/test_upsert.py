@@ -5,7 +5,7 @@ from django.test.utils import CaptureQueriesContext
 from hub.db.statements import execute
 from hub.models import Change, Site, Source
 from hub.models.locations import MissingLocation
-from tests.hub.engine.helpers import ESTATE, counts, document, faults
+from tests.hub.engine.helpers import ESTATE, changes, counts, document, faults
 
 
 def test_one_file_creates_a_site_its_meters_an_event_and_a_user(upload, records):
@@ -89,14 +89,24 @@ def test_strict_applies_nothing_and_keeps_the_report(upload, records):
     assert records("site") == {}
 
 
-def test_a_moved_source_keeps_its_identity_and_its_events(upload, records, location):
+def test_a_moved_source_keeps_its_identity_and_leaves_the_events_of_its_former_site(upload, records, location):
     upload("estate.json", ESTATE)
     identity = Source.objects.of(location).get(key="M1").pk
-    assert counts(upload("sources.csv", "key,site\nM1,B\n"), "source") == {"updated": 1, "moved": 1}
+    moved = upload("sources.csv", "key,site\nM1,B\n")
+    assert counts(moved, "source") == {"updated": 1, "moved": 1}
     assert Source.objects.of(location).get(key="M1").pk == identity
-    assert counts(upload("events.csv", "key,sources,name\nE1,M1;M2,Check\n"), "event") == {"updated": 1}
+    assert (faults(moved, "warning"), records("event")["E1"]["sources"]) == ([(None, "sources", "source_moved")], [])
+    assert "'M1'" in moved["messages"][0]["message"] and "'E1'" in moved["messages"][0]["message"]
+    assert (changes(moved)[0]["key"], changes(moved)[0]["before"]) == ("E1", {"sources": ["M1"]})
+    assert records("user")["ann@example.org"]["sources"] == ["M1", "M2"]
     report = upload("events.csv", "key,site,sources,start\nE2,A,M1,2026-01-01\nE1,B,M1;M2,2026-01-01\n")
     assert faults(report) == [(2, "sources", "source_of_other_site"), (3, "sources", "source_of_other_site")]
+
+
+def test_an_event_that_moves_along_keeps_its_source(upload, records):
+    upload("estate.json", ESTATE)
+    report = upload("both.json", document(sources=[{"key": "M1", "site": "B"}], events=[{"key": "E1", "site": "B"}]))
+    assert (report["status"], records("event")["E1"]["sources"]) == ("done", ["M1"])
 
 
 def test_an_end_is_checked_against_the_stored_start(upload):

@@ -1,0 +1,19 @@
+-- The lists that name a record of another site, without it. Warn of each.
+CREATE TEMP TABLE {strays} ON COMMIT DROP AS
+SELECT id, key, array_agg(listed ORDER BY listed) FILTER (WHERE NOT is_stray) AS {column},
+       array_agg(listed_key ORDER BY listed_key) FILTER (WHERE is_stray) AS stray_keys
+FROM (
+    SELECT referrer.id, referrer.key, target.id AS listed, target.key AS listed_key,
+           target.site_id <> referrer.site_id AND {is_concerned} AS is_stray
+    FROM {table} AS referrer
+    CROSS JOIN LATERAL (SELECT id, key, site_id FROM {targets} WHERE id = ANY (referrer.{column}) OFFSET 0) AS target
+    WHERE {among} AND referrer.{column} IS NOT NULL
+) AS items
+GROUP BY id, key
+HAVING bool_or(is_stray);
+
+INSERT INTO {faults} (entity, key, level, field, value, code, message)
+SELECT %(entity)s, key, 'warning', %(field)s, stray, 'source_moved',
+       format('The %%s ''%%s'' has moved to another site, and is taken off the %%s ''%%s''.', %(target)s, stray, %(entity)s, key)
+FROM {strays}, unnest(stray_keys) AS stray
+ORDER BY key, stray;
