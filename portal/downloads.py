@@ -20,7 +20,7 @@ JSON_LINES = "application/jsonl"
 WORKBOOK = "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet"
 BYTES = "application/octet-stream"
 
-MEDIA_TYPES = {"csv": CSV, "jsonl": JSON_LINES, "xlsx": WORKBOOK}
+MEDIA_TYPES = {"csv": CSV, "jsonl": JSON_LINES, "xlsx": WORKBOOK, "parquet": "application/vnd.apache.parquet"}
 
 _UNSAFE = re.compile(r'[\x00-\x1f\x7f-\x9f"*/:<>?\\|\u202a-\u202e\u2066-\u2069]')
 _BLOCK_BYTES = 256 * 1024

@@ -2,7 +2,8 @@
 
 import re
 import unicodedata
-from collections.abc import Collection, Iterable
+from collections import Counter
+from collections.abc import Collection, Iterable, Sequence
 
 from hub.errors import Refused
 from hub.schema.entities import Entity
@@ -54,6 +55,24 @@ def fold_header(header: str) -> str:
     return fold(tidy_header(header))
 
 
+def numbered_headers(headers: Sequence[str]) -> list[str]:
+    """Equal headers become `Notes (1 of 2)` and `Notes (2 of 2)`, so that a mapping can name each."""
+    tidied = list(map(tidy_header, headers))
+    counts, seen, numbered = (
+        Counter(name for name in tidied if name and not name.startswith(ATTRIBUTE)),
+        Counter[str](),
+        [],
+    )
+    for header, name in zip(headers, tidied, strict=True):
+        seen[name] += 1
+        numbered.append(f"{name} ({seen[name]} of {counts[name]})" if counts[name] > 1 else header)
+    return numbered
+
+
+def unnumbered(header: str) -> str:
+    return header if header.startswith(ATTRIBUTE) else re.sub(r" \(\d+ of \d+\)$", "", header)
+
+
 def sheet_name(entity: Entity) -> str:
     return entity.plural.capitalize()[:MAX_SHEET_NAME_LENGTH]
 
@@ -79,7 +98,7 @@ def target_named(entity: Entity, name: str) -> str:
 
 def header_of_attribute(entity: Entity, name: str) -> str:
     """The header under which an undeclared attribute is read back as itself."""
-    is_plain = name == tidy_header(name) and not target_of(entity, name) and not batch_corrected([name])
+    is_plain = name == unnumbered(tidy_header(name)) and not target_of(entity, name) and not batch_corrected([name])
     return name if is_plain and fold(name) not in ("attributes", "goldenid", "links") else ATTRIBUTE + name
 
 

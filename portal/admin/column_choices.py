@@ -13,6 +13,7 @@ from hub.schema.fields import ATTRIBUTE
 from hub.schema.header_names import is_golden_id, targets_of
 from portal.admin.tags import label
 from uploads.config.document import EntityMapping, Mapping
+from uploads.headers import unnumbered
 from uploads.loading.inspect import Column, Inspection, Sheet
 
 KEEP, IGNORE = "+keep", "+ignore"
@@ -123,7 +124,7 @@ def _entity_mapping(choice: SheetChoice, entity: Entity, conventions: dict[str, 
         header, target = each.column.header, each.chosen
         is_plain = not each.column.suggested and each.column.read_as.get(entity.name, "").startswith(ATTRIBUTE)
         # A column that is kept anyway stays unnamed, so that the mapping also fits a file without it.
-        if target != KEEP or not is_plain:
+        if target != KEEP or not is_plain or header != unnumbered(header):
             headers[ATTRIBUTE + header.removeprefix(ATTRIBUTE) if target == KEEP else target].append(header)
     if choice.lacks_key:
         raise Refused("missing_key_column", f"Choose Key for the column that tells one {entity.name} from another.")

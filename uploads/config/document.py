@@ -35,7 +35,9 @@ def _with_dotted_attributes(fields: Any) -> Any:
 
 
 Cell = Annotated[str, BeforeValidator(_as_cell)]
-Headers = str | Annotated[list[str], pydantic.Field(min_length=1)]
+Header = Annotated[str, BeforeValidator(lambda header: str(header) if type(header) is int else header)]
+"""A column without a header is known by its number."""
+Headers = Header | Annotated[list[Header], pydantic.Field(min_length=1)]
 
 
 class Rule(Section):
@@ -60,12 +62,13 @@ class EntityMapping(Section):
     """How one table becomes one entity."""
 
     sheet: str | None = None
-    header_row: Annotated[int, pydantic.Field(ge=1, le=10_000)] | None = None
+    header_row: Annotated[int, pydantic.Field(ge=0, le=10_000)] | None = None
+    """0 says that there is no header. The columns are then called 1, 2 and so on."""
     encoding: Encoding | None = None
     date_order: Literal["dmy", "mdy"] | None = None
     decimal_mark: Literal[".", ","] | None = None
     missing: list[Cell] = []
-    ignore: list[str] = []
+    ignore: list[Header] = []
     other_columns: Literal["keep", "ignore"] | None = None
     """Of several entities from one table, by default only the last keeps them."""
     blank: Literal["clear", "keep"] = "clear"

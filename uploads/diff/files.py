@@ -1,5 +1,6 @@
 """`assay diff`: any two tables, with no entity. Values are compared exactly as they were read."""
 
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
@@ -18,6 +19,7 @@ from uploads.diff.comparison import DIFFERENCES, Counts, Side, compare, count_di
 from uploads.diff.delta import BEFORE, Delta, by_id, column_ids
 from uploads.diff.disk_frames import Shelf, Spool, open_shelf
 from uploads.diff.fingerprints import joined_key, passing_fingerprints
+from uploads.headers import numbered_headers
 from uploads.loading.column_plan import listed
 from uploads.readers import Chunk, ReadOptions, Table, read_tables
 
@@ -52,6 +54,7 @@ class Options:
     sheet: str | None = None
     encoding: str | None = None
     usual_encoding: str | None = None
+    header_row: int | None = None
 
 
 def diff_files(old_path: Path | None, new_path: Path, options: Options, out: IO[bytes]) -> Diff:
@@ -72,13 +75,14 @@ def diff_files(old_path: Path | None, new_path: Path, options: Options, out: IO[
         new.add_to(delta, "new_row", ("new", "updated"))
         old.add_to(delta, "old_row", ("removed", BEFORE))
         changes = delta.write(out, headers)
+        shown = dict(zip(headers, numbered_headers([*headers.values()]), strict=True))
         repeats = old.report_repeats() + new.report_repeats()
         has_both = bool(old.headers and new.headers)
         return Diff(
             count_differences(old.side.rows, new.side.rows),
-            {headers[name]: changes[name] for name in compared if changes[name]},
-            [header for name, header in new.headers.items() if has_both and name not in old.headers],
-            [header for name, header in old.headers.items() if has_both and name not in new.headers],
+            {shown[name]: changes[name] for name in compared if changes[name]},
+            [shown[name] for name in new.headers if has_both and name not in old.headers],
+            [shown[name] for name in old.headers if has_both and name not in new.headers],
             repeats,
             old.left_out + new.left_out,
             [*old.messages, *new.messages],
@@ -140,7 +144,8 @@ class _File:
 
     def _open(self, path: Path) -> None:
         known = frozenset(map(fold, [*self.options.key, *self.options.ignore]))
-        reading = ReadOptions(self.options.encoding, self.options.usual_encoding, known_headers=known)
+        header_rows: dict[str | None, int] = {} if self.options.header_row is None else {None: self.options.header_row}
+        reading = ReadOptions(self.options.encoding, self.options.usual_encoding, header_rows, known)
         tables = read_tables(path, path.name, reading)
         table = self._choose(tables)
         self._chunks = self._spooled(table, tables)
@@ -154,6 +159,10 @@ class _File:
             self._chunks = self._spool.chunks()
         named = enumerate(zip(column_ids(headers), headers, strict=True))
         self.headers = {name: header for at, (name, header) in named if header.strip() or at in filled}
+        for name, count in Counter(filter(None, map(str.strip, headers))).items():
+            if count > 1:
+                message = f"{count} columns are called '{name}'. They are compared in their order."
+                self.messages.append(Message("warning", str(path), table.header_line, "duplicate_header", message))
         self._key = [self._key_column(wanted) for wanted in self.options.key if self.headers]
 
     def _choose(self, tables: Iterator[Table]) -> Table:
@@ -162,20 +171,28 @@ class _File:
             if table.sheet is None or self._fits(table):
                 return table
             passed.append(table)
+        if unread := next((table.refusal for table in passed if table.refusal and self._is_open_to(table)), None):
+            raise unread
         if empty := next(
             (table for table in passed if not table.headers and not table.notes and len(passed) == 1), None
         ):
             return empty
-        found = "; ".join(f"'{table.sheet}' with {listed(table.headers)}" for table in passed[:10] if table.headers)
+        found = "; ".join(
+            f"'{table.sheet}'{' (hidden)' if table.hidden else ''} with {listed(table.headers)}"
+            for table in passed[:10]
+            if table.headers
+        )
         sheet = f" '{self.options.sheet}'" if self.options.sheet else ""
         raise Refused(
             "missing_column", f"No sheet{sheet} has the key {listed(self.options.key)}. Found: {found or 'none'}."
         )
 
     def _fits(self, table: Table) -> bool:
-        if self.options.sheet and fold(self.options.sheet) != fold(table.sheet or ""):
-            return False
-        return set(map(fold, self.options.key)) <= set(map(fold, table.headers))
+        return self._is_open_to(table) and set(map(fold, self.options.key)) <= set(map(fold, table.headers))
+
+    def _is_open_to(self, table: Table) -> bool:
+        """A hidden sheet is compared only if --sheet names it."""
+        return table.is_called(self.options.sheet) if self.options.sheet else not table.hidden
 
     def _spooled(self, table: Table, others: Iterator[Table]) -> Iterator[Chunk]:
         yield from self._spool.keeping(table.chunks)
@@ -184,7 +201,7 @@ class _File:
         ]
         if other := next(filter(self._fits, others), None):
             names = f"'{table.sheet or 'the list'}' and '{other.sheet}'"
-            if table.sheet is not None:
+            if table.sheet is not None and not other.nested:
                 raise Refused("several_sheets", f"Both {names} have the key. Choose one with --sheet.")
             self.messages.append(
                 Message("warning", str(self.path), None, "nested", "Nested sources were not compared.")

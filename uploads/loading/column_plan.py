@@ -1,5 +1,6 @@
 """Decides, from a table's headers alone, what each of its columns becomes."""
 
+import re
 import shlex
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
@@ -16,6 +17,7 @@ from uploads.headers import (
     target_named,
     target_of,
     tidy_header,
+    unnumbered,
 )
 
 MAX_NAMES_SHOWN = 30
@@ -114,7 +116,12 @@ def map_option(target: str, header: str) -> str:
 def positions_of(header: str, headers: Sequence[str]) -> list[int]:
     """The columns with exactly this header, or else those that match it loosely."""
     exact = [position for position, other in enumerate(headers) if tidy_header(other) == tidy_header(header)]
-    return exact or [position for position, other in enumerate(headers) if fold_header(other) == fold_header(header)]
+    return exact or [position for position, other in enumerate(headers) if fold_header(header) in _spellings(other)]
+
+
+def _spellings(header: str) -> set[str]:
+    """`Notes` also means each of the columns `Notes (1 of 2)` and `Notes (2 of 2)`."""
+    return {fold_header(header), fold_header(unnumbered(header))}
 
 
 def _follow_rules(plan: Plan) -> None:
@@ -139,7 +146,7 @@ def _match_by_name(plan: Plan, others: list[Plan]) -> None:
     used = {position for target, origin in plan.origins.items() if target != "key" for position in origin.positions}
     mapped, used_by_others = set(plan.origins), set().union(*map(_claimed, others))
     for position, header in _unignored(plan):
-        target = target_of(plan.entity, header)
+        target = target_of(plan.entity, unnumbered(header))
         if not target or target in mapped or position in used:
             continue
         described = plan.entity.field.get(target)
@@ -156,7 +163,7 @@ def _names_own_key(plans: list[Plan], position: int) -> bool:
 def _keep_others(plan: Plan, claimed: set[int]) -> None:
     for position, header in _unignored(plan):
         if position not in claimed and header and not batch_corrected([header]):
-            name = header.removeprefix(ATTRIBUTE) or header
+            name = unnumbered(header).removeprefix(ATTRIBUTE) or header
             if name not in (declared.name for declared in plan.entity.declared):
                 _add(plan, ATTRIBUTE + name, position)
                 plan.others[position] = name
@@ -188,7 +195,7 @@ def _claimed(plan: Plan) -> set[int]:
 
 def _unignored(plan: Plan) -> list[tuple[int, str]]:
     ignored = set(map(fold_header, plan.mapping.ignore))
-    return [(position, header) for position, header in enumerate(plan.headers) if fold(header) not in ignored]
+    return [(position, header) for position, header in enumerate(plan.headers) if not _spellings(header) & ignored]
 
 
 def _named(plan: Plan) -> str:
@@ -199,15 +206,17 @@ def _duplicate(plan: Plan, target: str, first: int, second: int) -> Refused:
     return Refused(
         "duplicate_header",
         f"Columns {first + 1} and {second + 1}, '{plan.headers[first]}' and '{plan.headers[second]}', would both be "
-        f"read as '{target.removeprefix(ATTRIBUTE)}'. Rename or remove one of them.",
+        f"read as '{target.removeprefix(ATTRIBUTE)}'. Rename or remove one, or map or ignore it by this name.",
     )
 
 
 def _no_key(plan: Plan) -> Refused:
     likely = next((header for header in plan.headers if likely_field(header, ["key"])), "COLUMN")
+    has_values = any(re.fullmatch(r"[\d\W]+", header) for header in plan.headers) and plan.headers[0] != "1"
+    no_header = " If the file has no header, set `header_row = 0` in a mapping." if has_values else ""
     instead = plan.entity.field["key"].computed_from
     return Refused(
         "missing_key_column",
         f"There is no column 'key'{f' or {instead!r}' if instead else ''} among {_named(plan)}. Say which column "
-        f"tells one {plan.entity.name} from another, with {map_option('key', likely)} or in a mapping.",
+        f"tells one {plan.entity.name} from another, with {map_option('key', likely)} or in a mapping.{no_header}",
     )

@@ -14,13 +14,6 @@ from uploads.readers.tables import FAULT_SCHEMA
 
 KEY_SEPARATOR = "|"
 
-_TOTALS = [
-    case(word) + end
-    for word in ("total", "totals", "grand total", "subtotal", "sum", "totaal", "total général", "summe", "gesamt")
-    for case in (str.lower, str.capitalize, str.title, str.upper)
-    for end in ("", ":")
-]
-
 
 @dataclass(frozen=True)
 class Mapped:
@@ -64,17 +57,6 @@ def row_keys(plan: Plan, chunk: Chunk) -> pl.Series:
             faulty = pl.concat([faults["row"] for faults in (*cells.faults, cleaned.faults)]).unique().sort()
             keys = cleaned.values.zip_with(cleaned.values.fill_null("") != "", keys).scatter(faulty, None)
     return keys.alias("key")
-
-
-def totals_rows(cells: pl.DataFrame) -> pl.DataFrame:
-    """The faults of mapped rows with 'Total' for a key and sums in their other cells, which would become records."""
-    may_be = "key" in cells.columns and "operation" not in cells.columns and cells.width > 2
-    if not may_be or not (labelled := cells["key"].is_in(_TOTALS)).any():
-        return FAULT_SCHEMA.to_frame()
-    others = pl.exclude("line", "key").fill_null("")
-    are_sums = pl.all_horizontal(others.str.contains(r"^[-+\d\s.,]*$")) & pl.any_horizontal(others != "")
-    message = "The row looks like the table's totals. Remove it. If it is a record, add an empty column 'operation'."
-    return row_faults(labelled & cells.select(are_sums).to_series(), "key", "totals_row", message)
 
 
 def row_faults(where: pl.Series, column: str, code: str, message: str) -> pl.DataFrame:

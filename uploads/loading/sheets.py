@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 
 from hub.errors import Refused
 from hub.models import Location
@@ -13,7 +13,7 @@ from hub.schema.entities import Entity
 from hub.schema.header_names import spellings_of
 from uploads.config.document import Configuration, EntityMapping, Mapping
 from uploads.formulas import unescaped_chunk, unescaped_headers
-from uploads.headers import batch_corrected, fold_header, sheet_name, target_named, target_of
+from uploads.headers import batch_corrected, fold_header, numbered_headers, sheet_name, target_named, target_of
 from uploads.loading.column_plan import Reading, listed, plan_table, positions_of
 from uploads.loading.corrections import Part, batch_in_title, original_parts, without_left_alone
 from uploads.readers import ReadOptions, Table, read_tables
@@ -48,9 +48,14 @@ def entity_named(configuration: Configuration, name: str) -> Entity | None:
 
 def entity_of_file(configuration: Configuration, file_name: str) -> Entity | None:
     """`sites.csv`, also with a date or a copy's number. Any other word could change its meaning."""
-    stem = re.sub(r"(\.[A-Za-z]{2,6})?(\.gz)?$", "", file_name, count=1, flags=re.IGNORECASE)
+    stem = re.sub(r"(\.[A-Za-z]{2,7})?(\.gz|\.zip)?$", "", file_name, count=1, flags=re.IGNORECASE)
     words = [word for word in re.findall(r"[^\W\d_]+", stem) if word.lower() not in ("copy", "of", "export", "v", "t")]
     return entity_named(configuration, stem) or entity_named(configuration, "".join(words))
+
+
+def _with_numbered_headers(table: Table) -> Table:
+    headers = numbered_headers(table.headers)
+    return replace(table, headers=headers, chunks=(replace(chunk, headers=headers) for chunk in table.chunks))
 
 
 class Sheets:
@@ -83,11 +88,17 @@ class Sheets:
             if not assigned.readings:
                 self.skipped.append(replace(table, chunks=iter(())))
             yield assigned
-        # Only now is it known that this was the one filled sheet, whose name then does not matter.
-        filled = [table for table in self.skipped if table.headers and not table.hidden]
-        if not self._found and len(filled) == 1 and (entities := self._of_single_table()):
-            self.skipped.remove(filled[0])
-            yield from (self._take(table, entities) for table in self.tables() if table.sheet == filled[0].sheet)
+        # Only now is it known that no sheet's name says what it holds. If one sheet is left, its name does not matter.
+        left = [table for table in self.skipped if (table.headers or table.refusal) and not table.hidden]
+        entities = [] if self._found else self._of_single_table()
+        if len(left) > 1 and entities:
+            # An API's answer also lists such things as its fields or its links. The list with a key is meant.
+            is_answer = all(table.header_line is None for table in left)
+            left = [table for table in left if is_answer and (table.refusal or self._fits(table, entities[0]))]
+        if len(left) == 1 and entities:
+            self.skipped.remove(left[0])
+            again = (table for table in self.tables() if table.shown_sheet == left[0].shown_sheet)
+            yield from (self._take(table, entities) for table in again if table.headers or table.refusal)
 
     def check(self) -> None:
         """After the last table: refuse a file that lacks what the instructions name."""
@@ -121,8 +132,9 @@ class Sheets:
             if table.separator:
                 headers = unescaped_headers(table.headers)
                 table = replace(table, headers=headers, chunks=map(unescaped_chunk, table.chunks))
-            is_json = table.header_line is None
-            yield table if is_json else replace(table, chunks=map(without_left_alone, table.chunks))
+            if table.header_line is not None:
+                table = _with_numbered_headers(replace(table, chunks=map(without_left_alone, table.chunks)))
+            yield table
 
     def _read_options(self) -> ReadOptions:
         mappings = [self.mapping[entity.name] for entity in self.wanted if entity.name in self.mapping]
@@ -133,7 +145,7 @@ class Sheets:
             usual_encoding=self.configuration.location.encoding,
             known_headers=known | {fold_header(header) for header in (*mapped, *self.map.values())},
         )
-        stated = {mapping.sheet: mapping.header_row for mapping in mappings if mapping.header_row}
+        stated = {mapping.sheet: mapping.header_row for mapping in mappings if mapping.header_row is not None}
         if not stated or self._is_error_workbook(options):
             return options
         return replace(options, header_rows=stated)
@@ -151,15 +163,22 @@ class Sheets:
         if table.sheet is None:
             return self._take(table, self._of_single_table(table))
         sheets = {entity: sheet for entity in self.wanted if (sheet := self._mapping_of(entity).sheet)}
-        stated = [entity for entity, sheet in sheets.items() if fold_header(sheet) == fold_header(table.sheet)]
-        named = entity_named(self.configuration, table.sheet)
+        stated = [entity for entity, sheet in sheets.items() if table.is_called(sheet)]
+        if table.hidden and not stated:
+            return Assigned(table, [])
+        named = self._entity_called(table)
         if stated or named:
             is_free = named in self.wanted or table.nested
             own = [named] if named and is_free and not self._mapping_of(named).sheet else []
             if self._guessed & {entity.name for entity in stated or own}:
                 raise self._several_sheets(table, stated or own)
             return self._take(table, self._with_companions(table, stated or own))
-        return self._take(table, [] if table.hidden else self._guess(table))
+        return self._take(table, self._guess(table))
+
+    def _entity_called(self, table: Table) -> Entity | None:
+        if table.member and table.sheet == table.member:
+            return entity_of_file(self.configuration, PurePosixPath(table.member).name) if table.headers else None
+        return entity_named(self.configuration, table.sheet or "")
 
     def _of_single_table(self, table: Table | None = None) -> list[Entity]:
         """With no sheet's name to go by."""
@@ -184,7 +203,7 @@ class Sheets:
     @cached_property
     def _named(self) -> list[Entity | None]:
         """The entities that have a sheet of their own. It takes a second look at the file."""
-        return [entity_named(self.configuration, table.sheet or "") for table in self.tables()]
+        return [self._entity_called(table) for table in self.tables() if not table.hidden]
 
     def _guess(self, table: Table) -> list[Entity]:
         """A sheet of any name is the entity that was asked for, if it alone has that entity's columns."""
@@ -201,6 +220,8 @@ class Sheets:
         return not any(problem.code.startswith("missing") for problem in plan.problems)
 
     def _take(self, table: Table, entities: list[Entity], earlier: dict[str, Part] | None = None) -> Assigned:
+        if table.refusal and entities:
+            raise table.refusal
         readings = []
         for entity in self.configuration.all_entities.values():
             if entity in entities:
@@ -237,10 +258,10 @@ class Sheets:
         )
 
     def _nothing_recognised(self) -> Refused:
+        if unread := next((table.refusal for table in self.skipped if table.refusal and not table.hidden), None):
+            return unread
         found = "; ".join(
-            f"{f'the sheet {table.sheet!r}' if table.sheet else 'a table'} with {listed(table.headers)}"
-            for table in self.skipped[:10]
-            if table.headers
+            f"{_described(table)} with {listed(table.headers)}" for table in self.skipped[:10] if table.headers
         )
         remedy = (
             "Give one of them that name, or say which column is its key with --map key=COLUMN."
@@ -249,3 +270,8 @@ class Sheets:
         )
         message = f"Nothing in '{self.name}' was recognised. Found: {found or 'no table'}."
         return Refused("nothing_recognised", f"{message} Expected a sheet or file named {self.expected}. {remedy}")
+
+
+def _described(table: Table) -> str:
+    kind = "file" if table.member and table.sheet == table.member else "hidden sheet" if table.hidden else "sheet"
+    return f"the {kind} {table.sheet!r}" if table.sheet else "a table"

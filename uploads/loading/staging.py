@@ -18,7 +18,7 @@ from hub.schema.values.cleaning import clean_text
 from uploads.config.document import with_mappings
 from uploads.headers import LISTS_SHEET, MAX_SHEET_NAME_LENGTH, batch_corrected, sheet_name
 from uploads.loading.column_plan import Plan, listed, map_option, plan_table
-from uploads.loading.map_chunk import map_chunk, row_faults, totals_rows
+from uploads.loading.map_chunk import map_chunk, row_faults
 from uploads.loading.sheets import Assigned, Instructions, Sheets
 from uploads.readers import Chunk, Table
 
@@ -83,7 +83,7 @@ class StagedTable:
             message = f"Column {position + 1} holds values but has no header, so it was not loaded. Give it a header."
             note("warning", "unnamed_column", message, line=line)
         for plan in (plan for plan in self.plans if not plan.edits_golden_records):
-            about = partial(note, entity=plan.entity.name, line=self.table.header_line)
+            about = partial(note, entity=plan.entity.name, line=self.table.header_line or None)
             # Whoever corrects an error workbook has been told already.
             for position, name in ({} if self.assigned.earlier_parts else plan.suggestions()).items():
                 header = plan.headers[position]
@@ -161,13 +161,6 @@ class StagedTable:
         return cells.with_columns(publisher=pl.lit(named, pl.String).fill_null(publisher))
 
     def _own_faults(self, plan: Plan, cells: pl.DataFrame) -> Iterator[pl.DataFrame]:
-        if self.table.header_line is not None and (totals := totals_rows(cells)).height:
-            # A stored record may really be called Total, and its export must load again.
-            self.run.flush()
-            keys = cells["key"].gather(totals["row"])
-            stored = plan.entity.model.objects.of(self.run.location).filter(**plan.entity.scope)
-            known = stored.filter(key__in=keys.unique().to_list()).values_list("key", flat=True).distinct()
-            yield totals.filter(~keys.is_in(list(known)))
         if self.only_publisher and "publisher" in cells.columns:
             own = self.run.load.publisher
             message = f"This token publishes only as '{own}'. Remove the row, or use that publisher's token."
@@ -186,10 +179,19 @@ class StagedTable:
 
 
 def _note_skipped(run: Run, sheets: Sheets, table: Table) -> None:
-    if not table.headers or table.sheet == LISTS_SHEET:
+    if table.refusal:
+        run.note(
+            "warning", "skipped_sheet", f"A sheet was skipped unread. {table.refusal.message}", sheet=table.shown_sheet
+        )
+        return
+    is_other_file = table.member and table.sheet == table.member
+    if not (table.headers or is_other_file) or table.sheet == LISTS_SHEET:
         return
     # A sheet of notes is nothing to worry about. One with keys probably has a mistyped name.
     has_keys = any(header.strip().casefold().endswith("key") for header in table.headers)
-    message = f"The sheet '{table.sheet}' was skipped. Only these are loaded: {sheets.expected}."
+    what = "file" if is_other_file else "sheet"
+    message = f"The {what} '{table.sheet}' was skipped. Only these are loaded: {sheets.expected}."
+    if table.hidden:
+        message = f"The sheet '{table.sheet}' is hidden, so it was skipped. Show it, or name it as a mapping's `sheet`."
     level = "warning" if has_keys and not sheets.entity and not sheets.mapping else "info"
-    run.note(level, "skipped_sheet", message, sheet=table.sheet)
+    run.note(level, "skipped_sheet", message, sheet=table.shown_sheet)

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from itertools import chain
 from typing import IO
@@ -10,6 +10,7 @@ from typing import IO
 import polars as pl
 
 from uploads.readers.dialect import Dialect, stated_separator
+from uploads.readers.footers import without_footers
 from uploads.readers.header import (
     SEARCHED_ROWS,
     Row,
@@ -21,6 +22,7 @@ from uploads.readers.header import (
     stated_header_line,
 )
 from uploads.readers.limits import check_columns
+from uploads.readers.quoting import Quoting, find_quoting
 from uploads.readers.tables import Chunk, ReadOptions, Table, empty_file, fault_frame
 from uploads.readers.text import BLOCK_BYTES, Text, whole_lines
 
@@ -37,6 +39,7 @@ class Layout:
     """The first few."""
     header: Row
     first_data_line: int
+    quoting: Quoting
 
 
 def read_delimited(blocks: Iterator[bytes], text: Text, options: ReadOptions) -> Table:
@@ -47,10 +50,12 @@ def read_delimited(blocks: Iterator[bytes], text: Text, options: ReadOptions) ->
     layout = _choose_layout(first, first_line, separators, options)
     text.notes.extend(check_header(layout.header, layout.rows))
     headers = _headers(layout)
-    body = b"".join(_split_lines(first, layout.first_data_line - first_line)[1:])
-    parsed = _parse(chain([body], blocks), layout.dialect, layout.first_data_line, len(headers))
-    chunks = (data_rows(Chunk(cells, headers, text.share, faults=faults), text.notes) for cells, faults in parsed)
-    filled = (chunk for chunk in chunks if chunk.cells.height)
+    quoting, header_notes = layout.quoting, text.notes if layout.header.line else None
+    body = _split_lines(quoting.standard(first), layout.first_data_line - first_line)[1]
+    parsed = _parse(chain([body], map(quoting.standard, blocks)), layout.dialect, layout.first_data_line, len(headers))
+    restored = ((cells.with_columns(quoting.restored(pl.col(pl.String))), faults) for cells, faults in parsed)
+    chunks = (data_rows(Chunk(cells, headers, text.share, faults=faults), header_notes) for cells, faults in restored)
+    filled = without_footers(chunks, text.notes)
     separator, first_rows = layout.dialect.separator, shown_rows(layout.rows)
     return Table(None, headers, layout.header.line, filled, text.notes, separator, first_rows=first_rows)
 
@@ -71,28 +76,30 @@ def _choose_layout(block: bytes, first_line: int, separators: str, options: Read
     sample = _split_lines(block, (stated_line or 0) + 10 * SEARCHED_ROWS)[0]
     layouts = []
     for separator in [mark for mark in separators if mark.encode() in sample] or separators[0]:
-        dialect = Dialect(separator)
-        records = dialect.records(sample, first_line, final=True)[0]
-        rows = _first_rows(dialect, records.head((stated_line or 0) + SEARCHED_ROWS))
+        dialect, quoting = Dialect(separator), find_quoting(sample, separator)
+        records = dialect.records(quoting.standard(sample), first_line, final=True)[0]
+        rows = _first_rows(dialect, quoting, records.head((stated_line or 0) + SEARCHED_ROWS))
         if header := find_header(rows, options.known_headers, stated_line):
-            lines = records.filter(line=header.line)["lines"].item()
-            layouts.append(Layout(dialect, rows, header, header.line + lines))
+            after = header.line + records.filter(line=header.line)["lines"].item() if header.line else first_line
+            layouts.append(Layout(dialect, rows, header, after, quoting))
     if not layouts:
-        raise empty_file() if stated_line is None else missing_header(stated_line)
+        raise missing_header(stated_line) if stated_line else empty_file()
 
     def fit(layout: Layout) -> tuple[bool, int, int, int]:
         width = len(layout.header.cells)
         agreeing = sum(len(row.cells) == width for row in layout.rows)
-        return width > 1, layout.header.known(options.known_headers), agreeing, width
+        known = layout.header.known(options.known_headers) if layout.header.line else 0
+        return width > 1, known, agreeing, width
 
     best = max(layouts, key=fit)
     if len(best.header.cells) == 1 and best.dialect.separator != separators[0]:
-        return Layout(Dialect(separators[0]), best.rows, best.header, best.first_data_line)
+        return replace(best, dialect=Dialect(separators[0]))
     return best
 
 
-def _first_rows(dialect: Dialect, records: pl.DataFrame) -> list[Row]:
+def _first_rows(dialect: Dialect, quoting: Quoting, records: pl.DataFrame) -> list[Row]:
     rows = records.select("line", dialect.cells(pl.col("text").str.head(SAMPLE_BYTES)))
+    rows = rows.with_columns(pl.col("text").list.eval(quoting.restored(pl.element())))
     return [Row(line, cells) for line, cells in rows.iter_rows()]
 
 

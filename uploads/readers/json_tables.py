@@ -1,16 +1,19 @@
-"""JSON and JSON Lines, streamed: a list of records, an object of such lists, or a record on each line."""
+"""JSON and JSON Lines, streamed: a list of records, an object with such lists in it, or a record on each line."""
 
 import json
 import pickle
 import re
 import tempfile
 from collections import deque
-from collections.abc import Iterator, Sequence
+from collections.abc import Generator, Iterator, Sequence
 from itertools import chain
 from typing import IO, Any
 
+from django.conf import settings
+
 from hub.schema.fields import fold
 from uploads.readers.cells import BadCell
+from uploads.readers.json_envelopes import unwrapped
 from uploads.readers.json_records import Records
 from uploads.readers.json_scanner import DECODER, Scanner, too_deep
 from uploads.readers.tables import Note, Table
@@ -20,10 +23,11 @@ Items = tuple[Sequence[int], list[Any]]
 """Some of a list's items, after their lines."""
 
 SOURCES = "sources"
+_PARTS_OF_A_RECORD = ("attributes", "properties", "geometry")
 
 
 def is_json(start: bytes, name: str) -> bool:
-    if re.search(r"\.(jsonl?|ndjson)(\.gz)?$", name, re.IGNORECASE):
+    if re.search(r"\.((geo)?jsonl?|ndjson)(\.gz)?$", name, re.IGNORECASE):
         return bool(re.match(rb"\s*[\[{/#]", start))
     return bool(re.match(rb'\s*(\[\s*)?\{\s*"', start))
 
@@ -49,23 +53,44 @@ def read_records(name: str, records: list[Any]) -> Iterator[Table]:
     return _tables(name, _numbered(iter([records])), None)
 
 
+def read_lists(name: str, batches: Iterator[list[Any]], text: Text) -> Iterator[Table]:
+    """Records of another format that nests as JSON does."""
+    return _tables(name, _numbered(batches), text)
+
+
 def _members(scanner: Scanner, text: Text) -> Iterator[Table]:
     others: dict[str, Any] = {}
-    has_tables = False
-    for name in scanner.names():
-        name = name.replace("\0", "").encode(errors="replace").decode()
-        # An object that begins with a key is one record, whose lists are its values.
-        if scanner.peek() != "[" or (not has_tables and "key" in others):
-            others[name] = scanner.value()
-            continue
-        has_tables = True
-        yield from _tables(name, _numbered(scanner.items()), text)
-    if not has_tables and not any(isinstance(value, dict) for name, value in others.items() if name != "attributes"):
-        yield from _tables(None, _numbered(iter([[others] if others else []])), text)
+    has_tables = yield from _lists_within(scanner, text, others, depth=1)
+    [record] = unwrapped([others])
+    if not has_tables and not any(type(value) is dict for name, value in record.items() if name != "attributes"):
+        yield from _tables(None, _numbered(iter([[record] if record else []])), text)
         return
     for name in others:
         note = Note("warning", "not_a_list", f"'{name}' was skipped: records must stand in a list, between [ and ].")
         yield Table(name, [], None, iter(()), [note])
+
+
+def _lists_within(scanner: Scanner, text: Text, others: dict[str, Any], depth: int) -> Generator[Table, None, bool]:
+    """A table for each list in the object, however deep it lies. Returns whether there was one."""
+    if depth > settings.ASSAY_MAX_JSON_DEPTH:
+        raise too_deep()
+    has_tables = False
+    for name in scanner.names():
+        name = name.replace("\0", "").encode(errors="replace").decode()
+        # An object that begins with a key is one record, whose lists are its values.
+        is_value = (name in _PARTS_OF_A_RECORD and scanner.peek() == "{") or (
+            not has_tables and "key" in others and depth == 1
+        )
+        if is_value or scanner.peek() not in ("[", "{"):
+            others[name] = scanner.value()
+        elif scanner.peek() == "[":
+            has_tables = True
+            yield from _tables(name, _numbered(scanner.items()), text)
+        elif (yield from _lists_within(scanner, text, inner := {}, depth + 1)):
+            has_tables = True
+        else:
+            others[name] = inner
+    return has_tables
 
 
 def _numbered(batches: Iterator[list[Any]]) -> Iterator[Items]:
@@ -96,6 +121,8 @@ def _parse_line(line: str) -> Any:
 
 def _tables(sheet: str | None, batches: Iterator[Items], text: Text | None) -> Iterator[Table]:
     """A list's table, and then that of the sources inside its sites, which wait on disk."""
+    if text:
+        batches = ((lines, unwrapped(items)) for lines, items in batches)
     with tempfile.TemporaryFile() as nested:
         if sheet is None or fold(sheet) in ("site", "sites"):
             batches = _set_sources_aside(batches, nested, surely_sites=sheet is not None)

@@ -1,15 +1,19 @@
-"""Searches an OpenDocument spreadsheet for its sheets' extents, merged cells, errors and missing results."""
+"""Searches an OpenDocument spreadsheet for its sheets' extents, merges, hidden rows, padded numbers and errors."""
 
+import re
 from xml.parsers import expat
 from zipfile import ZipFile
 
 from uploads.readers.sheet_facts import NO_RESULT, SheetFacts, check_extent, error_cell
+
+_PADDED = re.compile(r"0[0-9][-0-9 ./]*")
 
 
 def scan_ods(archive: ZipFile) -> dict[str, SheetFacts]:
     scan = _Scan()
     parser = expat.ParserCreate()
     parser.StartElementHandler = scan.start
+    parser.buffer_text, parser.CharacterDataHandler = True, scan.text
     with archive.open("content.xml") as content:
         parser.ParseFile(content)
     return scan.sheets
@@ -21,6 +25,8 @@ class _Scan:
         self._name = ""
         self._rows = self._columns = range(0)
         self._widest = 0
+        self._is_hidden = False
+        self._number: str | None = None
 
     def start(self, tag: str, attributes: dict[str, str]) -> None:
         if tag == "table:table":
@@ -28,15 +34,25 @@ class _Scan:
             self.sheets[self._name] = SheetFacts(knows_merges=True)
         elif tag == "table:table-row":
             self._rows, self._columns = _after(self._rows, attributes.get("table:number-rows-repeated")), range(0)
+            self._is_hidden = attributes.get("table:visibility", "visible") != "visible"
         elif tag in ("table:table-cell", "table:covered-table-cell"):
             self._columns = _after(self._columns, attributes.get("table:number-columns-repeated"))
+            self._number = attributes.get("office:value")
             if "office:value-type" in attributes or "table:formula" in attributes:
                 self._filled_cell(attributes)
+
+    def text(self, shown: str) -> None:
+        """A cell holds its number and the text that shows it. The text has the leading zeros."""
+        if self._number and _PADDED.fullmatch(shown) and re.sub(r"\D", "", shown).lstrip("0") == self._number:
+            for row in self._rows:
+                self.sheets[self._name].padded[row] |= dict.fromkeys(self._columns, re.sub(r"\d", "\0", shown))
 
     def _filled_cell(self, attributes: dict[str, str]) -> None:
         facts, rows, columns = self.sheets[self._name], self._rows, self._columns
         self._widest = max(self._widest, columns[-1])
         check_extent(self._name, rows[-1], self._widest)
+        if self._is_hidden:
+            facts.hidden_rows.update(rows)
         down, across = (int(attributes.get(f"table:number-{what}-spanned", 1)) - 1 for what in ("rows", "columns"))
         if down or across:
             facts.merges += [((rows[0], column), (rows[0] + down, column + across)) for column in columns]

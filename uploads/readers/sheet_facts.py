@@ -19,6 +19,8 @@ Position = tuple[int, int]
 Line = tuple[int, list[Any]]
 """A row's number as the spreadsheet shows it, and its values."""
 
+_FORMAT_PART = re.compile(r'"([^"]*)"|\\(.)|\[[^\]]*\]|[_*].|(.)')
+
 NO_RESULT = BadCell(
     "=…",
     "formula_without_result",
@@ -34,15 +36,38 @@ def column_letters(column: int) -> str:
     return (column_letters(column // 26 - 1) if column >= 26 else "") + ascii_uppercase[column % 26]
 
 
+class SheetTooLarge(TooLarge):
+    pass
+
+
+def sheet_too_large(sheet: str, last_row: int, last_column: int) -> SheetTooLarge:
+    return SheetTooLarge(
+        "sheet_too_large",
+        f"The values of sheet '{sheet}' reach as far as {column_letters(last_column)}{last_row + 1}, and the "
+        f"limits are {settings.ASSAY_MAX_COLUMNS:,} columns and {settings.ASSAY_MAX_SHEET_CELLS:,} cells. "
+        "Delete any stray value in that row or column, or save the sheet as CSV.",
+    )
+
+
 def check_extent(sheet: str, last_row: int, last_column: int, width: int = 0) -> None:
     """Calamine spends 32 bytes on each cell up to the farthest one, filled or not."""
     if width > settings.ASSAY_MAX_COLUMNS or (last_row + 1) * (last_column + 1) > settings.ASSAY_MAX_SHEET_CELLS:
-        raise TooLarge(
-            "sheet_too_large",
-            f"The values of sheet '{sheet}' reach as far as {column_letters(last_column)}{last_row + 1}, and the "
-            f"limits are {settings.ASSAY_MAX_COLUMNS:,} columns and {settings.ASSAY_MAX_SHEET_CELLS:,} cells. "
-            "Delete any stray value in that row or column, or save the sheet as CSV.",
-        )
+        raise sheet_too_large(sheet, last_row, last_column)
+
+
+def padding(format_code: str) -> str | None:
+    """For a format that shows leading zeros, such as `00000\\-0000` or `0#" "##`: its text with NUL for a digit."""
+    pattern = ""
+    for quoted, escaped, plain in _FORMAT_PART.findall(format_code.split(";")[0]):
+        if plain not in ("", "0", "#", "-", " ", "(", ")", "+", "/"):
+            return None
+        # A # shows no zero of its own, unless a 0 stands before it.
+        is_digit = plain == "0" or (plain == "#" and ("\0" in pattern or pattern.endswith("0")))
+        pattern += quoted + escaped + ("\0" if is_digit else plain.strip("#"))
+    if re.fullmatch("0+\0+", pattern) and "0" not in _FORMAT_PART.sub(r"\3", format_code):
+        return pattern.rstrip("\0") + "\0"  # "0"# puts a zero before a number of any length.
+    # A single 0 pads nothing, and what stands beside it is a unit.
+    return pattern if pattern.count("\0") > 1 or re.fullmatch("0+\0", pattern) else None
 
 
 @dataclass
@@ -52,6 +77,7 @@ class SheetFacts:
     padded: dict[int, dict[int, str]] = field(default_factory=lambda: defaultdict(dict))
     """By row and column: a pattern such as `\\0\\0\\0-\\0\\0`, in which each NUL stands for a digit."""
     merges: list[tuple[Position, Position]] = field(default_factory=list)
+    hidden_rows: set[int] = field(default_factory=set)
     knows_merges: bool = False
 
     def corrected(self, rows: Iterable[list[Any]], first_column: int, width: int) -> Iterator[Line]:

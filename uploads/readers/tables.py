@@ -1,13 +1,19 @@
 """What every reader gives: tables of text, a chunk at a time. Values are neither trimmed nor normalised."""
 
+import unicodedata
 from collections.abc import Iterable, Iterator, Mapping, Sequence, Set
 from dataclasses import dataclass, field, replace
+from pathlib import PurePosixPath
 
 import polars as pl
 
 from hub.errors import Refused
+from hub.schema.fields import fold
 
 FAULT_SCHEMA = pl.Schema({"row": pl.UInt32, "column": pl.String, "code": pl.String, "message": pl.String})
+
+NO_HEADER = 0
+"""The header's line in a table that has none, or whose names stand on no line."""
 
 Fault = tuple[int, str | None, str, str]
 """The row's position in its chunk, the column (None for the whole row), a code and a message."""
@@ -28,7 +34,7 @@ class ReadOptions:
     usual_encoding: str | None = None
     """The location's. It settles a close call."""
     header_rows: Mapping[str | None, int] = field(default_factory=dict)
-    """The header's line, by sheet name (matched as `hub.schema.fields.fold` does). None stands for any other table."""
+    """The header's line, or NO_HEADER, by sheet name. The key None stands for any other table."""
     known_headers: Set[str] = frozenset()
     """Folded names, which tell the header from the titles above it."""
 
@@ -75,6 +81,7 @@ class Table:
     headers: list[str]
     """As written: one may be empty, or repeat another."""
     header_line: int | None
+    """None for JSON and XML, whose later records may bring more names."""
     chunks: Iterator[Chunk]
     notes: list[Note] = field(default_factory=list)
     """May grow while the chunks are read."""
@@ -84,8 +91,24 @@ class Table:
     """Its rows stood inside those of the table before it, as sources may in their site's JSON."""
     first_rows: Sequence[tuple[int, Sequence[str]]] = ()
     """The line and cells of the file's first filled rows, titles included, so that a person can pick the header."""
+    member: str | None = None
+    """The file in a zip archive that it comes from. If that file has only one table, this is also its `sheet`."""
+    refusal: Refused | None = None
+    """Why the sheet could not be read. That matters only if the sheet is wanted."""
+
+    def is_called(self, name: str) -> bool:
+        """A file in an archive also goes by its name without folder or ending."""
+        names = [self.sheet or "", self.shown_sheet or ""]
+        if self.member and self.sheet == self.member:
+            names += [PurePosixPath(self.member).name, PurePosixPath(self.member).stem]
+        return _folded(name) in map(_folded, names)
 
     @property
     def shown_sheet(self) -> str | None:
         """As messages name it. One file may have both nested sources and a list of them, each counted from 1."""
-        return f"sites.{self.sheet}" if self.nested else self.sheet
+        name = f"sites.{self.sheet}" if self.nested else self.sheet
+        return f"{self.member}/{name}" if self.member and self.member != name else name
+
+
+def _folded(name: str) -> str:
+    return fold(unicodedata.normalize("NFC", name))

@@ -31,11 +31,13 @@ class Text:
         return min(1.0, self._file.tell() / self._size)
 
     def blocks(self) -> Iterator[bytes]:
-        """Whole characters, without a byte-order mark."""
+        """Whole characters, without a byte-order mark. Each call starts again at the top of the file."""
+        self.notes[:] = [note for note in self.notes if note.code != "encoding"]
         for number, block in enumerate(as_utf8(self._unpacked(), self._options, self.notes)):
             yield block.removeprefix(codecs.BOM_UTF8) if number == 0 else block
 
     def _unpacked(self) -> Iterator[bytes]:
+        self._file.seek(0)
         is_gzip = self._file.read(2) == GZIP
         self._file.seek(0)
         stream = gzip.GzipFile(fileobj=self._file) if is_gzip else self._file

@@ -1,9 +1,10 @@
-"""Searches the XML of an .xlsx sheet for its extent, formulas without a result, and zero-padded numbers."""
+"""Searches the XML of an .xlsx sheet for its extent, hidden rows, zero-padded numbers and missing results."""
 
 import posixpath
 import re
 from collections.abc import Iterator
 from functools import cache, cached_property, reduce
+from typing import IO
 from xml.etree import ElementTree
 from zipfile import ZipFile
 
@@ -11,7 +12,7 @@ import polars as pl
 
 from hub.engine.prefetch import one_ahead
 from uploads.readers.limits import check_row_size
-from uploads.readers.sheet_facts import NO_RESULT, Position, SheetFacts, check_extent, column_letters
+from uploads.readers.sheet_facts import NO_RESULT, Position, SheetFacts, check_extent, column_letters, padding
 
 BLOCK_BYTES = 4 << 20
 END_BYTES = 20_000
@@ -22,7 +23,6 @@ _OPENS = r"(?:[^>]*[^>/])?>\s*"
 _FILLED = rf"{_OPENS}{_PREFIX}(?:v|is|f)(?-u:\b)"
 _FORMULA = rf"{_PREFIX}f(?:\s[^>]*)?(?:/>|>[^<]*</[^>]+>)\s*"
 _CUTS = (b"<mergeCell ", b"<c ", b":c ", b"<row", b":row ")
-_FORMAT_PART = re.compile(r'"([^"]*)"|\\(.)|\[[^\]]*\]|[_*].|(.)')
 
 
 class Block:
@@ -38,17 +38,35 @@ class Block:
         return bool(self.xml.str.contains(r"[<:]f[\s/>]").item())
 
 
-class XlsxScan:
-    def __init__(self, archive: ZipFile) -> None:
+class Package:
+    """The parts of an .xlsx or .xlsb file. Their names are in lower case, as writers disagree on case."""
+
+    def __init__(self, archive: ZipFile, ending: str) -> None:
         self._archive = archive
         self._parts = {name.replace("\\", "/").lower(): name for name in archive.namelist()}
-        book = min((name for name in self._parts if name.endswith("workbook.xml")), key=len)
-        folder = posixpath.dirname(book)
-        links = self._parse(posixpath.join(folder, "_rels/workbook.xml.rels"))
-        targets = {link.get("Id"): posixpath.join("/", folder, link.get("Target", "")) for link in links}
-        workbook = self._parse(book)
+        self.book = min((name for name in self._parts if name.endswith(f"workbook.{ending}")), key=len)
+        folder = posixpath.dirname(self.book)
+        self.targets = {
+            link.get("Id"): posixpath.normpath(posixpath.join("/", folder, link.get("Target", ""))).lstrip("/").lower()
+            for link in self.parse(posixpath.join(folder, f"_rels/workbook.{ending}.rels"))
+        }
+        styles = posixpath.join(folder, f"styles.{ending}")
+        self.styles = styles if styles in self._parts else None
+
+    def open(self, part: str) -> IO[bytes]:
+        return self._archive.open(self._parts[part])
+
+    def parse(self, part: str) -> ElementTree.Element:
+        check_row_size(self._archive.getinfo(self._parts[part]).file_size)
+        return ElementTree.fromstring(self._archive.read(self._parts[part]))
+
+
+class XlsxScan:
+    def __init__(self, archive: ZipFile) -> None:
+        self._package = package = Package(archive, "xml")
+        workbook = package.parse(package.book)
         self._sheets = {
-            sheet.get("name"): posixpath.normpath(targets.get(value, "")).lstrip("/").lower()
+            sheet.get("name"): package.targets.get(value, "")
             for sheet in workbook.iterfind("{*}sheets/{*}sheet")
             for attribute, value in sheet.items()
             if attribute.endswith("}id")
@@ -57,8 +75,7 @@ class XlsxScan:
         self._never_calculated = any(
             element.get("fullCalcOnLoad") in ("1", "true") for element in workbook.iterfind("{*}calcPr")
         )
-        styles = posixpath.join(folder, "styles.xml")
-        self._padding = _padding_styles(self._parse(styles)) if styles in self._parts else {}
+        self._padding = _padding_styles(package.parse(package.styles)) if package.styles else {}
 
     def sheet(self, name: str) -> SheetFacts:
         facts = SheetFacts(knows_merges=True)
@@ -75,6 +92,8 @@ class XlsxScan:
                     facts.padded[row][column] = pattern
             if xml.str.contains("mergeCell", literal=True).item():
                 facts.merges += _merges(xml)
+            if xml.str.contains("hidden=", literal=True).item():
+                facts.hidden_rows.update(_hidden_rows(xml))
         return facts
 
     def _without_result(self, xml: pl.Series) -> pl.DataFrame:
@@ -85,13 +104,9 @@ class XlsxScan:
         # A formula may rightly give an empty text.
         return _cells(xml, formula + empty_value).filter(~pl.col("xml").str.contains(r"""\st=["']str["']"""))
 
-    def _parse(self, part: str) -> ElementTree.Element:
-        check_row_size(self._archive.getinfo(self._parts[part]).file_size)
-        return ElementTree.fromstring(self._archive.read(self._parts[part]))
-
     def _blocks(self, part: str) -> Iterator[Block]:
         rest = b""
-        with self._archive.open(self._parts[part]) as file:
+        with self._package.open(part) as file:
             while block := file.read(BLOCK_BYTES):
                 rest += block
                 end = next((at for tag in _CUTS if (at := rest.rfind(tag, len(rest) // 2)) >= 0), -1)
@@ -141,6 +156,12 @@ def _merges(xml: pl.Series) -> Iterator[tuple[Position, Position]]:
         yield (int(top) - 1, _column(left)), (int(bottom) - 1, _column(right))
 
 
+def _hidden_rows(xml: pl.Series) -> pl.Series:
+    rows = xml.str.extract_all(rf"""{_PREFIX}row\s[^>]*hidden=["'](?:1|true)[^>]*""").item()
+    numbers: pl.Series = rows.str.extract(r"""\sr=["']([0-9]{1,9})""").cast(pl.Int64).drop_nulls()
+    return numbers - 1
+
+
 def _cells(xml: pl.Series, pattern: str) -> pl.DataFrame:
     """The `xml`, `row` and `column` of each match, which starts with a cell's tag."""
     found = xml.str.extract_all(pattern).item().to_frame("xml")
@@ -181,19 +202,8 @@ def _with_positions(blocks: Iterator[Block]) -> Iterator[Block]:
 
 def _padding_styles(styles: ElementTree.Element) -> dict[int, str]:
     formats = {
-        element.get("numFmtId"): _padding(element.get("formatCode", ""))
+        element.get("numFmtId"): padding(element.get("formatCode", ""))
         for element in styles.iterfind("{*}numFmts/{*}numFmt")
     }
     used = (formats.get(style.get("numFmtId")) for style in styles.iterfind("{*}cellXfs/{*}xf"))
     return {index: pattern for index, pattern in enumerate(used) if pattern}
-
-
-def _padding(format_code: str) -> str | None:
-    """For a format such as `000000` or `00000\\-0000`, its text with a NUL for each digit."""
-    pattern = ""
-    for quoted, escaped, plain in _FORMAT_PART.findall(format_code.split(";")[0]):
-        if plain not in ("", "0", "#", "-", " ", "(", ")", "+", "/"):
-            return None
-        pattern += quoted + escaped + {"0": "\0", "#": ""}.get(plain, plain)
-    # A single 0 pads nothing, and what stands beside it is a unit.
-    return pattern if pattern.count("\0") > 1 else None

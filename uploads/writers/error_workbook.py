@@ -44,7 +44,8 @@ def write_errors(batch: Batch, out: IO[bytes]) -> None:
     configuration = with_mappings(get_configuration(batch.location, batch.configuration_version))
     mapping = {part["entity"]: EntityMapping.model_validate(part["details"]["mapping"]) for part in parts}
     with stored.on_disk() as path:
-        tables = Sheets(batch.location, configuration, path, stored.name, Instructions(mapping=mapping)).tables()
+        instructions = Instructions(mapping=mapping, encoding=batch.load.details.get("encoding"))
+        tables = Sheets(batch.location, configuration, path, stored.name, instructions).tables()
         for of_sheet in sheets.values() if all_rows else faulty:
             _add_sheet(book, batch, _errors_of(errors, of_sheet), of_sheet, tables, all_rows)
         book.save(out)

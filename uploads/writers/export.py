@@ -1,4 +1,4 @@
-"""Streams an entity's records as CSV, JSON Lines or a workbook. Uploaded again, each changes nothing."""
+"""Streams an entity's records as CSV, JSON Lines, a workbook or Parquet. Uploaded again, each changes nothing."""
 
 from __future__ import annotations
 
@@ -26,7 +26,7 @@ from uploads.writers.export_queries import NUMBER, Column, GoldenRecords, Links,
 if TYPE_CHECKING:
     import polars as pl
 
-FORMATS = ("csv", "jsonl", "xlsx")
+FORMATS = ("csv", "jsonl", "xlsx", "parquet")
 
 _BLOCK_BYTES = 2 << 20
 _SPREADSHEET_DIGITS = 15
@@ -50,7 +50,7 @@ def export(
     if as_of is not None and (batch := get_batch(location, as_of)).status in Batch.UNFINISHED:
         raise WrongState("not_finished", f"Batch {batch.pk} is {batch.status}. Ask again when it has ended.")
     kind = Links if links else GoldenRecords if entity.is_certified else Records
-    write = {"csv": _csv, "jsonl": _json_lines, "xlsx": _workbook}[format]
+    write = {"csv": _csv, "jsonl": _json_lines, "xlsx": _workbook, "parquet": _parquet}[format]
     blocks = write(kind(location, entity, as_of, ids))
     return _in_one_snapshot(_noted(blocks, location, entity, as_of) if kind is GoldenRecords else blocks)
 
@@ -115,6 +115,18 @@ def _workbook(records: Records) -> Generator[bytes]:
         with closing(_frames(records, columns)) as frames:
             book.add_sheet(sheet_name(records.entity), [column.header for column in columns], frames, styles)
             book.save(file)
+        file.seek(0)
+        yield from iter(lambda: file.read(_BLOCK_BYTES), b"")
+
+
+def _parquet(records: Records) -> Generator[bytes]:
+    from uploads.writers.parquet import write_parquet
+
+    columns = _columns(records)
+    fields = {column.header: records.entity.field.get(column.header) for column in columns}
+    with tempfile.TemporaryFile() as file:
+        with closing(_frames(records, columns)) as frames:
+            write_parquet(fields, frames, file)
         file.seek(0)
         yield from iter(lambda: file.read(_BLOCK_BYTES), b"")
 

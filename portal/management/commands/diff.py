@@ -16,6 +16,12 @@ if TYPE_CHECKING:
 SHOWN_MESSAGES = 20
 
 
+def header_row(text: str) -> int:
+    if not 0 <= int(text) <= 10_000:
+        raise ValueError(text)
+    return int(text)
+
+
 class Command(LocationCommand):
     help = "Compare two files by key, and write their differences and counts."
 
@@ -27,6 +33,7 @@ class Command(LocationCommand):
         parser.add_argument("--ignore", default=[], help="a column that is not compared; may repeat", **columns)
         parser.add_argument("--sheet", help="where several sheets have the key")
         parser.add_argument("--encoding", metavar="NAME", help="of text files that are not UTF-8, such as cp1252")
+        parser.add_argument("--header-row", type=header_row, metavar="LINE", help="0: none; columns are 1, 2, ...")
         parser.add_argument("--delta", type=Path, default="source_delta.csv", metavar="F", help="default: %(default)s")
         parser.add_argument("--stat", type=Path, default="source_stat.csv", metavar="F", help="default: %(default)s")
 
@@ -40,7 +47,14 @@ class Command(LocationCommand):
         if len(inputs | {delta.resolve(), stat.resolve()}) < len(inputs) + 2:
             raise Refused("same_file", "--delta and --stat must differ from each other and from the files compared.")
         usual_encoding = get_configuration(self.location).location.encoding
-        chosen = Options(options["key"], options["ignore"], options["sheet"], options["encoding"], usual_encoding)
+        chosen = Options(
+            options["key"],
+            options["ignore"],
+            options["sheet"],
+            options["encoding"],
+            usual_encoding,
+            options["header_row"],
+        )
         try:
             # An earlier delta stays as it is unless this one is complete.
             with TemporaryFile() as whole:

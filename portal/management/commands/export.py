@@ -29,8 +29,8 @@ class Command(LocationCommand):
         if as_list and format not in (None, "jsonl"):
             raise CommandError(f"--json prints JSON. Write the {format} to a file with --output.", returncode=2)
         format = "jsonl" if as_list else format or (ending if ending in FORMATS else "csv")
-        if format == "xlsx" and not output and sys.stdout.isatty():
-            raise CommandError("A workbook cannot be shown here. Name a file with --output.", returncode=2)
+        if format in ("xlsx", "parquet") and not output and sys.stdout.isatty():
+            raise CommandError(f"The {format} format cannot be shown here. Name a file with --output.", returncode=2)
         with closing(export(self.location, entity, format, as_of=options["as_of"], links=options["links"])) as blocks:
             if output:
                 with output_file(output) as out:

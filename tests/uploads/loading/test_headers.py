@@ -93,13 +93,13 @@ def test_a_name_that_json_brings_late_is_read(upload, records):
 
 def test_a_row_of_totals_is_no_record(upload):
     report = upload("sites.csv", "key,name,area\nA,Depot,10\nTotal,Fuel station,5\nTOTAL,,15\n")
-    assert (outcome(report), codes(report)) == ({"site": {"created": 2, "rejected": 1}}, ["totals_row"])
+    assert (outcome(report), codes(report)) == ({"site": {"created": 2}}, [])
+    assert "line 4, 'TOTAL'" in said(report, "footer")
 
 
-def test_a_stored_record_called_total_is_no_row_of_totals(upload):
-    upload("sites.json", '[{"key": "Total", "latitude": 5}]')
-    report = upload("sites.csv", "key,name,latitude\nTotal,,5\nSum,,5\n")
-    assert outcome(report) == {"site": {"unchanged": 1, "rejected": 1}}
+def test_a_record_called_total_is_no_row_of_totals(upload):
+    report = upload("sites.csv", "key,name,latitude\nShell,,4\nTotal,,5\nSum,,9\n")
+    assert outcome(report) == {"site": {"created": 2}}
 
 
 def test_a_fault_of_a_users_computed_key_names_the_column_it_came_from(upload):

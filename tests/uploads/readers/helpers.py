@@ -1,11 +1,14 @@
 import io
+import struct
 import tempfile
 import zipfile
 from dataclasses import dataclass
 from pathlib import Path
 
 import openpyxl
+import polars as pl
 import pytest
+import xlwt
 
 from hub.errors import Refused
 from uploads.readers import ReadOptions, read_tables
@@ -104,3 +107,66 @@ def ods(rows_xml):
             "content.xml": f"<office:document-content {names}>{body}</office:document-content>",
         }
     )
+
+
+def old_workbook(edit=None, **sheets):
+    """An .xls. A cell may be a value with its number format."""
+    book = xlwt.Workbook()
+    for name, rows in sheets.items():
+        sheet = book.add_sheet(name)
+        for row, cells in enumerate(rows):
+            for column, cell in enumerate(cells):
+                value, code = cell if isinstance(cell, tuple) else (cell, "General")
+                sheet.write(row, column, value, xlwt.easyxf(num_format_str=code))
+    if edit:
+        edit(book)
+    book.save(file := io.BytesIO())
+    return file.getvalue()
+
+
+def binary_workbook(cells, hidden_rows=()):
+    """An .xlsb of numbers, each given as its row, column, value and style. Style 1 has the format 0000."""
+
+    def record(kind, body=b""):
+        return (bytes([kind]) if kind < 128 else bytes([kind & 127 | 128, kind >> 7])) + bytes([len(body)]) + body
+
+    def text(value):
+        return struct.pack("<I", len(value)) + value.encode("utf-16-le")
+
+    rows = b"".join(
+        record(0, struct.pack("<IIHBBB", row, 0, 300, 0, 0x10 * (row in hidden_rows), 0) + bytes(4))
+        + record(5, struct.pack("<IId", column, style, value))
+        for row, column, value, style in cells
+    )
+    formats = record(615, struct.pack("<I", 1)) + record(44, struct.pack("<H", 164) + text("0000")) + record(616)
+    styles = b"".join(record(47, struct.pack("<HH", 0, number) + bytes(12)) for number in (0, 164))
+    link = (
+        '<Relationships><Relationship Id="r1" Target="{}" Type="http://schemas.openxmlformats.org/{}"/></Relationships>'
+    )
+    kind = "officeDocument/2006/relationships/"
+    return zipped(
+        {
+            "_rels/.rels": link.format("xl/workbook.bin", kind + "officeDocument"),
+            "xl/_rels/workbook.bin.rels": link.format("worksheets/sheet1.bin", kind + "worksheet"),
+            "xl/workbook.bin": record(156, bytes(8) + text("r1") + text("Sites")) + record(144) + record(132),
+            "xl/styles.bin": formats + record(617, struct.pack("<I", 2)) + styles + record(618),
+            "xl/worksheets/sheet1.bin": record(129)
+            + record(148, bytes(16))
+            + record(145)
+            + rows
+            + record(146)
+            + record(130),
+        }
+    )
+
+
+def xml_spreadsheet(rows_xml, more=""):
+    names = 'xmlns="{0}" xmlns:ss="{0}"'.format("urn:schemas-microsoft-com:office:spreadsheet")
+    styles = '<Styles><Style ss:ID="zip"><NumberFormat ss:Format="00000"/></Style></Styles>'
+    sheet = f'<Worksheet ss:Name="Sites"><Table>{rows_xml}</Table>{more}</Worksheet>'
+    return f'<?xml version="1.0"?>\n<Workbook {names}>{styles}{sheet}</Workbook>'.encode()
+
+
+def parquet(**columns):
+    pl.DataFrame(columns).write_parquet(file := io.BytesIO())
+    return file.getvalue()

@@ -3,7 +3,7 @@ import io
 from unittest import mock
 
 import pytest
-from hypothesis import given, settings
+from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 
 from tests.uploads.readers.helpers import read, refusal
@@ -124,6 +124,8 @@ CELL = st.text(st.sampled_from('ab é",;\t|\n\r\\'), max_size=5)
     st.sampled_from([24, 41, 1 << 20]),
 )
 def test_what_the_csv_module_writes_is_read_back_wherever_a_block_ends(rows, separator, end, quoting, block_bytes):
+    # A long row that is whole once a backslash escapes its separator is read that way.
+    assume(not any(cell.endswith("\\") for cells in rows for cell in cells[:-1]))
     content, expected = f"sep={separator}{end}key{separator}name{end}a{separator}b{end}", {3: ["a", "b"]}
     for number, cells in enumerate(rows):
         csv.writer(line := io.StringIO(), delimiter=separator, quoting=quoting).writerow([f"k{number}", *cells])
@@ -133,3 +135,41 @@ def test_what_the_csv_module_writes_is_read_back_wherever_a_block_ends(rows, sep
         table = read(content, header_rows={None: 2})
     assert table.rows == [row for row in expected.values() if len(row) == 2]
     assert table.faults == {line: "long_row" for line, row in expected.items() if len(row) > 2}
+
+
+AWKWARD = [["A", 'Ann\'s "big", shop', "C:\\data"], ["B", "two\nlines", ""], ["C", "x", "y"]]
+
+
+@pytest.mark.parametrize("separator", ",;\t")
+@pytest.mark.parametrize(
+    "style",
+    [
+        {"quotechar": "'"},
+        {"quotechar": "'", "quoting": csv.QUOTE_ALL},
+        {"quotechar": "'", "quoting": csv.QUOTE_ALL, "doublequote": False, "escapechar": "\\"},
+        {"quoting": csv.QUOTE_ALL, "doublequote": False, "escapechar": "\\"},
+        {"quoting": csv.QUOTE_NONE, "escapechar": "\\"},
+    ],
+    ids=["single", "all single", "single and backslash", "backslash", "no quotes"],
+)
+def test_single_quotes_and_backslash_escapes(style, separator):
+    csv.writer(out := io.StringIO(), delimiter=separator, **style).writerows([["key", "name", "path"], *AWKWARD])
+    table = read(out.getvalue())
+    assert (table.headers, table.rows, table.faults) == (["key", "name", "path"], AWKWARD, {})
+
+
+def test_a_database_dump():
+    assert read("key\tname\tcity\nA\t\\N\ta\\tb\\\\n\n").rows == [["A", "", "a\tb\\n"]]
+
+
+@pytest.mark.parametrize(
+    "names",
+    [["'s-Hertogenbosch", "'t Hof"], ["'Big' Ben", "the Smiths'"], ["'Big'", "x"], ["C:\\new\\", "\\\\host\\tmp"]],
+)
+def test_apostrophes_and_paths_are_plain_text(names):
+    rows = [[f"S{number}", name, "x"] for number, name in enumerate(names)]
+    assert read("key,name,city\n" + "".join(",".join(row) + "\n" for row in rows)).rows == rows
+
+
+def test_a_quoted_path_that_ends_in_a_backslash():
+    assert read('key,path,city\nA,"C:\\temp\\","x"\n').rows == [["A", "C:\\temp\\", "x"]]

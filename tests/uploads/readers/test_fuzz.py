@@ -7,9 +7,20 @@ from contextlib import suppress
 from datetime import date
 
 import pytest
+import xlwt
 
 from hub.errors import Refused
-from tests.uploads.readers.helpers import ods, parts_of, read_all, workbook, zipped
+from tests.uploads.readers.helpers import (
+    binary_workbook,
+    ods,
+    old_workbook,
+    parquet,
+    parts_of,
+    read_all,
+    workbook,
+    xml_spreadsheet,
+    zipped,
+)
 from tests.uploads.readers.test_workbook import ods_cell, ods_row
 
 ROUNDS = int(os.environ.get("FUZZ_ROUNDS", "60"))
@@ -32,6 +43,15 @@ SAMPLES = {
     "a.json": b'{"v": 1, "sites": [{"key": 1.5e3, "attributes": {"a": null}, "sources": [{"tags": ["x", 1]}]}, {}]}',
     "a.jsonl": b'{"key": "A", "n": 1}\n{"key": "B", "n": 2}\n{"key": "\\u00e9", "sources": [{"key": true}]}\n',
     "a.xlsx": workbook([["key", "code", "when"], ["A", 7, date(2026, 1, 1)], ["#N/A", "=1+1"]], styled),
+    "a.xls": old_workbook(Sites=[["key", "code"], ["A", (7, "000")], ["B", xlwt.Formula("1+1")]]),
+    "a.xlsb": binary_workbook([(0, 0, 1.0, 0), (1, 0, 7.0, 1)]),
+    "a.zip": zipped({"sites.csv": CSV, "b.json": b'[{"key": 1}]'}),
+    "a.parquet": parquet(key=["A", "B"], size=[1.5, None], tags=[["x"], []]),
+    "a.xml": b'<sites><site id="1"><n u="m">x</n><t>1</t><t>2</t></site><site><field name="k">1</field></site></sites>',
+    "b.xls": b'<table><tr><th colspan="2">key<th>b</tr><tr><td rowspan=2>A<td>1<td>2<tr><td>3<td>4</table>',
+    "c.xls": xml_spreadsheet('<Row><Cell ss:Index="2" ss:MergeDown="1"><Data ss:Type="Number">1</Data></Cell></Row>'),
+    "a.geojson": b'{"features": [{"type": "Feature", "geometry": {"coordinates": [[1, 2], [3, 4]]}}]}',
+    "c.csv": b"'key','name'\n'A','it\\'s'\n'B',\\N\nTotal,3\n\nSource: x\n",
     "a.ods": ods(ods_row(ods_cell("key", 'table:number-rows-spanned="2"')) + ods_row(ods_cell("A"), ods_cell("B"))),
 }
 
