@@ -19,7 +19,8 @@ from hub.config.entities import (
     with_distinct_names,
     with_known_targets,
 )
-from hub.config.mastered import with_entity_fields
+from hub.config.mastered import with_entity_fields, with_entity_rules
+from hub.config.rules import WithRules
 from hub.config.stored import UnusableConfiguration, load_stored
 from hub.errors import unknown
 from hub.models import ConfigurationVersion, Location
@@ -103,7 +104,10 @@ class Configuration(Section):
         """The built-in entities, the location's own and its domains, in processing order."""
         plain = {entity.name: entity for entity in describe_entities(self.entities, self.all_lists)}
         described = [
-            *(replace(entity, is_mastered=name in self.domains) for name, entity in plain.items()),
+            *(
+                replace(entity, is_mastered=name in self.domains, checks=self.rules_of(name).record_checks)
+                for name, entity in plain.items()
+            ),
             *(describe_domain(name, each, self.all_lists) for name, each in self.domains.items() if name not in plain),
         ]
         stated = [name for sections in (self.entities, self.domains) for name in sections if sections[name].plural]
@@ -139,6 +143,10 @@ class Configuration(Section):
                     return entity
         raise unknown("entity", name, self.all_entities)
 
+    def rules_of(self, entity: str) -> WithRules:
+        """A mastered entity's domain has the entity's own steps and checks too."""
+        return self.domains.get(entity) or self.entities.get(entity) or WithRules.model_construct()
+
     def job(self, name: str) -> Job:
         if name not in self.all_jobs:
             raise unknown("job", name, self.all_jobs)
@@ -162,12 +170,14 @@ class Configuration(Section):
         if not isinstance(sections, dict):
             return sections
         entities = describe_entities(given.data.get("entities", {}), _with_built_in(given.data.get("lists", {})))
+        sections = with_entity_rules(sections, given.data.get("entities", {}))
         return with_entity_fields(sections, {entity.name: entity for entity in entities})
 
     @model_validator(mode="after")
     def _check_across_sections(self) -> Self:
         for entity in self.all_entities.values():
             _check_field_names(entity)
+            self.rules_of(entity.name).verify_rules(entity)
             for field in entity.fields:
                 if field.target and self.queue_of[field.target] != self.queue_of[entity.name]:
                     raise ValueError(f"'{entity.name}' refers to '{field.target}', so they must be in one queue")

@@ -8,10 +8,10 @@ from pydantic import model_validator
 
 from hub.config.addresses import WebAddress
 from hub.config.match_rules import LINK_FROM, REVIEW_FROM, Probability, Rule, check_rules
-from hub.config.steps import Step, Validate
+from hub.config.rules import WithRules
 from hub.errors import Refused, unknown
 from hub.models import Contribution
-from hub.schema.declarations import Codes, FieldDeclaration, FieldName, Name, Plural, Section
+from hub.schema.declarations import Codes, FieldDeclaration, FieldName, Name, Plural, Scalar, Section
 from hub.schema.entities import KEY, Entity, naming_fields
 from hub.schema.plurals import plural_of
 
@@ -33,6 +33,9 @@ class Publisher(Section):
     deletes: bool = False
     requests: list[Operation] = ["create", "update", "delete", "reject"]
     fields: Literal["all", "changed"] = "all"
+    codes: dict[str, dict[str, Scalar]] = pydantic.Field(
+        {}, description="For a field: each of this publisher's own codes, with the hub's value that it stands for."
+    )
     push: WebAddress | None = pydantic.Field(None, description="Where its channel's requests are posted.")
     push_limit: int = pydantic.Field(1000, ge=1, le=10_000, description="The most requests in one pushed call.")
 
@@ -43,10 +46,9 @@ class Publisher(Section):
         return self
 
 
-class Domain(Section):
+class Domain(WithRules):
     plural: Plural | None = None
     fields: dict[FieldName, DomainField] = pydantic.Field(min_length=1)
-    steps: list[Step] = []
     rules: list[Rule] = []
     match: Literal["key"] | None = None
     link_from: Probability = LINK_FROM
@@ -90,24 +92,25 @@ class Domain(Section):
         if self.review_from > self.link_from:
             raise ValueError(f"review_from ({self.review_from}) cannot be above link_from ({self.link_from})")
         check_rules(self.rules, list(self.fields))
-        for number, step in enumerate(self.steps, 1):
-            for name in step.fields:
-                if name not in self.fields:
-                    raise ValueError(f"step {number}: {unknown('field', name, self.fields).message}")
-            if isinstance(step, Validate):
-                self._check_validation(number, step)
+        for code, publisher in self.publishers.items():
+            for name, table in publisher.codes.items():
+                self._check_codes(code, name, table)
         named = [code for field in self.fields.values() for code in field.rank]
         for code in filter(None, [*named, self.default_publisher]):
             if self.publishers and code not in (HUB, *self.publishers):
                 raise ValueError(unknown("publisher", code, self.publishers).message)
         return self
 
-    def _check_validation(self, number: int, step: Validate) -> None:
-        kind = self.fields[step.field].kind
-        try:
-            FieldDeclaration(kind="text" if kind == "code" else kind, min=step.min, max=step.max, pattern=step.pattern)
-        except pydantic.ValidationError as invalid:
-            raise ValueError(f"step {number}: {invalid.errors()[0]['ctx']['error']}") from None
+    def _check_codes(self, publisher: str, name: str, table: Mapping[str, Scalar]) -> None:
+        where = f"the codes of {publisher}"
+        if publisher == HUB:
+            raise ValueError(f"'{HUB}' uses the hub's own values, so it has no `codes`")
+        if name not in self.fields:
+            raise ValueError(f"{where}: {unknown('field', name, self.fields).message}")
+        if self.fields[name].target:
+            raise ValueError(f"{where}: {name} is a reference, which arrives in the publisher's own keys already")
+        if not table or any(not code or code != code.strip() or value == "" for code, value in table.items()):
+            raise ValueError(f"{where}: {name} needs codes and values that are not empty, without spaces around them")
 
 
 def describe_domain(name: str, domain: Domain, lists: Mapping[str, Codes]) -> Entity:
@@ -121,4 +124,5 @@ def describe_domain(name: str, domain: Domain, lists: Mapping[str, Codes]) -> En
         keyed_by_publisher=True,
         is_certified=True,
         named_by=naming_fields(fields),
+        checks=domain.record_checks,
     )

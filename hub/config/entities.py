@@ -3,9 +3,10 @@
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 
+from hub.config.rules import WithRules
 from hub.errors import unknown
 from hub.models import OwnRecord
-from hub.schema.declarations import Codes, FieldDeclaration, FieldName, Plural, Section, labelled
+from hub.schema.declarations import Codes, FieldDeclaration, FieldName, Plural, labelled
 from hub.schema.entities import BUILT_IN, KEY, Entity, naming_fields
 from hub.schema.fields import Field, fold
 from hub.schema.plurals import plural_of, with_s
@@ -17,7 +18,7 @@ OTHER_VIEWS = ("loads", "batches", "messages")
 _BUILT_IN = {entity.name: entity for entity in BUILT_IN}
 
 
-class EntitySettings(Section):
+class EntitySettings(WithRules):
     plural: Plural | None = None
     fields: dict[FieldName, FieldDeclaration] = {}
     """These define an entity of one's own."""

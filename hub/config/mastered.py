@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from typing import Any
 
+from hub.config.rules import WithRules
 from hub.errors import unknown
 from hub.schema.entities import Entity
 from hub.schema.fields import Field
@@ -19,6 +20,19 @@ def with_entity_fields(sections: Mapping[str, Any], entities: Mapping[str, Entit
 
     return {
         name: completed(name, section) if isinstance(section, dict) else section for name, section in sections.items()
+    }
+
+
+def with_entity_rules(sections: Mapping[str, Any], entities: Mapping[str, WithRules]) -> dict[str, Any]:
+    """The same tables, in which a mastered entity's own steps and checks come before those of its domain."""
+
+    def completed(section: dict[str, Any], entity: WithRules) -> dict[str, Any]:
+        own = entity.model_dump(include=set(WithRules.model_fields), exclude_unset=True)
+        return section | {name: own[name] + given for name in own if isinstance(given := section.get(name, []), list)}
+
+    return {
+        name: completed(section, entities[name]) if name in entities and isinstance(section, dict) else section
+        for name, section in sections.items()
     }
 
 
@@ -67,4 +81,5 @@ def _filled(section: dict[str, Any], entity: Entity, domains: Mapping[str, Any])
 
 def _declared(field: Field, domains: Mapping[str, Any]) -> dict[str, Any]:
     declaration = {"kind": field.kind, "required": field.required, "many": field.many, "values": dict(field.codes)}
+    declaration["format"] = field.format
     return declaration | ({"domain" if field.target in domains else "entity": field.target} if field.target else {})

@@ -1,19 +1,15 @@
-"""The data-quality steps that a domain can configure. `hub.golden.certification.quality` runs them."""
+"""The data-quality steps of an entity or a domain. `hub.engine.steps` has what they do to a value."""
 
-from datetime import date
-from decimal import Decimal
-from typing import Annotated, Literal, Self
+from typing import Annotated, Literal
 
 import pydantic
-from pydantic import model_validator
 
-from hub.schema.declarations import Section
-
-Scalar = str | bool | int | Decimal | date
+from hub.schema.checks import Requirement
+from hub.schema.declarations import Scalar, Section
 
 
 class FieldStep(Section):
-    field: str
+    field: str = pydantic.Field(description="The field that the step changes.")
 
     @property
     def fields(self) -> list[str]:
@@ -23,26 +19,27 @@ class FieldStep(Section):
 
 class Case(FieldStep):
     do: Literal["case"]
-    to: Literal["upper", "lower", "title"]
+    to: Literal["upper", "lower", "title"] = pydantic.Field(description="The letter case that the value gets.")
 
 
 class Standardise(FieldStep):
     """Treats a field as one of another kind. Fields of these kinds need no step."""
 
     do: Literal["standardise"]
-    like: Literal["phone", "email", "postcode", "country"]
+    like: Literal["phone", "email", "postcode", "country"] = pydantic.Field(
+        description="The value is written as a field of this kind is written."
+    )
 
 
 class Default(FieldStep):
     do: Literal["default"]
-    value: Scalar
+    value: Scalar = pydantic.Field(description="What the field gets if it would be empty.")
 
 
 class Lookup(FieldStep):
     do: Literal["lookup"]
-    table: dict[str, str]
-    by: str | None = None
-    """The field whose value is looked up, if not the one that is written."""
+    table: dict[str, str] = pydantic.Field(description="Each value, in any letter case, with what replaces it.")
+    by: str | None = pydantic.Field(None, description="The field whose value is looked up, if not the one written.")
 
     @property
     def fields(self) -> list[str]:
@@ -51,36 +48,15 @@ class Lookup(FieldStep):
 
 class Python(Section):
     do: Literal["python"]
-    name: str
-    """As the operator registered it in the setting ASSAY_STEPS."""
+    name: str = pydantic.Field(description="A function that the operator registered in the setting ASSAY_STEPS.")
 
     @property
     def fields(self) -> list[str]:
         return []
 
 
-class Validate(FieldStep):
+class Validate(Requirement):
     do: Literal["validate"]
-    pattern: str | None = None
-    min: Decimal | date | None = None
-    max: Decimal | date | None = None
-    values: list[str] | None = None
-    required_with: str | None = None
-    not_before: str | None = None
-    not_after: str | None = None
-    differs_from: str | None = None
-    message: str | None = None
-
-    @property
-    def fields(self) -> list[str]:
-        others = (self.required_with, self.not_before, self.not_after, self.differs_from)
-        return [self.field, *filter(None, others)]
-
-    @model_validator(mode="after")
-    def _checks_something(self) -> Self:
-        if self.model_fields_set <= {"do", "field", "message"}:
-            raise ValueError("give pattern, min, max, values, required_with, not_before, not_after or differs_from")
-        return self
 
 
 Step = Annotated[Case | Standardise | Default | Lookup | Python | Validate, pydantic.Field(discriminator="do")]

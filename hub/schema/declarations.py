@@ -6,9 +6,10 @@ from datetime import date
 from decimal import Decimal
 from typing import Annotated, Self
 
+import pydantic
 from pydantic import BaseModel, ConfigDict, StringConstraints, model_validator
 
-from hub.schema.fields import MOST_DEGREES, DeclarableKind, Field
+from hub.schema.fields import MOST_DEGREES, DeclarableKind, Field, Format
 
 Name = Annotated[str, StringConstraints(pattern=r"^[A-Za-z0-9][A-Za-z0-9_-]{0,49}$")]
 """Of a job, queue, feed, mapping or publisher: safe in a URL and a path."""
@@ -21,6 +22,9 @@ Plural = Annotated[str, StringConstraints(pattern=r"^[A-Za-z]([A-Za-z0-9 _-]{0,4
 
 FieldName = Annotated[str, StringConstraints(pattern=r"^[^\s\x00-\x1f%]([^\x00-\x1f%]*[^\s\x00-\x1f%])?$")]
 """Of a declared field, which also names a column: a `%` there would break statements with parameters."""
+
+Scalar = str | bool | int | Decimal | date
+"""A field's value, as TOML writes it."""
 
 Codes = list[str] | dict[str, str]
 """Codes alone, or each with its label."""
@@ -42,6 +46,9 @@ class FieldDeclaration(Section):
     min: Decimal | date | None = None
     max: Decimal | date | None = None
     pattern: str | None = None
+    format: Format | None = pydantic.Field(
+        None, description="For an identifier with check digits: they are verified, and it is stored without spaces."
+    )
     unit: str | None = None
     values: Codes | None = None
     list: str | None = None
@@ -62,6 +69,8 @@ class FieldDeclaration(Section):
             )
         if self.kind == "code" and not (self.values or self.list):
             raise ValueError("a code needs `values`, or the name of a `list`")
+        if self.format and self.kind not in ("identifier", "text"):
+            raise ValueError("only an identifier has a `format`")
         if self.unit and self.kind not in ("integer", "decimal"):
             raise ValueError("only an integer or a decimal has a `unit`")
         bound_type = {"integer": Decimal, "decimal": Decimal, "date": date, "datetime": date}.get(self.kind)
@@ -80,9 +89,9 @@ class FieldDeclaration(Section):
             raise ValueError(f"the field '{name}' names the list '{self.list}', which is not under [lists]")
         codes = labelled(lists[self.list] if self.list else self.values or {})
         low, high = (bound.isoformat() if isinstance(bound, date) else bound for bound in (self.min, self.max))
-        kind = "code" if codes else self.kind
+        kind = "code" if codes else "identifier" if self.format else self.kind
         field = Field(name, kind, self.help, self.required, self.many, self.target)
-        field = replace(field, codes=codes, min=low, max=high, pattern=self.pattern, unit=self.unit)
+        field = replace(field, codes=codes, min=low, max=high, pattern=self.pattern, unit=self.unit, format=self.format)
         if most := MOST_DEGREES.get(kind):
             low, high = -most if low is None else low, most if high is None else high
             return replace(field, kind="decimal", matched_as=kind, min=low, max=high)

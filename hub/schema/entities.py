@@ -8,6 +8,7 @@ from functools import cached_property
 from django.db.models import QuerySet
 
 from hub.models import Contribution, Event, Location, Record, Site, Source, User
+from hub.schema.checks import Check
 from hub.schema.fields import MOST_DEGREES, Field, Kind
 from hub.schema.plurals import with_s
 
@@ -54,6 +55,8 @@ class Entity:
     """The columns that a list of its records starts with."""
     filtered: tuple[str, ...] = ()
     """The fields that such a list offers as filters."""
+    checks: tuple[Check, ...] = ()
+    """What the location asks of each record, or of each golden record."""
 
     @property
     def spellings(self) -> tuple[str, ...]:

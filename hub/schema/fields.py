@@ -32,6 +32,8 @@ DeclarableKind = Literal[
 ]
 Kind = DeclarableKind | Literal["key"]
 
+Format = Literal["vat", "iban", "ean", "lei"]
+
 MOST_DEGREES = {"latitude": Decimal(90), "longitude": Decimal(180)}
 """These two kinds are read and stored as decimals within these limits. Only matching tells them from other decimals."""
 
@@ -63,6 +65,8 @@ class Field:
     max: Decimal | str | None = None
     """Inclusive bounds: a number, or an ISO date for dates and times."""
     pattern: str | None = None
+    format: Format | None = None
+    """Of an identifier with check digits."""
     unit: str | None = None
     """Of a number. A cell may carry it, as in `120 m²`, and no other."""
     column: str | None = None

@@ -49,6 +49,10 @@ def _parse(column: Column, field: Field, conventions: Conventions) -> None:
             check_key(column, field)
         elif field.kind == "email":
             check_email(column)
+        elif field.format:
+            from hub.schema.values.identifiers import parse_identifiers  # python-stdnum is slow to import.
+
+            parse_identifiers(column, field.format)
 
 
 def _check_bounds(column: Column, field: Field) -> None:
