@@ -11,7 +11,7 @@ import polars as pl
 
 from benchmarks import matching_sets as sets
 from benchmarks.matching_memory import InMemory
-from hub.golden.matching.doubts import probability
+from hub.golden.matching.arrays import logistic
 from hub.golden.matching.things import context
 from hub.golden.matching.things.judge import WEIGHTS_FILE
 
@@ -118,23 +118,15 @@ class Case:
         return judge.context(pool, self.edges.with_columns(score=score)), score > context.HOPELESS
 
 
-def logistic(rows, guess):
-    """Weights for (features, same, counts) of each case, by Newton's method."""
+def fitted_to(rows, guess):
+    """Weights for (features, same, counts) of each case."""
     names = sorted({name for features, *_ in rows for name in features} & set(guess))
     x = np.concatenate([np.column_stack([each.get(name, 0 * counts) for name in names]) for each, _, counts in rows])
     same, counts = (np.concatenate([row[place] for row in rows]) for place in (1, 2))
     x, same, counts = x[counts > 0], same[counts > 0], counts[counts > 0]
     first = np.array([guess[name] for name in names], float)
     signs = np.sign(first) * ~np.isin(names, _INTERCEPTS)
-    weights, pull = first.copy(), np.array([_PULLS.get(name, _PULL) for name in names], float)
-    for _ in range(12):
-        chance = probability(x @ weights)
-        slope = x.T @ (counts * (same - chance)) - pull * (weights - first)
-        free = (weights != 0) | (slope * signs >= 0)
-        curve = (x.T * (counts * chance * (1 - chance))) @ x + np.diag(pull)
-        step = np.linalg.solve(curve[np.ix_(free, free)], slope[free])
-        weights[free] += step / max(1, np.abs(step).max())
-        weights[weights * signs < 0] = 0
+    weights = logistic(x, same, counts, first, np.array([_PULLS.get(name, _PULL) for name in names], float), signs)
     return guess | dict(zip(names, weights.round(2).tolist(), strict=True))
 
 
@@ -149,13 +141,13 @@ def fit(cases):
             if case.style == style
         ]
         if own:
-            weights = logistic([(case.features, case.same, counts * case.across) for case, counts in own], guess)
+            weights = fitted_to([(case.features, case.same, counts * case.across) for case, counts in own], guess)
             rows = [
                 (features, case.same, counts * hopeful)
                 for case, counts in own
                 for features, hopeful in [case.context(weights)]
             ]
-            fitted[style] = logistic(rows, weights)
+            fitted[style] = fitted_to(rows, weights)
     return fitted
 
 

@@ -8,8 +8,10 @@ import polars as pl
 os.environ.setdefault("DJANGO_SETTINGS_MODULE", "tests.settings")
 django.setup()
 
+from hub.config.match_rules import LINK_FROM  # noqa: E402
+from hub.golden.matching import training  # noqa: E402
 from hub.golden.matching.decide import Decision  # noqa: E402
-from hub.golden.matching.edges import edges_to_decide  # noqa: E402
+from hub.golden.matching.edges import edges_to_decide, ends, find_edges  # noqa: E402
 from hub.golden.matching.evidence import prepared  # noqa: E402
 from hub.golden.matching.match import Matching, judge_for, learn  # noqa: E402
 
@@ -37,6 +39,20 @@ class InMemory:
             self.edges, self.judge.reason()
         )
         return dict(decided.select(self.records["key"], "cluster").drop_nulls().rows())
+
+    def answer(self, count, at_once=20):
+        """As a steward who knows the labels, and cannot tell where they are silent."""
+        keys, pool = self.records["key"], self.pool
+        while len(pool.answers) < count:
+            asked = training.questions(pool, find_edges(self.judge, pool, self.everything), at_once, LINK_FROM)
+            if asked.is_empty():
+                break
+            one, other = ends(asked)
+            same = self.labelled.are_same(keys.gather(one), keys.gather(other))
+            given = pl.DataFrame([one, other, same], pool.answers.schema, orient="col")
+            pool.answers = pl.concat([pool.answers, given])
+            pool.lesson = training.teach(self.judge, pool)
+        return self
 
     def accuracy(self):
         return self.labelled.accuracy(self.links())

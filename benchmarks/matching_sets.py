@@ -116,6 +116,18 @@ class Labelled:
             right, found, true = (linked & ends["same"]).sum(), linked.sum(), ends["same"].sum()
         return Accuracy(right / found if found else 1, right / max(true, 1), 2 * right / max(found + true, 1))
 
+    def are_same(self, one, other):
+        """For pairs of keys; null where the labels are silent."""
+        pairs = pl.DataFrame({"a": one, "b": other})
+        if self.listed is not None:
+            both_ways = pl.concat([self.listed["a", "b", "same"], self.listed.select(a="b", b="a", same="same")])
+            return pairs.join(both_ways.unique(["a", "b"]), ["a", "b"], "left", maintain_order="left")["same"]
+        ours, theirs = (
+            pairs.join(self.records, left_on=end, right_on="key", maintain_order="left") for end in ("a", "b")
+        )
+        same = ours["cluster"] == theirs["cluster"]
+        return same.set(ours["source"] == theirs["source"], None) if self.across else same
+
     def planted_merged(self, golden):
         shared = self._with(golden).drop_nulls("golden").filter(pl.col("golden").is_duplicated())
         return shared["key"].str.starts_with("planted-").sum()

@@ -93,3 +93,23 @@ def components(size: int, left: Array, right: Array) -> Array:
         left, right = label[left], label[right]
         left, right = left[left != right], right[left != right]
     return label
+
+
+def probability(log_odds: Array) -> Array:
+    return np.asarray(0.5 + 0.5 * np.tanh(log_odds.astype(np.float64) / 2))
+
+
+def logistic(
+    table: Array, same: Array, counts: Array, guess: Array, pulls: Array, signs: Array, offset: Array | float = 0
+) -> Array:
+    """Weights for the table's columns, by Newton's method. Each is pulled to its guess, and keeps its sign."""
+    weights = guess.astype(float)
+    for _ in range(15):
+        chance = probability(table @ weights + offset)
+        slope = table.T @ (counts * (same - chance)) - pulls * (weights - guess)
+        free = (weights != 0) | (slope * signs >= 0)
+        curve = (table.T * (counts * chance * (1 - chance))) @ table + np.diag(pulls)
+        step = np.linalg.solve(curve[np.ix_(free, free)], slope[free])
+        weights[free] += step / np.abs(step).max(initial=1)
+        weights[weights * signs < 0] = 0
+    return weights

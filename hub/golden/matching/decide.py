@@ -10,7 +10,7 @@ import polars as pl
 
 from hub.golden.matching.arrays import Array, components
 from hub.golden.matching.doubts import LIKELY
-from hub.golden.matching.edges import ends, is_link
+from hub.golden.matching.edges import ends, is_link, nodes_of, without_parted
 from hub.golden.matching.joining import LEAST_SUPPORT, Joining
 
 CAUSES = (None, "uncertain_match", "several_matches", "multiple_links")
@@ -21,7 +21,9 @@ _CLEAR_LEAD = np.log(9)
 _CERTAIN = 0.999
 
 _BOTH_WAYS = (("left", "right"), ("right", "left"))
-_SUPPORT = pl.when("conflict").then(-1.0).otherwise("probability")
+_ANSWERED = pl.col("same").is_not_null()
+# No number of other pairs outweighs an answer, and "different" outweighs "same".
+_SUPPORT = pl.when("same").then(1e9).when(_ANSWERED).then(-np.inf).when("conflict").then(-1.0).otherwise("probability")
 
 
 class Decision:
@@ -38,22 +40,37 @@ class Decision:
         self.asked = asked
         self.linked = records["golden_id"].is_not_null().to_numpy()
         self.filled = records["filled"].to_numpy()
-        node = pl.when(pl.col("golden_id").is_null()).then("row").otherwise(pl.col("row").min().over("golden_id"))
-        self.records = records.select("id", "publisher", "golden_id").with_row_index("row").with_columns(node=node)
-        self.node = self.records["node"].to_numpy()
+        self.node = nodes_of(records)
+        self.records = records.select("id", "publisher", "golden_id", node=self.node).with_row_index("row")
         self.cause = np.zeros(len(records), np.int8)
         self.home = self.node.copy()
         """For each row, the node that stands for its cluster."""
         self.passed_over = 0
         """Records that also matched another golden record, but far less well."""
+        self.likely_unlinked = 0
 
         golden = self.records.drop_nulls("golden_id").select("golden_id", "node").unique()
         stored = pl.DataFrame(linked_publishers, {"golden_id": pl.Int64, "publisher": pl.String}, orient="row")
         new = self.records.filter(pl.Series(asked) & pl.col("publisher").is_in(list(single_link)))
         self.single = pl.concat(part.select("node", "publisher") for part in (stored.join(golden, "golden_id"), new))
 
+    @property
+    def is_placed(self) -> Array:
+        return np.asarray(self.cause == _NONE)
+
     def decide(self, edges: pl.DataFrame, reason: list[pl.Expr]) -> pl.DataFrame:
-        left, right = edges["left"].to_numpy(), edges["right"].to_numpy()
+        edges = without_parted(self.cluster(edges), self.home).filter(pl.col("probability") >= self.review_from)
+        self._find_uncertain(self._among_free(edges))
+        left, right = ends(edges)
+        apart = self.home[left] != self.home[right]
+        later = np.where(self.asked[right], right, left)
+        self.likely_unlinked = len(np.unique(later[apart]))
+        return self._explained(edges, reason)
+
+    def cluster(self, edges: pl.DataFrame) -> pl.DataFrame:
+        """Sets each row's `home`. Gives the edges with their nodes, strongest first."""
+        edges = without_parted(edges, self.node)
+        left, right = ends(edges)
         edges = edges.with_columns(
             one=self.node[left], other=self.node[right], to_golden=self.linked[left] | self.linked[right]
         )
@@ -64,9 +81,7 @@ class Decision:
         self._find_several(direct)
         self._find_bridges(self._among_free(edges))
         self._join(self._among_free(edges), direct)
-        edges = edges.filter(pl.col("probability") >= self.review_from)
-        self._find_uncertain(self._among_free(edges))
-        return self._explained(edges, reason)
+        return edges
 
     def _seen_from_records(self, edges: pl.DataFrame) -> pl.DataFrame:
         """Each edge as `row` and `with`, once for each end that was asked about, and still strongest first."""
@@ -79,10 +94,10 @@ class Decision:
         ).sort("order")
 
     def _find_several(self, direct: pl.DataFrame) -> None:
-        direct = direct.select("row", "strength", "probability", golden=self.node[direct["with"].to_numpy()])
+        direct = direct.select("row", "strength", "probability", "same", golden=self.node[direct["with"].to_numpy()])
         strength = pl.col("strength")
         close = (strength >= strength.first() - _CLEAR_LEAD) | (pl.col("probability") >= _CERTAIN)
-        best = pl.col("golden").filter(close)
+        best = pl.col("golden").filter(close & (_ANSWERED | ~_ANSWERED.any()))
         counts = direct.group_by("row").agg(best=best.n_unique(), all=pl.col("golden").n_unique())
         self.cause[counts.filter(pl.col("best") > 1)["row"].to_numpy()] = _SEVERAL
         self.passed_over = len(counts.filter(pl.col("best") == 1, pl.col("all") > 1))
@@ -112,7 +127,7 @@ class Decision:
                 is_bridge[row], part[row] = False, next(iter(parts), row)
 
     def _among_free(self, edges: pl.DataFrame) -> pl.DataFrame:
-        free = self.cause == _NONE
+        free = self.is_placed
         return edges.filter(free[edges["left"].to_numpy()] & free[edges["right"].to_numpy()])
 
     def _join(self, edges: pl.DataFrame, direct: pl.DataFrame) -> None:
@@ -172,16 +187,20 @@ class Decision:
         waits = np.zeros(size, bool)
         for lesser, greater in order[across.select("lesser", "greater").to_numpy()].tolist():
             waits[lesser] |= not (waits[greater] or self.linked[lesser])
-        self.cause[waits[self.home] & (self.cause == _NONE)] = _UNCERTAIN
+        self.cause[waits[self.home] & self.is_placed] = _UNCERTAIN
 
     def _explained(self, edges: pl.DataFrame, reason: list[pl.Expr]) -> pl.DataFrame:
-        ids, placed = self.records["id"], self.cause == _NONE
+        ids, placed = self.records["id"], self.is_placed
         edges = self._seen_from_records(edges)
         rows, far = edges["row"].to_numpy(), edges["with"].to_numpy()
         # Those who wait as one cluster share their candidates.
         group = np.where(self.cause == _UNCERTAIN, self.home, len(ids) + np.arange(len(ids)))
         edges = edges.with_columns(pl.Series("with", ids.gather(far)), group=group[rows], target=self.home[far])
-        as_json = pl.struct("with", *reason).struct.json_encode()
+        as_json = (
+            pl.when("same")
+            .then(pl.struct("with", answered="same").struct.json_encode())
+            .otherwise(pl.struct("with", *reason).struct.json_encode())
+        )
 
         reasons = (
             edges.filter(placed[rows] & placed[far] & (self.home[rows] == self.home[far]))

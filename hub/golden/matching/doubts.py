@@ -7,7 +7,7 @@ import numpy as np
 import polars as pl
 
 from hub.config.match_rules import REVIEW_FROM
-from hub.golden.matching.arrays import Array
+from hub.golden.matching.arrays import Array, probability
 
 LIKELY = 0.5
 _MOST_WITH_DOUBT = 0.8
@@ -47,11 +47,7 @@ def gravest(found: Mapping[Doubt, Array]) -> Array:
     return np.select([found[DOUBTS[place]] for place in places], places, 0).astype(np.int8)
 
 
-def probability(log_odds: Array) -> Array:
-    return np.asarray(0.5 + 0.5 * np.tanh(log_odds.astype(np.float64) / 2))
-
-
-def concluded(edges: pl.DataFrame, log_odds: Array) -> pl.DataFrame:
+def with_probability(edges: pl.DataFrame, log_odds: Array) -> pl.DataFrame:
     """From the edges' `doubt`, and `worth_a_look` for those that a steward should see however low they score.
 
     Both squeeze the probability into a narrow range and keep its order, so that such pairs can still be ranked.

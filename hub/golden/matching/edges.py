@@ -3,16 +3,32 @@
 import numpy as np
 import polars as pl
 
+from hub.golden.matching.answers import bound
 from hub.golden.matching.arrays import Array, components, runs
 from hub.golden.matching.blocks import all_pairs, pack, unpack
+from hub.golden.matching.doubts import with_probability
 from hub.golden.matching.interface import Judge, Pool, compare_all
 
 _COMPLETED_UP_TO = 12
 
 
+def weighed(judge: Judge, pool: Pool, compared: pl.DataFrame) -> pl.DataFrame:
+    left, right = ends(compared)
+    return judge.weigh(pool, compared).with_columns(across=pool.publishers[left] != pool.publishers[right])
+
+
+def concluded(judge: Judge, pool: Pool, compared: pl.DataFrame) -> pl.DataFrame:
+    """Adds `probability`, `rank` (the number of a rule), `strength` (the log-odds, or a rule's likeness), `held`
+    (never linked unasked) and `conflict` (they look like two things)."""
+    if not judge.is_learned:
+        return judge.weigh(pool, compared)
+    edges = weighed(judge, pool, compared)
+    return with_probability(edges.with_columns(doubt=pool.lesson.doubts(edges)), pool.lesson.log_odds(edges))
+
+
 def find_edges(judge: Judge, pool: Pool, asked: Array) -> pl.DataFrame:
-    """The asked rows, linked or not, each with its candidates in the pool. See `Judge.conclude` for the columns."""
-    edges = judge.conclude(pool, judge.search(pool, asked))
+    """The asked rows, linked or not, each with its candidates in the pool."""
+    edges = bound(concluded(judge, pool, judge.search(pool, asked)), pool.answered)
     return edges.filter(asked[edges["left"].to_numpy()] | asked[edges["right"].to_numpy()])
 
 
@@ -23,12 +39,12 @@ def edges_to_decide(judge: Judge, pool: Pool, asked: Array, link_from: float, re
     def wanted(left: Array, right: Array) -> Array:
         return np.asarray((asked[left] | asked[right]) & placed[left] & placed[right])
 
-    def concluded(compared: pl.DataFrame) -> pl.DataFrame:
-        edges = judge.conclude(pool, compared)
+    def judged(compared: pl.DataFrame) -> pl.DataFrame:
+        edges = bound(concluded(judge, pool, compared), pool.answered)
         return edges.filter(wanted(*ends(edges)))
 
     compared = judge.search(pool, asked)
-    edges = concluded(compared)
+    edges = judged(compared)
     part = components(len(asked), *ends(edges.filter(is_link(link_from))))
 
     # A chain of links may join two records that were never compared, and that are plainly different.
@@ -40,12 +56,28 @@ def edges_to_decide(judge: Judge, pool: Pool, asked: Array, link_from: float, re
         left, right = ends(compared)
         left, right = unpack(np.setdiff1d(within, pack(left, right)[part[left] == part[right]], assume_unique=True))
         if (at := wanted(left, right)).any():
-            edges = concluded(pl.concat([compared, compare_all(judge, pool, left[at], right[at])]))
+            edges = judged(pl.concat([compared, compare_all(judge, pool, left[at], right[at])]))
 
     # Of the unlikely pairs, only those within a cluster that may form have a say.
     left, right = ends(edges)
     inside = (part[left] == part[right]) | pool.linked[left] | pool.linked[right]
-    return edges.filter(pl.Series(inside) | (pl.col("probability") >= review_from))
+    return edges.filter(pl.Series(inside) | pl.col("same").is_not_null() | (pl.col("probability") >= review_from))
+
+
+def nodes_of(records: pl.DataFrame) -> Array:
+    """For each row, the first row of its golden record; itself if it has none."""
+    node = pl.when(pl.col("golden_id").is_null()).then("row").otherwise(pl.col("row").min().over("golden_id"))
+    return records.select("golden_id").with_row_index("row").select(node).to_series().to_numpy()
+
+
+def without_parted(edges: pl.DataFrame, node: Array) -> pl.DataFrame:
+    """An answer "different" holds for all that is linked to its two records, so their other edges have no say."""
+    is_parted = edges["same"].eq_missing(False).to_numpy()
+    if not is_parted.any():
+        return edges
+    one, other = (node[end] for end in ends(edges))
+    between = pack(np.minimum(one, other), np.maximum(one, other))
+    return edges.filter(is_parted | ~np.isin(between, between[is_parted]))
 
 
 def is_link(link_from: float) -> pl.Expr:

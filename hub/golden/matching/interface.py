@@ -8,8 +8,10 @@ from typing import Any, Protocol, TypeVar, cast
 import numpy as np
 import polars as pl
 
+from hub.golden.matching.answers import NO_ANSWERS, as_rows
 from hub.golden.matching.arrays import Array, steps
 from hub.golden.matching.blocks import Blocks
+from hub.golden.matching.lesson import Lesson
 
 T = TypeVar("T")
 _PAIRS_AT_ONCE = 50_000
@@ -17,12 +19,18 @@ _PAIRS_AT_ONCE = 50_000
 
 @dataclass
 class Pool:
-    """The records that are in memory, and their blocking keys. A record is known by its row."""
+    """The records that are in memory, their blocking keys, and what a steward said. A record is known by its row."""
 
     records: pl.DataFrame
     """`id`, `publisher`, `key`, `golden_id`, `filled`, and the columns that the judge prepared."""
     blocks: Blocks
+    answers: pl.DataFrame = field(default_factory=NO_ANSWERS.clone)
+    lesson: Lesson = field(default_factory=Lesson)
     _derived: dict[object, Any] = field(default_factory=dict)
+
+    @property
+    def answered(self) -> pl.DataFrame:
+        return as_rows(self.answers, self.records["id"])
 
     @cached_property
     def linked(self) -> Array:
@@ -49,6 +57,7 @@ class Judge(Protocol):
 
     fields: Sequence[str]
     notes: list[tuple[str, str]]
+    is_learned: bool
     takes_malformed: bool
     """Whether a value that failed its field's checks counts. Beside a name it is a hint; it must not link alone."""
 
@@ -61,21 +70,17 @@ class Judge(Protocol):
     def keys(self, records: pl.DataFrame) -> Iterator[tuple[Array, Array]]:
         """Columns of blocking keys, each with its rows."""
 
-    def learn(self, pool: Pool) -> dict[str, Any] | None:
+    def learn(self, pool: Pool) -> dict[str, Any]:
         """The model to store."""
 
     def search(self, pool: Pool, asked: Array) -> pl.DataFrame:
-        """Compares the asked rows with their candidates. It may add other pairs, which `conclude` needs."""
+        """Compares the asked rows with their candidates. It may add other pairs, which `weigh` needs."""
 
     def compare(self, pool: Pool, left: Array, right: Array) -> pl.DataFrame:
         """An edge for each of these pairs, each judged on its own. Rules leave out the pairs that none holds for."""
 
-    def conclude(self, pool: Pool, edges: pl.DataFrame) -> pl.DataFrame:
-        """Judges each edge beside the others. Adds `probability`, `rank` (the number of a rule), `strength` (the
-        log-odds, or a rule's likeness), `held` (never linked unasked) and `conflict` (they look like two things)."""
-
-    def features(self, pool: Pool, left: Array, right: Array) -> pl.DataFrame:
-        """The numbers that these pairs are judged by, a column each."""
+    def weigh(self, pool: Pool, edges: pl.DataFrame) -> pl.DataFrame:
+        """Judges each edge beside the others. A learned judge adds `log_odds`; rules conclude at once."""
 
     def reason(self) -> list[pl.Expr]:
         """The parts of a concluded edge's explanation."""

@@ -2,7 +2,8 @@
 
 import json
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import asdict, dataclass, field
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -12,15 +13,18 @@ from psycopg.sql import Composable
 
 from hub.config.match_rules import LINK_FROM, REVIEW_FROM, Rule
 from hub.golden.matching import store
+from hub.golden.matching.answers import NO_ANSWERS, partners, read_answers
 from hub.golden.matching.arrays import Array, hashed
-from hub.golden.matching.blocks import Blocks
+from hub.golden.matching.blocks import NONE_UNLISTED, Blocks
 from hub.golden.matching.decide import Decision
 from hub.golden.matching.edges import edges_to_decide
-from hub.golden.matching.evidence import Evidence, evidence_for, in_order, read_ids
+from hub.golden.matching.evidence import evidence_for, in_order, read_ids
 from hub.golden.matching.interface import Judge, Pool
+from hub.golden.matching.lesson import Lesson
 from hub.golden.matching.people.judge import People
 from hub.golden.matching.rules import Ruled
 from hub.golden.matching.things.judge import Things
+from hub.golden.matching.training import teach
 from hub.models import Location, MatchIndex
 from hub.schema.fields import Kind
 
@@ -28,6 +32,8 @@ _FORMAT = 2
 """Raise it with any change to normalising, keys or the model's fields: stored indexes are then built again."""
 _GROWTH = 0.25
 """The model is learned again once this share of the domain is new or changed, which keeps the total work linear."""
+_TAUGHT_BY = 2000
+"""The latest answers that are learned from after each new one."""
 
 _DECISIONS = dict.fromkeys(("id", "golden_id", "cluster"), pl.Int64) | dict.fromkeys(
     ("cause", "reason", "candidates"), pl.String
@@ -43,6 +49,8 @@ class Matching:
     """The publishers that may have only one record in a golden record."""
     link_from: float = LINK_FROM
     review_from: float = REVIEW_FROM
+    answers: Composable | None = None
+    """Selects `one`, `other` and `same`: two contributions' ids and what a steward said of them, the oldest first."""
 
 
 @dataclass(frozen=True)
@@ -50,32 +58,86 @@ class Matched:
     decisions: pl.DataFrame = field(default_factory=lambda: pl.DataFrame(schema=_DECISIONS))
     """`id`, and one of `golden_id` (link), `cluster` (create) and `cause` (quarantine); `reason` and `candidates`."""
     notes: list[tuple[str, str]] = field(default_factory=list)
+    likely_unlinked: int = 0
+    """The decided records that may well be a duplicate of one that they were not linked to."""
+
+
+class Matcher:
+    """A domain's judge, with its stored model and index, and its contributions.
+
+    `contributions` selects id, publisher, key, golden_id, evidence and unsure of all that are linked or may be.
+    """
+
+    def __init__(self, location: Location, domain: Matching, contributions: Composable) -> None:
+        self.location, self.domain = location, domain
+        self.index = MatchIndex.objects.of(location).filter(domain=domain.name, signature=_signature(domain)).first()
+        """None if there is none yet, or if the domain's fields or rules have changed since it was built."""
+        model = (self.index.model if self.index else None) or {}
+        self.judge = judge_for(domain, model)
+        self.lesson = Lesson(**model.get("lesson", {}))
+        self.evidence = evidence_for(self.judge, contributions)
+
+    @cached_property
+    def answers(self) -> pl.DataFrame:
+        return read_answers(self.domain.answers)
+
+    def learn(self, records: pl.DataFrame) -> tuple[Pool, dict[str, Any]]:
+        """Teaches the judge the whole domain. Gives that as a pool, and the model to store."""
+        pool, model = learn(self.judge, records)
+        pool.answers = self.answers
+        pool.lesson = teach(self.judge, pool)
+        return pool, model | {"lesson": asdict(pool.lesson)}
+
+    def rebuild(self, records: pl.DataFrame) -> Pool:
+        pool, model = self.learn(records)
+        ids = records["id"].to_numpy()
+        store.build(self.location, self.domain.name, _signature(self.domain), model, pool.blocks, ids)
+        return pool
+
+    def pool(self, records: pl.DataFrame, unlisted: store.Entries = NONE_UNLISTED, bound: bool = True) -> Pool:
+        blocks = Blocks(self.judge.keys(records), unlisted)
+        return Pool(records, blocks, self.answers if bound else NO_ANSWERS, self.lesson)
+
+    def with_stored(
+        self, index: MatchIndex, records: pl.DataFrame, by: pl.DataFrame, bound: bool = True
+    ) -> tuple[pl.DataFrame, store.Entries]:
+        """`records`, and the stored ones that share a key or an answer with one of `by`. Also the keys with holders
+        that are not listed."""
+        ids, unlisted = store.look_up(index, Blocks(self.judge.keys(by)))
+        if bound:
+            ids = np.concatenate([ids, partners(self.answers, by["id"].to_numpy())])
+        return in_order([records, self.evidence.read(np.setdiff1d(ids, records["id"].to_numpy()))]), unlisted
+
+    def with_candidates(self, index: MatchIndex, changed: pl.DataFrame) -> tuple[Pool, Array]:
+        """Index the changed records, and read the stored ones that share a key with those to be decided."""
+        store.add(index, Blocks(self.judge.keys(changed)), changed["id"].to_numpy())
+        records, unlisted = self.with_stored(index, changed, changed)
+        asked = records.filter(pl.col("golden_id").is_null())
+        if len(asked) > changed["golden_id"].null_count():
+            # Waiting records among the candidates are decided again, and need their own candidates for that.
+            records, unlisted = self.with_stored(index, records, asked)
+        return self.pool(records, unlisted), records["id"].is_in(asked["id"].implode()).to_numpy()
 
 
 def match(location: Location, domain: Matching, contributions: Composable, changed: Composable) -> Matched:
     """Decide the changed contributions that have no link, and the waiting ones that they bear on.
 
-    `contributions` selects id, publisher, key, golden_id, evidence and unsure of all that are linked or may be, and
-    `changed` their ids. No link is ever taken back or moved, which is what keeps a steward's split in force.
+    `changed` selects their ids. No link is ever taken back or moved, which is what keeps a steward's split in force.
     """
     changed_ids = read_ids(changed)
     if not len(changed_ids):
         return Matched()
-    index = stored_index(location, domain)
-    judge = judge_for(domain, index.model if index else None)
-    evidence = evidence_for(judge, contributions)
-
-    if index and index.added + len(changed_ids) <= _GROWTH * index.built_from:
-        records = evidence.read(changed_ids)
-        if records.is_empty():
-            return Matched()
-        pool, asked = _with_candidates(index, judge, evidence, records)
+    matcher = Matcher(location, domain, contributions)
+    index, judge, evidence = matcher.index, matcher.judge, matcher.evidence
+    if index and index.added + len(changed_ids) > _GROWTH * index.built_from:
+        index = None
+    records = evidence.read(changed_ids if index else None)
+    if records.is_empty():
+        return Matched()
+    if index:
+        pool, asked = matcher.with_candidates(index, records)
     else:
-        records = evidence.read()
-        if records.is_empty():
-            return Matched()
-        pool, model = learn(judge, records)
-        store.build(location, domain.name, _signature(domain), model, pool.blocks, records["id"].to_numpy())
+        pool = matcher.rebuild(records)
         asked = ~pool.linked
     if not asked.any():
         return Matched()
@@ -93,12 +155,21 @@ def match(location: Location, domain: Matching, contributions: Composable, chang
             "The better match decided, and the golden records stay apart: merge them if they are one thing."
         )
         judge.notes.append(("weaker_match_passed_over", message))
-    return Matched(decisions, judge.notes)
+    return Matched(decisions, judge.notes, decision.likely_unlinked)
 
 
-def stored_index(location: Location, domain: Matching) -> MatchIndex | None:
-    """None if there is none yet, or if the domain's fields or rules have changed since it was built."""
-    return MatchIndex.objects.of(location).filter(domain=domain.name, signature=_signature(domain)).first()
+def relearn(location: Location, domain: Matching, contributions: Composable, whole: bool = False) -> None:
+    """Store what the answers teach. With `whole`, or without an index, learn the rest of the model again too."""
+    matcher = Matcher(location, domain, contributions)
+    if whole or not (index := matcher.index):
+        if len(records := matcher.evidence.read()):
+            matcher.rebuild(records)
+    elif matcher.judge.is_learned:
+        matcher.answers = latest = matcher.answers.drop_nulls("same").tail(_TAUGHT_BY)
+        records = matcher.evidence.read(np.union1d(latest["one"], latest["other"]))
+        lesson = teach(matcher.judge, matcher.pool(*matcher.with_stored(index, records, records)))
+        index.model = index.model | {"lesson": asdict(lesson)}
+        index.save(update_fields=["model"])
 
 
 def judge_for(domain: Matching, model: Mapping[str, Any] | None) -> Judge:
@@ -110,31 +181,11 @@ def judge_for(domain: Matching, model: Mapping[str, Any] | None) -> Judge:
     return People(domain.kinds, model) if "person_name" in kinds and not is_work else Things(domain.kinds, model)
 
 
-def learn(judge: Judge, records: pl.DataFrame) -> tuple[Pool, dict[str, Any] | None]:
+def learn(judge: Judge, records: pl.DataFrame) -> tuple[Pool, dict[str, Any]]:
     """Teaches the judge a whole domain. Gives that as a pool, and the model to store."""
     judge.survey(records)
     pool = Pool(records, Blocks(judge.keys(records)))
     return pool, judge.learn(pool)
-
-
-def with_stored(
-    index: MatchIndex, evidence: Evidence, records: pl.DataFrame, by: Blocks
-) -> tuple[pl.DataFrame, store.Entries]:
-    """These records and the stored ones that hold one of these keys; and the keys with holders that are not listed."""
-    ids, unlisted = store.look_up(index, by)
-    return in_order([records, evidence.read(np.setdiff1d(ids, records["id"].to_numpy()))]), unlisted
-
-
-def _with_candidates(index: MatchIndex, judge: Judge, evidence: Evidence, changed: pl.DataFrame) -> tuple[Pool, Array]:
-    """Index the changed records, and read the stored ones that share a key with those to be decided."""
-    blocks = Blocks(judge.keys(changed))
-    store.add(index, blocks, changed["id"].to_numpy())
-    records, unlisted = with_stored(index, evidence, changed, blocks)
-    asked = records.filter(pl.col("golden_id").is_null())
-    if len(asked) > changed["golden_id"].null_count():
-        # Waiting records among the candidates are decided again, and need their own candidates for that.
-        records, unlisted = with_stored(index, evidence, records, Blocks(judge.keys(asked)))
-    return Pool(records, Blocks(judge.keys(records), unlisted)), records["id"].is_in(asked["id"].implode()).to_numpy()
 
 
 def _signature(domain: Matching) -> str:

@@ -4,24 +4,21 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 import polars as pl
-from psycopg.sql import Composable
+from psycopg.sql import SQL
 
+from hub.golden.matching import duplicates, training
 from hub.golden.matching.arrays import Array
-from hub.golden.matching.blocks import Blocks
 from hub.golden.matching.edges import ends, find_edges
-from hub.golden.matching.evidence import evidence_for, prepared
-from hub.golden.matching.interface import Judge, Pool
-from hub.golden.matching.match import Matching, judge_for, learn, stored_index, with_stored
-from hub.models import Location
+from hub.golden.matching.evidence import prepared, read_ids
+from hub.golden.matching.interface import Pool
+from hub.golden.matching.match import Matcher
+
+_SAMPLE = 5000
+"""In a domain of five times as many, questions and precision come from this many records and their candidates."""
 
 
-class Probe:
-    """`contributions` selects what `match` takes. A domain without a current index is read whole and learned."""
-
-    def __init__(self, location: Location, domain: Matching, contributions: Composable) -> None:
-        self.index = stored_index(location, domain)
-        self.judge: Judge = judge_for(domain, self.index.model if self.index else None)
-        self.evidence = evidence_for(self.judge, contributions)
+class Probe(Matcher):
+    """A domain without a current index is read whole and learned."""
 
     def candidates(self, records: Sequence[Mapping[str, str | None]], publisher: str = "") -> pl.DataFrame:
         """For records that are not stored, given as cleaned values: the stored ones like them, likeliest first.
@@ -35,7 +32,7 @@ class Probe:
         own = pl.select(id=-1 - pl.int_range(len(records))).with_columns(
             publisher=pl.lit(publisher), key=pl.lit(""), golden_id=pl.lit(None, pl.Int64)
         )
-        pool = self.pool_around(prepared(own, values, self.judge.prepare))
+        pool = self.pool_around(prepared(own, values, self.judge.prepare), bound=False)
         ids = pool.records["id"].to_numpy()
         edges = find_edges(self.judge, pool, ids < 0)
         left, right = ends(edges)
@@ -51,16 +48,63 @@ class Probe:
 
     def edges(self, ids: Array | None = None) -> tuple[Pool, pl.DataFrame]:
         """These stored contributions or all, linked or not, each with its candidates. An edge's ends are rows."""
-        pool = self.pool_around(self.evidence.read(ids)) if ids is not None else self._whole(self.evidence.read())
-        asked = np.ones(len(pool.records), bool) if ids is None else np.isin(pool.records["id"].to_numpy(), ids)
+        pool, asked = self._pool_of(ids)
         return pool, find_edges(self.judge, pool, asked)
 
-    def pool_around(self, records: pl.DataFrame) -> Pool:
+    def questions(self, limit: int) -> pl.DataFrame:
+        """The unanswered pairs that teach most, as the ids `one` and `other`, with the judge's reason."""
+        pool, edges = self.edges(self._sample())
+        if not self.judge.is_learned:
+            # Rules learn nothing, so only the pairs that they match and that are not linked are worth an answer.
+            edges = edges.with_columns(doubt=0).filter(~_same_golden(pool, edges), pl.col("probability") > 0)
+        return self._named(pool, training.questions(pool, edges, limit, self.domain.link_from))
+
+    def expected_precision(self) -> pl.DataFrame:
+        """See `training.expected_precision`."""
+        return training.expected_precision(self.judge, *self._pool_of(self._sample()))
+
+    def duplicates(self) -> pl.DataFrame:
+        """`golden_id` and `other_golden_id`, likeliest first, with their best pair as `questions` gives it."""
+        pool, edges = self.edges()
+        found = duplicates.likeliest(pool, edges, self.domain.review_from)
+        return found.select("golden_id", "other_golden_id").hstack(self._named(pool, found))
+
+    def merges(self) -> list[list[int]]:
+        """The ids of golden records that are now surely one."""
+        return duplicates.sure_groups(*self.edges(), self.domain.single_link, self.domain.link_from)
+
+    def pool_around(self, records: pl.DataFrame, bound: bool = True) -> Pool:
         """These records, and the stored ones that share a key with them."""
         if not self.index:
             return self._whole(pl.concat([records.filter(pl.col("id") < 0), self.evidence.read()]))
-        records, unlisted = with_stored(self.index, self.evidence, records, Blocks(self.judge.keys(records)))
-        return Pool(records, Blocks(self.judge.keys(records), unlisted))
+        return self.pool(*self.with_stored(self.index, records, records, bound), bound)
+
+    def _pool_of(self, ids: Array | None) -> tuple[Pool, Array]:
+        if ids is None:
+            pool = self._whole(self.evidence.read())
+            return pool, np.ones(len(pool.records), bool)
+        pool = self.pool_around(self.evidence.read(ids))
+        return pool, np.isin(pool.records["id"].to_numpy(), ids)
 
     def _whole(self, records: pl.DataFrame) -> Pool:
-        return Pool(records, Blocks(self.judge.keys(records))) if self.index else learn(self.judge, records)[0]
+        return self.pool(records) if self.index else self.learn(records)[0]
+
+    def _sample(self) -> Array | None:
+        """The answered records are always in it. None stands for all."""
+        if not self.index or self.index.built_from <= 5 * _SAMPLE:
+            return None
+        every = self.index.built_from // _SAMPLE
+        ids = read_ids(
+            SQL("SELECT id FROM ({}) AS every WHERE mod(id, {}) = 0").format(self.evidence.contributions, every)
+        )
+        return np.union1d(ids, self.answers.tail(_SAMPLE)["one"])
+
+    def _named(self, pool: Pool, edges: pl.DataFrame) -> pl.DataFrame:
+        one, other = (pool.records["id"].gather(end) for end in ends(edges))
+        reason = self.judge.reason() if self.judge.is_learned else [pl.col("probability"), *self.judge.reason()]
+        return edges.select(one.alias("one"), other.alias("other"), "held", *reason)
+
+
+def _same_golden(pool: Pool, edges: pl.DataFrame) -> pl.Series:
+    one, other = (pool.records["golden_id"].gather(end) for end in ends(edges))
+    return (one == other).fill_null(False)

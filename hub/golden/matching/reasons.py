@@ -7,6 +7,8 @@ from typing import Any
 def describe(reason: Mapping[str, Any]) -> str:
     if "belongs" in reason:
         return "It was made for this golden record, or was linked to it before."
+    if "answered" in reason:
+        return "A steward answered that they are the same."
     if "rule" in reason:
         return f"Rule {reason['rule']} matched on {', '.join(reason['fields'])}."
     weights = {field: weight for field, weight in reason["weights"].items() if weight is not None}

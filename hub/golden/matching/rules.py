@@ -1,6 +1,7 @@
 """Matching by a domain's ordered rules."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from typing import Any
 
 import numpy as np
 import polars as pl
@@ -19,7 +20,7 @@ _NEIGHBOURS = 5
 
 
 class Ruled:
-    takes_malformed = False
+    is_learned, takes_malformed = False, False
 
     def __init__(self, kinds: Mapping[str, Kind], rules: Sequence[Rule]) -> None:
         self.kinds, self.rules = kinds, rules
@@ -50,8 +51,9 @@ class Ruled:
     def survey(self, records: pl.DataFrame) -> None:
         """Rules need nothing from the data."""
 
-    def learn(self, pool: Pool) -> None:
+    def learn(self, pool: Pool) -> dict[str, Any]:
         """Rules have no model."""
+        return {}
 
     def search(self, pool: Pool, asked: Array) -> pl.DataFrame:
         return compare_all(self, pool, *pool.blocks.pairs(asked, pool.linked, self._sieve(pool.records)))
@@ -98,16 +100,10 @@ class Ruled:
         edges = pl.DataFrame({"left": left, "right": right, "rank": rank, "strength": strength})
         return edges.filter(pl.col("rank") >= 0)
 
-    def conclude(self, pool: Pool, edges: pl.DataFrame) -> pl.DataFrame:
+    def weigh(self, pool: Pool, edges: pl.DataFrame) -> pl.DataFrame:
         conflicts = self._conflicts(pool.records, edges).with_columns(rank=0, strength=0.0, probability=0.0)
         both = pl.concat([edges.with_columns(probability=1.0), conflicts], how="vertical_relaxed")
         return both.with_columns(held=False, conflict=pl.col("probability") == 0)
-
-    def features(self, pool: Pool, left: Array, right: Array) -> pl.DataFrame:
-        """Whether each field that the rules name is equal."""
-        columns = dict.fromkeys(column for rule in self.rules for column in _columns(rule))
-        ours, theirs = pool.records[left], pool.records[right]
-        return pl.DataFrame({name: (ours[name] == theirs[name]).fill_null(False) for name in columns}).cast(pl.Float32)
 
     def reason(self) -> list[pl.Expr]:
         fields = pl.lit(pl.Series([rule.fields for rule in self.rules])).gather(pl.col("rank"))

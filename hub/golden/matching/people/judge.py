@@ -8,7 +8,7 @@ import numpy as np
 import polars as pl
 
 from hub.golden.matching import doubts
-from hub.golden.matching.arrays import Array
+from hub.golden.matching.arrays import Array, probability
 from hub.golden.matching.blocks import Blocks, keys_with_copies
 from hub.golden.matching.interface import Pool, compare_all
 from hub.golden.matching.numbering import DIGITS, other_number
@@ -24,7 +24,7 @@ _UNLIKE_STRANGERS = 0.1
 
 
 class People:
-    takes_malformed = True
+    is_learned, takes_malformed = True, True
 
     def __init__(self, kinds: Mapping[str, Kind], stored: Mapping[str, Any] | None) -> None:
         self.kinds = kinds
@@ -50,12 +50,12 @@ class People:
     def learn(self, pool: Pool) -> dict[str, Any]:
         records, blocks = pool.records, pool.blocks
         size, random = len(records), np.random.default_rng(0)
-        one, other = random.integers(size, size=(2, min(size * size, _RANDOM_PAIRS)))
+        one, other = random.integers(max(size, 1), size=(2, min(size * size, _RANDOM_PAIRS)))
         whole = keys.record_hashes(self.compared, records)
         unlike = whole[one] != whole[other]
         strangers = self._compared(records[one[unlike]], records[other[unlike]], blocks)
 
-        share = min(1, _SAMPLE / size)
+        share = min(1, _SAMPLE / max(size, 1))
         sampled = random.random(size) < share
         left, right = blocks.pairs(sampled, np.zeros(size, bool), pool.derived(self._sieve))
         left, right = left[sampled[left]], right[sampled[left]]
@@ -76,7 +76,7 @@ class People:
         weights = self.model.weights(pairs)
         score = self.model.log_odds(weights)
         checks = Checks(self.compared, self.model, pairs)
-        unlike_strangers = doubts.probability(self.model.log_odds_on_strangers(weights)) >= _UNLIKE_STRANGERS
+        unlike_strangers = probability(self.model.log_odds_on_strangers(weights)) >= _UNLIKE_STRANGERS
         found = checks.doubts()
         # "User 1" and "User 2" are two people, though all else about them may differ by one digit too.
         found[doubts.NUMBERED], at = np.zeros(len(left), bool), np.flatnonzero(unlike_strangers)
@@ -92,12 +92,8 @@ class People:
             edges[doubts.weight_column(field)] = np.where(missing, np.nan, weights[own].sum(axis=0)).astype(np.float32)
         return pl.DataFrame(edges)
 
-    def conclude(self, pool: Pool, edges: pl.DataFrame) -> pl.DataFrame:
-        return doubts.concluded(edges, edges["score"].to_numpy())
-
-    def features(self, pool: Pool, left: Array, right: Array) -> pl.DataFrame:
-        weights = self.model.weights(self._compared(pool.records[left], pool.records[right], pool.blocks))
-        return pl.DataFrame({feature.column: own for feature, own in zip(self.compared, weights, strict=True)})
+    def weigh(self, pool: Pool, edges: pl.DataFrame) -> pl.DataFrame:
+        return edges.rename({"score": "log_odds"})
 
     def reason(self) -> list[pl.Expr]:
         return doubts.explanation(self.fields)

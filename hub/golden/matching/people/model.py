@@ -10,8 +10,7 @@ from typing import Self
 
 import numpy as np
 
-from hub.golden.matching.arrays import Array
-from hub.golden.matching.doubts import probability
+from hub.golden.matching.arrays import Array, probability
 from hub.golden.matching.people.features import Family
 from hub.golden.matching.people.levels import DIFFERENT, EQUAL, LIKE, MISSING
 

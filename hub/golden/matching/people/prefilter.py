@@ -50,7 +50,8 @@ def sieve(
     worth[of_place] /= 2.0 ** np.arange(len(of_place))
     worth += _DIFFERENCE
     cost = np.full(len(pools), _DIFFERENCE, np.float32)
-    needed = min(2 * (np.log2(domain_size) - 9.5), np.log2(domain_size) - 2)
+    to_single_out = np.log2(max(domain_size, 1))
+    needed = min(2 * (to_single_out - 9.5), to_single_out - 2)
 
     def test(left: Array, right: Array) -> Array:
         ours, theirs = sketches.take(left, axis=0), sketches.take(right, axis=0)

@@ -37,7 +37,7 @@ _WORTH_A_LOOK = 2.5
 
 
 class Things:
-    takes_malformed = False
+    is_learned, takes_malformed = True, False
 
     def __init__(self, kinds: Mapping[str, Kind], stored: Mapping[str, Any] | None) -> None:
         self.fields: Sequence[str] = list(kinds)
@@ -114,10 +114,10 @@ class Things:
             edges[doubts.weight_column(field)] = np.where(has_say, terms.get(field, 0), np.nan).astype(np.float32)
         return pl.DataFrame(edges)
 
-    def conclude(self, pool: Pool, edges: pl.DataFrame) -> pl.DataFrame:
+    def weigh(self, pool: Pool, edges: pl.DataFrame) -> pl.DataFrame:
         log_odds = self._weighted(self.context(pool, edges))
         log_odds = np.where(edges["is_copy"].to_numpy(), np.maximum(log_odds, _COPY_LOG_ODDS), log_odds)
-        return doubts.concluded(edges, log_odds)
+        return edges.with_columns(log_odds=log_odds.astype(np.float32))
 
     def context(self, pool: Pool, edges: pl.DataFrame) -> Features:
         """The features of the second step. Within a publisher they have weights of their own."""

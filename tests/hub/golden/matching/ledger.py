@@ -1,6 +1,7 @@
 """Calls matching as certification does, on a table of contributions of its own."""
 
 import json
+from dataclasses import replace
 from itertools import count
 
 import polars as pl
@@ -9,7 +10,8 @@ from psycopg.sql import SQL, Identifier
 
 from hub.config.match_rules import Rule
 from hub.db.statements import database, execute
-from hub.golden.matching.match import Matching, match
+from hub.golden.matching.match import Matching, match, relearn
+from hub.golden.matching.probe import Probe
 
 _numbers = count()
 
@@ -18,6 +20,7 @@ class Ledger:
     def __init__(self, location, kinds, rules=(), single_link=()):
         self.location, name = location, f"ledger_{next(_numbers)}"
         self.domain = Matching(name, kinds, [Rule(**rule) for rule in rules], frozenset(single_link))
+        self.answers = []
         self.table, self.batch, self.next_golden = Identifier(name), 0, 1
         self.run(
             "CREATE TEMPORARY TABLE {table} (id bigserial PRIMARY KEY, publisher text, key text, golden_id bigint,"
@@ -49,6 +52,19 @@ class Ledger:
             self.matched = self.match()
             self._apply(self.matched.decisions)
         return self
+
+    def answer(self, pairs):
+        """From (key, key, same)."""
+        self.answers += [SQL("({}, {}, {}::boolean)").format(self.id(a), self.id(b), same) for a, b, same in pairs]
+        answers = SQL("SELECT * FROM (VALUES {}) AS given (one, other, same)").format(SQL(", ").join(self.answers))
+        self.domain = replace(self.domain, answers=answers)
+        with transaction.atomic():
+            relearn(self.location, self.domain, self.contributions)
+        return self
+
+    @property
+    def probe(self):
+        return Probe(self.location, self.domain, self.contributions)
 
     @property
     def contributions(self):

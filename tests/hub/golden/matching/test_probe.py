@@ -35,4 +35,5 @@ def test_two_golden_records_that_became_alike_are_an_edge(location, make, rules)
         pool, edges = probe.edges(asked)
         left, right = ends(edges.filter(edges["probability"] > 0.9))
         assert set(pool.records["id"].gather([*left, *right])) == ids
-        assert len(probe.judge.features(pool, left, right)) == 1
+    assert probe.merges() == [sorted(ledger.golden[each["key"]] for each in (one, other))]
+    assert list(probe.duplicates().row(0)[:2]) == probe.merges()[0]
