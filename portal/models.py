@@ -105,6 +105,19 @@ class Notice(models.Model):
         return self.subject
 
 
+class SentForm(models.Model):
+    """A form that a browser has sent, with its encrypted answer. See `portal.admin.sent_forms`."""
+
+    digest = models.TextField(primary_key=True)
+    browser = models.TextField(db_index=True, help_text="A digest of its cookies.")
+    answer = models.BinaryField(null=True, help_text="Null while the form is being acted on.")
+    can_be_reloaded = models.BooleanField(null=True)
+    sent_at = models.DateTimeField(db_default=Now(), db_index=True)
+
+    def __str__(self) -> str:
+        return self.digest
+
+
 class SavedMapping(Scoped):
     """Who saved a mapping from the upload page, and for which headers. The mapping itself is in the configuration."""
 

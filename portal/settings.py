@@ -160,6 +160,7 @@ MIDDLEWARE = [
     "portal.admin.security.size_limit",
     "portal.api.problems.middleware",
     "whitenoise.middleware.WhiteNoiseMiddleware",
+    "portal.admin.sent_forms.middleware",
     "django.contrib.sessions.middleware.SessionMiddleware",
     "django.middleware.common.CommonMiddleware",
     "django.middleware.csrf.CsrfViewMiddleware",
@@ -206,10 +207,13 @@ LOGIN_URL = ACCOUNT_LOGOUT_REDIRECT_URL = "account_login"
 LOGIN_REDIRECT_URL = "admin:index"
 ACCOUNT_ADAPTER = "portal.admin.sign_in.AccountAdapter"
 ACCOUNT_LOGIN_METHODS = {"username", "email"}
+ACCOUNT_FORMS = {"login": "portal.admin.sign_in.SignInForm"}
+ACCOUNT_REAUTHENTICATION_METHODS = ["password", "mfa", *(["code"] if ASSAY_SENDS_MAIL else [])]
 ACCOUNT_EMAIL_VERIFICATION = "none"
 ACCOUNT_EMAIL_UNKNOWN_ACCOUNTS = False
 ACCOUNT_EMAIL_SUBJECT_PREFIX = "[Assay] "
 ALLAUTH_TRUSTED_PROXY_COUNT = env.int("ASSAY_PROXIES", 0)
+MFA_FORMS = {"authenticate": "portal.admin.sign_in.SecondFactorForm"}
 MFA_TOTP_ISSUER = "Assay"
 MFA_TOTP_TOLERANCE = 1  # A code that was typed as its 30 seconds ran out still counts.
 MFA_ALLOW_UNVERIFIED_EMAIL = True  # Nobody can give an account an address that is not theirs.

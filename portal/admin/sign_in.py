@@ -1,13 +1,19 @@
 """Signing in, by django-allauth, and joining by an invitation. There is no other way to sign up."""
 
 import logging
+import time
 from typing import Any
 
+from allauth.account import app_settings as account_settings
 from allauth.account.adapter import DefaultAccountAdapter
-from allauth.account.forms import ResetPasswordForm
+from allauth.account.authentication import get_authentication_records
+from allauth.account.forms import LoginForm, ResetPasswordForm
 from allauth.account.views import PasswordResetView
+from allauth.core.exceptions import ImmediateHttpResponse
+from allauth.mfa.base.forms import AuthenticateForm
 from allauth.socialaccount.adapter import DefaultSocialAccountAdapter
 from allauth.socialaccount.models import SocialLogin
+from django import forms
 from django.conf import settings
 from django.contrib import messages
 from django.contrib.auth import login
@@ -23,13 +29,42 @@ from requests import RequestException
 
 from hub.errors import NotFound
 from portal.admin.invitations import accept, find_invitation
+from portal.models import Invitation
 
 logger = logging.getLogger(__name__)
 
 _INVITATION = "invitation"
 
 
+class SignInForm(LoginForm):
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        self.fields["login"].label = "Username or e-mail address"
+        self.fields["login"].widget.attrs.pop("placeholder")
+
+
+class SecondFactorForm(AuthenticateForm):
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        self.fields["code"].help_text = "One of your recovery codes works too."
+
+
 class AccountAdapter(DefaultAccountAdapter):
+    error_messages = DefaultAccountAdapter.error_messages | {
+        "too_many_login_attempts": "Too many failed login attempts. Wait five minutes, then try again."
+    }
+
+    def is_reauthentication_required(self, *, app: str, **kwargs: Any) -> bool:
+        """Someone with no password, and no mail to get a code by, proves who they are by having just signed in."""
+        is_required: bool = super().is_reauthentication_required(app=app, **kwargs)
+        if not is_required or self.get_reauthentication_methods(self.request.user):
+            return is_required
+        records = get_authentication_records(self.request, self.request.user)
+        signed_in = max((record["at"] for record in records), default=0)
+        if time.time() - signed_in > account_settings.REAUTHENTICATION_TIMEOUT:
+            raise ImmediateHttpResponse(render(self.request, "account/sign_in_again.html", status=403))
+        return False
+
     def is_open_for_signup(self, request: HttpRequest) -> bool:
         return False
 
@@ -100,6 +135,25 @@ def _outage(request: HttpRequest, what: str, setting: str, error: Exception) -> 
     return render(request, "account/outage.html", {"what": what, "setting": setting}, status=503)
 
 
+class _JoinForm(UserCreationForm):  # type: ignore[type-arg]
+    def __init__(self, data: Any, invited: Invitation) -> None:
+        super().__init__(data)
+        self.invited = invited
+        self.fields["username"].help_text = "Your colleagues see it beside what you change. No spaces."
+        self.fields["password1"].help_text = "At least 8 characters, and not a common password."
+
+    def clean_username(self) -> str:
+        name: str = super().clean_username()
+        if "@" in name and name.lower() != self.invited.email.lower():
+            raise forms.ValidationError(f"Choose a name without @, or the invited address, {self.invited.email}.")
+        return name
+
+    def clean(self) -> None:
+        super().clean()
+        if Account.objects.filter(email__iexact=self.invited.email).exists():
+            raise forms.ValidationError(f"{self.invited.email} already has an account. Sign in to add this role to it.")
+
+
 @never_cache
 def invitation(request: HttpRequest, secret: str) -> HttpResponse:
     invited = find_invitation(secret)
@@ -107,9 +161,7 @@ def invitation(request: HttpRequest, secret: str) -> HttpResponse:
         # Someone who joined through the provider comes back to the link that they have just used.
         joined = request.user.is_authenticated and "joined" in request.GET
         return redirect("admin:index") if joined else _used_up(request)
-    form: UserCreationForm[Account] = UserCreationForm(request.POST or None)
-    form.fields["username"].help_text = "Your colleagues see it beside what you change. No spaces."
-    form.fields["password1"].help_text = "At least 8 characters, and not a common password."
+    form = _JoinForm(request.POST or None, invited)
     if request.method == "POST" and (request.user.is_authenticated or form.is_valid()):
         try:
             with transaction.atomic():

@@ -7,13 +7,11 @@ from typing import Any
 from urllib.parse import urlencode
 
 from django.contrib import messages
-from django.contrib.auth.decorators import login_required
 from django.http import HttpRequest, HttpResponse, HttpResponseBase, HttpResponseNotAllowed
 from django.shortcuts import redirect, render
 from django.urls import URLPattern, path, reverse
 from django.utils import timezone
 from django.utils.cache import add_never_cache_headers
-from django.utils.http import url_has_allowed_host_and_scheme
 from unfold.sites import UnfoldAdminSite
 
 from hub.config.document import Configuration, get_configuration
@@ -24,6 +22,7 @@ from hub.schema.entities import Entity
 from portal.access.accounts import locations_of, role_of
 from portal.access.permissions import Rights
 from portal.admin.navigation import navigation
+from portal.admin.unsent_input import ask_to_sign_in, came_from, keep_input, take_input
 from portal.models import Role
 
 View = Callable[..., HttpResponseBase]
@@ -82,6 +81,7 @@ class Visit:
     def render(self, template: str, title: str, /, status: int = 200, **context: Any) -> HttpResponse:
         sidebar = navigation(self.configuration, self.rights, self.url, self.request.path)
         frame = {"visit": self, "title": title, "locations": self.locations, "sidebar_navigation": sidebar}
+        frame["unsent"] = take_input(self.request)
         return render(self.request, f"portal/{template}.html", frame | context, status=status)
 
     def fragment(self, template: str, /, **context: Any) -> HttpResponse:
@@ -91,10 +91,7 @@ class Visit:
         return self.go(self.url(page, *arguments, **query))
 
     def back(self) -> HttpResponse:
-        referrer = self.request.headers.get("Referer", "")
-        return self.go(
-            referrer if url_has_allowed_host_and_scheme(referrer, self.request.get_host()) else self.url("home")
-        )
+        return self.go(came_from(self.request) or self.url("home"))
 
     def say(self, text: str, level: int = messages.SUCCESS, *, batch: int | None = None) -> None:
         """On the next page, with a link to the batch if one is given."""
@@ -133,9 +130,10 @@ class AssaySite(UnfoldAdminSite):
         roles = {method: role for method, role in (("GET", get), ("HEAD", get), ("POST", post)) if role is not None}
 
         def register(view: View) -> View:
-            @login_required
             @wraps(view)
             def serve(request: HttpRequest, tenant: str, slug: str, **arguments: Any) -> HttpResponseBase:
+                if not request.user.is_authenticated:
+                    return ask_to_sign_in(request)
                 if request.method not in roles:
                     return HttpResponseNotAllowed(roles)
                 visit = _admit(request, f"{tenant}/{slug}")
@@ -182,6 +180,7 @@ def _explain(visit: Visit, refused: Refused) -> HttpResponse:
     if visit.posted is None:
         return visit.render("refused", "That cannot be shown", status=400, cause=refused.message)
     visit.say(refused.message, messages.ERROR)
+    keep_input(visit.request)
     return visit.back()
 
 

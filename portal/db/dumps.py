@@ -19,7 +19,14 @@ from portal.db.database import server_major
 from portal.db.programs import find_program
 
 # A backup leaves out their rows: sign-ins, waiting tasks, workers' heartbeats, rate limits and the secret key.
-TRANSIENT_TABLES = ("django_session", "django_q_ormq", "hub_heartbeat", "portal_cache", "portal_sharedsecret")
+TRANSIENT_TABLES = (
+    "django_session",
+    "django_q_ormq",
+    "hub_heartbeat",
+    "portal_cache",
+    "portal_sentform",
+    "portal_sharedsecret",
+)
 
 # The database role that restores may have another name. `migrate` grants the rights again.
 PORTABLE = ("--no-owner", "--no-privileges", "--no-tablespaces", "--no-comments")

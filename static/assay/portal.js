@@ -28,14 +28,51 @@ htmx.onLoad((content) => {
   content.querySelector("#nav-sidebar-apps .active")?.scrollIntoView({ block: "nearest" });
 });
 
+// Puts back what was typed into a form that was refused, or sent after the session had ended.
+function restore({ address, values }) {
+  const target = (form) => new URL(form.getAttribute("action") ?? "", location);
+  for (const form of document.querySelectorAll("form[method=post]")) {
+    if (target(form).pathname + target(form).search !== address) continue;
+    const controls = [...form.querySelectorAll("input:not([type=file]), select, textarea")];
+    // These name what the form is about. Another form with the same address is about something else.
+    const subjects = controls.filter((each) => each.type === "hidden" && /^(case|golden)$/.test(each.name));
+    if (subjects.some((each) => !values[each.name]?.includes(each.value))) continue;
+    const left = structuredClone(values);
+    for (const control of controls) {
+      const sent = left[control.name];
+      if (control.matches("[type=checkbox], [type=radio]")) control.checked = Boolean(sent?.includes(control.value));
+      else if (control.multiple) for (const option of control.options) option.selected = sent?.includes(option.value);
+      else if (sent?.length) control.value = sent.shift();
+      if (control.matches("textarea")) control.dispatchEvent(new Event("input", { bubbles: true }));
+    }
+    if (controls.some((each) => each.type === "text" && each.value)) form.closest("details")?.setAttribute("open", "");
+  }
+}
+document.addEventListener("DOMContentLoaded", () => {
+  const unsent = document.getElementById("unsent");
+  if (unsent) restore(JSON.parse(unsent.textContent));
+});
+
 // A part that updates itself must not show the sign-in page in its place, or wait for ever after an error.
 document.addEventListener("htmx:beforeSwap", ({ detail }) => {
   if (!detail.xhr.responseURL.includes("/accounts/login/")) return;
   detail.shouldSwap = false;
   location.reload();
 });
-for (const type of ["htmx:sendError", "htmx:responseError"])
+for (const type of ["htmx:sendError", "htmx:responseError"]) {
   on(type, ".further", (row) => (row.cells[0].textContent = "The rest could not be fetched. Load the page again."));
+  on(type, "[hx-trigger^=every]", (part) => part.querySelector(".out-of-date")?.removeAttribute("hidden"));
+}
+// A part that updates itself gives the keyboard's focus back to the control that had it.
+let focused;
+const controlsOf = (part) => [...part.querySelectorAll("a, button, [tabindex]")];
+const nameOf = (control) => control.href ?? control.form?.action ?? control.className;
+on("htmx:beforeSwap", "[hx-trigger^=every]", (part) => {
+  focused = part.contains(document.activeElement) && nameOf(document.activeElement);
+});
+on("htmx:afterSettle", "[hx-trigger^=every]", (part) => {
+  if (focused) controlsOf(part).find((control) => nameOf(control) === focused)?.focus({ preventScroll: true });
+});
 
 document.addEventListener("click", ({ target }) => {
   for (const menu of document.querySelectorAll(".menu[open]")) menu.open = menu.contains(target);
@@ -56,11 +93,19 @@ on("change", "[data-submit]", (control) => {
 on("change", "[data-select-all]", (all) => {
   for (const box of all.form.querySelectorAll(`[name=${all.dataset.selectAll}]`)) box.checked = all.checked;
 });
+// "Tick all" is ticked only while every row is, which more rows or a click can change.
+for (const type of ["change", "htmx:afterSettle"])
+  on(type, "form:has([data-select-all])", (form) => {
+    const all = form.querySelector("[data-select-all]");
+    all.checked = !form.querySelector(`[type=checkbox][name=${all.dataset.selectAll}]:not(:checked)`);
+  });
 on("submit", "[data-confirm]", (form, event) => {
   if (!event.submitter?.matches("[data-no-confirm]") && !confirm(form.dataset.confirm)) event.preventDefault();
 });
 
 document.addEventListener("keydown", (event) => {
+  // Escape leaves a box, so that the shortcuts work again. A box with suggestions closes those first.
+  if (event.key === "Escape" && event.target.matches("input:not([aria-expanded=true])")) return event.target.blur();
   if (event.repeat || event.ctrlKey || event.metaKey || event.altKey || event.target.matches("input, select, textarea")) return;
   const control = document.querySelector(`[aria-keyshortcuts="${CSS.escape(event.key)}"]`);
   if (!control) return;

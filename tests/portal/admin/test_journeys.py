@@ -42,7 +42,7 @@ def test_a_suppliers_file_goes_from_mapping_to_preview_to_applied(browse, locati
     account, headers = new_account(location, "publisher", PASSWORD), f"Bâtiment n°;Nom;Ville;Pays;{MARKUP};Relevé\n"
     with browse() as page:
         page.goto("/")
-        page.get_by_label("Login").fill(account.username)
+        page.get_by_label("Username or e-mail address").fill(account.username)
         page.get_by_label("Password").fill(PASSWORD)
         press(page, "Sign in")
         page.get_by_role("link", name="Upload a file").click()

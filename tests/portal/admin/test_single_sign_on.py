@@ -55,6 +55,12 @@ def test_an_invited_person_joins_through_the_provider(sign_in, location):
     assert sign_in(**claims).url.path == f"/admin/{location}/"
 
 
+def test_without_mail_having_just_signed_in_is_proof_enough(sign_in, location):
+    account = new_account(location, "viewer", email=f"{location.tenant}@example.com")
+    claims = {"subject": account.username, "email": account.email, "email_verified": True}
+    assert "Activate Authenticator App" in sign_in("/accounts/2fa/totp/activate/", **claims).text
+
+
 def test_an_invited_person_cannot_bring_someone_elses_address(sign_in, location):
     owner = new_account(location, "admin", email=f"{location.tenant}@example.com")
     link = invite(location.tenant, "an@example.com", "viewer", actor="test", origin="")
