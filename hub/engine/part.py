@@ -18,6 +18,7 @@ from hub.schema.entities import NEW_KEY, OPERATION, PUBLISHER
 from hub.schema.fields import Field
 from hub.schema.header_names import GOLDEN_ID
 from hub.schema.values import AMBIGUOUS, Cleaned, Conventions
+from hub.schema.values.amounts import CURRENCY, currencies_in
 from hub.schema.values.centuries import deciding
 from hub.schema.values.cleaning import clean, clean_text
 
@@ -175,8 +176,13 @@ class Part:
         described = self._field(name)
         if described is None:
             return clean_text(sent)
-        cleaned = clean(described, sent, self._conventions_of(name, may_wait), typed)
+        conventions = self._conventions_of(name, may_wait)
+        cleaned = clean(described, sent, conventions, typed)
         self.evidence[name] |= cleaned.evidence
+        if not self.infer and len(currencies := currencies_in({*conventions.shown, *self.evidence[name]})) > 1:
+            # These rows do not wait for the rest of their column, so they are judged by the amounts so far.
+            shown = {*conventions.shown, *(CURRENCY + currency for currency in currencies)}
+            cleaned = clean(described, sent, replace(conventions, shown=shown), typed)
         if self.entity.is_certified:
             return domain_values.conformed(self.run.configuration, self.entity, described, cleaned)
         return cleaned

@@ -16,7 +16,7 @@ from hub.schema.fields import ATTRIBUTE
 from portal.admin import wording
 
 register = template.Library()
-for words in (wording.about, wording.compared, wording.counted, wording.totals):
+for words in (wording.about, wording.compared, wording.counted, wording.totals, wording.without_options):
     register.filter(words)
 
 _TONES = {

@@ -6,30 +6,9 @@ from typing import Any
 from django import forms
 
 from hub.config.document import Configuration
+from hub.schema.encodings import ENCODINGS
 
 _UNSET = "As the file or the location shows"
-
-ENCODINGS = {
-    "cp1252": "Western European, Windows",
-    "cp850": "Western European, DOS",
-    "mac-roman": "Western European, Mac",
-    "cp1250": "Central European, Windows",
-    "iso8859-2": "Central European, ISO",
-    "cp1254": "Turkish",
-    "cp1257": "Baltic",
-    "cp1251": "Cyrillic, Windows",
-    "koi8-r": "Cyrillic, KOI8",
-    "cp866": "Cyrillic, DOS",
-    "cp1253": "Greek",
-    "cp1255": "Hebrew",
-    "cp1256": "Arabic",
-    "cp874": "Thai",
-    "cp932": "Japanese, Shift JIS",
-    "euc_jis_2004": "Japanese, EUC",
-    "cp949": "Korean",
-    "gb18030": "Chinese, simplified",
-    "big5hkscs": "Chinese, traditional",
-}
 
 
 class BatchOptions(forms.Form):

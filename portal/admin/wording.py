@@ -1,5 +1,6 @@
 """Loads, batches and changes in a user's words."""
 
+import re
 from collections import Counter
 from collections.abc import Mapping
 from contextlib import suppress
@@ -30,6 +31,20 @@ _VERBS = {
     "rejected": "reject",
     "quarantined": "quarantine",
 }
+_INSTEAD_OF_OPTIONS = {
+    r"add --map .+\.$": "choose that field for it on the upload page.",
+    r"with --map .+? or in a mapping\.": "on the upload page or in a mapping.",
+    r"with --(map key=COLUMN|entity or --mapping)": "on the upload page or in a mapping",
+    r"with --encoding,": "on the upload page,",
+    r"Correct --map\.$": "Choose another column for it.",
+}
+
+
+def without_options(message: str) -> str:
+    """Advice about a file names options of `assay upload`, which a person in the browser cannot type."""
+    for option, instead in _INSTEAD_OF_OPTIONS.items():
+        message = re.sub(option, instead, message)
+    return message
 
 
 def counted(number: int, noun: str | Entity) -> str:

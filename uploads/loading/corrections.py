@@ -10,6 +10,7 @@ from typing import Any
 import polars as pl
 
 from hub.models import Batch, Location
+from hub.schema.values.amounts import CURRENCY, currencies_in
 from uploads.headers import batch_corrected
 from uploads.readers import Chunk, Table
 
@@ -53,6 +54,17 @@ def original_parts(location: Location, table: Table, titled: int | None) -> dict
         alike = [str(table.sheet)]
     closest = [name for name in alike if shares[name] == max(shares[other] for other in alike)]
     return {part["entity"]: part for part in sheets[closest[0]]} if len(closest) == 1 else {}
+
+
+def decisions_of(original: Part) -> dict[str, dict[str, Any]]:
+    """By column. A column in several currencies decided nothing: the correction may now use any one of them."""
+    decisions = {}
+    for name, decided in original["settled"].items():
+        shown = decided.get("shown", [])
+        if len(currencies_in(shown)) > 1:
+            decided = decided | {"shown": [seen for seen in shown if not seen.startswith(CURRENCY)]}
+        decisions[name] = decided
+    return decisions
 
 
 def without_left_alone(chunk: Chunk) -> Chunk:

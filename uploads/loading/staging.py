@@ -18,6 +18,7 @@ from hub.schema.values.cleaning import clean_text
 from uploads.config.document import with_mappings
 from uploads.headers import LISTS_SHEET, MAX_SHEET_NAME_LENGTH, batch_corrected, sheet_name
 from uploads.loading.column_plan import Plan, listed, map_option, plan_table
+from uploads.loading.corrections import decisions_of
 from uploads.loading.map_chunk import map_chunk, row_faults
 from uploads.loading.sheets import Assigned, Instructions, Sheets
 from uploads.readers import Chunk, Table
@@ -128,7 +129,7 @@ class StagedTable:
             conventions=conventions,
             # The rejected rows alone could show what the whole file did not.
             infer=not earlier,
-            settled=earlier["settled"] if earlier else {},
+            settled=decisions_of(earlier) if earlier else {},
             repeats=mapping.repeats,
             only=mapping.only,
             details={

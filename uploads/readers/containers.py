@@ -28,6 +28,7 @@ OTHER_FORMATS = {
     rb"SQLite format 3\x00": "an SQLite database",
     rb"\{\\rtf": "an RTF document",
     rb"\s*```": "text in a Markdown code fence (```)",
+    rb"<\?xml[^>]*>\s*<office:document\s": "a flat OpenDocument file",
     rb"MIME-Version:": "a web archive or an e-mail",
 }
 NOT_TO_GZIP = {

@@ -9,17 +9,15 @@ from itertools import chain, islice
 import polars as pl
 
 from hub.errors import Refused
-from hub.schema.encodings import known_encoding
+from hub.schema.encodings import ENCODINGS, known_encoding
 from uploads.readers.tables import Note, ReadOptions
 
-DETECTED = [
-    *["utf-8", "utf-16", "utf-16-le", "utf-16-be", "utf-32"],
-    *["cp1252", "cp850", "mac-roman", "cp1250", "iso8859-2", "cp1254", "cp1257"],
-    *["cp1251", "koi8-r", "cp866", "cp1253", "cp1255", "cp1256", "cp874"],
-    *["cp932", "euc_jis_2004", "cp949", "gb18030", "big5hkscs"],
-]
+DETECTED = ["utf-8", "utf-16", "utf-16-le", "utf-16-be", "utf-32", *ENCODINGS]
 WEIGHED_BYTES = 16_384
 """chardet's confidence rests on this many bytes."""
+FEW_LETTERS = 5
+LOW_CONFIDENCE = 0.04
+"""Even a right answer scores far below 1, but one below this has recognised next to nothing."""
 MAX_READINGS = 8
 SHOWN_READINGS = 3
 SHOWN_WORDS = 4
@@ -94,9 +92,8 @@ def _likely_encodings(data: bytes, usual: str | None) -> list[str]:
         raise Refused("unknown_encoding", f"The file is not text in an encoding that Assay can tell. {_REMEDY}")
     if best.startswith("utf"):
         return [best]
-    # Confidence that rests on a few letters says little: with three or fewer, every answer is close.
-    letters = max(1, sum(byte > 127 for byte in data[:WEIGHED_BYTES]))
-    share = min(0.97, 1 - 11 / letters**2)
+    is_western = data.decode(best, "replace") == data.decode("cp1252", "replace")
+    share = _close_share(sum(byte > 127 for byte in data[:WEIGHED_BYTES]), answers[0]["confidence"], is_western)
     close = [
         str(answer["encoding"])
         for answer in answers
@@ -107,6 +104,17 @@ def _likely_encodings(data: bytes, usual: str | None) -> list[str]:
         return close
     is_close_call = len({data.decode(name, "replace") for name in close}) > 1
     return [usual] if is_close_call else [*close, usual]
+
+
+def _close_share(letters: int, confidence: float, is_western: bool) -> float:
+    """The share of the best answer's confidence from which another answer counts as close.
+
+    The fewer letters outside ASCII there are, the clearer the lead must be. Western text, which most such files
+    hold, needs less. The numbers were chosen on generated files, as in test_encodings.py.
+    """
+    if letters <= FEW_LETTERS or (confidence < LOW_CONFIDENCE and not is_western):
+        return 0
+    return min(0.97, 1 - (11 if is_western else 100) / letters**2)
 
 
 def _decoded(blocks: Iterable[bytes], names: list[str], notes: list[Note] | None) -> Iterator[bytes]:

@@ -88,6 +88,7 @@ class _Column:
         self.values = [value for row in records if (value := row.cells[position].strip())]
         self.shapes = set(map(_shape, self.values))
         self.has_codes = all(map(_CODE.fullmatch, self.values))
+        self.has_digits = len(self.values) > 1 and all(re.search(r"\d", value) for value in self.values)
 
     def could_hold(self, text: str) -> bool:
         """Also a value's first part, which is all that a cut-off file may have of its last row."""
@@ -227,6 +228,9 @@ def _is_note(row: _Row, records: list[_Row], is_apart: bool, usual: int) -> bool
     if column.could_hold(row.label):
         return False
     signs = column.new_signs(row.label)
+    is_word_among_codes = column.has_codes and not _CODE.fullmatch(row.label)
+    if is_word_among_codes and column.has_digits and _is_count(row, records):
+        return True
     if not row.is_one_text:
         is_short = len(row.filled) <= max(2, usual // 2)
         return is_short and bool(signs & {"label", "mark"} or (signs and is_apart) or _END_MARK.fullmatch(row.label))
@@ -234,9 +238,15 @@ def _is_note(row: _Row, records: list[_Row], is_apart: bool, usual: int) -> bool
         return True
     if usual == 1:
         return bool(signs) and is_apart
-    return bool(
-        signs or re.search(_TOTAL, row.label) or (is_apart and column.has_codes and not _CODE.fullmatch(row.label))
-    )
+    return bool(signs or re.search(_TOTAL, row.label) or (is_word_among_codes and (is_apart or column.has_digits)))
+
+
+def _is_count(row: _Row, records: list[_Row]) -> bool:
+    """As in `Count,3`: one whole number, below a column that holds none."""
+    if len(row.others) != 1 or not row.others[0].strip().isdecimal():
+        return False
+    above = _Column(records, row.filled[1]).values
+    return bool(above) and not any(value.isdecimal() for value in above)
 
 
 def _is_unnamed_total(row: _Row, records: list[_Row], table: pl.DataFrame) -> bool:

@@ -1,11 +1,13 @@
 """Searches an OpenDocument spreadsheet for its sheets' extents, merges, hidden rows, padded numbers and errors."""
 
 import re
+from itertools import product
 from xml.parsers import expat
 from zipfile import ZipFile
 
 from uploads.readers.sheet_facts import NO_RESULT, SheetFacts, check_extent, error_cell
 
+_VALUE_TYPES = ("office:value-type", "calcext:value-type")
 _PADDED = re.compile(r"0[0-9][-0-9 ./]*")
 
 
@@ -25,7 +27,7 @@ class _Scan:
         self._name = ""
         self._rows = self._columns = range(0)
         self._widest = 0
-        self._is_hidden = False
+        self._is_hidden = self._lacks_value = False
         self._number: str | None = None
 
     def start(self, tag: str, attributes: dict[str, str]) -> None:
@@ -38,8 +40,13 @@ class _Scan:
         elif tag in ("table:table-cell", "table:covered-table-cell"):
             self._columns = _after(self._columns, attributes.get("table:number-columns-repeated"))
             self._number = attributes.get("office:value")
+            self._lacks_value = "table:formula" in attributes and attributes.keys().isdisjoint(_VALUE_TYPES)
             if "office:value-type" in attributes or "table:formula" in attributes:
                 self._filled_cell(attributes)
+        elif tag == "text:p" and self._lacks_value:
+            # LibreOffice writes the result "" as no value, with an empty paragraph.
+            for row, column in product(self._rows, self._columns):
+                self.sheets[self._name].bad[row].pop(column, None)
 
     def text(self, shown: str) -> None:
         """A cell holds its number and the text that shows it. The text has the leading zeros."""

@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from collections.abc import Collection
 from functools import cache
 
 import polars as pl
@@ -67,6 +68,10 @@ def _means(label: str, unit: str) -> bool:
     currency = _currency(label)
     is_same_currency = currency is not None and currency == _currency(unit)
     return plain(label) == plain(unit) or is_same_currency or unit in _SHARED_SYMBOLS.get(plain(label), ())
+
+
+def currencies_in(evidence: Collection[str]) -> list[str]:
+    return sorted(seen.removeprefix(CURRENCY) for seen in evidence if seen.startswith(CURRENCY))
 
 
 def _currency(label: str) -> str | None:

@@ -7,7 +7,7 @@ import polars as pl
 
 from hub.schema.fields import Field
 from hub.schema.values import Conventions
-from hub.schema.values.amounts import CURRENCY, undress
+from hub.schema.values.amounts import CURRENCY, currencies_in, undress
 from hub.schema.values.column import Column, Verdict, judge
 from hub.schema.values.text import LOST_DIGITS, LOST_DIGITS_WHY, tidy
 
@@ -55,7 +55,7 @@ def _parse(cells: pl.DataFrame, field: Field, conventions: Conventions, evidence
     number, by_dot, by_comma, two_ways, mark = map(pl.col, ("number", "by_dot", "by_comma", "two_ways", "mark"))
     cells = undress(cells, field)
     evidence.update(CURRENCY + currency for currency in cells["currency"].drop_nulls().unique())
-    currencies = sorted(seen.removeprefix(CURRENCY) for seen in conventions.shown if seen.startswith(CURRENCY))
+    currencies = currencies_in(conventions.shown)
     has_currency = pl.col("currency").is_not_null()
     is_dot = pl.col("typed") if conventions.dots_may_group else number.str.contains(".", literal=True)
     # Money seldom has three decimals, so € 1.200 is not taken for 1.2 unasked.

@@ -12,12 +12,14 @@ from django.http import HttpResponse, HttpResponseBase
 from hub.batches.loads import cancel_load, get_load
 from hub.errors import Refused, WrongState
 from hub.models import Batch, Load
+from hub.schema.encodings import ENCODINGS
 from hub.schema.fields import ATTRIBUTE
 from portal.admin import saved_mappings
 from portal.admin.file_reading import FileReading, lacks_publisher
 from portal.admin.pages.batches import show
 from portal.admin.site import Visit, page
-from portal.admin.upload_forms import ENCODINGS, BatchOptions
+from portal.admin.upload_forms import BatchOptions
+from portal.admin.wording import without_options
 from portal.downloads import download_written
 from portal.models import Role
 from uploads.loading.inspect import Inspection, inspect_upload
@@ -58,7 +60,7 @@ def columns(visit: Visit, id: int) -> HttpResponse:
         try:
             return show(visit, _preview(visit, load, reading, options))
         except Refused as refused:
-            visit.say(refused.message, ERROR)
+            visit.say(without_options(refused.message), ERROR)
     encodings = [(name, ENCODINGS.get(name, name), words) for name, words in reading.inspection.readings.items()]
     return visit.render(
         "upload/columns",
@@ -68,6 +70,7 @@ def columns(visit: Visit, id: int) -> HttpResponse:
         choices=reading.choices,
         options=options,
         encodings=encodings,
+        all_encodings=ENCODINGS,
     )
 
 

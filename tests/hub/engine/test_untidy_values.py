@@ -7,7 +7,7 @@ from django.db import transaction
 
 from hub.db.statements import execute
 from hub.models import Site
-from tests.uploads.helpers import codes
+from tests.uploads.helpers import codes, error_workbook, saved
 
 
 @pytest.fixture
@@ -45,6 +45,16 @@ def test_a_column_in_one_currency_loads(read):
 
 def test_a_column_in_two_currencies_is_ambiguous(read):
     assert read("decimal", ["€ 12,50", "€ 3", "€ 4", "$ 44"]) == [None] * 4
+
+
+def test_the_error_workbook_of_two_currencies_loads_once_it_has_one(location, configure, upload, records):
+    configure('entities.site.attributes.rent = { kind = "decimal" }')
+    book = error_workbook(location, upload("sites.csv", "key,rent\nA,€ 12\nB,$ 44\n"))
+    assert set(codes(upload("errors.xlsx", saved(book)))) >= {"ambiguous_number"}
+    assert records("site") == {}
+    book.active["B3"] = "€ 40"
+    upload("errors.xlsx", saved(book))
+    assert [site["attributes"]["rent"] for site in records("site").values()] == [12, 40]
 
 
 def test_invisible_characters_make_no_second_record(upload, records):

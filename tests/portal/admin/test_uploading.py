@@ -200,3 +200,39 @@ def test_a_refusal_stands_on_top_and_keeps_the_choices(pages_of):
         shown = pages.open(address, posted)
         assert cause in shown.words.split('<form id="columns"')[0]
         assert [column.chosen for column in shown.context["choices"][0].columns] == ["key", "city"]
+
+
+def test_a_file_without_a_header_is_mapped_by_position(pages_of, records):
+    pages = pages_of("publisher")
+    chosen = {"sheet": "", "entity": "site", "header_row": "0", "site-0-0-from-0": "key", "site-0-1-from-0": "name"}
+    preview = pages.open(drop(pages, "list.csv", "A,Depot\nB,Shop\n").address, chosen)
+    pages.open(preview.address + "approve/", {})
+    assert {key: site["name"] for key, site in records("site").items()} == {"A": "Depot", "B": "Shop"}
+
+
+@pytest.mark.parametrize(("first", "second"), [("name", "+keep"), ("+keep", "name"), ("+keep", "+keep")])
+def test_each_of_two_equal_headers_is_read_as_chosen(pages_of, records, first, second):
+    pages = pages_of("publisher")
+    chosen = {"sheet": "", "entity": "site", "site-0-1": first, "site-0-2": second}
+    preview = pages.open(drop(pages, "sites.csv", "key,Name,Name\nA,one,two\n").address, chosen)
+    pages.open(preview.address + "approve/", {})
+    site, sent = records("site")["A"], list(zip((first, second), ("one", "two"), strict=True))
+    assert site["name"] == dict(sent).get("name")
+    assert sorted(site["attributes"].values()) == [value for target, value in sent if target == "+keep"]
+
+
+@pytest.mark.parametrize(
+    ("name", "content"),
+    [
+        ("sites.csv", b"key,Zip code\nA,1000\n"),
+        ("sites.csv", b"Site ID,name\nA,Depot\n"),
+        ("list.csv", b"a,b\nA,Depot\n"),
+        ("sites.csv", b"key,name\nA,Li\xe8ge\n"),
+    ],
+)
+def test_advice_in_the_browser_names_no_option_of_the_command(pages_of, upload, name, content):
+    report = upload(name, content)
+    assert " --" in str(report["messages"])
+    words = pages_of("steward").open(f"batches/{report['batch']}/").words
+    assert "on the upload page" in words
+    assert not re.search("--(map|entity|encoding)", words)

@@ -57,7 +57,9 @@ def test_no_generated_file_is_read_wrongly():
         *[("cp850", countries("de")), ("mac-roman", countries("fr")), ("cp1251", countries("ru"))],
         *[("cp1253", countries("el")), ("cp1255", countries("he")), ("cp1256", countries("ar"))],
         *[("cp932", countries("ja")), ("cp949", countries("ko")), ("gbk", countries("zh_CN"))],
-        ("big5", countries("zh_TW")),
+        *[("big5", countries("zh_TW")), ("euc-jp", countries("ja")), ("cp852", regions("PL", "CZ"))],
+        *[(encoding, countries("uk")) for encoding in ("koi8-u", "iso8859-5", "mac-cyrillic")],
+        *[("iso8859-7", countries("el")), ("iso8859-6", countries("ar")), ("iso8859-15", ["Cœur", "Dépôt", "5 €"])],
     ]
     chance, outcomes = random.Random(2027), Counter()
     for encoding, vocabulary in vocabularies:

@@ -32,6 +32,8 @@ FOOTERS = [
     [[], ["Notes"], ["Areas are gross, and exclude parking."]],
     [["資料來源：內政部"]],
     [["EOF"]],
+    [["Confidential"]],
+    [["Count", "3"]],
     [["*** End of report ***"]],
 ]
 

@@ -158,9 +158,10 @@ def test_open_document_merges_and_errors():
             + ods_row(ods_cell("m2"), "<table:covered-table-cell/>")
             + ods_row(ods_cell("m3"), ods_cell("#N/A", 'office:string-value="" calcext:value-type="error"'))
             + ods_row(ods_cell("m4"), '<table:table-cell table:formula="of:=1+1"/>')
+            + ods_row(ods_cell("m5"), '<table:table-cell table:formula="of:=T(1)"><text:p/></table:table-cell>')
         )
     )
-    assert table.rows == [["m1", "A"], ["m2", "A"]]
+    assert table.rows == [["m1", "A"], ["m2", "A"], ["m5", ""]]
     assert table.faults == {4: "error_cell", 5: "formula_without_result"}
 
 
