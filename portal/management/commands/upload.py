@@ -18,7 +18,7 @@ def field_and_column(text: str) -> tuple[str, str]:
 
 
 class Command(LocationCommand):
-    help = "Load a workbook, or a CSV or JSON file, as one batch."
+    help = "Load a workbook, or a file of CSV, JSON, XML or Parquet, as one batch."
 
     def add_arguments(self, parser: ArgumentParser) -> None:
         parser.add_argument("file", type=Path, metavar="FILE")
