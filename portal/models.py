@@ -1,11 +1,42 @@
 """Who may do what in a tenant, and who changed that."""
 
+from collections.abc import Iterable
+from dataclasses import dataclass
+
 from django.conf import settings
+from django.contrib.postgres.fields import ArrayField
 from django.db import models
 from django.db.models.functions import Now
 
 from hub.models import Load, Location, Tenant
 from hub.models.locations import Scoped
+
+
+@dataclass(frozen=True)
+class Limit:
+    """The entities that a role is limited to. With both lists empty, it holds for all."""
+
+    entities: tuple[str, ...] = ()
+    read_only: tuple[str, ...] = ()
+
+    @classmethod
+    def of(cls, entities: Iterable[str], read_only: Iterable[str]) -> "Limit":
+        """An entity that is in both is only read."""
+        read = set(read_only)
+        return cls(tuple(sorted(set(entities) - read)), tuple(sorted(read)))
+
+    def __bool__(self) -> bool:
+        return bool(self.entities or self.read_only)
+
+    def __str__(self) -> str:
+        return ", ".join([*self.entities, *(f"{name} (read only)" for name in self.read_only)]) or "all entities"
+
+    @property
+    def columns(self) -> dict[str, list[str]]:
+        return {"entities": list(self.entities), "read_only": list(self.read_only)}
+
+
+UNLIMITED = Limit()
 
 
 class Role(models.TextChoices):
@@ -20,20 +51,49 @@ class Role(models.TextChoices):
         return Role.values.index(self) >= Role.values.index(other)
 
 
-class Membership(models.Model):
-    account = models.ForeignKey(settings.AUTH_USER_MODEL, models.CASCADE, related_name="memberships")
-    tenant = models.ForeignKey(Tenant, models.CASCADE, related_name="memberships")
-    role = models.TextField(choices=Role)
+class Limited(models.Model):
+    """A role that may hold for some entities only."""
+
+    entities = ArrayField(models.TextField(), db_default=[], help_text="Those that its role holds for.")
+    read_only = ArrayField(models.TextField(), db_default=[], help_text="Those that it may only read.")
 
     class Meta:
-        constraints = [models.UniqueConstraint(fields=["account", "tenant"], name="one_role_per_tenant")]
+        abstract = True
+
+    @property
+    def limit(self) -> Limit:
+        return Limit(tuple(self.entities), tuple(self.read_only))
+
+
+class Membership(Limited):
+    """A role in every location of a tenant, or in one. In that location it takes the place of the tenant's."""
+
+    account = models.ForeignKey(settings.AUTH_USER_MODEL, models.CASCADE, related_name="memberships")
+    tenant = models.ForeignKey(Tenant, models.CASCADE, related_name="memberships")
+    location = models.ForeignKey(Location, models.CASCADE, null=True, related_name="+")
+    role = models.TextField(choices=Role)
+    invited_as = models.TextField(db_default="", help_text="The address whose invitation gave the role.")
+
+    class Meta:
+        constraints = [
+            models.UniqueConstraint(
+                fields=["account", "tenant"], condition=models.Q(location=None), name="one_role_per_tenant"
+            ),
+            models.UniqueConstraint(fields=["account", "location"], name="one_role_per_location"),
+        ]
 
     def __str__(self) -> str:
-        return f"{self.account} in {self.tenant}"
+        return f"{self.account} in {self.place}"
+
+    @property
+    def place(self) -> Tenant | Location:
+        return self.location or self.tenant
 
 
-class Token(Scoped):
+class Token(Scoped, Limited):
     """Opens one location's API. Only a digest of its secret is kept."""
+
+    ACTOR_PREFIX = "token "
 
     location = models.ForeignKey(Location, models.CASCADE, related_name="+")
     name = models.TextField()
@@ -56,7 +116,7 @@ class Token(Scoped):
 
     @property
     def actor(self) -> str:
-        return f"token {self.name}"
+        return self.ACTOR_PREFIX + self.name
 
 
 class SharedSecret(models.Model):
@@ -80,10 +140,11 @@ class AuditEntry(models.Model):
         return self.text
 
 
-class Invitation(models.Model):
+class Invitation(Limited):
     """A link that gives a role once. Only a digest of its secret is kept."""
 
     tenant = models.ForeignKey(Tenant, models.CASCADE, related_name="invitations")
+    location = models.ForeignKey(Location, models.CASCADE, null=True, related_name="+")
     email = models.EmailField()
     role = models.TextField()
     mailed = models.BooleanField(help_text="Only that mailbox got the link, so using it proves the address.")
@@ -93,6 +154,10 @@ class Invitation(models.Model):
 
     def __str__(self) -> str:
         return self.email
+
+    @property
+    def place(self) -> Tenant | Location:
+        return self.location or self.tenant
 
 
 class Notice(models.Model):

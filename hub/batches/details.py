@@ -4,6 +4,7 @@ from typing import Any, ClassVar, Self
 
 from pydantic import BaseModel, ConfigDict
 
+from hub.errors import Forbidden
 from hub.models import Load
 
 
@@ -22,6 +23,8 @@ class Details(BaseModel):
     """It is upkeep that cannot be undone."""
     by_steward: bool = False
     """Its sender may edit golden records."""
+    only_entities: list[str] | None = None
+    """Its sender may write no others."""
     superseded_by: int | None = None
     """The batch that took its place."""
 
@@ -33,6 +36,11 @@ class Details(BaseModel):
     def is_upkeep(self) -> bool:
         """Upkeep needs no approval, and is queued again if it is cancelled."""
         return self.upkeep or self.final
+
+    def require_entity(self, name: str) -> None:
+        if self.only_entities is not None and name not in self.only_entities:
+            allowed = ", ".join(self.only_entities) or "no entity"
+            raise Forbidden("wrong_entity", f"Its sender may change {allowed}, but this data holds '{name}'.")
 
     def as_json(self) -> dict[str, Any]:
         return self.model_dump(mode="json", exclude_defaults=True)

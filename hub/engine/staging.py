@@ -4,6 +4,7 @@ from typing import TYPE_CHECKING, Any
 
 from psycopg.sql import Identifier
 
+from hub.batches.details import Details
 from hub.engine.effects import Effects
 from hub.engine.input_table import InputTable
 from hub.engine.state import Run
@@ -34,6 +35,7 @@ class Staging:
 
         run = self.run
         entity = run.configuration.entity(entity_name).input
+        Details.of(run.load).require_entity(entity.name)
         if entity.name not in run.entities:
             raise Refused(
                 "entity_not_in_job",

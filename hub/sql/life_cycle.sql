@@ -173,6 +173,17 @@ LANGUAGE sql AS $$
     SELECT load_id FROM hub_stream WHERE location_id = location AND name = stream
 $$;
 
+-- The entities that a batch's result speaks of.
+CREATE OR REPLACE FUNCTION assay_touched(counts jsonb, field_changes jsonb, extras jsonb, causes jsonb) RETURNS text[]
+LANGUAGE sql IMMUTABLE AS $$
+    SELECT ARRAY(
+        SELECT jsonb_object_keys(
+            counts || field_changes || coalesce(extras -> 'golden', '{}') || coalesce(extras -> 'requests', '{}'))
+        UNION
+        SELECT cause ->> 'entity' FROM jsonb_array_elements(causes) AS cause WHERE cause ->> 'entity' IS NOT NULL
+    )
+$$;
+
 -- Any login may listen, so these name nothing but an id.
 CREATE OR REPLACE FUNCTION assay_announce_batch() RETURNS trigger
 LANGUAGE plpgsql AS $$

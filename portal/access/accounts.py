@@ -3,39 +3,60 @@
 import hashlib
 import re
 import secrets
+from collections.abc import Iterable
 from datetime import datetime, timedelta
 
 from django.contrib.auth.models import AnonymousUser
 from django.contrib.auth.models import User as Account
 from django.core.exceptions import ValidationError
 from django.db import IntegrityError, transaction
-from django.db.models import QuerySet
+from django.db.models import F, Q, QuerySet
 from django.utils import timezone
 
+from hub.config.document import get_configuration
+from hub.db.statements import execute
 from hub.errors import NotFound, Refused, WrongState, unknown
 from hub.models import Location, Tenant
-from portal.models import AuditEntry, Membership, Role, Token
+from portal.models import UNLIMITED, AuditEntry, Invitation, Limit, Membership, Role, Token
 
 TOKEN_PREFIX = "assay_"
 
 _TOKEN_LABEL = re.compile(r"[^\x00-\x1f\x7f]{0,100}")
 
 
-def role_of(account: Account | AnonymousUser, tenant: Tenant) -> Role | None:
-    """A superuser is an admin of every tenant."""
-    if not account.is_active:
-        return None
-    if account.is_superuser:
-        return Role.ADMIN
-    membership = tenant.memberships.filter(account=account.pk).first()
-    return Role(membership.role) if membership else None
+Place = Tenant | Location
+"""Where a role holds: in every location of a tenant, or in one."""
+
+
+def place_columns(place: Place) -> dict[str, Tenant | Location | None]:
+    return {"tenant": tenant_of(place), "location": place if isinstance(place, Location) else None}
+
+
+def tenant_of(place: Place) -> Tenant:
+    return place.tenant if isinstance(place, Location) else place
+
+
+def memberships_in(place: Place) -> QuerySet[Membership]:
+    """The one that holds there for each account: a location's own, and else the tenant's."""
+    holds = Q(location=None) | Q(location=place_columns(place)["location"])
+    memberships = tenant_of(place).memberships.filter(holds)
+    return memberships.order_by("account", F("location").asc(nulls_last=True)).distinct("account")
 
 
 def locations_of(account: Account | AnonymousUser) -> QuerySet[Location]:
     locations = Location.objects.select_related("tenant").order_by("tenant__slug", "slug")
     if not account.is_active:
         return locations.none()
-    return locations if account.is_superuser else locations.filter(tenant__memberships__account=account.pk)
+    if account.is_superuser:
+        return locations
+    own = Membership.objects.filter(account=account.pk)
+    return locations.filter(Q(tenant__in=own.filter(location=None).values("tenant")) | Q(pk__in=own.values("location")))
+
+
+def limit_to(location: Location, entities: Iterable[str], read_only: Iterable[str] = ()) -> Limit:
+    """Refuses a name that is no entity of the location."""
+    configuration = get_configuration(location)
+    return Limit.of(*([configuration.entity(name).name for name in names] for names in (entities, read_only)))
 
 
 def get_account(name: str) -> Account:
@@ -47,9 +68,19 @@ def get_account(name: str) -> Account:
 
 @transaction.atomic
 def create_account(
-    tenant: Tenant, name: str, role: str, password: str | None, *, actor: str, email: str = "", superuser: bool = False
+    place: Place,
+    name: str,
+    role: str,
+    password: str | None,
+    *,
+    actor: str,
+    email: str = "",
+    superuser: bool = False,
+    limit: Limit = UNLIMITED,
 ) -> Account:
     """With no password, it signs in through the identity provider only."""
+    if superuser and (limit or isinstance(place, Location)):
+        raise Refused("bad_account", "A superuser is an admin of everything, and cannot be limited.")
     account = Account(username=name, email=email, is_superuser=superuser, is_staff=superuser)
     try:
         account.full_clean(exclude=["password"], validate_unique=False)
@@ -60,8 +91,8 @@ def create_account(
             "account_exists", f"The account '{name}' already exists. Give it a role, or choose another name."
         )
     set_password(account, password)
-    audit(tenant, actor, f"Created the {'superuser' if superuser else 'account'} {account}")
-    set_role(tenant, account, role, actor=actor)
+    audit(tenant_of(place), actor, f"Created the {'superuser' if superuser else 'account'} {account}")
+    set_role(place, account, role, actor=actor, limit=limit)
     return account
 
 
@@ -78,17 +109,42 @@ def set_password(account: Account, password: str | None) -> None:
 
 
 @transaction.atomic
-def set_role(tenant: Tenant, account: Account, role: str, *, actor: str) -> Membership:
-    membership, _ = tenant.memberships.update_or_create(account=account, defaults={"role": _known_role(role)})
-    audit(tenant, actor, f"Gave {account} the role {role}")
-    return membership
+def reset_second_factor(account: Account, *, actor: str) -> None:
+    """Removes its authenticator app and recovery codes, so that the password alone signs it in."""
+    # In plain SQL, because commands start without allauth's models.
+    if not execute("DELETE FROM mfa_authenticator WHERE user_id = %(id)s", {"id": account.pk}).rowcount:
+        raise NotFound("no_second_factor", f"'{account}' has no second factor.")
+    for tenant in {location.tenant for location in locations_of(account)}:
+        audit(tenant, actor, f"Reset the second factor of {account}")
 
 
 @transaction.atomic
-def remove_role(tenant: Tenant, account: Account, *, actor: str) -> None:
-    if not tenant.memberships.filter(account=account).delete()[0]:
-        raise NotFound("no_role", f"'{account}' has no role in {tenant}.")
-    audit(tenant, actor, f"Removed {account} from the tenant")
+def set_role(place: Place, account: Account, role: str, *, actor: str, limit: Limit | None = None) -> Membership:
+    """Without a `limit`, the account keeps the one that it has there, so that a new role opens no further entity."""
+    if limit is None:
+        held = memberships_in(place).filter(account=account).first()
+        limit = held.limit if held else UNLIMITED
+    membership, _ = Membership.objects.update_or_create(
+        account=account, **place_columns(place), defaults={"role": _known_role(role), **limit.columns}
+    )
+    audit(tenant_of(place), actor, f"Gave {account} the role {describe_role(role, place, limit)}")
+    return membership
+
+
+def describe_role(role: str, place: Place, limit: Limit) -> str:
+    return role + (f" in {place}" if isinstance(place, Location) else "") + (f", for {limit}" if limit else "")
+
+
+@transaction.atomic
+def remove_role(place: Place, account: Account, *, actor: str) -> None:
+    """Leaving a tenant ends the roles in its single locations too. No open invitation lets the account back in."""
+    within = Q(location=place) if isinstance(place, Location) else Q(tenant=place)
+    memberships = Membership.objects.filter(within, account=account)
+    for address in {account.email, *memberships.values_list("invited_as", flat=True)}:
+        Invitation.objects.filter(within, email__iexact=address).delete()
+    if not memberships.delete()[0]:
+        raise NotFound("no_role", f"'{account}' has no role in {place}.")
+    audit(tenant_of(place), actor, f"Removed {account} from {place if isinstance(place, Location) else 'the tenant'}")
 
 
 def create_token(
@@ -99,6 +155,7 @@ def create_token(
     name: str = "",
     publisher: str = "",
     expires_at: datetime | None = None,
+    limit: Limit = UNLIMITED,
 ) -> tuple[Token, str]:
     """The token and its secret, which cannot be had again."""
     name, publisher = name.strip() or f"{role}-{secrets.token_hex(3)}", publisher.strip()
@@ -115,8 +172,13 @@ def create_token(
                 digest=_digest(secret),
                 created_by=actor,
                 expires_at=expires_at,
+                **limit.columns,
             )
-            audit(location.tenant, actor, f"Created the {role} token {name} for {location}")
+            audit(
+                location.tenant,
+                actor,
+                f"Created the {role} token {name} for {location}" + f", for {limit}" * bool(limit),
+            )
     except IntegrityError:
         raise WrongState("token_exists", f"{location} already has a token '{name}'. Choose another name.") from None
     return token, secret
@@ -143,6 +205,14 @@ def find_token(secret: str) -> Token | None:
     if token and (token.last_used_at is None or now - token.last_used_at > timedelta(minutes=1)):
         valid.filter(pk=token.pk).update(last_used_at=now)
     return token
+
+
+def token_behind(location: Location, actor: str, at: datetime) -> Token | None:
+    """The token that acted under this name at that time. A revoked token's name can be given again."""
+    if not actor.startswith(Token.ACTOR_PREFIX):
+        return None
+    named = Token.objects.of(location).filter(name=actor.removeprefix(Token.ACTOR_PREFIX), created_at__lte=at)
+    return named.order_by("pk").last()
 
 
 def audit(tenant: Tenant, actor: str, text: str) -> None:

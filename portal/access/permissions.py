@@ -1,10 +1,21 @@
 """Who may do what. Pages and REST calls each name the least role that opens them, and ask here for the rest."""
 
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
+from typing import Any
 
-from hub.errors import Forbidden
-from hub.models import Batch, Load
-from portal.models import Role, Token
+from django.contrib.auth.models import AnonymousUser
+from django.contrib.auth.models import User as Account
+from django.db.models import Exists, OuterRef, Q, QuerySet
+
+from hub.batches.touched import TOUCHED
+from hub.config.document import get_configuration
+from hub.errors import Forbidden, NotFound, Refused
+from hub.models import Batch, Load, Location
+from hub.schema.entities import Entity
+from portal.access.accounts import Place, memberships_in
+from portal.models import UNLIMITED, Limit, Membership, Role, Token
+from uploads.config.document import with_mappings
 
 PUBLISHED_KINDS = ("rows", "file")
 """The loads that can be a publisher's own. A feed's delivery, an undo or a steward's decision never is."""
@@ -19,10 +30,135 @@ class Rights:
     publisher: str = ""
     """Set for a token that acts as this publisher only."""
     is_token: bool = False
+    limit: Limit = UNLIMITED
+    is_local: bool = False
+    """The role was given for this location alone."""
 
     @classmethod
     def of_token(cls, token: Token) -> "Rights":
-        return cls(token.actor, Role(token.role), token.publisher, is_token=True)
+        return cls(token.actor, Role(token.role), token.publisher, is_token=True, limit=token.limit, is_local=True)
+
+    @classmethod
+    def of_member(cls, member: Membership) -> "Rights":
+        return cls(member.account.username, Role(member.role), limit=member.limit, is_local=bool(member.location_id))
+
+    @classmethod
+    def of_account(cls, account: Account | AnonymousUser, place: Place) -> "Rights | None":
+        """None if it has no role there. A superuser is an admin of every tenant."""
+        if not account.is_active:
+            return None
+        if account.is_superuser:
+            return cls(account.get_username(), Role.ADMIN)
+        member = memberships_in(place).filter(account=account.pk).select_related("account").first()
+        return cls.of_member(member) if member else None
+
+    def admit(self, location: Location, role: Role, named: Mapping[str, Any], limits_itself: bool) -> None:
+        """The check of every page and call. `named` has the parameters of its path.
+
+        A limited caller gets only to addresses that name an entity, domain, feed, batch or load of theirs, and to those
+        whose view `limits_itself`. So a new route is closed to them until it says otherwise.
+        """
+        self.require(role)
+        self._require_named(location, named, role.includes(Role.PUBLISHER), limits_itself)
+
+    def _require_named(self, location: Location, named: Mapping[str, Any], writes: bool, limits_itself: bool) -> None:
+        if not self.limit:
+            return
+        if name := named.get("entity") or named.get("domain"):
+            self.require_entities([_entity_named(location, name)], writes)
+        elif "feed" in named:
+            self.require_entities(entities_of_feeds(location).get(named["feed"], ()), writes)
+        elif "batch" in named:
+            self._require_among(self.batches(location, writes), self.batches(location), "batch", named["batch"])
+        elif str(named.get("load")).isdecimal():
+            self._require_among(self.loads(location, writes), self.loads(location), "load", named["load"])
+        elif not limits_itself:
+            self.require_unlimited()
+
+    def may_change(self, location: Location, named: Mapping[str, Any]) -> bool:
+        """Whether its limit lets it change what an address names. Its role is another matter."""
+        try:
+            self._require_named(location, named, writes=True, limits_itself=True)
+        except Refused:
+            return False
+        return True
+
+    def reads(self, *entities: str) -> bool:
+        return not self.limit or set(entities) <= set(self._allowed(writes=False))
+
+    def writes(self, *entities: str) -> bool:
+        return not self.limit or set(entities) <= set(self._allowed(writes=True))
+
+    def readable(self, entities: Mapping[str, Entity]) -> dict[str, Entity]:
+        return {name: entity for name, entity in entities.items() if self.reads(name)}
+
+    @property
+    def only_entities(self) -> list[str] | None:
+        """What a load that it sends may hold. None is any entity."""
+        return self._allowed(writes=True) if self.limit else None
+
+    def require_entities(self, entities: Iterable[str], writes: bool = False) -> None:
+        for name in entities:
+            if not (self.writes(name) if writes else self.reads(name)):
+                raise self._beyond_limit(f"not {'change' if self.reads(name) else 'read'} '{name}'")
+
+    def require_unlimited(self) -> None:
+        if self.limit:
+            raise self._beyond_limit("not do what concerns the whole location")
+
+    def feeds(self, location: Location) -> list[str]:
+        return [name for name, entities in entities_of_feeds(location).items() if self.reads(*entities)]
+
+    def batches(self, location: Location, writes: bool = False) -> QuerySet[Batch]:
+        """Those that it may see, or with `writes` decide about.
+
+        Until a batch has read its input, nobody knows what it holds. A limited caller then sees only their own.
+        """
+        batches = Batch.objects.of(location)
+        if self.publisher:
+            batches = batches.filter(load__publisher=self.publisher)
+        if not self.limit:
+            return batches
+        is_known = ~Q(counts={}) | Q(actor=self.actor)
+        return batches.alias(touched=TOUCHED).filter(is_known, touched__contained_by=self._allowed(writes))
+
+    def loads(self, location: Location, writes: bool = False) -> QuerySet[Load]:
+        loads = Load.objects.of(location)
+        if self.publisher:
+            loads = loads.filter(publisher=self.publisher)
+        if not self.limit:
+            return loads
+        return loads.filter(Q(actor=self.actor) | Exists(self.batches(location, writes).filter(load=OuterRef("pk"))))
+
+    def readable_report(self, report: dict[str, Any]) -> dict[str, Any]:
+        """A limited caller's own batch can reach other entities, through the records that refer to theirs."""
+        if not self.limit:
+            return report
+        shown = dict(report)
+        for part in report.keys() & {"counts", "field_changes", "golden", "dropped", "requests"}:
+            shown[part] = {name: each for name, each in report[part].items() if self.reads(name)}
+        for part in report.keys() & {"messages", "links"}:
+            shown[part] = [each for each in report[part] if not each["entity"] or self.reads(each["entity"])]
+        return shown
+
+    def reads_file_of(self, batch: Batch) -> bool:
+        """A file can hold more than its batch has read: a sheet that was skipped, or what follows a failure."""
+        if not self.limit or batch.load.actor == self.actor:
+            return True
+        skipped = any(cause["code"] == "skipped_sheet" for cause in batch.causes)
+        return not skipped and batch.status != Batch.Status.FAILED
+
+    def require_file_of(self, batch: Batch) -> None:
+        if not self.reads_file_of(batch):
+            raise self._beyond_limit(f"not read the file of batch {batch.pk}, which can hold other entities")
+
+    def manages(self, place: Place) -> bool:
+        """Whether it may give and take the roles that hold there."""
+        return self.has(Role.ADMIN) and not self.limit and (isinstance(place, Location) or not self.is_local)
+
+    def require_manager_of(self, place: Place) -> None:
+        if not self.manages(place):
+            raise Forbidden("forbidden", f"This needs an admin of all of {place}, and your role is for one location.")
 
     def has(self, role: Role) -> bool:
         return self.role.includes(role)
@@ -59,6 +195,20 @@ class Rights:
         """Stopping a batch in its queue is an admin's act. One that waits for a decision goes with its load."""
         return Role.ADMIN if batch.status in Batch.UNFINISHED else self.role_to_settle(batch.load)
 
+    def _allowed(self, writes: bool) -> list[str]:
+        return [*self.limit.entities, *(() if writes else self.limit.read_only)]
+
+    def _beyond_limit(self, deed: str) -> Forbidden:
+        holder = "This token is" if self.is_token else "Your role is"
+        return Forbidden("wrong_entity", f"{holder} limited to {self.limit}, and may {deed}.")
+
+    def _require_among(self, allowed: QuerySet[Any], seen: QuerySet[Any], what: str, id: int | str) -> None:
+        if allowed.filter(pk=id).exists():
+            return
+        if seen.filter(pk=id).exists():
+            raise self._beyond_limit(f"only read {what} {id}")
+        raise NotFound(f"unknown_{what}", f"There is no {what} {id} among those of {self.limit}.")
+
     def _owns(self, load: Load) -> bool:
         if load.kind not in PUBLISHED_KINDS:
             return False
@@ -66,3 +216,19 @@ class Rights:
         if self.is_token and load.kind == "rows" and not load.batches.exists():
             return True
         return load.actor == self.actor or load.batches.filter(actor=self.actor).exists()
+
+
+def entities_of_feeds(location: Location) -> dict[str, set[str]]:
+    """By feed: its own entity, and any other that its mapping reads from the same file."""
+    configuration = with_mappings(get_configuration(location))
+    return {
+        name: {configuration.entity(feed.entity).name, *configuration.mappings.get(feed.mapping or "", ())}
+        for name, feed in configuration.feeds.items()
+    }
+
+
+def _entity_named(location: Location, name: str) -> str:
+    try:
+        return get_configuration(location).entity(name).name
+    except Refused as refusal:
+        raise NotFound(refusal.code, refusal.message) from None

@@ -16,8 +16,9 @@ from django.utils import timezone
 
 from hub.errors import NotFound, Unavailable
 from hub.models import Tenant
-from portal.access.accounts import audit, role_of, set_role
-from portal.models import Invitation, Role
+from portal.access.accounts import Place, audit, describe_role, place_columns, set_role, tenant_of
+from portal.access.permissions import Rights
+from portal.models import UNLIMITED, Invitation, Limit, Membership
 
 VALID_FOR = timedelta(days=7)
 
@@ -27,12 +28,13 @@ def open_invitations(tenant: Tenant) -> QuerySet[Invitation]:
 
 
 @transaction.atomic
-def invite(tenant: Tenant, email: str, role: str, *, actor: str, origin: str) -> str | None:
+def invite(place: Place, email: str, role: str, *, actor: str, origin: str, limit: Limit = UNLIMITED) -> str | None:
     """Mails the link or, where no mail is configured, returns it to be passed on."""
     secret = secrets.token_urlsafe(32)
-    Invitation.objects.filter(tenant=tenant, email__iexact=email).delete()
+    Invitation.objects.filter(**place_columns(place), email__iexact=email).delete()
     invitation = Invitation.objects.create(
-        tenant=tenant,
+        **place_columns(place),
+        **limit.columns,
         email=email,
         role=role,
         mailed=settings.ASSAY_SENDS_MAIL,
@@ -40,13 +42,13 @@ def invite(tenant: Tenant, email: str, role: str, *, actor: str, origin: str) ->
         created_by=actor,
         expires_at=timezone.now() + VALID_FOR,
     )
-    audit(tenant, actor, f"Invited {email} as {role}")
+    audit(tenant_of(place), actor, f"Invited {email} as {describe_role(role, place, limit)}")
     link = origin + reverse("invitation", args=[secret])
     if not invitation.mailed:
         return link
     text = render_to_string("portal/mail/invitation.txt", {"invitation": invitation, "link": link})
     try:
-        send_mail(f"You are invited to {tenant} on Assay", text, None, [email])
+        send_mail(f"You are invited to {place} on Assay", text, None, [email])
     except OSError as error:
         raise Unavailable(
             "mail_failed",
@@ -56,16 +58,19 @@ def invite(tenant: Tenant, email: str, role: str, *, actor: str, origin: str) ->
 
 
 @transaction.atomic
-def withdraw(tenant: Tenant, email: str, *, actor: str) -> None:
-    if open_invitations(tenant).filter(email=email).delete()[0]:
-        audit(tenant, actor, f"Withdrew the invitation of {email}")
+def withdraw(place: Place, email: str, *, actor: str) -> None:
+    if Invitation.objects.filter(**place_columns(place), email=email).delete()[0]:
+        audit(tenant_of(place), actor, f"Withdrew the invitation of {email}")
 
 
 def find_invitation(secret: str) -> Invitation | None:
     found = Invitation.objects.select_related("tenant").filter(digest=_digest(secret), expires_at__gt=Now()).first()
     # Otherwise an admin who has been removed could come back by a link that they kept.
     sender = found and Account.objects.filter(username=found.created_by).first()
-    return None if found and sender and role_of(sender, found.tenant) != Role.ADMIN else found
+    if not (found and sender):
+        return found
+    rights = Rights.of_account(sender, found.place)
+    return found if rights and rights.manages(found.place) else None
 
 
 @transaction.atomic
@@ -78,9 +83,10 @@ def accept(invitation: Invitation, account: Account) -> None:
         account.email = invitation.email
         account.save(update_fields=["email"])
     audit(invitation.tenant, account.username, f"Accepted the invitation of {invitation.email}")
-    held = role_of(account, invitation.tenant)
-    if not (held and held.includes(invitation.role)):
-        set_role(invitation.tenant, account, invitation.role, actor=invitation.created_by)
+    held = Rights.of_account(account, invitation.place)
+    if not (held and held.role.includes(invitation.role) and not held.limit):
+        set_role(invitation.place, account, invitation.role, actor=invitation.created_by, limit=invitation.limit)
+    Membership.objects.filter(account=account, **place_columns(invitation.place)).update(invited_as=invitation.email)
 
 
 def _digest(secret: str) -> str:

@@ -13,7 +13,7 @@ def navigation(
     configuration: Configuration, rights: Rights, url: Callable[..., str], here: str
 ) -> list[dict[str, Any]]:
     """`url` gives a page's address in this location, and `here` is the address that is open."""
-    entities = configuration.all_entities.values()
+    entities = rights.readable(configuration.all_entities).values()
     domains = any(entity.is_certified for entity in entities)
 
     def item(title: str, icon: str, page: str, *arguments: str, shown: bool = True) -> dict[str, Any]:
@@ -35,11 +35,11 @@ def navigation(
         "Activity": [
             item("Batches", "stacks", "batches"),
             item("Loads", "move_to_inbox", "loads"),
-            item("Queues", "low_priority", "queues"),
+            item("Queues", "low_priority", "queues", shown=not rights.limit),
             item("Feeds", "event_repeat", "feeds"),
             item("Quarantine", "rule", "quarantine", shown=domains),
             item("Publishers", "hub", "publishers", shown=domains),
         ],
-        "Admin": [item("Settings", "settings", "settings")] if rights.has(Role.ADMIN) else [],
+        "Admin": [item("Settings", "settings", "settings")] if rights.has(Role.ADMIN) and not rights.limit else [],
     }
     return [{"title": title, "items": items} for title, items in groups.items()]

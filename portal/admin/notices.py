@@ -11,6 +11,8 @@ from django.db.models.functions import Now
 from django_q.tasks import async_task
 
 from hub.models import Batch, Location
+from portal.access.accounts import memberships_in
+from portal.access.permissions import Rights
 from portal.admin.overview import Concern, batch_concern, late_concern, undecided
 from portal.models import Notice, Role
 from uploads.models import FeedState
@@ -46,10 +48,19 @@ def _tell(location: Location, news: dict[str, Concern]) -> None:
     fresh = [concern for subject, concern in news.items() if Notice.objects.get_or_create(subject=subject)[1]]
     if not fresh:
         return
-    stewards = location.tenant.memberships.filter(role__in=(Role.STEWARD, Role.ADMIN), account__is_active=True)
-    addresses = stewards.exclude(account__email="").values_list("account__email", flat=True)
+    mails = []
+    for member in memberships_in(location).filter(account__is_active=True).select_related("account"):
+        rights = Rights.of_member(member)
+        # A concern's page has the name of what it is about: a batch or a feed.
+        theirs = [each for each in fresh if rights.may_change(location, {each.page: each.arguments[0]})]
+        if theirs and rights.has(Role.STEWARD) and member.account.email:
+            mails.append((*_mail_of(location, theirs), None, [member.account.email]))
+    send_mass_mail(mails)
+
+
+def _mail_of(location: Location, fresh: list[Concern]) -> tuple[str, str]:
     subject = f"[Assay] {location}: {fresh[0].title}" + (f", and {len(fresh) - 1} more" if fresh[1:] else "")
     text = "\n".join(f"{concern.title}\n{concern.detail}.\n" for concern in fresh)
     if settings.ASSAY_URL:
         text += f"\n{settings.ASSAY_URL}/admin/{location}/\n"
-    send_mass_mail([(subject, text, None, [address]) for address in addresses])
+    return subject, text

@@ -11,6 +11,7 @@ from hub.config.document import Configuration, get_configuration
 from hub.golden.channels.initial_load import publisher_states
 from hub.golden.stewardship.quarantine import quarantined
 from hub.models import Batch, Load, Location, Queue, Route
+from portal.access.permissions import Rights
 from portal.admin.wording import about, counted, effect, totals
 from uploads.feeds.schedule import feed_states
 
@@ -58,9 +59,9 @@ def late_concern(feed: str) -> Concern:
     )
 
 
-def concerns(location: Location, configuration: Configuration, actor: str) -> Iterator[Concern]:
+def concerns(location: Location, configuration: Configuration, rights: Rights) -> Iterator[Concern]:
     # With no LIMIT, so that the planner does not walk every batch in search of the few that wait.
-    waiting = sorted(undecided(Batch.objects.of(location), actor).values_list("pk", flat=True), reverse=True)
+    waiting = sorted(undecided(rights.batches(location), rights.actor).values_list("pk", flat=True), reverse=True)
     shown = Batch.objects.of(location).filter(pk__in=waiting[:BATCHES_SHOWN]).select_related("load").order_by("-pk")
     yield from map(batch_concern, shown)
     if more := len(waiting[BATCHES_SHOWN:]):
@@ -72,10 +73,11 @@ def concerns(location: Location, configuration: Configuration, actor: str) -> It
             "batches",
             query="?status=undecided",
         )
-    yield from (late_concern(state.name) for state in feed_states(location) if state.late_since)
+    feeds = rights.feeds(location)
+    yield from (late_concern(state.name) for state in feed_states(location) if state.late_since and state.name in feeds)
     if configuration.domains:
-        yield from _domain_concerns(location)
-    if left := forgotten_loads(location, failed=False).count():
+        yield from _domain_concerns(location, [name for name in configuration.domains if rights.reads(name)])
+    if left := (rights.loads(location) & forgotten_loads(location, failed=False)).count():
         title = f"{counted(left, 'load')} left waiting"
         yield Concern(
             "neutral",
@@ -87,11 +89,12 @@ def concerns(location: Location, configuration: Configuration, actor: str) -> It
         )
 
 
-def _domain_concerns(location: Location) -> Iterator[Concern]:
-    for domain, cases in quarantined(location).order_by("domain").values_list("domain").annotate(Count("pk")):
+def _domain_concerns(location: Location, domains: list[str]) -> Iterator[Concern]:
+    waiting = quarantined(location).filter(domain__in=domains)
+    for domain, cases in waiting.order_by("domain").values_list("domain").annotate(Count("pk")):
         title = f"{counted(cases, 'contribution')} in quarantine"
         yield Concern("warning", "rule", title, f"A steward decides which {domain} each is", "cases", (domain,))
-    for state in publisher_states(location):
+    for state in (state for state in publisher_states(location) if state["domain"] in domains):
         channel = f"On the {state['domain']} channel of {state['publisher']}"
         if state["parked"]:
             yield Concern("danger", "sync_problem", counted(state["parked"], "parked request"), channel, "publishers")

@@ -171,8 +171,8 @@ def invitation(request: HttpRequest, secret: str) -> HttpResponse:
             return _used_up(request)
         if not request.user.is_authenticated:
             login(request, account, "allauth.account.auth_backends.AuthenticationBackend")
-        request.session["location"] = str(invited.tenant.locations.order_by("slug").first())
-        messages.success(request, f"Welcome to {invited.tenant}.")
+        request.session["location"] = str(invited.location or invited.tenant.locations.order_by("slug").first())
+        messages.success(request, f"Welcome to {invited.place}.")
         return redirect("admin:index")
     request.session[_INVITATION] = secret
     return render(

@@ -19,7 +19,7 @@ from hub.errors import Forbidden, NotFound, Refused
 from hub.golden.shown_ids import shown_id
 from hub.models import Location
 from hub.schema.entities import Entity
-from portal.access.accounts import locations_of, role_of
+from portal.access.accounts import locations_of
 from portal.access.permissions import Rights
 from portal.admin.navigation import navigation
 from portal.admin.unsent_input import ask_to_sign_in, came_from, keep_input, take_input
@@ -28,6 +28,13 @@ from portal.models import Role
 View = Callable[..., HttpResponseBase]
 
 _ABILITIES = {"publish": Role.PUBLISHER, "steward": Role.STEWARD, "admin": Role.ADMIN}
+_FIRST_PARAMETER = {
+    **dict.fromkeys(("records", "count", "suggest"), "entity"),
+    **dict.fromkeys(("loads", "upload"), "load"),
+    "batches": "batch",
+    "feeds": "feed",
+}
+"""By the first word of a route: what its first parameter names, which the views call `name` or `id`."""
 
 
 @dataclass
@@ -39,6 +46,8 @@ class Visit:
     rights: Rights
     locations: list[Location]
     """All that the account may switch to."""
+    named: dict[str, Any]
+    """The parameters of the page's address, as `Rights.admit` takes them."""
 
     @property
     def actor(self) -> str:
@@ -54,8 +63,19 @@ class Visit:
         return get_configuration(self.location)
 
     @cached_property
+    def entities(self) -> dict[str, Entity]:
+        """Those that the account may read."""
+        return self.rights.readable(self.configuration.all_entities)
+
+    @cached_property
+    def domains(self) -> list[str]:
+        return [name for name in self.configuration.domains if self.rights.reads(name)]
+
+    @cached_property
     def may(self) -> dict[str, bool]:
-        return {name: self.rights.has(role) for name, role in _ABILITIES.items()}
+        """Which buttons to offer. There are none on the page of something that the account may only read."""
+        writes = self.rights.may_change(self.location, self.named)
+        return {name: writes and self.rights.has(role) for name, role in _ABILITIES.items()}
 
     def entity(self, name: str, *, domain: bool | None = None) -> Entity:
         entity = self.configuration.all_entities.get(name)
@@ -63,6 +83,7 @@ class Visit:
             entity = entity.input
         if entity is None or domain not in (None, entity.is_certified):
             raise NotFound("unknown_entity", f"This location has no such page for '{name}'.")
+        self.rights.require_entities([name])
         return entity
 
     def query(self, name: str) -> str:
@@ -125,8 +146,13 @@ class AssaySite(UnfoldAdminSite):
             return render(request, "portal/no_location.html", {"title": "No location yet"})
         return redirect("admin:home", location.tenant.slug, location.slug)
 
-    def page(self, route: str, *, get: Role | None = None, post: Role | None = None) -> Callable[[View], View]:
-        """Serves a view, under its own name, with the least role for each method that it takes."""
+    def page(
+        self, route: str, *, get: Role | None = None, post: Role | None = None, limits_itself: bool = False
+    ) -> Callable[[View], View]:
+        """Serves a view, under its own name, with the least role for each method that it takes.
+
+        A view that `limits_itself` shows and changes only the account's entities, though its route names none.
+        """
         roles = {method: role for method, role in (("GET", get), ("HEAD", get), ("POST", post)) if role is not None}
 
         def register(view: View) -> View:
@@ -136,12 +162,12 @@ class AssaySite(UnfoldAdminSite):
                     return ask_to_sign_in(request)
                 if request.method not in roles:
                     return HttpResponseNotAllowed(roles)
-                visit = _admit(request, f"{tenant}/{slug}")
+                visit = _admit(request, f"{tenant}/{slug}", _named(route, arguments))
                 if visit is None:
                     return render(request, "404.html", status=404)
                 try:
-                    visit.rights.require(roles[request.method])
                     _refuse_nul(request)
+                    visit.rights.admit(visit.location, roles[request.method], visit.named, limits_itself)
                     with timezone.override(visit.configuration.location.time_zone):
                         response = view(visit, **arguments)
                 except Refused as refused:
@@ -149,21 +175,24 @@ class AssaySite(UnfoldAdminSite):
                 add_never_cache_headers(response)
                 return response
 
-            vars(serve)["roles"] = roles  # The permission test wants a row for each method.
+            vars(serve).update(roles=roles, limits_itself=limits_itself)  # For the test of the permission tables.
             self._pages.append(path(f"<slug:tenant>/<slug:slug>/{route}", serve, name=view.__name__))
             return view
 
         return register
 
 
-def _admit(request: HttpRequest, name: str) -> Visit | None:
+def _named(route: str, arguments: dict[str, Any]) -> dict[str, Any]:
+    subject = _FIRST_PARAMETER.get(route.partition("/")[0])
+    return {subject: next(iter(arguments.values()))} if subject and arguments else arguments
+
+
+def _admit(request: HttpRequest, name: str, named: dict[str, Any]) -> Visit | None:
     # Read on every request, so that a role that is taken away is gone at once.
     locations = list(locations_of(request.user))
     location = next((location for location in locations if str(location) == name), None)
-    role = location and role_of(request.user, location.tenant)
-    if not (location and role):
-        return None
-    return Visit(request, location, Rights(request.user.get_username(), role), locations)
+    rights = location and Rights.of_account(request.user, location)
+    return Visit(request, location, rights, locations, named) if location and rights else None
 
 
 def _refuse_nul(request: HttpRequest) -> None:

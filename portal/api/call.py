@@ -56,21 +56,22 @@ class Call:
 
     def entity(self, name: str) -> Entity:
         with named_in_path():
-            return self.configuration.entity(name)
+            entity = self.configuration.entity(name)
+        self.rights.require_entities([entity.name])
+        return entity
 
     def domain(self, name: str) -> str:
         if name not in self.configuration.domains:
             with named_in_path():
                 raise unknown("domain", name, self.configuration.domains)
+        self.rights.require_entities([name])
         return name
 
     def loads(self) -> QuerySet[Load]:
-        loads = Load.objects.of(self.location)
-        return loads.filter(publisher=self.token.publisher) if self.token.publisher else loads
+        return self.rights.loads(self.location)
 
     def batches(self) -> QuerySet[Batch]:
-        batches = Batch.objects.of(self.location)
-        return batches.filter(load__publisher=self.token.publisher) if self.token.publisher else batches
+        return self.rights.batches(self.location)
 
     def load(self, id: int) -> Load:
         if load := self.loads().filter(pk=id).first():
@@ -81,3 +82,9 @@ class Call:
         if batch := self.batches().filter(pk=id).select_related("load", "location__tenant").first():
             return batch
         raise NotFound("unknown_batch", f"There is no batch {id} that this token may see.")
+
+    def batch_with_file(self, id: int) -> Batch:
+        """For a call that gives out the batch's file, or rows of it."""
+        batch = self.batch(id)
+        self.rights.require_file_of(batch)
+        return batch

@@ -38,6 +38,8 @@ class Operation:
     status: int
     query: type[Input]
     body: type[Input] | None
+    limits_itself: bool
+    """It shows and changes only the caller's entities, though its path names none. See `Rights.admit`."""
 
     @cached_property
     def takes_file(self) -> bool:
@@ -51,6 +53,7 @@ def operation(
     *,
     query: type[Input] = Input,
     body: type[Input] | None = None,
+    limits_itself: bool = False,
 ) -> Callable[[Callable[..., Any]], Operation]:
     """`role` is the least that may make the call. The function's docstring goes into the schema."""
-    return lambda act: Operation(act, role, answer, status, Waiting if answer is Report else query, body)
+    return lambda act: Operation(act, role, answer, status, Waiting if answer is Report else query, body, limits_itself)

@@ -55,7 +55,7 @@ class Resource(APIView):
         operation = self.operations["POST" if is_post else "GET"]
         token = cast(Token, request.auth)
         require_location(token, f"{tenant}/{location}")
-        Rights.of_token(token).require(operation.role)
+        Rights.of_token(token).admit(token.location, operation.role, names, operation.limits_itself)
         query = _validated(operation.query, request.query_params)
         call = Call(request, token, query, _body(request, operation) if is_post else {})
 
@@ -70,6 +70,8 @@ class Resource(APIView):
             return answer.body
         if answer.batch and query["wait"]:
             answer = _waited(call, answer, answer.batch)
+        if answer.batch:
+            answer = replace(answer, body=call.rights.readable_report(answer.body))
         return Response(answer.body, answer.status, headers=_headers(call, answer))
 
 

@@ -18,6 +18,10 @@ from portal.db import database
 ACTOR = "command line"
 
 
+def _cell(value: object) -> str:
+    return (",".join(value) if isinstance(value, list) else str(value or "")) or "-"
+
+
 class AssayCommand(BaseCommand):
     """Write `add_arguments` and `handle`, which may return an exit status. `Refused` is status 1."""
 
@@ -81,7 +85,7 @@ class AssayCommand(BaseCommand):
     def print_rows(self, rows: list[dict[str, Any]]) -> None:
         """A line for each, with tabs between its values."""
         if rows or self.as_json:
-            self.print_result("\n".join("\t".join(str(value or "-") for value in row.values()) for row in rows), rows)
+            self.print_result("\n".join("\t".join(map(_cell, row.values())) for row in rows), rows)
 
 
 class LocationCommand(AssayCommand):

@@ -9,6 +9,7 @@ from django.utils import timezone
 from hub.errors import Refused
 from portal.access import accounts
 from portal.models import Role, Token
+from tests.portal.access.roles import role_of
 
 PASSWORD = " a long pass phrase "
 
@@ -25,7 +26,7 @@ def test_each_role_includes_those_before_it():
 def test_a_role_holds_in_its_own_tenant_only(new_location, name):
     own, other = new_location(), new_location()
     account = accounts.create_account(own.tenant, name, "admin", None, actor="test")
-    assert (accounts.role_of(account, own.tenant), accounts.role_of(account, other.tenant)) == ("admin", None)
+    assert (role_of(account, own.tenant), role_of(account, other.tenant)) == ("admin", None)
     assert list(accounts.locations_of(account)) == [own]
 
     accounts.remove_role(own.tenant, account, actor="test")
@@ -36,10 +37,10 @@ def test_a_role_holds_in_its_own_tenant_only(new_location, name):
 def test_a_superuser_sees_across_tenants_while_active(new_location, name):
     own, other = new_location(), new_location()
     account = accounts.create_account(own.tenant, name, "admin", None, actor="test", superuser=True)
-    assert accounts.role_of(account, other.tenant) == "admin"
+    assert role_of(account, other.tenant) == "admin"
     account.is_active = False
     for nobody in (account, AnonymousUser()):
-        assert accounts.role_of(nobody, own.tenant) is None
+        assert role_of(nobody, own.tenant) is None
         assert not accounts.locations_of(nobody)
 
 

@@ -5,6 +5,7 @@ from typing import Any
 
 import polars as pl
 
+from hub.batches.details import Details
 from hub.batches.loads import require_storable
 from hub.config.document import get_configuration
 from hub.config.domains import HUB
@@ -22,7 +23,9 @@ from uploads.readers import Chunk
 from uploads.readers.json_tables import read_records
 
 
-def add_records(load: Load, entity_name: str, publisher: str, records: list[Any]) -> int:
+def add_records(
+    load: Load, entity_name: str, publisher: str, records: list[Any], only_entities: list[str] | None = None
+) -> int:
     """Add records, as `json_scanner.DECODER` parses them, to an open load. Gives the number of rows that they make.
 
     A bad value does not refuse the call: its row is rejected in the batch's report.
@@ -34,6 +37,7 @@ def add_records(load: Load, entity_name: str, publisher: str, records: list[Any]
     def frames() -> Iterator[tuple[Entity, pl.DataFrame]]:
         for table in read_records(entity.plural, records):
             of_table = configuration.entity("source") if table.nested else entity
+            Details(only_entities=only_entities).require_entity(of_table.name)
             for chunk in table.chunks:
                 yield of_table, _landing_rows(of_table, chunk, publisher)
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Iterator
 from collections.abc import Mapping as AnyMapping
 from pathlib import PureWindowsPath
 from typing import TYPE_CHECKING, Any
@@ -65,6 +66,7 @@ def submit_received(
     entity: str | None = None,
     publisher: str = "",
     only_publisher: bool = False,
+    only_entities: list[str] | None = None,
     by_steward: bool = False,
     job: str | None = None,
     mapping: str | Mapping | None = None,
@@ -77,6 +79,7 @@ def submit_received(
     """`mapping` is a stored mapping's name, or an unsaved one that may derive from the stored `mapping_name`.
 
     With `only_publisher`, rows may name no other publisher. With `by_steward`, they may edit golden records.
+    With `only_entities`, the file may hold no others.
     """
     configuration = with_mappings(get_configuration(load.location))
     details: dict[str, Any] = {"map": dict(map or {}), "only_publisher": only_publisher, "by_steward": by_steward}
@@ -97,9 +100,13 @@ def submit_received(
         if entity and details["entity"] not in mapping:
             raise Refused("bad_mapping", f"The mapping is for {', '.join(mapping)}, not for {details['entity']}.")
         details["mapping"] = {name: entity_mapping.as_json() for name, entity_mapping in mapping.items()}
-    details = Upload(**details).as_json()
+    details = Upload(**details, only_entities=only_entities).as_json()
     if Load.unscoped.filter(pk=load.pk, status=Load.Status.OPEN).update(details=details, publisher=publisher.strip()):
         load.details, load.publisher = details, publisher.strip()
+    if only_entities is not None:
+        # The batch checks this too. Here the sender is told at once, and the file is not kept.
+        for name in _entities_in(load, configuration):
+            Upload.of(load).require_entity(name)
     return submit_load(load, job or _job_for(load, configuration), actor=actor, strict=strict, preview=preview)
 
 
@@ -151,10 +158,14 @@ def _job_for(load: Load, configuration: Configuration) -> str:
     upload = Upload.of(load)
     if named := upload.entity or next(iter(upload.mapping), None):
         return configuration.job_for(named)
+    first = next(_entities_in(load, configuration), None)
+    return configuration.job_for(first) if first else DEFAULT
+
+
+def _entities_in(load: Load, configuration: Configuration) -> Iterator[str]:
     from uploads.loading.sheets import Sheets
 
     # A file that cannot be read fails its batch, with a report like any other.
     with ignoring_bad_input(), load.file.on_disk() as path:
         for assigned in Sheets(load.location, configuration, path, load.file.name, instructions_of(load)):
-            return configuration.job_for(assigned.readings[0][0].name)
-    return DEFAULT
+            yield from (reading[0].name for reading in assigned.readings)

@@ -1,5 +1,6 @@
 """A location's empty workbook."""
 
+from collections.abc import Container
 from typing import IO
 
 from openpyxl import Workbook
@@ -30,12 +31,14 @@ _HINTS = {
 }
 
 
-def write_template(location: Location, out: IO[bytes]) -> None:
+def write_template(location: Location, out: IO[bytes], only: Container[str] | None = None) -> None:
+    """With a sheet for each entity, or for `only` these."""
     workbook = Workbook()
     lists = workbook.worksheets[0]
     lists.title, lists.sheet_state = LISTS_SHEET, "hidden"
     ranges: dict[tuple[str, ...], str] = {}
-    for position, entity in enumerate(get_configuration(location).all_entities.values()):
+    entities = [each for name, each in get_configuration(location).all_entities.items() if only is None or name in only]
+    for position, entity in enumerate(entities):
         sheet = workbook.create_sheet(sheet_name(entity), position)
         sheet.freeze_panes = "B2"
         for number, field in enumerate((*entity.fields, *([PUBLISHER] if entity.input.keyed_by_publisher else [])), 1):

@@ -41,9 +41,9 @@ def carry_on(visit: Visit, submitted: Batch, said: str, address: str) -> HttpRes
     return visit.go(address)
 
 
-@page("batches/", get=Role.VIEWER)
+@page("batches/", get=Role.VIEWER, limits_itself=True)
 def batches(visit: Visit) -> HttpResponse:
-    rows = Batch.objects.of(visit.location).select_related("load")
+    rows = visit.rights.batches(visit.location).select_related("load")
     matching = Q(job=visit.query("job")) if visit.query("job") else Q()
     if (status := visit.query("status")) == "undecided":
         rows = undecided(rows, visit.actor)
@@ -59,7 +59,7 @@ def batches(visit: Visit) -> HttpResponse:
         )
     choices = {
         "status": ["undecided", *Batch.Status.values],
-        "entity": visit.configuration.all_entities,
+        "entity": visit.entities,
         "job": visit.configuration.all_jobs,
     }
     return visit.render("batches/list", "Batches", page=page_of(visit.request, rows, "-id", matching), choices=choices)

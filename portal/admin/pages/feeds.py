@@ -19,10 +19,12 @@ from uploads.feeds.schedule import feed_states
 SERIES = {"added": "success", "updated": "info", "deleted": "warning"}
 
 
-@page("feeds/", get=Role.VIEWER)
+@page("feeds/", get=Role.VIEWER, limits_itself=True)
 def feeds(visit: Visit) -> HttpResponse:
-    states = feed_states(visit.location).prefetch_related(
-        Prefetch("runs", feed_log(visit.location)[:1], to_attr="latest")
+    states = (
+        feed_states(visit.location)
+        .filter(name__in=visit.rights.feeds(visit.location))
+        .prefetch_related(Prefetch("runs", feed_log(visit.location)[:1], to_attr="latest"))
     )
     configured = with_mappings(visit.configuration).feeds
     return visit.render("feeds/list", "Feeds", feeds=[(state, configured[state.name]) for state in states])

@@ -21,19 +21,19 @@ LATEST = 6
 SERIES = {"created": "success", "updated": "info", "deleted": "warning", "rejected": "danger"}
 
 
-@page("", get=Role.VIEWER)
+@page("", get=Role.VIEWER, limits_itself=True)
 def home(visit: Visit) -> HttpResponse:
     if visit.request.session.get("location") != str(visit.location):
         visit.request.session["location"] = str(visit.location)
-    newest = Batch.objects.of(visit.location).order_by("-pk")
+    newest = visit.rights.batches(visit.location).order_by("-pk")
     applied = newest.filter(status__in=Batch.APPLIED).only("counts")[:BARS]
-    entities = visit.configuration.all_entities.values()
+    entities = visit.entities.values()
     return visit.render(
         "home",
         "Home",
         attention=[
             (each, visit.url(each.page, *each.arguments) + each.query)
-            for each in concerns(visit.location, visit.configuration, visit.actor)
+            for each in concerns(visit.location, visit.configuration, visit.rights)
         ],
         records=[(entity, _records(visit, entity)[: COUNTED_AT_ONCE + 1].count()) for entity in entities],
         counted_at_once=COUNTED_AT_ONCE,

@@ -15,7 +15,7 @@ from portal.admin.site import Visit, page
 from portal.models import Role
 
 
-@page("loads/", get=Role.VIEWER)
+@page("loads/", get=Role.VIEWER, limits_itself=True)
 def loads(visit: Visit) -> HttpResponse:
     forgotten, status = forgotten_loads(visit.location), visit.query("status")
     matching = Q(status=status) if status in Load.Status.values else Q()
@@ -24,9 +24,10 @@ def loads(visit: Visit) -> HttpResponse:
             *((f"{name}__icontains", search) for name in ("actor", "description", "program", "publisher")),
             _connector=Q.OR,
         )
-    rows = forgotten if status == "forgotten" else Load.objects.of(visit.location)
+    rows = visit.rights.loads(visit.location)
+    rows = rows & forgotten if status == "forgotten" else rows
     rows = rows.select_related("stream").prefetch_related(
-        Prefetch("batches", Batch.objects.of(visit.location).order_by("-pk"))
+        Prefetch("batches", visit.rights.batches(visit.location).order_by("-pk"))
     )
     listed = page_of(visit.request, rows, "-id", matching)
     flagged = set(forgotten.filter(pk__in=[load.pk for load in listed.rows]).values_list("pk", flat=True))
@@ -43,7 +44,7 @@ def load(visit: Visit, id: int) -> HttpResponse:
         "loads/load",
         str(load),
         load=load,
-        batches=load.batches.select_related("load").order_by("-pk"),
+        batches=visit.rights.batches(visit.location).filter(load=load).select_related("load").order_by("-pk"),
         landed=landed(load),
         may_settle=is_open and visit.rights.has(visit.rights.role_to_settle(load)),
     )

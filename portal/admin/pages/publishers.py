@@ -12,9 +12,9 @@ from portal.admin.site import Visit, page
 from portal.models import Role
 
 
-@page("publishers/", get=Role.VIEWER)
+@page("publishers/", get=Role.VIEWER, limits_itself=True)
 def publishers(visit: Visit) -> HttpResponse:
-    states = publisher_states(visit.location)
+    states = [state for state in publisher_states(visit.location) if state["domain"] in visit.domains]
     troubled = dict.fromkeys(state["domain"] for state in states if state["parked"])
     requests = [
         (domain, request)

@@ -15,10 +15,10 @@ from portal.admin.wording import counted
 from portal.models import Role
 
 
-@page("quarantine/", get=Role.VIEWER)
+@page("quarantine/", get=Role.VIEWER, limits_itself=True)
 def quarantine(visit: Visit) -> HttpResponse:
     waiting = quarantined(visit.location)
-    domains = list(visit.configuration.domains)
+    domains = visit.domains
     busy = (name for name in domains if waiting.filter(domain=name).exists())
     return visit.redirect("cases", next(busy, domains[0])) if domains else visit.redirect("home")
 

@@ -10,6 +10,7 @@ from hub.errors import NotFound, Refused
 from hub.golden.reading.find import find_golden
 from hub.golden.stewardship.explain import explain
 from hub.models import Record
+from hub.records.references import refers_to
 from hub.records.search import as_stored, condition, ordering, stored_text
 from hub.schema.entities import Entity, referring_to
 from hub.schema.fields import ATTRIBUTE, Field
@@ -118,10 +119,7 @@ def record(visit: Visit, name: str) -> HttpResponse:
         record=golden and explain(visit.location, name, golden.pk),
         values=[(name, *found[0].cell(name)) for name in values],
         history=history[::-1],
-        related=[
-            _related(visit, stored, *referrer)
-            for referrer in referring_to(entity, visit.configuration.all_entities.values())
-        ]
+        related=[_related(visit, stored, *referrer) for referrer in referring_to(entity, visit.entities.values())]
         if stored
         else [],
     )
@@ -176,9 +174,9 @@ def _rows(
 
 
 def _related(visit: Visit, target: Record, entity: Entity, field: Field) -> dict[str, Any]:
-    refers = {f"{field.column}__contains": [target.pk]} if field.many else {str(field.column): target.pk}
+    refers = refers_to(field, [target.pk])
     # Sorted here: with ORDER BY and LIMIT the planner would walk every key of the location.
-    found = sorted(entity.records(visit.location).filter(**refers).only("key")[: RELATED_SHOWN + 1], key=str)
+    found = sorted(entity.records(visit.location).filter(refers).only("key")[: RELATED_SHOWN + 1], key=str)
     columns = [column for column in entity.listed if column != field.name]
     return {
         "entity": entity,

@@ -109,12 +109,15 @@ def error_workbook(visit: Visit, id: int) -> HttpResponseBase:
     from uploads.writers.workbooks import write_errors
 
     batch = get_batch(visit.location, id)
+    visit.rights.require_file_of(batch)
     return download_written(lambda out: write_errors(batch, out), f"batch-{id}-errors.xlsx")
 
 
 @page("batches/<int:id>/file", get=Role.VIEWER)
 def original_file(visit: Visit, id: int) -> HttpResponseBase:
-    stored = _file_of(visit, get_batch(visit.location, id))
+    batch = get_batch(visit.location, id)
+    visit.rights.require_file_of(batch)
+    stored = _file_of(visit, batch)
     if stored is None:
         raise NotFound("no_file", f"Batch {id} came with no file, or its file has been deleted.")
     return download_stored(stored.content.open("rb"), stored.name)
@@ -177,7 +180,7 @@ def _render(visit: Visit, tab: str, batch: Batch, **context: Any) -> HttpRespons
         f"batches/{tab}",
         str(batch),
         batch=batch,
-        file=_file_of(visit, batch),
+        file=visit.rights.reads_file_of(batch) and _file_of(visit, batch),
         later=later,
         effect=effect(batch, visit.configuration.all_entities, has_changes),
         only_rejected=total["rejected"] and not has_changes and not any(total[name] for name in _OPERATION_COUNTED),
@@ -186,8 +189,8 @@ def _render(visit: Visit, tab: str, batch: Batch, **context: Any) -> HttpRespons
         and not later
         and batch.load.status != Load.Status.CANCELLED,
         undone_by=batch.undos.filter(status__in=(*Batch.APPLIED, *Batch.UNFINISHED)).first(),
-        may_approve=visit.rights.has(visit.rights.role_to_approve(batch)),
-        may_settle=visit.rights.has(visit.rights.role_to_settle(batch.load)),
+        may_approve=visit.may["publish"] and visit.rights.has(visit.rights.role_to_approve(batch)),
+        may_settle=visit.may["publish"] and visit.rights.has(visit.rights.role_to_settle(batch.load)),
         **_waiting(batch),
         **context,
     )

@@ -26,7 +26,7 @@ from uploads.loading.inspect import Inspection, inspect_upload
 from uploads.loading.upload import receive_upload, stored_file, submit_received
 
 
-@page("upload/", get=Role.PUBLISHER, post=Role.PUBLISHER)
+@page("upload/", get=Role.PUBLISHER, post=Role.PUBLISHER, limits_itself=True)
 def upload(visit: Visit) -> HttpResponse:
     options = BatchOptions(visit.configuration, visit.posted)
     if not options.is_valid():
@@ -39,6 +39,7 @@ def upload(visit: Visit) -> HttpResponse:
             load,
             actor=visit.actor,
             by_steward=visit.rights.edits_golden_records,
+            only_entities=visit.rights.only_entities,
             entity=entity,
             preview=True,
             **options.cleaned_data,
@@ -52,6 +53,8 @@ def upload(visit: Visit) -> HttpResponse:
 def columns(visit: Visit, id: int) -> HttpResponse:
     load = get_load(visit.location, id)
     visit.rights.require(visit.rights.role_to_settle(load))
+    if load.actor != visit.actor:
+        visit.rights.require_unlimited()  # The page shows every sheet of the file.
     if load.kind != "file" or load.status == Load.Status.CANCELLED:
         raise WrongState("load_closed", f"{load} is no upload that can still be changed. Upload the file again.")
     options = BatchOptions(visit.configuration, visit.posted, _earlier_options(visit, load) | visit.request.GET.dict())
@@ -81,11 +84,11 @@ def remove_mapping(visit: Visit, name: str) -> HttpResponse:
     return visit.back()
 
 
-@page("template.xlsx", get=Role.VIEWER)
+@page("template.xlsx", get=Role.VIEWER, limits_itself=True)
 def template(visit: Visit) -> HttpResponseBase:
     from uploads.writers.workbooks import write_template
 
-    return download_written(lambda out: write_template(visit.location, out), "template.xlsx")
+    return download_written(lambda out: write_template(visit.location, out, visit.entities), "template.xlsx")
 
 
 def posted_file(visit: Visit) -> "File[Any]":
@@ -123,6 +126,7 @@ def _preview(visit: Visit, load: Load, reading: FileReading, options: BatchOptio
     if not options.cleaned_data["publisher"] and lacks_publisher(visit.configuration, inspection):
         raise Refused("unknown_publisher", "Name the publisher below: the system that these records come from.")
     if name := reading.form.cleaned_data.get("save_as", ""):
+        visit.rights.require_unlimited()  # Anyone's upload or feed can use a saved mapping.
         saved_mappings.require_free(visit.location, visit.rights, name)
     if load.status != Load.Status.OPEN:
         load = _start_over(visit, load)
@@ -133,6 +137,7 @@ def _preview(visit: Visit, load: Load, reading: FileReading, options: BatchOptio
             load,
             actor=visit.actor,
             by_steward=visit.rights.edits_golden_records,
+            only_entities=visit.rights.only_entities,
             entity=reading.only_entity(mapping),
             mapping=mapping,
             mapping_name=reading.saved,

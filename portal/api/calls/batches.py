@@ -60,7 +60,7 @@ class ChangeFilter(Paged):
     operation = ChoiceField(["create", "update", "delete"], required=False)
 
 
-@operation(Role.VIEWER, page_of(Batch), query=BatchFilter)
+@operation(Role.VIEWER, page_of(Batch), query=BatchFilter, limits_itself=True)
 def list_batches(call: Call) -> dict[str, Any]:
     """Newest first."""
     return page_through(call, call.batches().filter(**call.filters), "-id", Batch(many=True).to_representation)
@@ -105,7 +105,7 @@ def download_changes(call: Call, batch: int) -> HttpResponseBase:
 @operation(Role.VIEWER, [BYTES])
 def download_original_file(call: Call, batch: int) -> HttpResponseBase:
     """The file as it was uploaded."""
-    stored = StoredFile.objects.of(call.location).filter(load=call.batch(batch).load).first()
+    stored = StoredFile.objects.of(call.location).filter(load=call.batch_with_file(batch).load).first()
     if not stored:
         raise NotFound("no_file", f"Batch {batch} did not come from a file, or its file has been deleted.")
     return download_stored(stored.content.open("rb"), stored.name)
@@ -116,7 +116,7 @@ def download_error_workbook(call: Call, batch: int) -> HttpResponseBase:
     """The rejected rows with their messages. Correct it and upload it."""
     from uploads.writers.workbooks import write_errors
 
-    return download_written(partial(write_errors, call.batch(batch)), f"batch-{batch}-errors.xlsx")
+    return download_written(partial(write_errors, call.batch_with_file(batch)), f"batch-{batch}-errors.xlsx")
 
 
 @operation(Role.STEWARD, Report, 202)

@@ -108,10 +108,10 @@ def drop_request(call: Call, domain: str, request_id: int) -> dict[str, int]:
     return {"id": request_id}
 
 
-@operation(Role.VIEWER, page_of(PublisherState), query=Paged)
+@operation(Role.VIEWER, page_of(PublisherState), query=Paged, limits_itself=True)
 def list_publishers(call: Call) -> dict[str, Any]:
     """Each domain's publishers, with their initial load and backlog."""
-    states = initial_load.publisher_states(call.location)
+    states = [state for state in initial_load.publisher_states(call.location) if call.rights.reads(state["domain"])]
     return page_of_list(call, [state for state in states if call.rights.publisher in ("", state["publisher"])])
 
 

@@ -55,10 +55,10 @@ class PickUp(Input):
     full = Flag(default=False, help_text=FULL)
 
 
-@operation(Role.VIEWER, page_of(Feed), query=Paged)
+@operation(Role.VIEWER, page_of(Feed), query=Paged, limits_itself=True)
 def list_feeds(call: Call) -> dict[str, Any]:
     feeds = with_mappings(call.configuration).feeds
-    own = [name for name, feed in feeds.items() if call.rights.publisher in ("", feed.publisher)]
+    own = [name for name in call.rights.feeds(call.location) if call.rights.publisher in ("", feeds[name].publisher)]
     states = feed_states(call.location).filter(name__in=own)
     return page_through(call, states, "name", Feed(many=True).to_representation)
 
@@ -114,7 +114,7 @@ def _own(call: Call, name: str) -> str:
 
 
 def _run_of(call: Call, batch: int) -> StoredRun:
-    if run := runs.feed_log(call.location).filter(load=call.batch(batch).load).first():
+    if run := runs.feed_log(call.location).filter(load=call.batch_with_file(batch).load).first():
         return run
     raise NotFound("no_feed_run", f"Batch {batch} did not come from a feed.")
 

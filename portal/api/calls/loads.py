@@ -8,7 +8,7 @@ from rest_framework.serializers import CharField, ChoiceField, DateTimeField, In
 
 from hub import models
 from hub.batches import loads
-from hub.batches.details import Details
+from hub.batches.details import Details, LandedRows
 from hub.config.document import DEFAULT
 from hub.queues.continuous import continuous_load
 from portal.api.call import Call
@@ -96,14 +96,14 @@ class Upload(Input):
         return columns
 
 
-@operation(Role.VIEWER, page_of(Load), query=LoadFilter)
+@operation(Role.VIEWER, page_of(Load), query=LoadFilter, limits_itself=True)
 def list_loads(call: Call) -> dict[str, Any]:
     """Newest first."""
     found = call.loads().filter(**call.filters).select_related("stream").prefetch_related("batches")
     return page_through(call, found, "-id", Load(many=True).to_representation)
 
 
-@operation(Role.PUBLISHER, Load, 201, body=NewLoad)
+@operation(Role.PUBLISHER, Load, 201, body=NewLoad, limits_itself=True)
 def open_load(call: Call) -> dict[str, Any]:
     """Fill it by REST or SQL, in any number of calls. Then submit or cancel it."""
     return Load().to_representation(_opened(call))
@@ -114,7 +114,7 @@ def get_load(call: Call, load: str) -> dict[str, Any]:
     return Load().to_representation(_named(call, load))
 
 
-@operation(Role.PUBLISHER, integers("Added", "load", "added"), body=Records)
+@operation(Role.PUBLISHER, integers("Added", "load", "added"), body=Records, limits_itself=True)
 def add_records(call: Call, load: str) -> dict[str, int]:
     """The records are stored as they are. They are checked when the load's batch runs."""
     target = _named(call, load)
@@ -148,11 +148,11 @@ def publish_records(call: Call, entity: str) -> models.Batch:
     return loads.submit_load(load, job, actor=call.actor, preview=call.body["preview"], strict=call.body["strict"])
 
 
-@operation(Role.PUBLISHER, Report, 202, body=Upload)
+@operation(Role.PUBLISHER, Report, 202, body=Upload, limits_itself=True)
 def upload_file(call: Call) -> models.Batch:
     """A workbook, CSV, TSV, JSON or JSON Lines file, as for `assay upload`."""
     options: dict[str, Any] = call.body | {"publisher": call.rights.acting_as(call.body["publisher"])}
-    options["by_steward"] = call.rights.edits_golden_records
+    options |= {"by_steward": call.rights.edits_golden_records, "only_entities": call.rights.only_entities}
     return submit_upload(call.location, actor=call.actor, only_publisher=bool(call.token.publisher), **options)
 
 
@@ -171,6 +171,7 @@ def _opened(call: Call) -> models.Load:
     body = call.body
     return loads.open_load(
         call.location,
+        LandedRows(only_entities=call.rights.only_entities),
         actor=call.actor,
         program=body["program"],
         description=body["description"],
@@ -181,4 +182,5 @@ def _opened(call: Call) -> models.Load:
 def _add(call: Call, load: models.Load, entity: str) -> int:
     from uploads.loading.json_rows import add_records
 
-    return add_records(load, entity, call.rights.acting_as(call.body["publisher"]), call.body["records"])
+    publisher = call.rights.acting_as(call.body["publisher"])
+    return add_records(load, entity, publisher, call.body["records"], call.rights.only_entities)

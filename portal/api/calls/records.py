@@ -175,9 +175,12 @@ def export_records(call: Call, entity: str) -> HttpResponseBase:
     return download(chunks, f"{described.plural}{'-links' if query['links'] else ''}.{query['format']}")
 
 
-@operation(Role.VIEWER, [WORKBOOK])
+@operation(Role.VIEWER, [WORKBOOK], limits_itself=True)
 def download_template(call: Call) -> HttpResponseBase:
     """The location's empty workbook."""
     from uploads.writers.workbooks import write_template
 
-    return download_written(partial(write_template, call.location), "template.xlsx")
+    return download_written(
+        partial(write_template, call.location, only=call.rights.readable(call.configuration.all_entities)),
+        "template.xlsx",
+    )

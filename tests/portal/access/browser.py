@@ -96,6 +96,7 @@ ROWS = [
     *(get(f"settings/{tab}", ADMIN) for tab in ("", "accounts/", "tokens/", "sql/", "maintenance/", "log/")),
     post("settings/", ADMIN, {"text": ""}, 200),
     post("settings/accounts/", ADMIN, {"email": "an@example.com", "role": "viewer"}, 200),
+    get("settings/accounts/role/?account={account}", ADMIN),
     post("settings/accounts/role/?account={account}", ADMIN, {"role": "steward"}),
     post("settings/accounts/remove/?account={account}", ADMIN),
     post("settings/accounts/withdraw/?email=an@example.com", ADMIN),

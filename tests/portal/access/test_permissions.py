@@ -1,4 +1,4 @@
-"""Every URL of the project, with every role, with none, and from another tenant."""
+"""Every URL of the project, with every role, with none, with a role for other entities, and from another tenant."""
 
 import json
 import re
@@ -12,13 +12,16 @@ from django.urls import URLResolver, get_resolver, resolve, reverse
 
 from hub.models import Batch, Load, QueueGate
 from portal.access.accounts import create_account, create_token
-from portal.models import AuditEntry
+from portal.models import UNLIMITED, AuditEntry, Limit
 from tests.portal.access import browser, rest
 from tests.portal.access.objects import Objects
 from tests.portal.access.rows import ADMIN, ANYONE, ROLES, SIGNED_IN, SUPERUSER
 
 ROWS = [*rest.ROWS, *browser.ROWS]
 NAME = re.compile(r"\{(\w+)\}")
+
+DATA = re.compile(rb"BRU-01|sites\.csv|Acme|estate|customer|Batch \d|\"batch\": ?\d")
+"""What gives away the objects of the tables, none of which has to do with events."""
 
 
 class Names(dict):
@@ -43,14 +46,20 @@ class Names(dict):
 class Caller:
     """With a token for REST, and an account for the browser."""
 
-    def __init__(self, location=None, role=None):
+    def __init__(self, location=None, role=None, limit=UNLIMITED):
         self.role, self.token, self.account = role, None, None
         if role in ROLES:
-            self.token = create_token(location, role, actor="test")[1]
+            self.token = create_token(location, role, actor="test", limit=limit)[1]
         if role:
-            name, is_superuser = f"{location.tenant}-{role}", role == SUPERUSER
+            name, is_superuser = f"{location.tenant}-{role}" + "-limited" * bool(limit), role == SUPERUSER
             self.account = create_account(
-                location.tenant, name, ADMIN if is_superuser else role, None, actor="test", superuser=is_superuser
+                location.tenant,
+                name,
+                ADMIN if is_superuser else role,
+                None,
+                actor="test",
+                superuser=is_superuser,
+                limit=limit,
             )
         self.client = Client()
 
@@ -68,7 +77,8 @@ class Caller:
             response = self.client.post(path, json.dumps(data), "application/json", **options)
         else:
             response = self.client.post(path, data, **options)
-        response.body = response.getvalue()[:500]
+        response.whole = response.getvalue()
+        response.body = response.whole[:500]
         return response
 
 
@@ -97,6 +107,16 @@ def stranger(theirs):
     return Caller(theirs.location, ADMIN)
 
 
+@pytest.fixture(scope="module")
+def limited(ours):
+    return Caller(ours.location, ADMIN, Limit(("event",)))
+
+
+def limits_itself(row, names):
+    view = resolve(urlsplit(names.fill(row.path)).path).func
+    return view.view_class.operations[row.method].limits_itself if is_rest(row) else view.limits_itself
+
+
 @pytest.fixture(autouse=True)
 def resumed_queues(ours):
     yield
@@ -112,7 +132,7 @@ def written(*locations):
 
 
 @pytest.mark.parametrize("row", ROWS, ids=str)
-def test_each_caller_is_let_in_or_turned_away(row, ours, theirs, members, stranger, settings):
+def test_each_caller_is_let_in_or_turned_away(row, ours, theirs, members, stranger, limited, settings):
     settings.ASSAY_MAX_WAITING = 0  # No worker runs, so a page would wait for its batch in vain.
     ranks = [member.role for member in members]
     members = members[: len(ROLES)] if is_rest(row) else members
@@ -141,7 +161,14 @@ def test_each_caller_is_let_in_or_turned_away(row, ours, theirs, members, strang
             assert stranger.send(row, trespass).status_code == 404
     for member in members[:least]:
         assert member.send(row, names).status_code == 403, member.role
+    is_open = row.least not in ROLES or limits_itself(row, names)
+    if not is_open:
+        assert limited.send(row, names).status_code in (403, 404)
     assert written(ours.location, theirs.location) == before
+    if is_open and row.least in ROLES and row.method == "GET":
+        assert ours.batch and ours.feed and ours.golden
+        response = limited.send(row, names)
+        assert response.status_code < 400 and not DATA.findall(response.whole)
 
     for caller in allowed:
         response = caller.send(row, names)

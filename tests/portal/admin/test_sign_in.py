@@ -7,7 +7,7 @@ from django.contrib.auth.models import User as Account
 from django.core.cache import cache
 from django.test import Client
 
-from portal.access.accounts import role_of
+from tests.portal.access.roles import role_of
 from tests.portal.admin.estate import PASSWORD, new_account
 
 

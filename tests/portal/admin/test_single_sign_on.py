@@ -8,8 +8,8 @@ import oidc_provider_mock
 import pytest
 from django.contrib.auth.models import User as Account
 
-from portal.access.accounts import role_of
 from portal.admin.invitations import invite
+from tests.portal.access.roles import role_of
 from tests.portal.admin.estate import new_account
 from tests.processes import serving
 
