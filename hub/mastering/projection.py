@@ -52,7 +52,7 @@ class Projection:
             table.sent.add("new_key")
         table.local_times = {field.name for field in self.entity.fields if field.kind == "datetime" and not field.many}
         with self._refusals():
-            effects = self._restore(table) + Upsert(self.run, table, {}).write()
+            effects = self._restore(table) + Upsert(self.run, table, {self.entity.name: table}).write()
         return self._uncounted(effects)
 
     @hashed_joins()
