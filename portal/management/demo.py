@@ -47,8 +47,7 @@ def load_examples(location: Location) -> None:
         with _example(name) as file:
             _work(submit_upload(location, file, actor=ACCOUNT, **options))
 
-    with _example("configuration.toml") as file:
-        configure(location, file.read().decode(), ACCOUNT)
+    _configure(location, "configuration.toml")
     for name in ("sites.csv", "sources.csv", "events.csv", "users.csv", "meter-changes.json"):
         upload(name)
     for night in ("monday", "tuesday", "wednesday"):
@@ -62,7 +61,17 @@ def load_examples(location: Location) -> None:
         with suppress(WrongState):
             work_until(finish_initial_load(location, "customer", publisher, ACCOUNT))
     upload("site-survey.csv", entity="site")
+    _configure(location, "estate/configuration.toml")
+    upload("estate/portfolios.csv")
+    for name in ("sites-crm", "sites-utility", "sources-utility", "sites-survey", "sources-survey"):
+        entity, publisher = name.split("-")
+        upload(f"estate/{name}.csv", entity=entity, publisher=publisher)
     upload("site-names.csv", entity="site", preview=True)
+
+
+def _configure(location: Location, name: str) -> None:
+    with _example(name) as file:
+        configure(location, file.read().decode(), ACCOUNT)
 
 
 def _work(batch: Batch) -> None:
@@ -73,4 +82,4 @@ def _work(batch: Batch) -> None:
 @contextmanager
 def _example(name: str) -> Iterator["File[bytes]"]:
     with (settings.ASSETS / "examples" / "demo" / name).open("rb") as content:
-        yield File(content, name)
+        yield File(content, name.rpartition("/")[2])

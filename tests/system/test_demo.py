@@ -7,6 +7,7 @@ from hub.models import Batch
 from hub.upkeep.locations import get_location
 from portal.access import accounts
 from portal.management.demo import prepare_demo
+from tests.hub.mastering.estate import Estate
 from tests.processes import serving
 
 
@@ -22,9 +23,21 @@ def test_it_shows_each_kind_of_ending(demo):
         ("chargers-wednesday.csv", "held"),
         ("customers-salesforce.csv", "warning"),
         ("site-survey.csv", "warning"),
+        ("sites-survey.csv", "warning"),
+        ("sources-survey.csv", "warning"),
         ("site-names.csv", "previewed"),
     ]
     assert (batches[1].counts["customer"]["quarantined"], batches[2].counts["site"]["rejected"]) == (2, 3)
+
+
+def test_three_publishers_describe_one_estate_with_one_doubtful_pair(demo):
+    estate = Estate(demo)
+    assert estate.links(under="CAPITAL") == {
+        "BRU-01": ["crm:C-101", "hub:BRU-01", "utility:700141"],
+        "BRU-02": ["crm:C-102", "hub:BRU-02", "survey:S1"],
+    }
+    assert estate.links("source")["BRU-01-E1"] == ["hub:BRU-01-E1", "utility:M-5501"]
+    assert (estate.sites.causes(), estate.meters.causes()) == ({"S4": "uncertain_match"}, {"S4-1": "unknown_reference"})
 
 
 def test_a_second_start_loads_nothing_and_prints_a_password_that_works(demo):
