@@ -10,6 +10,7 @@ from psycopg.sql import SQL, Composable, Identifier, Literal
 
 from hub.config.document import Configuration
 from hub.db.statements import commas
+from hub.golden.shown_ids import key_of_golden
 from hub.models import Location
 from hub.records.read import owned
 from hub.records.references import each_item, keys_of, with_keys
@@ -28,10 +29,6 @@ def json_object(members: Iterable[tuple[str, Composable]]) -> Composable:
 
 def member(values: Composable, field: Field) -> Composable:
     return SQL("({} ->> {})").format(values, Literal(field.name))
-
-
-def key_of_golden(golden_id: Composable) -> Composable:
-    return SQL("(SELECT key FROM hub_masteredkey WHERE golden_id = ({})::bigint)").format(golden_id)
 
 
 def golden_of_key(location: Location, domain: str, key: Composable) -> Composable:

@@ -11,6 +11,7 @@ from hub.config.domains import HUB
 from hub.db.statements import execute
 from hub.golden.reading.views import links_of_record
 from hub.models import GoldenRecord, Link, Location, MasteredKey
+from hub.records.hierarchy import has_id_among
 from hub.records.search import as_stored
 from hub.schema.entities import Entity
 
@@ -32,6 +33,14 @@ def named(
     goldens = GoldenRecord.unscoped.filter(pk__in=list(own.values_list("pk", flat=True)))
     ids = [*linked.values(), *(merged_into or id for id, merged_into in goldens.values_list("pk", "merged_into"))]
     return Q(key__in=list(held.filter(pk__in=ids).values_list("key", flat=True)))
+
+
+def golden_ids(location: Location, entity: Entity, record_ids: Sequence[int]) -> list[int]:
+    """Of these records, whether they are stored or have been deleted."""
+    keys = entity.records(location).filter(has_id_among(record_ids)).values("key")
+    held = MasteredKey.objects.of(location).filter(domain=entity.name)
+    found = held.filter(Q(key__in=keys, is_held=True) | has_id_among(record_ids, "deleted_id"))
+    return list(found.values_list("pk", flat=True))
 
 
 def links_by_key(location: Location, entity: Entity, keys: list[str]) -> dict[str, list[dict[str, Any]]]:

@@ -5,9 +5,11 @@ from collections.abc import Sequence
 from django.db.models import BooleanField, F, Func, Q, Value
 from psycopg.sql import SQL, Composable
 
+from hub.config.document import get_configuration
 from hub.db.statements import Statements, execute
 from hub.errors import NotFound, Refused
 from hub.models import Location
+from hub.records.look_up import look_up_golden
 from hub.records.read import states
 from hub.records.references import ids_of
 from hub.schema.entities import Entity
@@ -28,11 +30,20 @@ def parent_field(entity: Entity) -> Field:
 def records_under(location: Location, entity: Entity, key: str, as_of: int | None = None) -> list[int]:
     """The ids of a record's descendants, without its own."""
     field, records = parent_field(entity), states(location, entity, as_of)
-    top = execute(SQL("SELECT id FROM ({}) AS record WHERE key = %(key)s").format(records), {"key": key}).fetchone()
+    find = SQL("SELECT id FROM ({}) AS record WHERE key = {}").format
+    top = execute(find(records, SQL("%(key)s")), {"key": key}).fetchone()
+    if top is None and entity.is_mastered:
+        top = execute(find(records, _own_key(location, entity)), {"key": key}).fetchone()
     if top is None:
         raise NotFound("unknown_key", f"There is no {entity.name} '{key}'. Keys keep their letter case.")
     parents = SQL("SELECT id, unnest({}) AS parent FROM ({}) AS record").format(ids_of(field, "record"), records)
     return descendants(top[0], parents)
+
+
+def _own_key(location: Location, entity: Entity) -> Composable:
+    """Of the mastered record that `key` names otherwise, such as by PUBLISHER:KEY or a key from before a merge."""
+    named = look_up_golden(location, get_configuration(location), entity.name, SQL("NULL::text"), SQL("%(key)s::text"))
+    return SQL("(SELECT hub_shown_id(hub_current_golden(golden_id::text)::bigint) FROM ({}) AS named)").format(named)
 
 
 def descendants(top: int, references: Composable) -> list[int]:
@@ -41,8 +52,8 @@ def descendants(top: int, references: Composable) -> list[int]:
     return ids
 
 
-def has_id_among(ids: Sequence[int]) -> Q:
+def has_id_among(ids: Sequence[int], column: str = "pk") -> Q:
     """As `pk__in`, which takes seconds to write out a million ids."""
     listed = Value("{" + ",".join(map(str, ids)) + "}")
     template = "%(expressions)s::bigint[])"
-    return Q(Func(F("pk"), listed, arg_joiner=" = ANY (", template=template, output_field=BooleanField()))
+    return Q(Func(F(column), listed, arg_joiner=" = ANY (", template=template, output_field=BooleanField()))

@@ -5,6 +5,7 @@ from zoneinfo import ZoneInfo
 
 from hub.golden.reading.find import every_field
 from hub.golden.scope import Scope
+from hub.golden.shown_ids import shown_values
 from hub.models import GoldenRecord
 from hub.schema.fields import ATTRIBUTE
 from hub.schema.header_names import GOLDEN_ID
@@ -16,7 +17,8 @@ class GoldenForm(RecordForm):
     def __init__(self, data: Any, scope: Scope, golden: GoldenRecord | None) -> None:
         entity, record = scope.entity, None
         if golden:
-            values = {stored_name(entity.field[name]): each for name, each in every_field(scope, golden.values).items()}
+            shown = every_field(scope, *shown_values(scope, [golden.values]))
+            values = {stored_name(entity.field[name]): each for name, each in shown.items()}
             zone = ZoneInfo(scope.configuration.location.time_zone)
             record = RecordValues(entity, values | {"key": str(golden.pk)}, zone)
         super().__init__(data, entity, record)

@@ -7,11 +7,15 @@ from zoneinfo import ZoneInfo
 
 from django.utils.timezone import get_current_timezone_name
 
-from hub.models import Location, Site
+from hub.models import Location, Record, Site
 from hub.records.read import record_json
 from hub.schema.entities import Entity
 from hub.schema.fields import ATTRIBUTE, Field
+from portal.admin.site import Visit
 from portal.admin.wording import clock, flat
+
+Row = tuple[str, list[tuple[Any, Field | None]]]
+"""A key, and for each column a value with its field."""
 
 
 @dataclass(frozen=True)
@@ -50,3 +54,10 @@ def record_values(location: Location, entity: Entity, ids: Sequence[int]) -> lis
         zones = [of_site.get(site) for site in sites]
     default = get_current_timezone_name()  # The location's, on every page.
     return [RecordValues(entity, each, ZoneInfo(zone or default)) for each, zone in zip(records, zones, strict=True)]
+
+
+def record_rows(visit: Visit, entity: Entity, records: Sequence[Record], columns: Sequence[str]) -> list[Row]:
+    found = record_values(visit.location, entity, [record.pk for record in records])
+    rows = [(each.key, [each.cell(column) for column in columns]) for each in found]
+    visit.names.load(cell for _, cells in rows for cell in cells)
+    return rows

@@ -22,6 +22,7 @@ from hub.schema.entities import Entity
 from portal.access.accounts import locations_of
 from portal.access.permissions import Rights
 from portal.admin.navigation import navigation
+from portal.admin.reference_links import TargetNames
 from portal.admin.unsent_input import ask_to_sign_in, came_from, keep_input, take_input
 from portal.models import Role
 
@@ -72,6 +73,10 @@ class Visit:
         return [name for name in self.configuration.domains if self.rights.reads(name)]
 
     @cached_property
+    def names(self) -> TargetNames:
+        return TargetNames(self.location, self.entities)
+
+    @cached_property
     def may(self) -> dict[str, bool]:
         """Which buttons to offer. There are none on the page of something that the account may only read."""
         writes = self.rights.may_change(self.location, self.named)
@@ -88,6 +93,18 @@ class Visit:
 
     def query(self, name: str) -> str:
         return self.request.GET.get(name, "").strip()
+
+    @property
+    def filters(self) -> dict[str, list[str]]:
+        """Of a list of records: each `is.FIELD` that has a value, and the pair `field` and `value`."""
+        filters = {
+            name.removeprefix("is."): [str(value)]
+            for name, value in self.request.GET.items()
+            if name.startswith("is.") and value
+        }
+        if field := self.query("field"):
+            filters[field] = [self.query("value")]
+        return filters
 
     def url(self, page: str, /, *arguments: object, **query: object) -> str:
         if page in ("golden_records", "golden_record") and self.configuration.entity(str(arguments[0])).is_mastered:

@@ -12,8 +12,9 @@ from django.utils.timesince import timesince, timeuntil
 from django.utils.timezone import localtime
 
 from hub.schema.entities import Entity
-from hub.schema.fields import ATTRIBUTE
+from hub.schema.fields import ATTRIBUTE, Field
 from portal.admin import wording
+from portal.admin.reference_links import MOST_SHOWN, keys_in
 
 register = template.Library()
 for words in (wording.about, wording.compared, wording.counted, wording.totals, wording.without_options):
@@ -35,6 +36,23 @@ _DASH = '<span class="muted none">{}</span>'
 def to(context: Context, page: str, *arguments: object, **query: object) -> str:
     """The address of a page in this location."""
     return str(context["visit"].url(page, *arguments, **query))
+
+
+@register.simple_tag(takes_context=True)
+def reference(context: Context, field: Field, value: Any) -> str:
+    """Links to the records that a reference names."""
+    visit, target = context["visit"], str(field.target)
+    is_golden = visit.configuration.all_entities[target].is_certified
+
+    def link(key: str, name: str | None) -> str:
+        if name is None:
+            return key
+        address = visit.url("golden_record", target, key) if is_golden else visit.url("record", target, key=key)
+        return format_html('<a href="{}" title="{}">{}</a>', address, key, name)
+
+    links = format_html_join("; ", "{}", ((link(*each),) for each in visit.names.of(field, value)))
+    more = len(keys_in(field, value)) - MOST_SHOWN
+    return format_html("{} and {} more", links, f"{more:,}") if more > 0 else links
 
 
 @register.simple_tag(takes_context=True)

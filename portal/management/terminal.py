@@ -106,7 +106,8 @@ def _print_for_people(batch: Batch, shown: dict[str, Any]) -> None:
         console.print("", table, sep="\n")
     for name, counts in shown.get("golden", {}).items():
         done = ", ".join(f"{deed} {count:,}" for deed, count in counts.items() if count)
-        console.print(f"\nGolden records of {name}: {done or 'no change'}")
+        if done or name in shown["counts"]:
+            console.print(f"\nGolden records of {name}: {done or 'no change'}")
     if "feed" in shown:
         console.print("\nFeed: " + ", ".join(f"{name} {shown['feed'][name]:,}" for name in FEED_COUNTS))
     if batch.status in Batch.APPROVABLE:

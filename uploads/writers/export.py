@@ -16,7 +16,9 @@ from hub.batches.loads import get_batch
 from hub.config.document import get_configuration
 from hub.db.statements import database, execute
 from hub.errors import Refused, TooLarge, WrongState, unknown
+from hub.golden.reading.hierarchy import ids_under
 from hub.golden.reading.history import note_export
+from hub.mastering.reading import golden_ids
 from hub.models import Batch, Location
 from hub.schema.entities import Entity
 from hub.schema.values.lists import as_cells
@@ -40,6 +42,7 @@ def export(
     as_of: int | None = None,
     links: bool = False,
     ids: Sequence[int] | None = None,
+    under: str | None = None,
 ) -> Generator[bytes]:
     """A wrong call is refused at once. The database connection is busy until the iterator ends or is closed."""
     entity = get_configuration(location).entity(entity_name)
@@ -49,6 +52,10 @@ def export(
         raise Refused("not_a_domain", f"Only a domain or a mastered entity has links, and '{entity.name}' is neither.")
     if as_of is not None and (batch := get_batch(location, as_of)).status in Batch.UNFINISHED:
         raise WrongState("not_finished", f"Batch {batch.pk} is {batch.status}. Ask again when it has ended.")
+    if under is not None:
+        ids = ids_under(location, entity, under, as_of)
+        if links and entity.is_mastered:
+            ids = golden_ids(location, entity, ids)
     kind = Links if links else GoldenRecords if entity.is_certified else Records
     write = {"csv": _csv, "jsonl": _json_lines, "xlsx": _workbook, "parquet": _parquet}[format]
     blocks = write(kind(location, entity, as_of, ids))

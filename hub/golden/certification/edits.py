@@ -20,6 +20,7 @@ from hub.golden.certification.overrides import checked
 from hub.golden.certification.quality import rewritten_fields
 from hub.golden.look_up import look_up
 from hub.golden.scope import Scope
+from hub.golden.shown_ids import as_shown
 from hub.models import GoldenRecord
 
 statements = Statements(__file__)
@@ -54,7 +55,13 @@ def apply_edits(work: Certification, table: InputTable) -> None:
     def sql(name: str, **parts: Composable) -> Any:
         return scope.sql(statements, name, given, faults=run.faults, **parts)
 
-    sql("find_edited", edits=table.beside("edits"), named=look_up(scope, Literal(HUB), SQL("edit.key")))
+    sql(
+        "find_edited",
+        edits=table.beside("edits"),
+        named=look_up(scope, Literal(HUB), SQL("edit.key")),
+        exported_now=as_shown(scope.entity, SQL("golden.values")),
+        exported_then=as_shown(scope.entity, SQL("version.values")),
+    )
     if others := [f"'{name}'" for (name,) in sql("find_other_columns")]:
         message = f"A golden record has no field {', '.join(others)}, so those cells were left out. Correct the header."
         run.note("warning", "unknown_field", message, entity=scope.name)

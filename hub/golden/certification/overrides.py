@@ -5,10 +5,13 @@ from psycopg.sql import SQL, Literal
 
 from hub.config import steps
 from hub.config.domains import HUB
-from hub.db.statements import Statements
+from hub.db.statements import Statements, execute
 from hub.golden.certification.quality import SentValues
 from hub.golden.look_up import look_up
 from hub.golden.scope import Scope
+from hub.records.look_up import present_key
+from hub.schema.fields import Field
+from hub.schema.values.lists import as_cell, items_of
 
 statements = Statements(__file__)
 
@@ -47,25 +50,37 @@ def checked(
     values = pl.select(
         pl.when(is_edited[name]).then(after.values[name].fill_null("")).alias(name) for name in edits.columns
     )
-    for name, target in scope.domain.references.items():
-        ids = _golden_ids(Scope(scope.location, scope.configuration, target), values[name])
-        is_unknown = values[name].is_not_null() & ids.is_null()
-        unknown = (
-            f"Its {name}, '"
-            + values[name].filter(is_unknown)
-            + f"', is no {target}. Give a golden id, or PUBLISHER:KEY."
-        )
+    for field in (field for field in scope.entity.declared if field.target):
+        name, stored_cells = field.name, _as_stored(scope, field, values[field.name])
+        is_unknown = values[name].is_not_null() & stored_cells.is_null()
+        advice = "Give a golden id, or PUBLISHER:KEY." if field.to_domain and not field.to_mastered else "Give its key."
+        unknown = f"Its {name}, '" + values[name].filter(is_unknown) + f"', is no {field.target}. {advice}"
         faults.append(_faults(is_unknown, name, "unknown_reference", pl.lit(unknown)))
-        values = values.with_columns(ids)
+        values = values.with_columns(stored_cells)
     return values, pl.concat(faults, how="diagonal_relaxed").select(*FAULTS)
 
 
-def _golden_ids(target: Scope, cells: pl.Series) -> pl.Series:
-    """Null where a cell names no living golden record."""
-    by_id, by_key = (look_up(target, Literal(HUB), SQL(key)) for key in (f"('{HUB}:' || cell)", "cell"))
-    sought = cells.filter(cells != "").unique().to_list()
-    found = dict(statements.run("name_targets", {"cells": sought}, by_id=by_id, by_key=by_key))
-    return cells.replace_strict(found | {"": ""}, default=None, return_dtype=pl.String)
+def _as_stored(scope: Scope, field: Field, cells: pl.Series) -> pl.Series:
+    """A reference's cells as golden records hold them. Null where one names a record that does not exist."""
+    keys_in = {cell: items_of(cell) if field.many else [cell] for cell in cells.filter(cells != "").unique()}
+    found = _targets(scope, field, list({key for keys in keys_in.values() for key in keys}))
+    stored = {
+        cell: as_cell({found[key] for key in keys}) if field.many else found[cell]
+        for cell, keys in keys_in.items()
+        if all(found[key] for key in keys)
+    }
+    return cells.replace_strict(stored | {"": ""}, default=None, return_dtype=pl.String)
+
+
+def _targets(scope: Scope, field: Field, keys: list[str]) -> dict[str, str | None]:
+    """For each key the id of a living golden record, or the present key of a plain record."""
+    target = scope.configuration.all_entities[str(field.target)]
+    if not target.input.is_certified:
+        query = SQL("SELECT cell, {} FROM unnest(%(cells)s::text[]) AS cell")
+        return dict(execute(query.format(present_key(scope.location, target, SQL("cell"))), {"cells": keys}))
+    of_target = Scope(scope.location, scope.configuration, target.name)
+    by_id, by_key = (look_up(of_target, Literal(HUB), SQL(key)) for key in (f"('{HUB}:' || cell)", "cell"))
+    return dict(statements.run("name_targets", {"cells": keys}, by_id=by_id, by_key=by_key))
 
 
 def _faults(where: pl.Series, field: str | None, code: str, message: pl.Expr) -> pl.DataFrame:

@@ -5,16 +5,21 @@ from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from typing import Any
 
+from django.contrib.postgres.fields.array import ArrayField, ArrayOverlap
 from django.db.models import F, Func, Q, QuerySet, TextField, Value
 from django.db.models.functions import Cast
 from django.db.models.lookups import IContains
 
 from hub.errors import NotFound, WrongState, unknown
+from hub.golden.reading.hierarchy import golden_named, ids_under
 from hub.golden.scope import Scope
-from hub.golden.shown_ids import shown_id, shown_ids
+from hub.golden.shown_ids import shown_id, shown_ids, shown_values
 from hub.models import GoldenRecord, Link, Location, MasteredKey, Superseded
+from hub.records.hierarchy import has_id_among
 from hub.records.read import typed_value
-from hub.records.search import as_stored, canonical
+from hub.records.search import UNDER, as_stored, canonical
+from hub.schema.fields import Field
+from hub.schema.values.lists import items_of
 
 GoldenId = int | str
 """A number is the id itself. Text is what users give, which for a mastered record is its key."""
@@ -69,8 +74,7 @@ def find_golden(
     if identity := {name: as_stored(text) for name, text in (("publisher", publisher), ("key", key)) if text}:
         found = found.filter(pk__in=links.filter(**identity).values("golden"))
     for name, text in (values or {}).items():
-        value = _as_golden_value(scope, name, text)
-        found = found.filter(values__contains={name: value}) if value else found.exclude(values__has_key=name)
+        found = found.filter(_filter(scope, name, text))
     if search := as_stored(search):
         named = list(links.filter(key=search).exclude(golden=None).values_list("golden", flat=True))
         named += [golden.pk for golden in filter(None, [_resolve(scope, search)])]
@@ -86,14 +90,29 @@ def find_golden(
     return found
 
 
-def _as_golden_value(scope: Scope, name: str, text: str) -> str:
+def _filter(scope: Scope, name: str, text: str) -> Q:
+    if name == UNDER and name not in scope.domain.fields:
+        return has_id_among(ids_under(scope.location, scope.entity, text))
+    if name not in scope.domain.fields:
+        raise unknown("filter", name, scope.domain.fields)
+    field = scope.entity.field[name]
+    if not (cell := _as_golden_value(scope, field, text)):
+        return ~Q(values__has_key=name)
+    wanted = items_of(cell) if field.many else [cell]
+    if field.to_domain or field.to_mastered:
+        target = Scope(scope.location, scope.configuration, str(field.target))
+        wanted = [str(id) for key in wanted if (id := golden_named(target, key))]
+    if not field.many:
+        return Q(values__contains={name: wanted[0]}) if wanted else Q(pk=None)
+    stored = Func(F("values"), Value(name), function="jsonb_extract_path_text", output_field=TextField())
+    return Q(ArrayOverlap(Func(stored, function="hub_items", output_field=ArrayField(TextField())), wanted))
+
+
+def _as_golden_value(scope: Scope, field: Field, text: str) -> str:
     import polars as pl
 
     from hub.golden.standardise import standardised
 
-    if name not in scope.domain.fields:
-        raise unknown("filter", name, scope.domain.fields)
-    field = scope.entity.field[name]
     region = pl.Series([scope.configuration.location.country], dtype=pl.String)
     return str(standardised(field.kind, pl.Series([canonical(scope.configuration, field, text)]), region).item())
 
@@ -114,8 +133,8 @@ def golden_json(location: Location, domain: str, records: Iterable[GoldenRecord]
     for golden_id, publisher, key in live.values_list("golden", "publisher", "key"):
         links[golden_id].append({"publisher": publisher, "key": key})
     return [
-        {"golden_id": shown[golden.pk], **every_field(scope, golden.values), "links": links[golden.pk]}
-        for golden in records
+        {"golden_id": shown[golden.pk], **every_field(scope, values), "links": links[golden.pk]}
+        for golden, values in zip(records, shown_values(scope, [golden.values for golden in records]), strict=True)
     ]
 
 

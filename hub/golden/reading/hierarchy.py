@@ -14,20 +14,21 @@ from hub.schema.entities import Entity
 
 
 def ids_under(location: Location, entity: Entity, key: str, as_of: int | None = None) -> list[int]:
-    """The ids of the descendants. A golden record is named by its id, or by a key as a reference would name it."""
+    """The ids of the descendants."""
     key = as_stored(key)
     if not entity.is_certified:
         return records_under(location, entity, key, as_of)
-    field, scope = parent_field(entity), Scope.of(location, entity.name)
-    for name in (f"hub:{key}", key):
-        named = look_up(scope, SQL("{}::text").format(scope.domain.implied_publisher), SQL("%(name)s::text"))
-        for (top,) in execute(
-            SQL("SELECT hub_current_golden(golden_id::text) FROM ({}) AS named").format(named), {"name": name}
-        ):
-            if top:
-                parents = SQL(
-                    """SELECT id, unnest(string_to_array("values" ->> {}, ';')) AS parent
-                    FROM ({}) AS golden WHERE NOT ended"""
-                ).format(field.name, states(location, entity.name, "golden", as_of))
-                return descendants(int(top), parents)
-    raise NotFound("unknown_golden_id", f"There is no {entity.name} '{key}'. Give its golden id, or PUBLISHER:KEY.")
+    field, top = parent_field(entity), golden_named(Scope.of(location, entity.name), key)
+    if top is None:
+        raise NotFound("unknown_golden_id", f"There is no {entity.name} '{key}'. Give its golden id, or PUBLISHER:KEY.")
+    parents = SQL(
+        """SELECT id, unnest(string_to_array("values" ->> {}, ';')) AS parent FROM ({}) AS golden WHERE NOT ended"""
+    ).format(field.name, states(location, entity.name, "golden", as_of))
+    return descendants(top, parents)
+
+
+def golden_named(scope: Scope, key: str) -> int | None:
+    """The golden record that a reader means: by its id, or by a key as a reference would name it."""
+    named = look_up(scope, SQL("{}::text").format(scope.domain.implied_publisher), SQL("%(name)s::text"))
+    current = SQL("SELECT hub_current_golden(golden_id::text) FROM ({}) AS named").format(named)
+    return next((int(id) for name in (f"hub:{key}", key) for (id,) in execute(current, {"name": name}) if id), None)

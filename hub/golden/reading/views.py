@@ -9,6 +9,7 @@ from psycopg.sql import SQL, Composable, Identifier, Literal
 
 from hub.db.statements import Statements, commas
 from hub.golden.reading.history import states
+from hub.golden.shown_ids import as_shown
 from hub.models import Location
 from hub.records import read
 from hub.records.read import among, declared_column, owned
@@ -28,8 +29,8 @@ def documents(
     else:
         members = statements.compose("links_json", links=states(location, entity.name, "link", as_of))
         joined = SQL("({}) AS members, {}").format(members, _golden_of(location, entity, as_of))
-    return SQL('SELECT id, "values" AS attributes, links FROM {} WHERE NOT ended AND id {} ORDER BY id').format(
-        joined, among(ids)
+    return SQL("SELECT id, {} AS attributes, links FROM {} WHERE NOT ended AND id {} ORDER BY id").format(
+        as_shown(entity, SQL('golden."values"')), joined, among(ids)
     )
 
 

@@ -11,7 +11,7 @@ from hub.golden.matching.reasons import describe
 from hub.golden.reading.find import GoldenId, every_field, get_golden, these_fields
 from hub.golden.reading.history import timelines, version_after
 from hub.golden.scope import Scope
-from hub.golden.shown_ids import shown_id
+from hub.golden.shown_ids import shown_id, shown_values
 from hub.golden.stewardship.quarantine import as_sent, shown_reason
 from hub.golden.survivorship import winners
 from hub.models import Batch, Link, Location, Request, Superseded
@@ -67,7 +67,7 @@ def explain(location: Location, domain: str, golden_id: GoldenId) -> dict[str, A
 
 def _values(scope: Scope, values: dict[str, str]) -> dict[str, Any]:
     """In a mastered record, attributes that nobody declared survive too."""
-    fields = every_field(scope, values)
+    fields = every_field(scope, *shown_values(scope, [values]))
     return fields | {name: values[name] for name in sorted(values.keys() - fields.keys()) if scope.entity.is_mastered}
 
 
@@ -108,7 +108,7 @@ def golden_history(location: Location, domain: str, golden_id: GoldenId) -> list
         named = sorted(f"{link['publisher']} {link['key']}" for link in members if link["state"] == Link.State.LIVE)
         overridden = sorted(row["overrides"] or {})
         return {
-            **these_fields(scope, row["values"]),
+            **these_fields(scope, *shown_values(scope, [row["values"]])),
             "links": named,
             **({"overrides": overridden} if overridden else {}),
         }

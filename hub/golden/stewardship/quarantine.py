@@ -10,7 +10,7 @@ from hub.errors import NotFound, WrongState
 from hub.golden.matching.reasons import describe
 from hub.golden.reading.find import every_field
 from hub.golden.scope import Scope
-from hub.golden.shown_ids import shown_ids
+from hub.golden.shown_ids import shown_ids, shown_values
 from hub.models import Contribution, GoldenRecord, Link, Location
 from hub.records.search import as_stored
 
@@ -64,12 +64,12 @@ def cases_json(location: Location, domain: str, links: Iterable[Link]) -> list[d
             "cause": link.cause,
             "message": link.message,
             # A linked record keeps its earlier values while its change waits.
-            "fields": every_field(scope, sent[link.pk] if link.golden_id else link.values),
+            "fields": every_field(scope, sent[link.pk] if link.golden_id else values),
             "sent": sent[link.pk],
             "golden_id": link.golden_id and shown[link.golden_id],
             "candidates": _candidates(scope, link, goldens, shown),
         }
-        for link in links
+        for link, values in zip(links, shown_values(scope, [link.values for link in links]), strict=True)
     ]
 
 
@@ -81,7 +81,7 @@ def _candidates(
             "golden_id": shown[id],
             "why": describe(reason),
             "reason": shown_reason(reason),
-            "fields": every_field(scope, _last_values(goldens[id])),
+            "fields": every_field(scope, *shown_values(scope, [_last_values(goldens[id])])),
         }
         for id, reason in zip(link.candidate_ids or (), link.candidates or (), strict=False)
         if id in goldens

@@ -29,7 +29,7 @@ SAVING_SECONDS = 10
 @page("records/<slug:name>/add/", get=Role.PUBLISHER, post=Role.PUBLISHER)
 def add_record(visit: Visit, name: str) -> HttpResponse:
     form = RecordForm(visit.posted, visit.entity(name, domain=False), None)
-    form.initial["site"] = visit.query("site")
+    form.initial.update({field.name: visit.query(field.name) for field in form.entity.references})
     return _save(visit, form, f"Add {name}")
 
 

@@ -10,14 +10,14 @@ from hub.errors import NotFound, Refused
 from hub.golden.reading.find import find_golden
 from hub.golden.stewardship.explain import explain
 from hub.models import Record
-from hub.records.references import refers_to
 from hub.records.search import as_stored, condition, ordering, stored_text
-from hub.schema.entities import Entity, referring_to
+from hub.schema.entities import Entity
 from hub.schema.fields import ATTRIBUTE, Field
-from hub.schema.values.lists import as_cell, items_of
+from hub.schema.values.lists import items_of
 from hub.upkeep.record_history import record_history
 from portal.admin import paging
-from portal.admin.record_values import record_values, stored_name
+from portal.admin.record_values import record_rows, record_values, stored_name
+from portal.admin.referrers import referrers
 from portal.admin.site import Visit, page
 from portal.admin.tags import label
 from portal.downloads import download
@@ -27,17 +27,16 @@ from uploads.writers.export import export
 ATTRIBUTES_SHOWN = 3
 SAMPLE = 1000
 """Attribute names and suggested filter values come from this many records."""
-RELATED_SHOWN = 10
 
 
 @page("records/<slug:name>/", get=Role.VIEWER)
 def records(visit: Visit, name: str) -> HttpResponse:
     entity = visit.entity(name, domain=False)
-    stored, filters = entity.records(visit.location), _filters(visit)
+    stored, filters = entity.records(visit.location), visit.filters
     search, status = visit.query("q"), 200
     try:
         narrowed = condition(visit.location, entity, "", filters)
-    except Refused as refused:
+    except (Refused, NotFound) as refused:
         # Shown above the filters, where it can be corrected.
         visit.say(refused.message, ERROR)
         narrowed, stored, status = Q(), stored.none(), 400
@@ -74,7 +73,7 @@ def records(visit: Visit, name: str) -> HttpResponse:
         entity=entity,
         page=listed,
         exact=exact,
-        rows=_rows(visit, entity, [*first, *listed.rows], columns),
+        rows=record_rows(visit, entity, [*first, *listed.rows], columns),
         columns=columns,
         sort=sort,
         sortable=["key", *(column for column in columns if is_short and not _is_list(entity, column))],
@@ -87,10 +86,11 @@ def records(visit: Visit, name: str) -> HttpResponse:
 @page("records/<slug:name>/export/<slug:format>", get=Role.VIEWER)
 def export_records(visit: Visit, name: str, format: str) -> HttpResponseBase:
     entity = visit.entity(name)
-    search, publisher, filters = visit.query("q"), visit.query("publisher"), _filters(visit)
+    search, publisher, filters = visit.query("q"), visit.query("publisher"), visit.filters
     found: QuerySet[Any] | None = None
-    if entity.is_certified and (search or publisher):
-        found = find_golden(visit.location, name, search=search, publisher=publisher)
+    if entity.is_certified and (search or publisher or filters):
+        values = {field: value for field, (value,) in filters.items()}
+        found = find_golden(visit.location, name, search=search, publisher=publisher, values=values)
     elif not entity.is_certified and (search or filters):
         found = entity.records(visit.location).filter(condition(visit.location, entity, search, filters))
     ids = None if found is None else list(found.values_list("pk", flat=True))
@@ -119,21 +119,8 @@ def record(visit: Visit, name: str) -> HttpResponse:
         record=golden and explain(visit.location, name, golden.pk),
         values=[(name, *found[0].cell(name)) for name in values],
         history=history[::-1],
-        related=[_related(visit, stored, *referrer) for referrer in referring_to(entity, visit.entities.values())]
-        if stored
-        else [],
+        related=referrers(visit, entity, key) if stored else [],
     )
-
-
-def _filters(visit: Visit) -> dict[str, list[str]]:
-    filters = {
-        name.removeprefix("is."): [str(value)]
-        for name, value in visit.request.GET.items()
-        if name.startswith("is.") and value
-    }
-    if field := visit.query("field"):
-        filters[field] = [visit.query("value")]
-    return filters
 
 
 def _is_list(entity: Entity, column: str) -> bool:
@@ -162,30 +149,3 @@ def _suggestions(visit: Visit, entity: Entity, sample: QuerySet[Record]) -> list
         return sorted({item for text in texts if text for item in (items_of(text) if field.many else [text])})[:100]
 
     return [(field, visit.query(f"is.{field.name}"), seen(field)) for field in fields]
-
-
-def _rows(
-    visit: Visit, entity: Entity, found: list[Record], columns: list[str]
-) -> list[tuple[str, list[tuple[Any, Field | None]]]]:
-    return [
-        (each.key, [each.cell(column) for column in columns])
-        for each in record_values(visit.location, entity, [each.pk for each in found])
-    ]
-
-
-def _related(visit: Visit, target: Record, entity: Entity, field: Field) -> dict[str, Any]:
-    refers = refers_to(field, [target.pk])
-    # Sorted here: with ORDER BY and LIMIT the planner would walk every key of the location.
-    found = sorted(entity.records(visit.location).filter(refers).only("key")[: RELATED_SHOWN + 1], key=str)
-    columns = [column for column in entity.listed if column != field.name]
-    return {
-        "entity": entity,
-        "columns": columns,
-        "rows": _rows(visit, entity, found[:RELATED_SHOWN], columns) if found else [],
-        "all": visit.url(
-            "records", entity.name, field=field.name, value=as_cell([target.key] if field.many else target.key)
-        )
-        if len(found) > RELATED_SHOWN
-        else None,
-        "add": visit.url("add_record", entity.name, site=target.key) if not field.many else None,
-    }

@@ -70,6 +70,7 @@ class RecordChange(Change):
 class ExportQuery(Input):
     format = ChoiceField(list(MEDIA_TYPES), default="csv")
     as_of = Id(required=False, help_text="A batch's id: the entity as it stood after that batch.")
+    under = Text(required=False, help_text="A key or golden id: only the records below it in its hierarchy.")
     links = BooleanField(default=False, help_text="For a domain or mastered entity: golden_id, publisher and key.")
 
 
@@ -79,6 +80,7 @@ def list_records(call: Call, entity: str) -> dict[str, Any]:
 
     Any other parameter filters on a field: `country=BE`, `attributes.floor=2`, `start.min=2026-01-01`.
     Repeat it for any of several values. An empty value finds the records that have none.
+    `under=KEY` finds the records below that one in its hierarchy, at any depth.
     """
     described = call.entity(entity)
     after, up_to = position(call) or (None, None)
@@ -171,7 +173,8 @@ def export_records(call: Call, entity: str) -> HttpResponseBase:
     from uploads.writers.export import export
 
     described, query = call.entity(entity), call.query
-    chunks = export(call.location, described.name, query["format"], as_of=query.get("as_of"), links=query["links"])
+    chosen = {name: query.get(name) for name in ("as_of", "links", "under")}
+    chunks = export(call.location, described.name, query["format"], **chosen)
     return download(chunks, f"{described.plural}{'-links' if query['links'] else ''}.{query['format']}")
 
 

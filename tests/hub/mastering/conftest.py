@@ -1,6 +1,6 @@
 import pytest
 
-from tests.hub.mastering.estate import METERS, SITES, Estate
+from tests.hub.mastering.estate import METERS, SITES, Estate, let_buildings
 
 
 @pytest.fixture
@@ -20,3 +20,8 @@ def estate(plain, configure):
 def either(request, plain, configure):
     configure(SITES + (METERS if request.param == "mastered meters" else ""))
     return plain
+
+
+@pytest.fixture
+def leases(location, configure):
+    return let_buildings(location, configure)

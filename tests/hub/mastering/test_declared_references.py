@@ -38,9 +38,9 @@ def test_children_follow_a_merge_and_its_undo(campus):
     assert parents(campus) == before
 
 
-def test_a_site_that_is_merged_with_its_parent_is_not_its_own(campus):
-    assert campus.sites.decide("merge", ["C", "R"])["status"] != "failed"
-    assert parents(campus) == {"B": "NORTH", "C": None, "NORTH": None}
+def test_a_site_is_not_merged_with_its_parent(campus):
+    assert codes(campus.sites.decide("merge", ["C", "R"])) == ["circle"]
+    assert parents(campus)["C"] == "R"
 
 
 def test_no_row_closes_a_circle(campus):
@@ -48,8 +48,10 @@ def test_no_row_closes_a_circle(campus):
     assert parents(campus)["R"] is None
 
 
-def test_a_parent_with_children_is_not_deleted(campus):
-    assert codes(campus.sites.delete("crm", "R")) == ["still_referred_to"]
+def test_children_lose_a_deleted_parent_with_a_warning_and_regain_it(campus):
+    deleted = campus.sites.delete("crm", "R")
+    assert "ended_in_use" in codes(deleted) and parents(campus)["C"] is None
+    campus.undo(deleted)
     assert parents(campus)["C"] == "R"
     campus.sites.send("crm", *({"key": key, "operation": "delete"} for key in "RC"))
     assert parents(campus) == {"B": "NORTH", "NORTH": None}

@@ -1,6 +1,7 @@
 -- Each edit with its golden record. `named_id` is the record as the row names it, which may be merged away since.
 CREATE TEMP TABLE certify_edits ON COMMIT DROP AS
-SELECT edit.*, named.golden_id AS named_id, golden.id AS golden_id, golden.values, golden.ended
+SELECT edit.*, named.golden_id AS named_id, golden.id AS golden_id, golden.values, golden.ended,
+       {exported_now} AS as_exported
 FROM {edits} AS edit
 LEFT JOIN LATERAL ({named}) AS named ON true
 LEFT JOIN LATERAL (
@@ -15,20 +16,20 @@ WITH exports AS (
     SELECT coalesce(array_agg(batch), '{{}}') AS batches FROM hub_exportedstate
     WHERE location_id = %(location)s AND domain = %(domain)s
 )
-SELECT edit."row", line, key, cell.field, cell.value, edit.values ->> cell.field AS present, exported.*
+SELECT edit."row", line, key, cell.field, cell.value, edit.as_exported ->> cell.field AS present, exported.*
 FROM certify_edits AS edit
 CROSS JOIN jsonb_each_text(cells) AS cell (field, value)
 CROSS JOIN LATERAL (
     SELECT bool_or(shown IS NOT DISTINCT FROM cell.value) IS TRUE AS was_exported,
            bool_or(shown IS DISTINCT FROM cell.value) IS TRUE AS other_was_exported,
-           bool_and(shown IS DISTINCT FROM edit.values ->> cell.field) IS TRUE AS has_moved_on,
+           bool_and(shown IS DISTINCT FROM edit.as_exported ->> cell.field) IS TRUE AS has_moved_on,
            -- A spreadsheet that takes 01234 or +3225550100 for a number saves it without its first characters.
            NOT %(is_form)s AND cell.value ~ '^[0-9]+$' AND (
-               cell.value = ltrim(edit.values ->> cell.field, '+0')
+               cell.value = ltrim(edit.as_exported ->> cell.field, '+0')
                OR bool_or(shown <> cell.value AND ltrim(shown, '+0') = cell.value)
            ) IS TRUE AS is_shortened
     FROM (
-        SELECT version.values ->> cell.field AS shown, version.ended, version.until,
+        SELECT {exported_then} ->> cell.field AS shown, version.ended, version.until,
                coalesce(lag(version.until) OVER (ORDER BY version.until), version.first_batch) AS since
         FROM (
             SELECT past.row -> 'values' AS "values", (past.row -> 'ended')::boolean AS ended, until,
@@ -45,7 +46,7 @@ CROSS JOIN LATERAL (
     )
 ) AS exported
 WHERE golden_id IS NOT NULL AND cell.field = ANY(%(fields)s::text[])
-    AND cell.value IS DISTINCT FROM edit.values ->> cell.field;
+    AND cell.value IS DISTINCT FROM edit.as_exported ->> cell.field;
 
 INSERT INTO {faults} (entity, "row", line, key, publisher, level, field, value, code, message)
 SELECT %(domain)s, "row", line, key, 'hub', 'warning', field, left(value, 200),
