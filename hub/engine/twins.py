@@ -33,7 +33,8 @@ def note_twins(run: Run, table: InputTable, effects: Effects) -> None:
         same_sender=same_sender,
         **parts,
     )
-    if source := entity.field["key"].computed_from:
+    # Among contributions, matching finds those with the same value.
+    if (source := entity.field["key"].computed_from) and not entity.is_certified:
         column = Identifier(str(entity.field[source].column))
         earlier += statements.compose("keys_by_value", column=column, field=Literal(source), **parts)
     values = {"entity": entity.name, "history_name": entity.history_name, "first": first, "last": last}

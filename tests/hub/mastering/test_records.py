@@ -141,3 +141,12 @@ def test_erase_takes_the_site_and_all_that_was_said_of_it(estate):
 def test_the_fields_are_the_entitys(configure, fields, message):
     with pytest.raises(Refused, match=message):
         configure(f"{SITES}[domains.site.fields]\n{fields}")
+
+
+def test_users_are_matched_by_their_address(plain, configure):
+    configure("[domains.user]")
+    person = {"first_name": "An", "last_name": "Peeters"}
+    plain.users.put("crm", "1", email="an@example.com", **person)
+    plain.users.send("hr", {"email": "AN@example.com", "language": "nl", **person})
+    assert plain.links("user") == {"1": ["crm:1", "hr:an@example.com"]}
+    assert plain.values("user", "language") == {"1": "nl"}
