@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 import polars as pl
-from psycopg.sql import NULL, SQL, Composable, Identifier, Literal
+from psycopg.sql import NULL, Composable, Identifier, Literal
 
 from hub.config.document import get_configuration
 from hub.conversion import KIND
@@ -15,6 +15,7 @@ from hub.engine.part import CHOICES, CONVENTION_OF
 from hub.engine.state import Run
 from hub.engine.zone_offsets import local_days
 from hub.models import Batch
+from hub.records.local_times import stored_zone
 from hub.schema.entities import Entity
 from hub.schema.fields import ATTRIBUTE, Field
 from hub.schema.values import AMBIGUOUS, Cleaned, Conventions
@@ -58,10 +59,7 @@ class Reading:
     def _stored(self, among: Composable) -> pl.DataFrame:
         zone: Composable = NULL
         if self.field.kind in ("date", "datetime") and not self.entity.is_certified:
-            if self.entity.zone_field:
-                zone = Identifier("stored", self.entity.zone_field)
-            elif self.entity.belongs_to:
-                zone = SQL("(SELECT time_zone FROM hub_site WHERE id = stored.site_id)")
+            zone = stored_zone(self.entity, self.run.configuration.all_entities)
         query = statements.compose(
             "stored_values",
             table=Identifier(self.entity.table),

@@ -8,6 +8,7 @@ from hub.db.statements import commas
 from hub.engine.input_table import InputTable
 from hub.engine.references import sent_cell
 from hub.engine.state import Run, statements
+from hub.records.local_times import stored_zone
 from hub.records.read import column_type
 from hub.records.references import with_keys
 from hub.schema.fields import ITEM_SEPARATOR, Field
@@ -139,7 +140,7 @@ class Comparison:
             return self.planned(self.entity.field[self.entity.zone_field])
         if not self.entity.belongs_to:
             return SQL("NULL")
-        stored = SQL("(SELECT time_zone FROM hub_site WHERE id = stored.site_id)")
+        stored = stored_zone(self.entity, self.run.configuration.all_entities)
         site = self.entity.field[self.entity.belongs_to]
         if site.name not in self.table.sent:
             return stored

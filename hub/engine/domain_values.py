@@ -6,10 +6,10 @@ import polars as pl
 
 from hub.config.document import Configuration
 from hub.config.domains import HUB
-from hub.engine.local_times import MESSAGE, UNCLEAR
 from hub.engine.state import Run
 from hub.engine.zone_offsets import instants
 from hub.errors import Refused
+from hub.records.local_times import MESSAGE, UNCLEAR
 from hub.schema.entities import PUBLISHER, Entity
 from hub.schema.fields import ATTRIBUTE, Field
 from hub.schema.values import Cleaned

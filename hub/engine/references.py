@@ -24,8 +24,18 @@ def sent_cell(field: Field) -> Composable:
         return Identifier("incoming", field.name)
     cell = SQL("(incoming.attributes ->> {})").format(field.name)
     if field.to_domain:
-        return SQL("(coalesce(incoming.publisher, %(publisher)s, '') || {} || {})").format(_AFTER_SENDER, cell)
+        sender = SQL("coalesce(incoming.publisher, %(publisher)s, '')")
+        return SQL("(CASE WHEN strpos({0}, {1}) > 0 THEN {0} ELSE {2} || {1} || {0} END)").format(
+            cell, _AFTER_SENDER, sender
+        )
     return cell
+
+
+def keep_senders(run: Run, table: InputTable, rows: Identifier) -> None:
+    """Write the sender into each cell that names a domain's record. A combined row has only its last publisher."""
+    for field in table.sent_references:
+        if field.to_domain:
+            run.sql("keep_sender", {"field": field.name}, rows=rows, sent=sent_cell(field))
 
 
 def resolve_references(run: Run, table: InputTable, tables: Mapping[str, InputTable]) -> None:

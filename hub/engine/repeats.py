@@ -9,6 +9,7 @@ from hub.db.statements import commas, execute
 from hub.engine import check
 from hub.engine.effects import Effects
 from hub.engine.input_table import PART_SHIFT, InputTable
+from hub.engine.references import keep_senders
 from hub.engine.row_by_row import reject_bad_steps, settle_deletes
 from hub.engine.state import Run
 
@@ -37,6 +38,7 @@ def settle_repeats(run: Run, table: InputTable, tables: Mapping[str, InputTable]
         effects = settle_deletes(run, table, tables)
         if each_row:
             reject_bad_steps(run, table)
+        keep_senders(run, table, repeated)
         removed = run.sql("combine_repeats", **parts, **_combination(table))
     elif table.repeats == "last":
         removed = run.sql("keep_last_repeat", {"entity": name}, **parts)

@@ -11,10 +11,10 @@ from dataclasses import dataclass
 from psycopg.sql import NULL, SQL, Composable, Identifier, Literal
 
 from hub.db.statements import commas
-from hub.engine import local_times
 from hub.engine.comparison import Comparison
 from hub.engine.input_table import PART_SHIFT, InputTable
 from hub.engine.state import Run, statements
+from hub.records import local_times
 from hub.records.read import owned
 from hub.schema.entities import Entity
 from hub.schema.fields import Field

@@ -7,8 +7,8 @@ import polars as pl
 from psycopg.sql import Composable, Identifier
 
 from hub.db.side_connection import side_connection
-from hub.engine.local_times import is_unclear
 from hub.engine.state import statements
+from hub.records.local_times import is_unclear
 
 
 def instants(cells: pl.Series, zones: pl.Series) -> pl.Series:

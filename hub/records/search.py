@@ -2,11 +2,9 @@
 
 import unicodedata
 from collections.abc import Mapping, Sequence
-from datetime import datetime
 from functools import reduce
 from operator import or_
 from typing import Any
-from zoneinfo import ZoneInfo
 
 from django.contrib.postgres.fields.array import ArrayField, ArrayOverlap
 from django.db.models import Case, F, FloatField, Func, OrderBy, Q, QuerySet, TextField, Value, When
@@ -17,6 +15,7 @@ from hub.config.document import Configuration, get_configuration
 from hub.errors import Refused, unknown
 from hub.models import Location, Record
 from hub.records.hierarchy import has_id_among, records_under
+from hub.records.local_times import instant_of
 from hub.records.look_up import ids_named
 from hub.records.references import key_expression, refers_to
 from hub.schema.entities import Entity
@@ -112,6 +111,8 @@ def _filter(location: Location, entity: Entity, name: str, text: str) -> Q:
     configuration = get_configuration(location)
     field, lookup = _filtered_field(entity, name)
     value = canonical(configuration, field, text)
+    if value and field.kind == "datetime" and not (field.many or entity.is_certified):
+        value = instant_of(value, configuration.location.time_zone)
     if field.target and value:
         keys = [value] if not field.many else value.split(ITEM_SEPARATOR) if field.column else items_of(value)
         return refers_to(field, ids_named(location, configuration, field, keys))
@@ -125,9 +126,6 @@ def _filter(location: Location, entity: Entity, name: str, text: str) -> Q:
     if not value:
         return Q(**{f"{field.column}__isnull": True})
     wanted: list[Any] = value.split(ITEM_SEPARATOR) if field.many else [value]
-    if field.kind == "datetime":
-        moment = datetime.fromisoformat(value)
-        wanted = [moment.replace(tzinfo=moment.tzinfo or ZoneInfo(configuration.location.time_zone))]
     if field.many:
         lookup = "overlap"
     return Q(**{f"{field.column}__{lookup}": wanted if field.many else wanted[0]})

@@ -1,7 +1,10 @@
+from collections import Counter
+
 import pytest
 
 from hub.batches.approval import approve_batch
 from hub.batches.report import report
+from hub.engine.fast_path.shortcuts import Shortcuts
 from hub.queues.queue import work_until
 from hub.undo.input import undo_batch
 from tests.hub.engine.helpers import batch_of
@@ -15,3 +18,28 @@ def undo():
 @pytest.fixture
 def approve():
     return lambda earlier: report(work_until(approve_batch(batch_of(earlier), "test")))
+
+
+@pytest.fixture
+def small_chunks(monkeypatch):
+    def from_cells(cells, block_bytes=200):
+        monkeypatch.setattr("hub.engine.fast_path.shortcuts.CREATE_FROM_CELLS", cells)
+        monkeypatch.setattr("hub.engine.fast_path.shortcuts.SKIP_FROM_CELLS", cells)
+        monkeypatch.setattr("uploads.readers.text.BLOCK_BYTES", block_bytes)
+
+    return from_cells
+
+
+@pytest.fixture
+def taken(monkeypatch):
+    """How many rows have taken each shortcut, by entity."""
+    rows, finish = Counter(), Shortcuts.finish
+
+    def counting(shortcuts):
+        effects = finish(shortcuts)
+        rows[shortcuts.entity.name, "created"] += shortcuts.created
+        rows[shortcuts.entity.name, "skipped"] += shortcuts.skipped
+        return effects
+
+    monkeypatch.setattr(Shortcuts, "finish", counting)
+    return rows

@@ -7,7 +7,7 @@ import pytest
 from django.core.files.base import ContentFile
 from hypothesis import HealthCheck, settings
 from hypothesis import strategies as st
-from hypothesis.stateful import RuleBasedStateMachine, precondition, rule, run_state_machine_as_test
+from hypothesis.stateful import RuleBasedStateMachine, initialize, precondition, rule, run_state_machine_as_test
 
 from hub.queues.queue import work_until
 from hub.undo.input import undo_batch
@@ -15,8 +15,10 @@ from hub.upkeep.record_history import all_changes
 from uploads.loading.upload import submit_upload
 from uploads.writers.export import export
 
-PLURALS = {"site": "sites", "source": "sources", "user": "users"}
+PLURALS = {"site": "sites", "source": "sources", "event": "events", "user": "users"}
 SITES, SOURCES, USERS = ["A", "B", "C"], ["M", "N", "O"], ["u@example.org", "v@example.org"]
+EARLY, START, LATE = (f"2026-0{month}-01T08:00:00+00:00" for month in (5, 6, 7))
+METERS = st.lists(st.sampled_from(SOURCES), unique=True, max_size=2).map(sorted)
 TEXT = st.sampled_from([None, "x", "y"])
 
 
@@ -29,9 +31,30 @@ FILES = st.fixed_dictionaries(
     {
         "site": rows(SITES, name=TEXT, floor=TEXT),
         "source": rows(SOURCES, site=st.sampled_from(SITES), name=TEXT),
-        "user": rows(USERS, first_name=TEXT, sources=st.lists(st.sampled_from(SOURCES), unique=True).map(sorted)),
+        "event": rows(
+            ["E", "F"], site=st.sampled_from(SITES), sources=METERS, end=st.sampled_from([None, EARLY, LATE])
+        ),
+        "user": rows(USERS, first_name=TEXT, sources=METERS),
     }
 ).filter(lambda file: any(file.values()))
+
+
+ESTATE = {
+    "site": {"A": {}, "B": {}},
+    "source": {"M": {"site": "A"}, "N": {"site": "A"}, "O": {"site": "B"}},
+    "event": {"E": {"site": "A", "sources": ["M", "N"]}},
+    "user": {},
+}
+
+
+def strays(state, event):
+    return {key for key in event.get("sources", []) if state["source"][key]["site"] != event["site"]}
+
+
+def breaks_a_rule(state, stored, event):
+    """A source that moves in the same file is no fault of the event that already has it."""
+    already = stored.get("sources", []) if stored.get("site") == event["site"] else []
+    return event.get("end") == EARLY or bool(strays(state, event) - set(already))
 
 
 def uploaded(state, file):
@@ -42,19 +65,23 @@ def uploaded(state, file):
             if "operation" in row:
                 continue
             record = {name: value for name, value in (state[entity].get(key, {}) | row).items() if value}
-            named = [("site", row["site"])] if "site" in row else [("source", key) for key in row.get("sources", [])]
+            named = [("site", row["site"])] if "site" in row else []
+            named += [("source", key) for key in row.get("sources", [])]
             unusable = any(key not in state[target] or (target, key) in rejected for target, key in named)
-            if unusable or (entity == "source" and "site" not in record):
+            unusable |= entity in ("source", "event") and "site" not in record
+            if unusable or (entity == "event" and breaks_a_rule(state, state[entity].get(key, {}), record)):
                 rejected.add((entity, key))
             else:
                 state[entity][key] = record
     for entity in reversed(file):
         for key, row in file[entity].items():
-            if "operation" in row and not any(source["site"] == key for source in state["source"].values()):
+            needed = {record["site"] for name in ("source", "event") for record in state[name].values()}
+            if "operation" in row and key not in needed:
                 state[entity].pop(key, None)
-    for user in state["user"].values():
-        if sources := [key for key in user.pop("sources", []) if key in state["source"]]:
-            user["sources"] = sources
+    for record in (*state["user"].values(), *state["event"].values()):
+        fitting = [key for key, source in state["source"].items() if record.get("site") in (None, source["site"])]
+        if sources := [key for key in record.pop("sources", []) if key in fitting]:
+            record["sources"] = sources
     return state
 
 
@@ -74,7 +101,9 @@ class Hub(RuleBasedStateMachine):
         def values(record):
             fields = record | record["attributes"]
             return {
-                name: value for name, value in fields.items() if value and name not in ("key", "email", "attributes")
+                name: value
+                for name, value in fields.items()
+                if value and name not in ("key", "email", "start", "attributes")
             }
 
         records = {entity: map(json.loads, text.splitlines()) for entity, text in self.exports.items()}
@@ -100,12 +129,17 @@ class Hub(RuleBasedStateMachine):
         earlier = (self.state, self.exports)
         self.undoable.append((self.run(submit, preview_first), *earlier))
 
+    @initialize()
+    def fill(self):
+        self.upload(ESTATE, preview_first=False)
+
     @rule(file=FILES, preview_first=st.booleans())
     def upload(self, file, preview_first):
         listed = {
             PLURALS[entity]: [{"email" if entity == "user" else "key": key, **row} for key, row in records.items()]
             for entity, records in file.items()
         }
+        listed["events"] = [event | {"start": START} for event in listed["events"]]
         self.send(listed, preview_first)
         self.state = uploaded(self.state, file)
         assert self.stored() == self.state
@@ -134,6 +168,7 @@ class Hub(RuleBasedStateMachine):
         self.state = self.stored()
         assert all(source["site"] in self.state["site"] for source in self.state["source"].values())
         assert all(set(user.get("sources", [])) <= set(self.state["source"]) for user in self.state["user"].values())
+        assert not any(strays(self.state, event) for event in self.state["event"].values())
 
     def teardown(self):
         for batch, exports in self.past:
@@ -141,8 +176,12 @@ class Hub(RuleBasedStateMachine):
 
 
 @pytest.mark.timeout(300)
-def test_uploads_previews_undos_and_past_exports_agree_with_the_model(new_location):
-    quick = settings(max_examples=12, stateful_step_count=10, deadline=None, derandomize=True, database=None)
+@pytest.mark.parametrize("as_large", [False, True])
+def test_uploads_previews_undos_and_past_exports_agree_with_the_model(new_location, small_chunks, taken, as_large):
+    if as_large:
+        small_chunks(0, block_bytes=1500)
+    quick = settings(max_examples=7, stateful_step_count=10, deadline=None, derandomize=True, database=None)
     run_state_machine_as_test(
         lambda: Hub(new_location()), settings=settings(quick, suppress_health_check=list(HealthCheck))
     )
+    assert bool(taken.total()) == as_large

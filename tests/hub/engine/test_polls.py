@@ -7,7 +7,7 @@ from django.db import connection
 from django.test.utils import CaptureQueriesContext
 
 from hub.batches.report import report
-from hub.models import Stream
+from hub.models import Site, Stream
 from hub.queues.continuous import continuous_load, poll
 from hub.queues.queue import work_until
 from tests.hub.engine.helpers import counts, document, faults, send
@@ -26,6 +26,10 @@ STORED = document(
 )
 DELETE = {"operation": "delete"}
 PARENT = 'entities.site.attributes.parent = { kind = "reference", entity = "site" }'
+OWNER = """
+entities.site.attributes.owner = { kind = "reference", domain = "customer" }
+domains.customer = { match = "key", fields = { name = {} }, publishers = { crm = {}, erp = {} } }
+"""
 KEYS = {"site": ["A", "C", "D"], "source": ["M1", "M2", "M3"], "event": ["E1", "E2"]}
 ROWS = {
     "site": [{"name": "x"}, {"name": None, "floor": "3"}, {"city": "y"}, {"country": "Nowhere", "name": "z"}, DELETE],
@@ -143,6 +147,19 @@ def test_keys_can_be_swapped_and_later_rows_use_any_key_that_is_free(streaming, 
         "E": "Shop",
     }
     assert [records("source", location)[f"at {key}"]["site"] for key in "ATCD"] == ["A", "B", "E", "E"]
+
+
+def test_a_key_in_a_domain_stays_its_senders_when_rows_combine(streaming, upload, records):
+    location, _ = streaming(OWNER)
+    upload("customer.csv", "publisher,key\ncrm,7\n", location=location)
+    load = continuous_load(location, "stream")
+    add_records(load, "site", "crm", [{"key": "A", "owner": "7"}])
+    add_records(load, "site", "erp", [{"key": "A", "name": "New"}])
+    assert work_until(poll(Stream.objects.of(location).get().pk)).status == "done"
+    upload("sites.csv", "key,owner\nB,crm:7\n", location=location)
+    sites = Site.objects.of(location)
+    assert sites.get(key="A").attributes["owner"] == sites.get(key="B").attributes["owner"]
+    assert records("site", location)["A"]["name"] == "New"
 
 
 def test_a_bad_row_of_a_site_does_not_reject_its_sources(streaming):

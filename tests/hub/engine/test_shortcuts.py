@@ -2,40 +2,16 @@
 
 import json
 import random
-from collections import Counter
 
 import pytest
 from psycopg.sql import SQL
 
+from hub.config.document import get_configuration
 from hub.engine import rules
-from hub.engine.fast_path.shortcuts import Shortcuts
+from hub.errors import Refused
 from hub.models import Contribution, Event, Site
+from hub.records.search import matching
 from tests.hub.engine.helpers import changes, counts, document
-
-
-@pytest.fixture
-def small_chunks(monkeypatch):
-    def from_cells(cells, block_bytes=200):
-        monkeypatch.setattr("hub.engine.fast_path.shortcuts.CREATE_FROM_CELLS", cells)
-        monkeypatch.setattr("hub.engine.fast_path.shortcuts.SKIP_FROM_CELLS", cells)
-        monkeypatch.setattr("uploads.readers.text.BLOCK_BYTES", block_bytes)
-
-    return from_cells
-
-
-@pytest.fixture
-def taken(monkeypatch):
-    """How many rows have taken each shortcut, by entity."""
-    rows, finish = Counter(), Shortcuts.finish
-
-    def counting(shortcuts):
-        effects = finish(shortcuts)
-        rows[shortcuts.entity.name, "created"] += shortcuts.created
-        rows[shortcuts.entity.name, "skipped"] += shortcuts.skipped
-        return effects
-
-    monkeypatch.setattr(Shortcuts, "finish", counting)
-    return rows
 
 
 def random_file(chance):
@@ -221,3 +197,20 @@ def test_every_road_reads_a_local_time_alike(configure, upload, location, small_
         Site.objects.of(location).get().attributes["opened"],
     ]
     assert [time[:16] for time in stored] == [in_utc] * 4
+
+
+@pytest.mark.parametrize("name", ["start", "checked"])
+def test_a_filter_reads_a_local_time_as_an_upload_does(configure, upload, location, name):
+    configure('location.time_zone = "Europe/Brussels"\nentities.event.attributes.checked = { kind = "datetime" }')
+    upload("sites.csv", "key\nA\n")
+    upload("events.csv", "key,site,start,checked\nE,A,2026-07-01 08:00,2026-07-01 08:00\n")
+
+    def found(text):
+        return [
+            event.key
+            for event in matching(location, get_configuration(location).entity("event"), filters={name: [text]})
+        ]
+
+    assert (found("2026-07-01 08:00"), found("2026-07-01T06:00Z"), found("2026-07-01 06:00")) == (["E"], ["E"], [])
+    with pytest.raises(Refused, match="skipped or doubled"):
+        found("2026-10-25 02:30")

@@ -248,3 +248,10 @@ def test_the_database_guards_the_reference_to_a_site(upload, location):
         Site.objects.of(location).filter(key="A").delete()
     with pytest.raises(IntegrityError), transaction.atomic():
         Source.objects.of(location).update(site_id=0)
+
+
+def test_a_user_can_list_very_many_sites(upload, records):
+    keys = sorted(map(str, range(20_000)))
+    upload("sites.csv", "key\n" + "\n".join(keys))
+    assert counts(upload("users.csv", f"email,sites\nann@example.org,{';'.join(keys)}\n"), "user") == {"created": 1}
+    assert records("user")["ann@example.org"]["sites"] == keys
