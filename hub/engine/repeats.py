@@ -5,6 +5,7 @@ from collections.abc import Mapping
 
 from psycopg.sql import SQL, Composable, Identifier
 
+from hub.batches.details import LandedRows
 from hub.db.statements import commas, execute
 from hub.engine import check
 from hub.engine.effects import Effects
@@ -24,10 +25,10 @@ def allow_replacing(table: InputTable) -> None:
         table.sent.update(["attributes"], (field.name for field in table.fields))
 
 
-def settle_repeats(run: Run, table: InputTable, tables: Mapping[str, InputTable], each_row: bool) -> Effects:
+def settle_repeats(run: Run, table: InputTable, tables: Mapping[str, InputTable], is_half: bool) -> Effects:
     """Leave one row for each key, or reject all its rows.
 
-    With `each_row`, a record must keep the rules after each of the rows that combine, and not only after the last.
+    `is_half` says that these rows come from `take_apart`: combined, they have been rejected once.
     """
     effects, name, repeated = Effects(), table.entity.name, table.beside("repeated")
     parts = {"input": table.name, "repeated": repeated, "identity": table.identity("incoming")}
@@ -36,8 +37,9 @@ def settle_repeats(run: Run, table: InputTable, tables: Mapping[str, InputTable]
     if table.repeats == "combine":
         table.is_combined = True
         effects = settle_deletes(run, table, tables)
-        if each_row:
-            reject_bad_steps(run, table)
+        # A poll could fall after any row of a continuous load, so each must be valid. Other loads count as a whole.
+        if is_half or LandedRows.of(run.load).continuous:
+            reject_bad_steps(run, table, may_gather=not is_half)
         keep_senders(run, table, repeated)
         removed = run.sql("combine_repeats", **parts, **_combination(table))
     elif table.repeats == "last":
@@ -76,7 +78,7 @@ def _combination(table: InputTable) -> dict[str, Composable]:
 def take_apart(run: Run, table: InputTable) -> tuple[list[InputTable], Effects]:
     """Where a combined row was rejected, give back the rows that it was made of: the earlier half, and the later.
 
-    The effects take back their count as repeats.
+    They were counted as repeats, so the effects subtract that count again.
     """
     if not (table.is_combined and table.has_errors):
         return [], Effects()

@@ -56,8 +56,11 @@ def settle_deletes(run: Run, table: InputTable, tables: Mapping[str, InputTable]
     return referrers.release(run, plan, lambda _: None) if comes_back else Effects()
 
 
-def reject_bad_steps(run: Run, table: InputTable) -> None:
-    """Lay each key's rows over its record one by one, and reject those after which it would break a rule."""
+def reject_bad_steps(run: Run, table: InputTable, may_gather: bool) -> None:
+    """Lay each key's rows over its record one by one, and reject those after which it would break a rule.
+
+    With `may_gather`, a new record may get its required fields from several rows. Those are judged once combined.
+    """
     row = Comparison(run, table)
     if not any(any(rule.breaches(row)) for rule in rules.in_force(table.entity)):
         return
@@ -67,10 +70,11 @@ def reject_bad_steps(run: Run, table: InputTable) -> None:
         execute(SQL("CREATE INDEX ON {} USING hash (sent)").format(table.resolved(field)))
     local_times = [field for field in row.times if field.name in table.local_times]
     instant = SQL("""{}, to_char({} AT TIME ZONE 'UTC', 'YYYY-MM-DD"T"HH24:MI:SS.US"Z"')""")
-    # There is a pass for each step. Any join but an index probe would read a whole table in each pass.
+    # The statement loops once for each row of a key. Without index look-ups, each loop would read a whole table.
     with planner(enable_nestloop=True, enable_hashjoin=False, enable_mergejoin=False, enable_seqscan=False):
         run.sql(
             "walk_steps",
+            {"may_gather": may_gather},
             walked=walked,
             steps=steps,
             table=Identifier(table.entity.table),

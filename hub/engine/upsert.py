@@ -5,7 +5,6 @@ from typing import Protocol
 
 from psycopg.sql import SQL, Composable
 
-from hub.batches.details import LandedRows
 from hub.db.statements import execute
 from hub.engine import apply, check, referrers, renames, repeats
 from hub.engine.effects import Effects
@@ -20,7 +19,7 @@ from hub.engine.state import Run, hashed_joins
 from hub.schema.entities import Entity
 
 MAX_SPLITS = 24
-"""Only a hook, or a rule across records, takes more than one split. Past this many, rows are rejected as combined."""
+"""How often a batch may halve rejected rows to find the bad one. After that, a key's rows are rejected together."""
 
 
 class Writer(Protocol):
@@ -36,7 +35,7 @@ class Writer(Protocol):
 class Upsert:
     """Writes an input table. `tables` has those of the entities that it refers to.
 
-    Nearly every input is written in one round. Landed rows take further ones where a rename orders them, or where
+    Nearly every input is written in one round. Landed rows need more rounds if a rename must come between them, or if
     their combined row is rejected.
     """
 
@@ -49,11 +48,9 @@ class Upsert:
     def write(self) -> Effects:
         run, table = self.run, self.table
         run.progress(f"checking {self.entity.plural}")
-        # The rows of an ordinary load come as one, so they need only be right together.
-        each_row = LandedRows.of(run.load).continuous is not None
         rounds = renames.earlier_rounds(run, table)
-        effects = sum((self._write_round(earlier, each_row) for earlier in rounds), Effects())
-        self._plan, written = self._write(table, each_row, follows_others=bool(rounds))
+        effects = sum((self._write_round(earlier, is_half=False) for earlier in rounds), Effects())
+        self._plan, written = self._write(table, is_half=False, follows_others=bool(rounds))
         effects += written + self._write_apart(table)
         renames.gather_renames(run, rounds, table)
         hold_if_wiped(run, table, effects)
@@ -78,14 +75,14 @@ class Upsert:
         stored = check.find_stored(self.run, table, entity, "stored", SQL("incoming.key"))
         return SQL("SELECT stored.id FROM {} AS incoming {} WHERE operation = 'delete'").format(table.name, stored)
 
-    def _write(self, table: InputTable, each_row: bool, follows_others: bool) -> tuple[Plan, Effects]:
+    def _write(self, table: InputTable, is_half: bool, follows_others: bool) -> tuple[Plan, Effects]:
         run, name = self.run, self.entity.name
         tables = {**self.tables, name: table} if name in self.tables else self.tables
         repeats.allow_replacing(table)
         resolve_references(run, table, tables)
         if table.repeats == "combine":
             renames.check_renames(run, table)
-        effects = repeats.settle_repeats(run, table, tables, each_row)
+        effects = repeats.settle_repeats(run, table, tables, is_half)
         if table.repeats != "combine":
             renames.check_renames(run, table)
         plan, written = _create_and_update(run, table, tables)
@@ -97,10 +94,10 @@ class Upsert:
             effects += Effects.counted(name, repeats=updates - written.counts[name].updated)
         return plan, effects + written
 
-    def _write_round(self, table: InputTable, each_row: bool) -> Effects:
+    def _write_round(self, table: InputTable, is_half: bool) -> Effects:
         """Write some of the rows, with their deletes, since the next round has to see those."""
         table.catch_up_with(self.table)
-        plan, effects = self._write(table, each_row, follows_others=True)
+        plan, effects = self._write(table, is_half, follows_others=True)
         effects += self._write_apart(table)
         if "operation" in table.sent:
             effects += _delete(self.run, table, plan, self._leaving) + self._write_apart(table)
@@ -108,12 +105,12 @@ class Upsert:
         return effects
 
     def _write_apart(self, table: InputTable) -> Effects:
-        """Try the rows of rejected combinations in halves, so that a bad row does not take the good ones along."""
+        """Where a combined row was rejected, write its rows in two halves, so that only the bad ones are rejected."""
         if self._splits >= MAX_SPLITS:
             return Effects()
         halves, effects = repeats.take_apart(self.run, table)
         self._splits += bool(halves)
-        return sum((self._write_round(half, each_row=True) for half in halves), effects)
+        return sum((self._write_round(half, is_half=True) for half in halves), effects)
 
 
 def _create_and_update(run: Run, table: InputTable, tables: Mapping[str, InputTable]) -> tuple[Plan, Effects]:

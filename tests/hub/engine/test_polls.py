@@ -109,9 +109,13 @@ def test_polls_do_not_matter_in_a_hierarchy(streaming, records, undo, seed):
 def check_polls(streaming, records, undo, entity, rows, declared=""):
     (together, land_together), (apart, land_apart) = streaming(declared), streaming(declared)
     before = [records(name, together) for name in ENTITIES]
-    batch = land_together(**{entity: rows})
+    compared = []
     for row in rows:
-        land_apart(**{entity: [row]})
+        codes = [code for *_, code in faults(land_apart(**{entity: [row]}))]
+        # An incomplete new record is the exception: in one poll, a later row may complete it.
+        if "missing_value" not in codes or row["key"] in records(entity, apart):
+            compared.append(row)
+    batch = land_together(**{entity: compared})
     assert batch["status"] in ("done", "warning")
     assert min(batch["counts"][entity].values()) >= 0
     after = [records(name, together) for name in ENTITIES]
@@ -169,10 +173,12 @@ def test_a_bad_row_of_a_site_does_not_reject_its_sources(streaming):
     assert counts(sent, "source") == {"created": 2}
 
 
-def test_an_ordinary_load_may_gather_a_record_from_several_rows(upload, location, records):
-    upload("estate.json", STORED)
-    assert send(location, "source", [{"key": "M9", "name": "Water"}, {"key": "M9", "site": "A"}])["status"] == "done"
-    assert records("source")["M9"]["name"] == "Water"
+def test_a_new_record_may_gather_its_required_fields_from_several_rows(streaming, records):
+    location, land = streaming()
+    send(location, "source", [{"key": "M8", "name": "Heat"}, {"key": "M8", "site": "A"}])
+    rows = [{"key": "M9", "name": "Water"}, {"key": "M9", "site": "A"}, *[{"key": "M7", "name": "Gas"}] * 3]
+    assert counts(land(source=rows), "source") == {"created": 1, "repeats": 1, "rejected": 3}
+    assert [records("source", location)[key]["name"] for key in ("M8", "M9")] == ["Heat", "Water"]
 
 
 def test_thousands_of_bad_rows_of_one_key_take_no_round_each(upload, location):
