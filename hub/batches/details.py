@@ -18,7 +18,7 @@ class Details(BaseModel):
     """Names its input module in the setting ASSAY_INPUTS."""
 
     upkeep: bool = False
-    """It follows from a step that is already taken, such as a new declaration."""
+    """It only brings stored data in line with something else, such as a new declaration."""
     final: bool = False
     """It is upkeep that cannot be undone."""
     by_steward: bool = False

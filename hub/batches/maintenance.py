@@ -16,6 +16,6 @@ def set_maintenance(location: Location, on: bool) -> None:
 
 
 def require_open(location: Location) -> None:
-    """Refuses early, before work that opening a load would make pointless, such as storing a file."""
+    """Refuse if the location is in maintenance. Call it before costly work, such as storing a file."""
     with refusing():
         execute("SELECT assay_require_open(%(location)s)", {"location": location.pk})

@@ -20,7 +20,7 @@ PAGE = PreviewedCreates.PAGE
 
 def created_documents(batch: Batch, entity: Entity, first: Composable, last: Composable) -> Composable:
     """A SELECT of the records that a running batch has created between two ids, without those ids."""
-    # By link, because a new golden record gets another id when the preview is approved.
+    # Golden records are named by a contribution's key, since a new one gets another id when the preview is approved.
     columns = document(entity, "record", by_link=True)
     return SQL(
         "SELECT publisher, {} FROM {} AS record WHERE id BETWEEN {} AND {} AND created_batch_id = {} AND {}"
@@ -49,7 +49,7 @@ def previewed_changes(
     only: str | None,
     operation: str | None,
 ) -> Iterator[tuple[str, dict[str, Any]]]:
-    """Each with its cursor: first the creates, then the others. The caller takes at most `limit`."""
+    """The changes, each with its cursor: first the creates, then the others. The caller takes at most `limit`."""
     section, last = after
     wanted = Q(batch=batch, **({"entity": only} if only else {}))
     if section == 0 and operation in (None, "create"):

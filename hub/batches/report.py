@@ -35,7 +35,7 @@ def report(batch: Batch) -> dict[str, Any]:
 
 
 def _first_links(batch: Batch) -> list[dict[str, Any]]:
-    """The batch keeps only their ids, so the golden ids are today's, and an erased record is gone."""
+    """The batch's first links as they are now. It stores only their ids, so an erased record does not show."""
     ids = batch.extras["links"] if batch.status in Batch.APPLIED else []
     links = {link.pk: link for link in with_shown_ids(Link.objects.of(batch.location).filter(pk__in=ids))}
     return [link_json(links[id]) for id in ids if id in links]
@@ -47,13 +47,13 @@ def with_shown_ids(links: QuerySet[Link]) -> QuerySet[Link]:
 
 
 def link_json(link: Any) -> dict[str, Any]:
-    """Of a link from `with_shown_ids`."""
+    """`link` comes from `with_shown_ids`."""
     named = {"entity": link.domain, "publisher": link.publisher, "key": link.key}
     return named | {"golden_id": link.shown_id, "cause": link.cause}
 
 
 def golden_counts(batch: Batch) -> dict[str, dict[str, int]]:
-    """By domain. A batch that failed has done nothing."""
+    """What happened to each domain's golden records. All counts are zero for a batch that failed."""
     golden = batch.extras.get("golden", {})
     has_failed = batch.status == Batch.Status.FAILED
     return {
@@ -74,6 +74,6 @@ def _counts(stored: dict[str, int]) -> dict[str, int]:
 
 
 def _in_order(by_entity: dict[str, Any]) -> list[str]:
-    """JSONB keeps no order."""
+    """The entities' names, built-in ones first. JSONB does not keep the order in which they were stored."""
     built_in = [entity.name for entity in BUILT_IN]
     return [*(name for name in built_in if name in by_entity), *sorted(by_entity.keys() - set(built_in))]

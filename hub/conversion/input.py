@@ -91,7 +91,7 @@ def stage(run: Run, staging: Staging) -> Effects:
 
 
 def convert_restored(run: Run, undone: Batch, taken_back: Effects) -> Effects:
-    """An undo can bring back values from before their declaration."""
+    """Convert the values that an undo has brought back from before their declaration."""
     effects = Effects()
     for entity in run.entities.values():
         if entity.name not in taken_back.written or entity.input.is_certified:
@@ -113,11 +113,12 @@ def convert_restored(run: Run, undone: Batch, taken_back: Effects) -> Effects:
 
 
 def _bearing_on(field: Field | None) -> dict[str, Any] | None:
+    """The parts of a declaration that affect how a value is stored."""
     return asdict(field) | {"help": "", "required": False, "is_ahead": False} if field else None
 
 
 def _holders(entity: Entity, among: Composable) -> dict[Field, list[str]]:
-    """The stored attributes that hold values for each declared field, those with the best claim first."""
+    """For each declared field, the attributes with values for it: its own, other spellings, then unconverted ones."""
     stored = [name for (name,) in statements.run("stored_names", table=Identifier(entity.input.table), among=among)]
     holders = {
         field: [

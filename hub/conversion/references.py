@@ -29,7 +29,7 @@ def outdated_references(location: Location, entity: Entity) -> list[Field]:
 
 @hashed_joins()
 def back_to_keys(run: Run, entity: Entity, among: Composable) -> Effects:
-    """Leave the keys as text in place of such ids, as they would be had the reference never been declared."""
+    """Replace the ids of references that are no longer declared by their keys, as plain text."""
     effects = Effects()
     for field in outdated_references(run.location, entity):
         now = entity.field.get(field.name)

@@ -30,7 +30,7 @@ STORED = {"id": pl.Int64, "text": pl.String, "zone": pl.String, "version": pl.In
 
 @dataclass
 class Reading:
-    """Of one stored attribute, `holder`, as a field."""
+    """Reads the stored attribute `holder` as values of `field`."""
 
     run: Run
     entity: Entity
@@ -79,7 +79,7 @@ class Reading:
         return pl.read_csv(bytes(rows), schema=STORED)
 
     def _needed(self, stored: pl.DataFrame) -> pl.DataFrame:
-        """Certification cleans a domain's values itself, but cannot know what their file settled."""
+        """The values to convert. In a domain, only the ambiguous ones: certification cleans the others itself."""
         if self.entity.is_mastered or not self.entity.is_certified or self.holder != self.field.name:
             return stored
         faults = clean(self.field, stored["text"], Conventions(dots_may_group=True, tentative=True)).faults
@@ -94,7 +94,7 @@ class Reading:
         return entity.field[self.field.name].kind if entity and self.field.name in entity.field else None
 
     def _conventions(self, texts: pl.Series, file: int | None) -> Conventions:
-        """The values of one file settle each other, then its mapping does, then the location."""
+        """The date order or decimal mark: by the values of the same file, else its mapping's, else the location's."""
         location = self.run.configuration.location
         conventions = Conventions(location.date_order, location.decimal_mark, location.country)
         if file is None:

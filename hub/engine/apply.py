@@ -40,12 +40,12 @@ def create_records(run: Run, plan: Plan) -> Effects:
 
 
 def next_id(entity: Entity) -> int:
-    """Uses up an id, as a bound on those that are drawn before and after."""
+    """Draw an id that no record gets. Two of these enclose the ids of the records that are inserted between them."""
     return int(execute("SELECT nextval(%(sequence)s)", {"sequence": entity.id_sequence}).fetchone()[0])
 
 
 def created(entity: Entity, first_id: int, count: int) -> Effects:
-    """The effects of having inserted so many records since `first_id` was drawn."""
+    """The effects of inserting `count` records, all with ids above `first_id`."""
     effects = _written(entity, created=count)
     if count:
         effects.created_ids[entity.history_name] = (first_id, next_id(entity))
@@ -72,7 +72,7 @@ def update_records(run: Run, plan: Plan) -> Effects:
 
 
 def update_fields(run: Run, entity: Entity, rows: Composable, fields: Sequence[Field]) -> tuple[int, Effects]:
-    """Set typed fields as a side effect of the batch, which counts no rows.
+    """Set typed fields of records that the input has no rows for. The report's counts leave these out.
 
     `rows` selects `id` and the fields' columns. Gives the number of records that differed.
     """
@@ -124,7 +124,7 @@ def _update(
 
 
 def delete_records(run: Run, plan: Plan) -> Effects:
-    """Call `referrers.release` first."""
+    """Delete the planned records. Call `referrers.release` first, which takes them off other records' lists."""
     entity = plan.entity
     # In the order in which jsonb keeps its names, which spares it a sort for each record.
     columns = sorted(

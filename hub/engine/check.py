@@ -9,7 +9,7 @@ from hub.records.read import owned
 from hub.schema.entities import Entity
 
 BYTES_A_PROBE = 4_000
-"""Hashing this much of a table takes about as long as one probe of its index."""
+"""Reading this many bytes of a table into a hash join takes about as long as one look-up in its index."""
 
 
 def find_stored(run: Run, table: InputTable, entity: Entity, alias: str, key: Composable) -> Composable:
@@ -24,7 +24,7 @@ def find_stored(run: Run, table: InputTable, entity: Entity, alias: str, key: Co
 
 
 def _is_probed(table: InputTable, entity: Entity) -> bool:
-    """Whether an index probe for each row is quicker than hashing the stored records. A table's size is never stale."""
+    """Whether an index look-up for each row beats a hash join. It goes by size, as statistics may be out of date."""
     if table.copied <= PROBED_ROWS:
         return True
     (size,) = execute("SELECT pg_relation_size(%(table)s)", {"table": entity.table}).fetchone()
@@ -40,7 +40,7 @@ def reject(
 
 
 def no_key_repeats(table: InputTable) -> bool:
-    """False may also mean that two hashes collide, or that there were too many to keep."""
+    """True if the keys' hashes prove that none repeats. False if two hashes are equal, or if none were kept."""
     import polars as pl
 
     if not table.key_hashes:

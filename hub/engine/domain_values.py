@@ -15,7 +15,7 @@ from hub.schema.fields import ATTRIBUTE, Field
 from hub.schema.values import Cleaned
 
 DAMAGED = ["nul_character", "too_long", "lost_digits", "error_cell", "ambiguous_number"]
-"""These cells no longer hold what the publisher meant, so they reject their row here too."""
+"""A cell with one of these faults has lost what the publisher meant, so even a domain rejects its row."""
 
 LEVEL = pl.when(pl.col("code").is_in(DAMAGED)).then(pl.lit("error")).otherwise(pl.lit("warning"))
 

@@ -1,4 +1,4 @@
-"""Which faults pass by themselves. After one of those a batch runs again; any other fault fails it."""
+"""Recognises passing faults, such as a lost connection. After one a batch runs again; any other fault fails it."""
 
 import errno
 

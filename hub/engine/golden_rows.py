@@ -26,7 +26,7 @@ def are_edits(cells: pl.DataFrame) -> pl.Expr | None:
 def marked(
     cells: pl.DataFrame, faults: pl.DataFrame | None, is_edit: pl.Expr
 ) -> tuple[pl.DataFrame, pl.DataFrame | None]:
-    """An export's column `links` only shows that the row comes from an export, so nothing in it is a fault."""
+    """Give each edit its key and publisher. The column `links` only marks an export, so its faults are dropped."""
     golden_id = str(_golden_id(cells.columns))
     links = [name for name in cells.columns if is_links(name)]
     if faults is not None:

@@ -21,7 +21,7 @@ _NONE_DRAWN = SQL("(SELECT NULL::text AS key, NULL::bigint AS id, false AS is_ne
 @dataclass(frozen=True)
 class Circle:
     row: int
-    """The last of the rows that make it."""
+    """Of the input rows that form the circle, the last."""
     id: int
     """That row's record."""
     path: str
@@ -42,7 +42,7 @@ def check_hierarchies(run: Run, table: InputTable, plan: Plan) -> None:
 
 
 def next_circles(run: Run, plan: Plan, fields: Iterable[Field]) -> tuple[Field, list[Circle]] | None:
-    """The first of these references in which the plan closes circles, with those."""
+    """The first of these fields in which the plan would close a circle, with all of that field's circles."""
     own = (field for field in fields if field.target == plan.entity.name)
     return next(((field, found) for field in own if (found := _circles_in_plan(run, plan, field))), None)
 

@@ -30,7 +30,7 @@ def hold_for_approval(run: Run, effects: Effects) -> None:
 
 
 def hold_if_wiped(run: Run, table: InputTable, upserted: Effects) -> None:
-    """The share is of the rows that met a stored record, so that new rows cannot hide a half-filled template."""
+    """Hold a batch that clears a field in too many records. New rows do not count, as they would dilute the share."""
     entity, counts = table.entity, upserted.counts[table.entity.name]
     changes = {
         name: change
@@ -52,9 +52,9 @@ def hold_if_wiped(run: Run, table: InputTable, upserted: Effects) -> None:
 
 
 def hold_if_emptied(run: Run, table: InputTable, deleted: int) -> None:
-    """The share is of the records that were stored before the batch; in a domain, of those of the deleting publishers.
+    """Hold a batch that deletes too large a share of the stored records.
 
-    An input that compares whole files has a guard of its own.
+    In a domain, only the deleting publishers' records count. A feed has a limit of its own.
     """
     if deleted <= FEW or table.whole_rows is not None or LandedRows.of(run.load).continuous:
         return

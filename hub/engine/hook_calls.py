@@ -44,7 +44,7 @@ class HookCalls:
         self.rejected = False
 
     def before(self, plan: Plan, table: InputTable | None = None, level: str = "error") -> bool:
-        """Call the before-hooks, and say whether they changed any row of `table`. Without one, they only reject."""
+        """Call the before-hooks, and say whether they changed a row. Without a `table`, they can only reject."""
         self.rejected |= reject_objected(self.run, self.entity, plan.name, level)
         if not self._planned_as("before"):
             return False
@@ -171,7 +171,7 @@ class HookCalls:
 
 
 def _copied(record: dict[str, Any]) -> dict[str, Any]:
-    """Its lists and attributes hold only plain values, and `deepcopy` would take half of a hook's time."""
+    """Two levels are enough to copy a record. `deepcopy` would double the time that a hook takes."""
     return record | {name: value.copy() for name, value in record.items() if type(value) in (list, dict)}
 
 

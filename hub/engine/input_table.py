@@ -14,12 +14,13 @@ Repeats = Literal["reject", "last", "combine", "none"]
 """What becomes of the rows of one key. With "none", the input is known to have each key once."""
 
 PART_SHIFT = 40
-"""A row's number is its part, shifted by this many bits, plus its position in the part."""
+"""A row's number is the number of its part, shifted by this many bits, plus its position in that part."""
 
 PROBED_ROWS = 50_000
-"""Up to here, an index probe for each row is quicker than hashing the location's records."""
+"""Up to this many rows, an index look-up for each is quicker than a hash join with the location's records."""
 
 MAX_KEY_HASHES = 3_000_000
+"""Hashes of keys are kept in memory for at most this many rows. Beyond that, the database looks for repeats."""
 
 statements = Statements(__file__)
 _rounds = count()
@@ -38,13 +39,13 @@ class InputTable:
     """Whether the location had any of these records before the batch."""
     rows: int = 0
     copied: int = 0
-    """The rows that are in the table, and took no shortcut."""
+    """How many of the input's `rows` are in this table. The others took a shortcut."""
     sent: set[str] = field(default_factory=set)
-    """The columns that some row has a value for. No statement spends time on the others."""
+    """The columns that some row has a value for. Statements leave the others out, to save time."""
     local_times: set[str] = field(default_factory=set)
     """The fields that have a time without an offset."""
     key_hashes: list[Any] | None = field(default_factory=list)
-    """Series that show cheaply that no key repeats; None once there are too many to keep."""
+    """The hashes of each chunk's keys, to see quickly whether one repeats. None once there are too many to keep."""
     repeats: Repeats = "reject"
     sheets: dict[int, str | None] = field(default_factory=dict)
     """The sheet of each of its parts, by number."""
@@ -55,11 +56,11 @@ class InputTable:
     returning: Identifier | None = None
     """A table of the deleted records that new rows bring back; see `hub.engine.returning`."""
     free_to_clear: set[str] = field(default_factory=set)
-    """The attributes whose clearing never holds the batch, each with its prefix."""
+    """The attributes whose clearing never holds the batch, each written as `attributes.NAME`."""
     is_combined: bool = False
     has_errors: bool = False
     first_drawn_id: int | None = None
-    """Set if some of its new records have an id already, because other rows refer to them: a lower bound on those."""
+    """A lower bound on the ids that were drawn early, for new records that other rows refer to. None if none was."""
 
     @classmethod
     def create(cls, entity: Entity, label: str) -> Self:
@@ -95,7 +96,7 @@ class InputTable:
         return table
 
     def catch_up_with(self, other: Self) -> None:
-        """Take over what another round of the same input has found."""
+        """Note the errors and the drawn ids of another round of the same input, which its references may meet."""
         self.has_errors |= other.has_errors
         self.first_drawn_id = self.first_drawn_id or other.first_drawn_id
 

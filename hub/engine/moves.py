@@ -19,7 +19,7 @@ def listed_at_same_site(run: Run, entity: Entity) -> list[tuple[Entity, Field]]:
 
 
 def take_moved_off_lists(run: Run, written: Effects) -> Effects:
-    """The last write of a batch, since that may have moved the events along with their sources."""
+    """Take moved sources off their former site's events. Call it last, since those events may have moved too."""
     effects = Effects()
     for entity in (run.configuration.all_entities[name] for name, counts in written.counts.items() if counts.moved):
         moves = statements.compose("moves", history=Literal(entity.history_name))
@@ -31,7 +31,7 @@ def take_moved_off_lists(run: Run, written: Effects) -> Effects:
 
 
 def take_strays_off_lists(run: Run, entity: Entity, records: Composable) -> Effects:
-    """For the records of this entity, by id, whose lists have come back without a check."""
+    """Take other sites' sources off the events that an undo has written. `records` selects those events' ids."""
     if not entity.at_same_site or entity.is_certified:
         return Effects()
     among = SQL("referrer.id = ANY (ARRAY(SELECT id FROM ({}) AS chosen))").format(records)

@@ -34,7 +34,7 @@ class Outcome:
     status: str
     effects: Effects
     digest: str = ""
-    """Of the changes, if they were previewed or approved."""
+    """A hash of the batch's changes. An approval applies only if it has the same hash as its preview."""
     needs_steward: bool = False
 
 
@@ -132,7 +132,7 @@ def _as_listed(queries: list[Composable]) -> Composable:
 
 
 def _digest(run: Run, effects: Effects) -> str:
-    """Of the changes as users see them, without their order or any generated id."""
+    """A hash of the changes as users see them. It leaves out their order and any generated id."""
     run.progress("listing changes")
     queries = [created_documents(run.batch, entity, *map(Literal, ids)) for entity, ids in _created(run, effects)]
     queries += [_as_listed([query]) for query in _recorded(run, effects)]

@@ -32,6 +32,8 @@ CHOICES = {"date_order": {"dmy", "mdy"}, "decimal_mark": {".", ","}}
 
 @dataclass(eq=False)
 class Part:
+    """One table of the input, such as a sheet. The parts of one entity share an input table."""
+
     run: Run
     table: InputTable
     number: int
@@ -46,7 +48,7 @@ class Part:
     only: Literal["create", "update"] | None = None
     details: dict[str, Any] = field(default_factory=dict)
     settled: dict[str, dict[str, Any]] = field(default_factory=dict)
-    """For a column, the date order and decimal mark that its file decided."""
+    """For each column, the date order or decimal mark that the whole file turned out to use."""
 
     def __post_init__(self) -> None:
         self.entity = self.table.entity
@@ -67,7 +69,7 @@ class Part:
     def add(
         self, cells: pl.DataFrame, typed: Mapping[str, pl.Series] | None = None, faults: pl.DataFrame | None = None
     ) -> None:
-        """Take a chunk: `line`, and text columns named for fields, attributes and controls.
+        """Take a chunk: `line`, and text columns named for fields, attributes and `CONTROLS`.
 
         `typed` marks the cells that came as numbers or dates. `faults` (row, column, code, message) reject rows.
         """
@@ -140,7 +142,7 @@ class Part:
         return cells.with_columns(pl.when(~deletes).then(pl.col(name)).alias(name) for name in others), given
 
     def _conventions_of(self, name: str, may_wait: bool) -> Conventions:
-        # What the file shows comes before what the location assumes, so at first assume nothing.
+        # The file's own dates and numbers outrank the location's settings, so the first reading uses neither.
         tentative = replace(self._given, date_order=None, decimal_mark=None, tentative=True)
         conventions = tentative if may_wait else self._given
         return replace(conventions, **self.settled.get(name, {}))
@@ -209,9 +211,9 @@ class Part:
         (pl.DataFrame(schema=FAULT_COLUMNS) if given is None else given).write_ipc(path.with_suffix(".faults"))
 
     def _settle(self, of_file: set[str]) -> None:
-        """A column decides for itself, then the file's other columns do, then the location.
+        """Choose each column's date order or decimal mark: by its own cells, else the file's, else the location's.
 
-        Evidence both ways settles nothing.
+        Cells that point both ways decide nothing.
         """
         for name, of_column in self.evidence.items():
             if convention := CONVENTION_OF.get(self._kind(name)):
@@ -261,7 +263,7 @@ class Part:
 
     @staticmethod
     def _with_plain_controls(values: pl.DataFrame) -> pl.DataFrame:
-        """A control that says nothing new is NULL."""
+        """Set `operation`, `new_key`, `key` and `publisher` to NULL where they are empty or ask for the default."""
         says_nothing = {
             "operation": pl.lit("upsert"),
             "new_key": pl.col("key"),

@@ -19,7 +19,7 @@ _NO_RENAMES = SQL("(SELECT NULL::text AS key, NULL::text AS new_key WHERE false)
 
 
 def sent_cell(field: Field) -> Composable:
-    """What a row `incoming` has in a reference. Keys of a domain depend on their sender, who is put in front."""
+    """The cell of a reference in the row `incoming`. For a domain it starts with the publisher, whose keys it uses."""
     if field.column:
         return Identifier("incoming", field.name)
     cell = SQL("(incoming.attributes ->> {})").format(field.name)

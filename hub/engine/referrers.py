@@ -1,4 +1,4 @@
-"""Keeps references sound while their targets are deleted or replaced."""
+"""Makes sure that no reference points at a deleted record."""
 
 from collections.abc import Callable
 
@@ -101,7 +101,7 @@ def drop_dangling(run: Run, entity: Entity, field: Field, code: str, among: Comp
 
 
 def _referring(run: Run, target: Entity) -> list[tuple[Entity, Field]]:
-    """Nothing refers to a contribution."""
+    """The references to this entity. A domain has none here, as references point at its golden records."""
     return [] if target.is_certified else referring_to(target, run.configuration.all_entities.values())
 
 

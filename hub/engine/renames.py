@@ -1,4 +1,4 @@
-"""Checks an input's renames, and orders the landed rows whose keys a rename frees or takes."""
+"""Checks an input's renames, and splits landed rows into rounds where their order around a rename matters."""
 
 from collections import defaultdict
 from collections.abc import Iterable
@@ -39,8 +39,8 @@ def check_renames(run: Run, table: InputTable) -> None:
 def earlier_rounds(run: Run, table: InputTable) -> list[InputTable]:
     """Move the landed rows that must be written before others into tables of their own, in the order of writing.
 
-    A rename waits for the earlier rows of both its keys, and their later rows wait for it. So does a delete that a
-    hook has to see, since combining could hide it.
+    A rename comes after the earlier rows of its old and its new key, and before their later rows. A delete is ordered
+    in the same way if a hook has to see it, since combining it with a later row would hide it.
     """
     hooked = [hooks_for(table.entity.history_name, "delete", moment) for moment in ("before", "after")]
     deletes_wait = "operation" in table.sent and any(hooked)

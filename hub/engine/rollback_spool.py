@@ -12,7 +12,7 @@ BLOCK_BYTES = 1 << 20
 
 
 class Kept(ExitStack):
-    """They wait in temporary files, and are written back into the same transaction."""
+    """Copies rows to temporary files before a rollback to a savepoint, and writes them back after it."""
 
     def __init__(self) -> None:
         super().__init__()

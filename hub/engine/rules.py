@@ -1,8 +1,8 @@
 """The rules that a record must keep, beyond those of its single cells.
 
 `in_force` lists an entity's rules, and is the only place to add one. The plan enforces them in SQL. A large input
-may go round the plan only if every one of them has a counterpart in `fast_path/counterparts.py`, so a rule that is
-added here alone costs that input its shortcuts, and is never skipped.
+takes its shortcuts only if every rule also has a counterpart in `fast_path/counterparts.py`. So a rule that is added
+only here makes large inputs slower, but is never skipped.
 """
 
 from collections.abc import Iterator
@@ -66,7 +66,7 @@ def in_force(entity: Entity) -> list[Rule]:
 
 
 def as_sql(row: Comparison) -> dict[str, Composable]:
-    """Whether a row has `any_broken` rule, and the list `faults_of_row`."""
+    """Two expressions: `any_broken` says whether a row breaks a rule, and `faults_of_row` lists its faults."""
     breaches = [breach for rule in in_force(row.entity) for breach in rule.breaches(row)]
     return {
         "any_broken": SQL(" OR ").join([SQL("false"), *(breach.broken for breach in breaches)]),

@@ -45,11 +45,11 @@ class Staging:
         run.flush()
         if entity.name not in self.tables:
             table = self.tables[entity.name] = InputTable.create(entity, f"batch_input_{len(self.tables)}")
-            # In key order, so that the index answers even where statistics promise an early match in a scan.
+            # Ordering by key makes PostgreSQL use the index. Otherwise it may scan other locations' records.
             stored = entity.records(run.location).order_by(*entity.identity)
             table.had_records = stored.values_list("pk").first() is not None
             table.returning = self.returning.get(entity.name)
-            # A shortcut would create a returning record anew.
+            # A shortcut would give a new id to a deleted record that should come back with its old one.
             are_allowed = self.takes_shortcuts and table.returning is None
             self._shortcuts[entity.name] = Shortcuts(run, table, self.tables, are_allowed)
         part = Part(run, self.tables[entity.name], len(self.parts), self._shortcuts[entity.name], **options)

@@ -66,7 +66,7 @@ class Run:
     journal: Journal
     copier: Copier = field(default_factory=Copier)
     objections: tuple[Objection, ...] = ()
-    """Those of earlier attempts at this batch."""
+    """The rows that earlier attempts at this batch found unacceptable, and that this one rejects."""
 
     @property
     def load(self) -> Load:
@@ -86,12 +86,12 @@ class Run:
 
     @property
     def entities(self) -> dict[str, Entity]:
-        """Those of its job, each after the ones that it refers to."""
+        """The entities of the batch's job, each after the ones that it refers to."""
         return {name: self.configuration.all_entities[name] for name in self.configuration.entities_of(self.batch.job)}
 
     @property
     def queue_entities(self) -> list[Entity]:
-        """In the same order, all of its queue. Its changes can reach any of them through a reference."""
+        """All entities of the batch's queue, in that order. A change can reach any of them through a reference."""
         queue_of = self.configuration.queue_of
         return [entity for name, entity in self.configuration.all_entities.items() if queue_of[name] == self.job.queue]
 
@@ -136,9 +136,9 @@ class Run:
 def hashed_joins(wanted: bool = True) -> Iterator[None]:
     """Make PostgreSQL hash its joins.
 
-    Its statistics know nothing of the rows that this transaction wrote, and after a large rollback they call a table
-    empty. A nested loop that trusts them takes hours. A statement that needs only a few records reaches them through
-    the index with LATERAL, or with `id = ANY (ARRAY(...))`.
+    Its statistics miss the rows that this transaction wrote, so it may take a large table for empty and choose a
+    nested loop that runs for hours. A statement that needs only a few records can still use the index, with LATERAL
+    or with `id = ANY (ARRAY(...))`.
     """
     with planner(enable_nestloop=not wanted, enable_mergejoin=not wanted):
         yield

@@ -15,7 +15,7 @@ FEWEST_FOR_A_PATTERN = 2
 
 
 def note_twins(run: Run, table: InputTable, effects: Effects) -> None:
-    """Warn at each such row. If most of the new records are twins, the file is at fault and the batch is held."""
+    """Warn of each such record. If they are at least half of the new ones, hold the batch: its keys look mangled."""
     entity, created = table.entity, effects.counts[table.entity.name].created
     if not (created and table.had_records and entity.history_name in effects.created_ids):
         return

@@ -36,7 +36,10 @@ def grant(login: SqlLogin) -> None:
 
 
 def _set_defaults(names: dict[str, Composable]) -> None:
-    """Assay may not alter a role that another owner made, nor one from before a `pg_upgrade` to 16 or later."""
+    """Set the login's search path and isolation level, on its role or else on the whole database.
+
+    Assay may not alter a role that another owner made, nor one from before a `pg_upgrade` to 16 or later.
+    """
     if not if_permitted(lambda: statements.run("login_defaults", **names)):
         locations = sorted(set(SqlLogin.unscoped.values_list("location_id", flat=True)))
         schemas = commas(Identifier(schema_name(location)) for location in locations)
@@ -66,7 +69,7 @@ def sql_names(login: SqlLogin) -> dict[str, Composable]:
 
 
 def lock_grants() -> None:
-    """Two transactions that grant on the database at once make one of them fail."""
+    """Make grants take turns. If two transactions grant on the database at once, one of them fails."""
     execute("LOCK TABLE hub_sqllogin IN EXCLUSIVE MODE")
 
 

@@ -25,7 +25,7 @@ def provide(location: Location) -> None:
 
 
 def refresh(location: Location) -> None:
-    """Bring the schema, if there is one, in line with the configuration. What is right already takes no lock."""
+    """Bring the schema, if there is one, in line with the configuration. Unchanged tables are not locked."""
     with refusing():
         _lock(location)
         if not _has_schema(location):
@@ -40,14 +40,14 @@ def refresh(location: Location) -> None:
 
 def refresh_all() -> None:
     for location in _locations_with_schema():
-        # One such location must not stop the upgrade of all. Its repair refreshes it.
+        # One unusable configuration must not stop the upgrade. Its schema is refreshed when it is repaired.
         with suppress(UnusableConfiguration):
             refresh(location)
 
 
 @transaction.atomic
 def drop_views() -> None:
-    """Before a migration, which could not change the columns that they show."""
+    """Call it before a migration: PostgreSQL refuses to change a column that a view shows."""
     for location in _locations_with_schema():
         refresh_views(location, {})
 
@@ -63,5 +63,5 @@ def _has_schema(location: Location) -> bool:
 
 
 def _lock(location: Location) -> None:
-    """So that a first load and a new configuration never both miss what the other does."""
+    """Without it, a first load could build the schema from a configuration that is just being replaced."""
     Location.objects.filter(pk=location.pk).select_for_update(no_key=True).exists()

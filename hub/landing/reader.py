@@ -35,7 +35,7 @@ class Reader:
     load: Load
     entity: Entity
     fields: list[str]
-    """The table's columns for fields. One may have outlived its declaration."""
+    """The table's columns for fields, including any whose declaration has been removed since."""
 
     def chunks(self) -> Generator[LandedBlock, None, None]:
         return one_ahead(self._blocks())
@@ -52,7 +52,7 @@ class Reader:
                 return
             filled = {column: array for column, array in zip(columns, arrays, strict=True) if array}
             attributes = self._attributes(place) if with_attributes else []
-            # Many attributes that few rows have make a table that is far larger than its text.
+            # Each attribute becomes a whole column, even if few rows have it. So a wide block gets fewer rows.
             most_rows = CHUNK_CELLS // (len(filled) + len(attributes) + 1)
             if rows > 2 * most_rows:
                 place["limit"] = most_rows
@@ -86,7 +86,7 @@ class Reader:
         return pl.DataFrame({"line": pl.int_range(lines.start, lines.stop, eager=True), **cells})
 
     def _name_of(self, attribute: str) -> str:
-        """It may have been declared since it landed."""
+        """The column for an attribute: its field, if it has been declared since the row landed."""
         return declared_as(self.entity, attribute) or ATTRIBUTE + attribute
 
     def _read(self, statement: str, place: dict[str, int], **parts: Composable) -> list[Any]:

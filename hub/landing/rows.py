@@ -36,7 +36,7 @@ def land(load: Load, frames: Iterable[tuple[Entity, pl.DataFrame]]) -> int:
 
     rows = 0
     with refusing(), closing(Copier()) as copier:
-        # The tables' trigger is what guards this. Asking first also answers a call that brings no rows.
+        # The tables' trigger refuses rows for a closed load. This also refuses a call that has no rows.
         execute(
             "SELECT assay_refuse_closed(load) FROM hub_load AS load WHERE id = %(load)s AND status <> 'open'",
             {"load": load.pk},

@@ -26,7 +26,7 @@ class Speller:
             values = cells[name]
             if spelling in cells.columns:
                 if (values.is_not_null() & cells[spelling].is_not_null()).any():
-                    self.spellings[name] = name  # A record that has both means two attributes, as a file's row does.
+                    self.spellings[name] = name  # A row has both spellings, so they are two attributes.
                     continue
                 values = values.fill_null(cells[spelling])
             cells = cells.drop(name).with_columns(values.alias(spelling))
@@ -34,7 +34,7 @@ class Speller:
         return cells, faults
 
     def _choose(self, names: list[str], cells: pl.DataFrame) -> None:
-        """The stored spelling, or else the first to arrive, which is what a poll between the rows would store."""
+        """Choose each name's spelling: the stored one, or else the first to arrive, as with a batch for each row."""
         self.run.flush()
         wanted = {name.removeprefix(ATTRIBUTE) for name in names}
         stored = stored_attribute_names(self.run.location, self.entity, wanted, self._few_keys(cells))
@@ -45,7 +45,7 @@ class Speller:
             self.spellings[name] = name if name in known else alike.setdefault(fold(name), name)
 
     def _few_keys(self, cells: pl.DataFrame) -> list[str] | None:
-        """Those of a small load, which must not take longer in a large location."""
+        """The keys of a small load, or None. Looking at their records first often spares a scan of the location."""
         if cells["line"][-1] >= FIRST_BLOCK_ROWS:
             return None
         keys = [cells["key"]] if "key" in cells.columns else []

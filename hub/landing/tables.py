@@ -19,7 +19,7 @@ OWN_COLUMNS = ("load_id", "load_row", "load_marks", "attributes", *CONTROLS)
 SYSTEM_COLUMNS = ("tableoid", "xmin", "xmax", "cmin", "cmax", "ctid")
 
 PATIENCE = "3s"
-"""A change of a table waits for the clients that use it, and meanwhile holds up those that come after."""
+"""How long a change to a table waits for its clients. It is short, since new clients wait behind the change."""
 
 
 class Relation(NamedTuple):
@@ -28,7 +28,7 @@ class Relation(NamedTuple):
 
 
 def schema_name(location_id: int) -> str:
-    """Every login can read the catalog, so the name tells nothing."""
+    """It holds only the id, since every login can read the names of all schemas."""
     return f"loc_{location_id}"
 
 
@@ -94,7 +94,7 @@ def _refresh_columns(table: Identifier, entity: Entity, present: list[str]) -> N
     wanted = [column_name(field.name) for field in entity.fields]
     changes = [SQL("ADD {} text").format(Identifier(name)) for name in wanted if name not in present]
     for name in present:
-        # A column with values stays until a later refresh. They load as the undeclared attribute that it now is.
+        # A column that still has values is dropped by a later refresh. They load as an undeclared attribute.
         if name not in (*wanted, *OWN_COLUMNS) and not _load_with_values(table, name):
             changes.append(SQL("DROP {}").format(Identifier(name)))
     if changes:
@@ -120,7 +120,7 @@ def refresh_views(location: Location, wanted: dict[str, Composable]) -> None:
 
 
 def _define(relation: Composable, definition: Composable, found: Relation | None) -> None:
-    """Run a definition, unless the relation's comment says that this very one made it."""
+    """Run a definition unless it has run before. The relation's comment holds a hash of the last one."""
     comment = f"Made by Assay ({xxhash.xxh64_hexdigest(definition.as_bytes(database()))})."
     if found is None or found.comment != comment:
         execute(definition)

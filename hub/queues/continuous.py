@@ -59,7 +59,7 @@ def _open(location: Location, name: str, repair: bool = False) -> Load:
 
 def _submit_arrivals(stream: Stream) -> Batch:
     load = _open(stream.location, stream.name)
-    # One statement, and so one snapshot, for all tables: a source never leaves the site that came with it behind.
+    # One statement moves the rows of all tables, so a source and a site that were committed together stay together.
     moves = [
         SQL("{} AS (UPDATE {} SET load_id = %(to)s WHERE load_id = %(from)s)").format(
             Identifier(entity), landing_table(stream.location_id, entity)
@@ -71,10 +71,10 @@ def _submit_arrivals(stream: Stream) -> Batch:
 
 
 def _close(stream: Stream, new: Configuration) -> None:
-    """What has arrived becomes its last batch."""
+    """End a continuous load. The rows that have arrived become its last batch."""
     load = stream.load
     stream.delete()
-    # Waits for inserts under way.
+    # The lock waits for uncommitted inserts, so that their rows join that batch.
     Load.unscoped.select_for_update(no_key=True).get(pk=load.pk)
     if entities := landed_entities(load):
         job = stream.job if stream.job in new.all_jobs else new.job_for(entities[0])

@@ -35,7 +35,7 @@ class QueueState:
 def work_until(batch: Batch, progress: Callable[[dict[str, Any]], None] | None = None) -> Batch:
     """Run the batch's queue until the batch has ended, or wait while another process does.
 
-    `progress` hears of every batch up to this one; `batch` in its argument is the id.
+    `progress` is called for every batch up to this one, with that batch's id under `batch`.
     """
     pause = 0.005
     while True:
@@ -82,7 +82,7 @@ def cancel_batch(batch: Batch) -> None:
 
 
 def queues_of(location: Location) -> QuerySet[Queue]:
-    """Those that a job uses. A queue outlives its jobs, since its batches name it."""
+    """The queues that some job uses. An unused queue is not deleted, since its old batches name it."""
     return Queue.objects.of(location).filter(routes__isnull=False).select_related("gate").order_by("name").distinct()
 
 

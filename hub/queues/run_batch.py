@@ -57,8 +57,8 @@ def run_batch(batch: Batch, progress: Callable[[dict[str, Any]], None]) -> None:
             if not takes_shortcuts:
                 raise
             takes_shortcuts = False
-    # Last, because the lock on this row stalls the connection that reports progress. A cancel that
-    # arrived between two statements has set only the flag.
+    # This comes last, because locking the batch's row blocks the connection that reports progress.
+    # It checks the flag, since a cancel that came between two statements has interrupted nothing.
     if not Batch.unscoped.filter(pk=batch.pk, cancel_requested=False).update(**result):
         raise Refused("cancelled", f"Batch {batch.pk} was cancelled.")
 
@@ -81,7 +81,7 @@ def _work(run: Run, input_module: ModuleType, takes_shortcuts: bool) -> dict[str
 
 
 def _run_steps(run: Run, input_module: ModuleType, staging: Staging, kept: Kept) -> Outcome:
-    # Two savepoints, so that an error of the database in the second keeps the faults of the first.
+    # Reading and writing each have a savepoint, so that a database error while writing keeps the faults of reading.
     attempt = partial(_attempt, run, may_start_over=staging.takes_shortcuts)
     staged = attempt(lambda: _stage(run, input_module, staging))
     applied = staged and attempt(lambda: _apply(run, input_module, staging.tables, staged))

@@ -62,9 +62,9 @@ def take_turn(queue_id: int, up_to: int | None = None, watch: Watcher | None = N
 
 
 def release_load(batch: Batch) -> None:
-    """A cancelled batch takes its load along, unless another batch of that load can still be approved or retried.
+    """Cancel the load of a cancelled batch, unless another batch of that load can still be approved or retried.
 
-    Upkeep goes back into the queue, or the stored values would stay at odds with the configuration.
+    Upkeep is queued again instead. Otherwise the stored values would never match the configuration.
     """
     if Details.of(batch.load).is_upkeep:
         enqueue_again(batch, batch.actor)

@@ -60,7 +60,7 @@ def write_in_order(run: Run, tables: dict[str, InputTable], others: Sequence[Wri
 
 
 def _close_circles(run: Run, certifier: "Certifier", effects: Effects) -> Effects:
-    """A domain that refers to an entity later in the order gets further turns, until nothing more is due."""
+    """A domain that refers to an entity later in the order is certified again, until nothing more changes."""
     domains = [entity for entity in run.queue_entities if entity.input.is_certified]
     is_due = any(field.is_ahead and field.target != entity.name for entity in domains for field in entity.fields)
     turn = 0

@@ -1,4 +1,4 @@
-"""A conversion only respells or moves the values that earlier batches wrote, so it is no conflict for their undo."""
+"""Lets an undo see past later conversions, which changed only the form of the values that a batch wrote."""
 
 import json
 
@@ -20,7 +20,7 @@ statements = Statements(__file__)
 
 
 class LaterConversions:
-    """Those of one entity since the batch that is being undone."""
+    """The conversions of one entity that ran after the batch that is being undone."""
 
     def __init__(self, run: Run, undone: Batch, entity: Entity) -> None:
         self.run, self.undone, self.entity = run, undone, entity
@@ -32,7 +32,7 @@ class LaterConversions:
             self.harmless += _cancelled_out(list(later.filter(undoes__gt=undone.pk).order_by("-pk")))
 
     def revert(self, table: Identifier) -> Effects:
-        """Give the attributes that the batch wrote their text back, unless other work has changed them too."""
+        """Turn converted values back into the text that the batch wrote, unless other work has changed them too."""
         if not self._conversions:
             return Effects()
         values = {"undone": self.undone.pk, "history": self.entity.history_name, "harmless": self.harmless}
@@ -46,7 +46,7 @@ class LaterConversions:
         return Effects(written=apply.update_attributes(self.run, self.entity, SQL("TABLE {}").format(table)).written)
 
     def tidy_history(self) -> None:
-        """Leave out of the undo's history the attributes that only passed through their earlier text."""
+        """Drop from the undo's history each value that was turned back into text and then converted again."""
         if self._conversions:
             statements.run("drop_unchanged_items", self.run.values | {"history": self.entity.history_name})
 
@@ -68,7 +68,7 @@ class LaterConversions:
 
 
 def _cancelled_out(undos: list[Batch]) -> list[int]:
-    """The undos, newest first, that met no obstacle and still stand, together with the batches that they undid."""
+    """The ids of batches that were undone in full, and of their undos. `undos` has the newest first."""
     pairs: list[int] = []
     for undo in undos:
         is_whole = all(cause["code"] not in (CONFLICT, "rejected_by_hook") for cause in undo.causes)

@@ -13,7 +13,7 @@ from hub.undo.take_back import Reversal, reversals
 
 
 class Undo(Details):
-    """Its batch names the one that it undoes."""
+    """A load without data of its own. `Batch.undoes` names the batch to take back."""
 
     kind = "undo"
 
@@ -47,7 +47,7 @@ def _refuse_second(batch: Batch, statuses: tuple[str, ...]) -> None:
 
 
 def _job(batch: Batch) -> str:
-    """Its own job, unless the configuration has moved its entities since."""
+    """A job that takes all of the batch's entities: its own, if that still does."""
     configuration = get_configuration(batch.location)
     entities = batch.counts.keys() & configuration.all_entities.keys()
     for job in (batch.job, *configuration.all_jobs):

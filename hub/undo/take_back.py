@@ -27,14 +27,14 @@ statements = Statements(__file__)
 
 
 def reversals(run: Run, undone: Batch) -> list["Reversal"]:
-    """Of a mastered entity, the contributions are taken back, and the records follow from them."""
+    """One for each entity that the batch touched. A mastered entity's records follow from its contributions."""
     touched = undone.counts.keys() | undone.field_changes.keys()
     entities = [entity.input for entity in run.configuration.all_entities.values() if entity.name in touched]
     return [Reversal(run, undone, entity, f"batch_undo_{number}") for number, entity in enumerate(entities)]
 
 
 class Reversal:
-    """Of one entity's records."""
+    """Takes back what a batch did to the records of one entity."""
 
     def __init__(self, run: Run, undone: Batch, entity: Entity, label: str) -> None:
         self.run = run
@@ -86,7 +86,7 @@ class Reversal:
     def delete(self) -> Effects:
         run, entity, effects = self.run, self.entity, self._delete_created()
         self._check_parked()
-        # Whether the target of such a reference comes back is known only now.
+        # These references were written before their targets, so only now is it known which targets came back.
         for field in entity.references:
             if field.is_ahead and field.target != entity.name:
                 effects += referrers.drop_dangling(run, entity, field, CONFLICT)
@@ -96,7 +96,7 @@ class Reversal:
         return effects
 
     def _keep_out_of_circles(self, plan: Plan) -> None:
-        """Later work may have put a record's earlier parent below it."""
+        """Leave a record as it is if later work has put its earlier parent below it."""
         while closed := next_circles(self.run, plan, self.entity.references):
             field, circles = closed
             stays = f"It is not taken back, because its earlier {field.name} would close a circle"
@@ -112,7 +112,7 @@ class Reversal:
         )
 
     def _park_keys(self) -> None:
-        """A record cannot get its key back while the one that took it over is still there, as after a swap."""
+        """Free the keys that the batch gave to other records, as in a swap, by adding a tab to those records' keys."""
         of_record = f"(SELECT publisher FROM {self.entity.table} WHERE id = freed.record_id)"
         same_publisher = f"holder.publisher = coalesce(freed.before ->> 'publisher', {of_record})"
         parked = self._run(
@@ -123,6 +123,7 @@ class Reversal:
         self._parked = [id for (id,) in parked]
 
     def _check_parked(self) -> None:
+        """Each key with a tab should be taken back or deleted by now. If one is left, the undo fails."""
         if not self._parked:
             return
         if stays := self.entity.records(self.run.location).filter(pk__in=self._parked, key__endswith="\t").first():

@@ -1,5 +1,5 @@
 -- One attribute's values, each with the configuration under which it came, and its batch if that read a file.
--- An undo only brings a value back, and a conversion that set it aside only moved it.
+-- Undos, and conversions that set the value aside, do not count as its origin: they only moved it.
 COPY (
     WITH found AS MATERIALIZED (
         SELECT stored.id, stored.attributes ->> {holder} AS text, coalesce({zone}, {location_zone}) AS zone,

@@ -1,6 +1,6 @@
 """For the rules that have one: a test in Polars of the rows that surely keep the rule.
 
-A counterpart rejects nothing. A row that it cannot vouch for goes through the plan, which has the messages.
+A counterpart rejects nothing. A row that might break the rule goes through the plan, which has the messages.
 """
 
 from collections.abc import Callable, Sequence

@@ -1,4 +1,4 @@
-"""Two ways round the input table, for a large input of an entity that is no domain.
+"""Two shortcuts by which the rows of a large input skip the input table. Domains take neither.
 
 A row is dropped if its fingerprint is that of the row which last wrote its record.
 A sound row with a new key is copied straight into the entity's table.
@@ -30,13 +30,13 @@ from hub.records.read import owned
 from hub.schema.fields import ITEM_SEPARATOR
 
 CREATE_FROM_CELLS = 20_000
-"""In a location that has none of these records."""
+"""From this size of input, new rows are copied straight into a location that has none of these records yet."""
 SKIP_FROM_CELLS = 200_000
-"""Reading a location's fingerprints takes about as long as comparing this much input."""
+"""From this size of input, it pays to read the stored records' fingerprints, and both shortcuts are taken."""
 
 
 def _fingerprints(values: pl.DataFrame, resolved: pl.DataFrame) -> pl.Series:
-    """Of the rows and what they refer to. Another Polars may hash differently, which only costs the shortcut."""
+    """A hash of each row and the ids that it refers to. If a new Polars hashes differently, no row is skipped."""
     names = sorted(set(values.columns) - {"row", "line"})
     # No cleaned value holds a NUL, so two different rows never join to one text.
     cells = (pl.nth(values.get_column_index(name)).fill_null("\0\1") for name in names)
@@ -60,7 +60,7 @@ class Shortcuts:
         is_stored_as_sent = not any(field.kind == "datetime" for field in entity.declared)
         # Certification reads a domain's input table, unchanged rows too.
         self.fingerprints = not entity.is_certified and is_stored_as_sent and counterparts.all_have_one(self._rules)
-        # Rows that may have to wait are looked up by their publisher's keys, in the input table.
+        # A row that refers to a mastered record may have to wait for it, and that is decided in the input table.
         self.fingerprints &= not may_wait(entity, run.configuration.all_entities)
         self.is_open = self.fingerprints and are_allowed
         self._are_allowed = are_allowed

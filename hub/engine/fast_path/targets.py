@@ -19,7 +19,7 @@ statements = Statements(__file__)
 
 BLOCK_ROWS = 100_000
 MAX_TARGETS = 2_000_000
-"""Rows about any further records are left to the database."""
+"""At most this many records are kept in memory. A row that names another one goes through the plan."""
 
 TARGET = {"key": pl.String, "id": pl.Int64, "site": pl.Int64, "zone": pl.Categorical}
 
@@ -29,7 +29,7 @@ def _hashed(keys: pl.Series) -> pl.DataFrame:
 
 
 class Targets:
-    """Keys are kept as 128-bit hashes."""
+    """Finds stored records by key without asking the database each time. To save memory, it keeps 128-bit hashes."""
 
     def __init__(self, run: Run, entity: Entity, tables: Mapping[str, InputTable]) -> None:
         self.run, self.entity, self.tables = run, entity, tables
@@ -43,7 +43,7 @@ class Targets:
     @cached_property
     def _known(self) -> pl.DataFrame:
         self.run.flush()
-        # Just after a large load, statistics would have each block sort all the rows that are left.
+        # After a large load the statistics are out of date, and PostgreSQL would sort the table for each block.
         with planner(enable_sort=False):
             return pl.concat(islice(self._blocks(), MAX_TARGETS // BLOCK_ROWS)).sort("hash")
 

@@ -1,5 +1,5 @@
--- The sound rows that must be written by themselves and share a key with another row, and those others, in order.
--- With `all_rows`, one such pair brings in every sound row.
+-- The sound rows whose order matters: a rename (or, with `deletes_wait`, a delete) and the other rows of its keys.
+-- With `all_rows`, every sound row is listed if there is any such row.
 WITH sound AS (
     SELECT "row", {publisher} AS publisher, key, new_key,
            new_key IS NOT NULL OR (%(deletes_wait)s AND operation IS NOT NULL) AS stands_alone, {parents} AS parents

@@ -1,4 +1,4 @@
--- The lists that name a record of another site, without it. Warn of each.
+-- Find the events that list a source of another site. Give each its list without those sources, and a warning.
 CREATE TEMP TABLE {strays} ON COMMIT DROP AS
 SELECT id, key, array_agg(listed ORDER BY listed) FILTER (WHERE NOT is_stray) AS {column},
        array_agg(listed_key ORDER BY listed_key) FILTER (WHERE is_stray) AS stray_keys

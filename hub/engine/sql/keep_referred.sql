@@ -1,4 +1,4 @@
--- Call off the deletes of records that others refer to, and say so.
+-- Take out of the plan the deletes of records that others refer to, and report each.
 WITH needed AS (
     SELECT target, count(*) AS referrers, min(key) AS example
     FROM (SELECT {target} AS target, referrer.key FROM {table} AS referrer WHERE {among}) AS referring

@@ -1,5 +1,5 @@
--- List the renames, for references that use the old key. One that history shows as done finds its record
--- by the new key, so that the same file again changes nothing.
+-- List the renames, for references that use the old key. If the history shows that a rename is done already,
+-- turn its row into a plain row for the new key. The same file again then changes nothing.
 CREATE TEMP TABLE {renames} ON COMMIT DROP AS
 SELECT DISTINCT ON (key) key, new_key, "row", publisher
 FROM {input} AS incoming

@@ -1,4 +1,4 @@
--- Take out of the plan the rows that an earlier attempt objected to. For an undo, that is later work in its way.
+-- Take out of the plan the rows that an earlier attempt objected to. An undo reports them as conflicts.
 WITH objected AS (
     DELETE FROM {plan} AS planned
     USING jsonb_to_recordset(%(objections)s)

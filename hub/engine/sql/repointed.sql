@@ -1,4 +1,4 @@
--- The references that name a moved id, with the ids that they are to have.
+-- The records that refer to an id which is being replaced or removed, each with its new list of ids.
 -- OFFSET 0 lists all the ids first. Otherwise the planner may scan the moves again for each referrer.
 SELECT listed.referrer_id AS id, array_agg(DISTINCT kept ORDER BY kept) FILTER (WHERE kept IS NOT NULL) AS ids
 FROM (

@@ -1,5 +1,5 @@
 -- The keys in each distinct cell of a reference. Cells are numbered, as numbers sort in half the time of text.
--- Only a cell's first key carries its text, which in a long list would otherwise be copied for each.
+-- The cell's text is kept only beside its first key. Copying it for every key would make a long list very slow.
 CREATE TEMP TABLE batch_items ON COMMIT DROP AS
 SELECT cell, CASE WHEN position = 1 THEN sent END AS sent, sender, key COLLATE "C"
 FROM (

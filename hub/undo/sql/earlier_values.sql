@@ -1,4 +1,5 @@
 -- Each value that the batch changed: what it can go back to, and any conflict. Report the conflicts.
+-- A key may end in the tab that park_keys.sql added, which is no conflict.
 CREATE TEMP TABLE {values} ON COMMIT DROP AS
 SELECT id, key, publisher, item, possible,
        CASE WHEN is_gone THEN 'has been deleted since'

@@ -1,4 +1,4 @@
--- Call off the deletes of created records that differ from what the batch wrote.
+-- Do not delete the created records that later work has changed. The tab from park_keys.sql is no change.
 WITH later AS (
     SELECT record_id AS id, hub_merged(before ORDER BY batch_id DESC) AS as_written
     FROM hub_change

@@ -1,4 +1,4 @@
--- Leave a record at its site if later work has put it on a list that needs it there.
+-- Do not move a source back if later work has put it on an event of its present site.
 WITH kept AS (
     UPDATE {plan} AS planned SET site_id = stored.site_id
     FROM {table} AS stored, LATERAL (

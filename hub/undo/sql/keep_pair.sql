@@ -1,4 +1,4 @@
--- Leave two fields as they are where taking one back would set them at odds.
+-- Leave two fields as they are if taking one back would break a rule, such as an end before its start.
 WITH kept AS (
     UPDATE {plan} AS planned SET {first} = stored.{first}, {second} = stored.{second}
     FROM {table} AS stored
