@@ -20,7 +20,7 @@ def files_with(location: Location, erased: Erased) -> list[StoredFile]:
     """A row that changed nothing leaves no trace in the database, so the entity's other files are searched too."""
     batches = Batch.objects.of(location)
     of_entity = batches.filter(counts__has_key=erased.entity).values("load")
-    read_whole = batches.filter(status__in=(*Batch.APPLIED, *Batch.APPROVABLE)).values("load")
+    read_whole = batches.filter(status__in=(*Batch.APPLIED, *Batch.SHOWN)).values("load")
     files = StoredFile.objects.of(location).exclude(content="").filter(Q(load__in=of_entity) | ~Q(load__in=read_whole))
     return [file for file in files.order_by("pk") if file.load_id in erased.loads or _holds(file, erased)]
 

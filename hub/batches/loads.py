@@ -68,10 +68,14 @@ def submit_load(
     return batch
 
 
-def cancel_load(load: Load) -> None:
-    """Give up a load that is open, or whose batches all ended without applying it, and remove its rows."""
+def cancel_load(load: Load, actor: str = "") -> None:
+    """Give up a load that is open, or whose batches all ended without applying it, and remove its rows.
+
+    Its last batch names the `actor`. There is none where the hub itself gives it up.
+    """
     with refusing():
-        execute("SELECT assay_cancel_load(%(location)s, %(load)s)", {"location": load.location_id, "load": load.pk})
+        given = {"location": load.location_id, "load": load.pk, "actor": actor}
+        execute("SELECT assay_cancel_load(%(location)s, %(load)s, %(actor)s)", given)
     load.status = Load.Status.CANCELLED
 
 

@@ -4,6 +4,7 @@ from typing import Any
 
 from django.db.models import Func, QuerySet, TextField
 
+from hub.batches.trail import trail_json
 from hub.models import Batch, Link, Message
 from hub.schema.entities import BUILT_IN
 
@@ -24,6 +25,7 @@ def report(batch: Batch) -> dict[str, Any]:
         "load": batch.load_id,
         "location": str(batch.location),
         "status": batch.status,
+        **trail_json(batch),
         "counts": {name: _counts(batch.counts[name]) for name in _in_order(batch.counts)},
         "field_changes": {name: batch.field_changes[name] for name in _in_order(batch.field_changes)},
         "messages": [message_json(message) for message in first],

@@ -7,6 +7,7 @@ from hub.db.statements import execute
 from hub.engine.effects import Effects
 from hub.engine.input_table import InputTable
 from hub.engine.state import Run
+from hub.models import Batch
 from hub.records.read import owned
 from hub.schema.fields import shown_name
 
@@ -19,14 +20,14 @@ def hold_for_approval(run: Run, effects: Effects) -> None:
     if Details.of(run.load).is_upkeep:
         return
     if run.job.approval:
-        run.hold("approval_required", f"The job '{run.batch.job}' needs a steward's approval for every batch.")
+        run.hold(Batch.APPROVAL_REQUIRED, f"The job '{run.batch.job}' needs a steward's approval for every batch.")
         return
     for name, job in run.approving_jobs.items():
         entity = run.configuration.all_entities[name]
         # A steward's decision changes golden records without writing a contribution.
         if name in effects.written or (name in run.configuration.domains and name in effects.counts):
             message = f"The job '{job}' needs a steward's approval for every change to {entity.plural}."
-            run.hold("approval_required", message)
+            run.hold(Batch.APPROVAL_REQUIRED, message)
 
 
 def hold_if_wiped(run: Run, table: InputTable, upserted: Effects) -> None:

@@ -74,7 +74,7 @@ def decide(run: Run, effects: Effects, kept: Kept) -> Outcome:
         run.note("error", "stale_preview", f"{message} Approve it if it is what you want.")
     elif run.preview:
         status = Status.PREVIEWED
-    elif holds and not (approved and approved.needs_steward):
+    elif holds and not (approved and _settles(approved, holds)):
         status = Status.HELD
     else:
         return Outcome(Status.DONE, effects, digest)
@@ -82,6 +82,12 @@ def decide(run: Run, effects: Effects, kept: Kept) -> Outcome:
         run.note("warning", code, message)
     _keep_changes(run, effects, kept)
     return Outcome(status, effects, digest, needs_steward=bool(holds))
+
+
+def _settles(approved: Batch, holds: list[tuple[str, str]]) -> bool:
+    """Its submitter may have approved it before a job began to ask for a second person."""
+    needs_four_eyes = any(code == Batch.APPROVAL_REQUIRED for code, _ in holds)
+    return approved.needs_four_eyes if needs_four_eyes else approved.needs_steward
 
 
 def _ids(run: Run) -> dict[str, Composable]:

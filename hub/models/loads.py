@@ -108,10 +108,14 @@ class Batch(Scoped):
         PREVIEWED = "previewed"
         HELD = "held"
         CANCELLED = "cancelled"
+        DECLINED = "declined"
 
     UNFINISHED = (Status.QUEUED, Status.RUNNING)
     APPLIED = (Status.DONE, Status.WARNING)
     APPROVABLE = (Status.PREVIEWED, Status.HELD)
+    SHOWN = (*APPROVABLE, Status.DECLINED)
+    """It was rolled back, and keeps the changes that it would have made."""
+    APPROVAL_REQUIRED = "approval_required"
 
     load = models.ForeignKey(Load, models.PROTECT, related_name="batches")
     queue = bookkeeping_key(Queue, related_name="batches")
@@ -123,6 +127,11 @@ class Batch(Scoped):
     approves = models.ForeignKey("self", models.PROTECT, null=True, related_name="approvals")
     undoes = models.ForeignKey("self", models.PROTECT, null=True, related_name="undos")
     submitted_at = models.DateTimeField(db_default=Now())
+
+    # Written when someone stops it, gives up its load or declines it.
+    cancelled_by = models.TextField(db_default="")
+    cancelled_at = models.DateTimeField(null=True)
+    reason = models.TextField(db_default="", help_text="Why it was declined.")
 
     # Written while it runs, through a second connection.
     attempts = models.IntegerField(db_default=0)
@@ -166,6 +175,14 @@ class Batch(Scoped):
 
     def __str__(self) -> str:
         return f"Batch {self.pk}"
+
+    def has_cause(self, code: str) -> bool:
+        return any(cause["code"] == code for cause in self.causes)
+
+    @property
+    def needs_four_eyes(self) -> bool:
+        """A job asks for its approval, which must come from someone other than its submitter."""
+        return self.has_cause(self.APPROVAL_REQUIRED)
 
 
 class Message(Scoped):

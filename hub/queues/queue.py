@@ -57,18 +57,21 @@ def work_until(batch: Batch, progress: Callable[[dict[str, Any]], None] | None =
         pause = min(pause * 2, 0.1)
 
 
-def cancel_batch(batch: Batch) -> None:
+def cancel_batch(batch: Batch, actor: str = "") -> None:
     """Make sure that a batch applies nothing. A running one ends a moment later.
 
     A batch that waits for a decision (previewed, held or failed) is given up together with its load.
     """
     if batch.status in (*Batch.APPROVABLE, Batch.Status.FAILED):
-        cancel_load(batch.load)
+        cancel_load(batch.load, actor)
+        batch.refresh_from_db()
         return
     with transaction.atomic():
         # The lock keeps a worker from starting or finishing the batch in between.
         row = Batch.unscoped.filter(pk=batch.pk)
         batch.refresh_from_db(from_queryset=row.select_for_update(no_key=True))
+        if batch.status in Batch.UNFINISHED and actor and not batch.cancelled_at:
+            row.update(cancelled_by=actor, cancelled_at=Now())
         if batch.status == Batch.Status.QUEUED:
             row.update(status=Batch.Status.CANCELLED, finished_at=Now())
             release_load(batch)

@@ -154,7 +154,8 @@ BEGIN
     RETURN locked;
 END $$;
 
-CREATE OR REPLACE FUNCTION assay_cancel_load(location bigint, load bigint) RETURNS void
+DROP FUNCTION IF EXISTS assay_cancel_load(bigint, bigint);
+CREATE OR REPLACE FUNCTION assay_cancel_load(location bigint, load bigint, canceller text DEFAULT '') RETURNS void
 LANGUAGE plpgsql AS $$
 BEGIN
     -- An older snapshot would miss the rows that the lock waits for, and leave them behind.
@@ -162,7 +163,11 @@ BEGIN
         PERFORM assay_refuse(409, 'wrong_isolation', 'Cancel a load in a READ COMMITTED transaction.');
     END IF;
     PERFORM assay_lock_unapplied_load(location, load);
-    UPDATE hub_load SET status = 'cancelled' WHERE id = load;
+    UPDATE hub_load SET status = 'cancelled' WHERE id = load AND status <> 'cancelled';
+    IF FOUND AND canceller <> '' THEN
+        UPDATE hub_batch SET cancelled_by = canceller, cancelled_at = clock_timestamp()
+        WHERE id = (SELECT max(id) FROM hub_batch WHERE load_id = load AND status <> 'cancelled');
+    END IF;
     PERFORM assay_clear_landing(location, load);
 END $$;
 

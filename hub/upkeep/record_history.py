@@ -10,6 +10,7 @@ from psycopg.sql import Identifier
 
 from hub.batches.changes import changes_of, shown_change
 from hub.batches.previews import previewed_changes
+from hub.batches.trail import history_stamp
 from hub.config.document import get_configuration
 from hub.db.statements import Statements, execute
 from hub.errors import Refused, unknown
@@ -41,7 +42,7 @@ def batch_changes(
         raise unknown("operation", str(operation), OPERATIONS)
     section, last = _position(after)
     entities = get_configuration(batch.location, batch.configuration_version).all_entities
-    if batch.status in Batch.APPROVABLE:
+    if batch.status in Batch.SHOWN:
         found = list(
             islice(previewed_changes(batch, entities, (section, last), limit + 1, entity, operation), limit + 1)
         )
@@ -149,6 +150,6 @@ def record_history(
     history = []
     for batch in Batch.objects.of(location).filter(pk__in=touched).order_by("pk"):
         batch.location = location
-        stamp = {"batch": batch.pk, "time": batch.finished_at, "actor": batch.actor}
+        stamp = history_stamp(batch)
         history += [stamp | change for _, change in _changes(batch, entity, list(created))]
     return history

@@ -11,6 +11,7 @@ from django.contrib.auth.models import User as Account
 from django.core.exceptions import ValidationError
 from django.db import IntegrityError, transaction
 from django.db.models import F, Q, QuerySet
+from django.db.models.functions import Now
 from django.utils import timezone
 
 from hub.config.document import get_configuration
@@ -207,7 +208,7 @@ def find_token(secret: str) -> Token | None:
     return token
 
 
-def token_behind(location: Location, actor: str, at: datetime) -> Token | None:
+def token_behind(location: Location, actor: str, at: datetime | Now) -> Token | None:
     """The token that acted under this name at that time. A revoked token's name can be given again."""
     if not actor.startswith(Token.ACTOR_PREFIX):
         return None

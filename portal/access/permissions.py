@@ -2,18 +2,20 @@
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
+from datetime import datetime
 from typing import Any
 
 from django.contrib.auth.models import AnonymousUser
 from django.contrib.auth.models import User as Account
 from django.db.models import Exists, OuterRef, Q, QuerySet
+from django.db.models.functions import Now
 
 from hub.batches.touched import TOUCHED
 from hub.config.document import get_configuration
 from hub.errors import Forbidden, NotFound, Refused
 from hub.models import Batch, Load, Location
 from hub.schema.entities import Entity
-from portal.access.accounts import Place, memberships_in
+from portal.access.accounts import Place, memberships_in, token_behind
 from portal.models import UNLIMITED, Limit, Membership, Role, Token
 from uploads.config.document import with_mappings
 
@@ -145,8 +147,7 @@ class Rights:
         """A file can hold more than its batch has read: a sheet that was skipped, or what follows a failure."""
         if not self.limit or batch.load.actor == self.actor:
             return True
-        skipped = any(cause["code"] == "skipped_sheet" for cause in batch.causes)
-        return not skipped and batch.status != Batch.Status.FAILED
+        return not batch.has_cause("skipped_sheet") and batch.status != Batch.Status.FAILED
 
     def require_file_of(self, batch: Batch) -> None:
         if not self.reads_file_of(batch):
@@ -191,6 +192,18 @@ class Rights:
     def role_to_approve(self, batch: Batch) -> Role:
         return Role.STEWARD if batch.needs_steward else self.role_to_settle(batch.load)
 
+    def is_submitter_of(self, batch: Batch) -> bool:
+        return _person(batch.location, self.actor, Now()) in submitters_of(batch)
+
+    def may_approve(self, batch: Batch) -> bool:
+        return self.has(self.role_to_approve(batch)) and not (batch.needs_four_eyes and self.is_submitter_of(batch))
+
+    def require_approver(self, batch: Batch) -> None:
+        self.require(self.role_to_approve(batch))
+        if not self.may_approve(batch):
+            who = "this token, its maker or another of their tokens" if self.is_token else "you or a token of yours"
+            raise Forbidden("own_batch", f"Batch {batch.pk} was submitted by {who}. Another steward must approve it.")
+
     def role_to_cancel(self, batch: Batch) -> Role:
         """Stopping a batch in its queue is an admin's act. One that waits for a decision goes with its load."""
         return Role.ADMIN if batch.status in Batch.UNFINISHED else self.role_to_settle(batch.load)
@@ -216,6 +229,21 @@ class Rights:
         if self.is_token and load.kind == "rows" and not load.batches.exists():
             return True
         return load.actor == self.actor or load.batches.filter(actor=self.actor).exists()
+
+
+def submitters_of(batch: Batch) -> set[str]:
+    """Who opened its load, submitted it or ran it again. A token stands for the account that made it."""
+    load = batch.load
+    acts = [(load.actor, load.created_at), *load.batches.filter(approves=None).values_list("actor", "submitted_at")]
+    return {_person(batch.location, actor, time) for actor, time in acts}
+
+
+def _person(location: Location, actor: str, time: datetime | Now) -> str:
+    token = token_behind(location, actor, time)
+    if token is None:
+        return actor
+    # A token that the command made is someone of its own. No account's name has a space.
+    return token.created_by if Account.objects.filter(username=token.created_by).exists() else f"token {token.pk}"
 
 
 def entities_of_feeds(location: Location) -> dict[str, set[str]]:

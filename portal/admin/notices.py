@@ -14,6 +14,7 @@ from hub.models import Batch, Location
 from portal.access.accounts import memberships_in
 from portal.access.permissions import Rights
 from portal.admin.overview import Concern, batch_concern, late_concern, undecided
+from portal.declining import tell_submitters
 from portal.models import Notice, Role
 from uploads.models import FeedState
 
@@ -39,6 +40,8 @@ def send_notices() -> None:
         news[feed.location_id][f"feed {feed.pk} {feed.late_since}"] = late_concern(feed.name)
     for location in Location.objects.filter(pk__in=news).select_related("tenant"):
         _tell(location, news[location.pk])
+    for batch in Batch.unscoped.filter(status=Batch.Status.DECLINED, cancelled_at__gt=Now() - RECENT):
+        tell_submitters(batch)
     Notice.objects.filter(sent_at__lt=Now() - 2 * RECENT).delete()
 
 

@@ -2,9 +2,11 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from datetime import timedelta
 from typing import Any
 
 from django.db.models import Count, Exists, OuterRef, Q, QuerySet, Subquery
+from django.db.models.functions import Now
 
 from hub.batches.loads import forgotten_loads
 from hub.config.document import Configuration, get_configuration
@@ -16,6 +18,7 @@ from portal.admin.wording import about, counted, effect, totals
 from uploads.feeds.schedule import feed_states
 
 BATCHES_SHOWN = 6
+DECLINED_SHOWN_FOR = timedelta(days=3)
 
 
 @dataclass(frozen=True)
@@ -64,6 +67,13 @@ def concerns(location: Location, configuration: Configuration, rights: Rights) -
     waiting = sorted(undecided(rights.batches(location), rights.actor).values_list("pk", flat=True), reverse=True)
     shown = Batch.objects.of(location).filter(pk__in=waiting[:BATCHES_SHOWN]).select_related("load").order_by("-pk")
     yield from map(batch_concern, shown)
+    declined = rights.batches(location).filter(
+        status=Batch.Status.DECLINED, cancelled_at__gt=Now() - DECLINED_SHOWN_FOR
+    )
+    for batch in declined.filter(load__actor=rights.actor).order_by("-pk")[:BATCHES_SHOWN]:
+        yield Concern(
+            "danger", "error", f"{batch.cancelled_by} declined your batch", batch.reason, "batch", (batch.pk,)
+        )
     if more := len(waiting[BATCHES_SHOWN:]):
         yield Concern(
             "neutral",

@@ -11,6 +11,7 @@ from django.utils.html import format_html, format_html_join
 from django.utils.timesince import timesince, timeuntil
 from django.utils.timezone import localtime
 
+from hub.batches.trail import trail
 from hub.schema.entities import Entity
 from hub.schema.fields import ATTRIBUTE, Field
 from portal.admin import wording
@@ -19,11 +20,12 @@ from portal.admin.reference_links import MOST_SHOWN, keys_in
 register = template.Library()
 for words in (wording.about, wording.compared, wording.counted, wording.totals, wording.without_options):
     register.filter(words)
+register.filter(trail)
 
 _TONES = {
     "success": ("done", "create", "restore", "finished", "applied", "linked"),
     "warning": ("warning", "held", "paused", "late", "forgotten", "quarantined", "parked", "overridden"),
-    "danger": ("failed", "error", "delete", "reject", "rejected"),
+    "danger": ("failed", "declined", "error", "delete", "reject", "rejected"),
     "info": ("running", "previewed", "open", "update", "link", "golden", "info", "loading"),
 }
 _LEVEL_ICONS = {"success": "check_circle", "warning": "warning", "error": "error", "danger": "error"}

@@ -4,7 +4,7 @@ from functools import cache
 from typing import Any
 
 from rest_framework import serializers
-from rest_framework.serializers import CharField, ChoiceField, DictField, IntegerField
+from rest_framework.serializers import CharField, ChoiceField, DateTimeField, DictField, IntegerField
 
 from hub import models
 from hub.batches.report import COUNTS, GOLDEN_COUNTS
@@ -68,7 +68,19 @@ class Link(Shape):
     cause = optional_text(help_text="Why it is in quarantine.")
 
 
-class Report(Shape):
+class Trail(Shape):
+    submitted_by = CharField(help_text="For an approval, of the batch that it approves.")
+    submitted_at = DateTimeField()
+    approved_by = optional_text()
+    approved_at = DateTimeField(allow_null=True)
+    declined_by = optional_text()
+    declined_at = DateTimeField(allow_null=True)
+    reason = optional_text(help_text="Why it was declined.")
+    cancelled_by = optional_text()
+    cancelled_at = DateTimeField(allow_null=True)
+
+
+class Report(Trail):
     """A batch that has not ended has no counts or messages yet."""
 
     batch = IntegerField()

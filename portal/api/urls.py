@@ -22,6 +22,7 @@ calls = [
     path("batches/<int:batch>/file", resource(get=batches.download_original_file)),
     path("batches/<int:batch>/errors.xlsx", resource(get=batches.download_error_workbook)),
     path("batches/<int:batch>/approve", resource(post=batches.approve_batch)),
+    path("batches/<int:batch>/decline", resource(post=batches.decline_batch)),
     path("batches/<int:batch>/undo", resource(post=batches.undo_batch)),
     path("batches/<int:batch>/cancel", resource(post=batches.cancel_batch)),
     path("batches/<int:batch>/run-again", resource(post=batches.run_batch_again)),

@@ -9,10 +9,12 @@ from typing import TYPE_CHECKING, Any
 from django.db import connection
 
 from hub.batches.report import COUNTS, NOT_APPLIED, report
+from hub.batches.trail import trail
 from hub.errors import WrongState
 from hub.models import Batch
 from hub.queues.queue import cancel_batch, work_until
 from hub.upkeep.record_history import batch_changes
+from portal.management.base import ACTOR
 
 if TYPE_CHECKING:
     from rich.console import Console
@@ -28,6 +30,7 @@ OUTCOMES = {
     "previewed": "nothing was applied",
     "held": "nothing is applied until it is approved",
     "cancelled": "nothing was applied",
+    "declined": "nothing was applied",
 }
 
 
@@ -40,7 +43,7 @@ def run_and_report(batch: Batch, as_json: bool) -> int:
             # Left in the queue, it would be applied by the next command.
             connection.close()
             with suppress(WrongState):
-                cancel_batch(batch)
+                cancel_batch(batch, ACTOR)
     return print_report(batch, as_json)
 
 
@@ -95,6 +98,12 @@ def _print_for_people(batch: Batch, shown: dict[str, Any]) -> None:
     console.print(
         f"Batch {batch.pk} in {batch.location}: {batch.status}{outcome}", style=COLOURS.get(batch.status, "red")
     )
+    steps = trail(batch)
+    if any(step.actor != ACTOR for step in steps):
+        for deed, actor, time in steps:
+            console.print(plain(f"{deed.capitalize()} by {actor} at {time:%Y-%m-%d %H:%M %Z}"))
+    if batch.reason:
+        console.print(plain(f"Reason: {batch.reason}"))
     if shown["counts"]:
         rows = shown["counts"].values()
         used = [name for name in (*COUNTS, NOT_APPLIED) if name in COUNTS[:4] or any(row.get(name) for row in rows)]

@@ -4,6 +4,7 @@ from typing import Any
 
 from psycopg.sql import Literal
 
+from hub.batches.trail import history_stamp
 from hub.config.domains import HUB, DomainField
 from hub.db.statements import execute
 from hub.golden.channels.outbox import requests_json
@@ -120,9 +121,7 @@ def golden_history(location: Location, domain: str, golden_id: GoldenId) -> list
     changes, before = [], None
     for batch in batches:
         if (after := after_batch(batch.pk)) != before:
-            changes.append(
-                {"batch": batch.pk, "time": batch.finished_at, "actor": batch.actor, **_change(before, after)}
-            )
+            changes.append({**history_stamp(batch), **_change(before, after)})
         before = after
     return changes
 

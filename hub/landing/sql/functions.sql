@@ -17,7 +17,7 @@ CREATE OR REPLACE FUNCTION {schema}.cancel_load(load_id bigint) RETURNS void
 LANGUAGE sql SECURITY DEFINER SET search_path = pg_catalog, {home}, pg_temp AS $$
     SELECT assay_refuse(409, 'not_landed', format('Load %s did not come by SQL or REST. Cancel it in the admin.', id))
     FROM hub_load WHERE location_id = {location} AND id = load_id AND kind <> 'rows';
-    SELECT assay_cancel_load({location}, load_id)
+    SELECT assay_cancel_load({location}, load_id, 'SQL login')
 $$;
 
 CREATE OR REPLACE FUNCTION {schema}.continuous_load(name text) RETURNS bigint

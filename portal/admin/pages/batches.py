@@ -6,10 +6,12 @@ from django.http import HttpResponse
 
 from hub.batches.approval import approve_batch
 from hub.batches.loads import cancel_load, get_batch, run_again
+from hub.batches.trail import involving
 from hub.errors import Refused
 from hub.models import Batch, Load, Message
 from hub.queues.queue import cancel_batch
 from hub.undo.input import undo_batch
+from portal import declining
 from portal.admin.overview import undecided
 from portal.admin.paging import is_number, page_of
 from portal.admin.saved_mappings import save_waiting
@@ -43,7 +45,7 @@ def carry_on(visit: Visit, submitted: Batch, said: str, address: str) -> HttpRes
 
 @page("batches/", get=Role.VIEWER, limits_itself=True)
 def batches(visit: Visit) -> HttpResponse:
-    rows = visit.rights.batches(visit.location).select_related("load")
+    rows = visit.rights.batches(visit.location).select_related("load").prefetch_related("load__batches")
     matching = Q(job=visit.query("job")) if visit.query("job") else Q()
     if (status := visit.query("status")) == "undecided":
         rows = undecided(rows, visit.actor)
@@ -55,7 +57,7 @@ def batches(visit: Visit) -> HttpResponse:
         return visit.redirect("batch", int(search))
     if search:
         matching &= (
-            Q(actor__icontains=search) | Q(load__description__icontains=search) | Q(load__program__icontains=search)
+            involving(search, "icontains") | Q(load__description__icontains=search) | Q(load__program__icontains=search)
         )
     choices = {
         "status": ["undecided", *Batch.Status.values],
@@ -68,7 +70,7 @@ def batches(visit: Visit) -> HttpResponse:
 @page("batches/<int:id>/approve/", post=Role.PUBLISHER)
 def approve(visit: Visit, id: int) -> HttpResponse:
     batch = get_batch(visit.location, id)
-    visit.rights.require(visit.rights.role_to_approve(batch))
+    visit.rights.require_approver(batch)
     if batch.status in Batch.APPROVABLE and batch.load.status != Load.Status.CANCELLED:
         _save_mapping(visit, batch.load)
     return show(visit, approve_batch(batch, visit.actor))
@@ -86,7 +88,13 @@ def _save_mapping(visit: Visit, load: Load) -> None:
 def discard(visit: Visit, id: int) -> HttpResponse:
     load = get_batch(visit.location, id).load
     visit.rights.require(visit.rights.role_to_settle(load))
-    cancel_load(load)
+    cancel_load(load, visit.actor)
+    return visit.redirect("batch", id)
+
+
+@page("batches/<int:id>/decline/", post=Role.STEWARD)
+def decline(visit: Visit, id: int) -> HttpResponse:
+    declining.decline(get_batch(visit.location, id), visit.posted.get("reason", ""), actor=visit.actor)
     return visit.redirect("batch", id)
 
 
@@ -99,7 +107,7 @@ def undo(visit: Visit, id: int) -> HttpResponse:
 @page("batches/<int:id>/cancel/", post=Role.ADMIN)
 def cancel(visit: Visit, id: int) -> HttpResponse:
     batch = get_batch(visit.location, id)
-    cancel_batch(batch)
+    cancel_batch(batch, visit.actor)
     return show(visit, batch)
 
 

@@ -38,7 +38,7 @@ def home(visit: Visit) -> HttpResponse:
         records=[(entity, _records(visit, entity)[: COUNTED_AT_ONCE + 1].count()) for entity in entities],
         counted_at_once=COUNTED_AT_ONCE,
         chart=stacked(SERIES, [(str(batch), visit.url("batch", batch.pk), totals(batch)) for batch in applied]),
-        batches=newest.select_related("load")[:LATEST],
+        batches=newest.select_related("load").prefetch_related("load__batches")[:LATEST],
         queues=queues_of(visit.location),
         workers=live_workers(),
     )

@@ -44,7 +44,10 @@ def load(visit: Visit, id: int) -> HttpResponse:
         "loads/load",
         str(load),
         load=load,
-        batches=visit.rights.batches(visit.location).filter(load=load).select_related("load").order_by("-pk"),
+        batches=visit.rights.batches(visit.location)
+        .filter(load=load)
+        .prefetch_related("load__batches")
+        .order_by("-pk"),
         landed=landed(load),
         may_settle=is_open and visit.rights.has(visit.rights.role_to_settle(load)),
     )
@@ -60,7 +63,7 @@ def preview_load(visit: Visit, id: int) -> HttpResponse:
 def give_up_load(visit: Visit, id: int) -> HttpResponse:
     load = get_load(visit.location, id)
     visit.rights.require(visit.rights.role_to_settle(load))
-    cancel_load(load)
+    cancel_load(load, visit.actor)
     visit.say(f"{load} is cancelled. Nothing of it was applied.")
     return visit.redirect("loads")
 

@@ -189,7 +189,8 @@ def _render(visit: Visit, tab: str, batch: Batch, **context: Any) -> HttpRespons
         and not later
         and batch.load.status != Load.Status.CANCELLED,
         undone_by=batch.undos.filter(status__in=(*Batch.APPLIED, *Batch.UNFINISHED)).first(),
-        may_approve=visit.may["publish"] and visit.rights.has(visit.rights.role_to_approve(batch)),
+        may_approve=visit.may["publish"] and visit.rights.may_approve(batch),
+        is_submitter=batch.needs_steward and visit.rights.is_submitter_of(batch),
         may_settle=visit.may["publish"] and visit.rights.has(visit.rights.role_to_settle(batch.load)),
         **_waiting(batch),
         **context,

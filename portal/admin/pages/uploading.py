@@ -152,5 +152,5 @@ def _start_over(visit: Visit, load: Load) -> Load:
     with stored.on_disk() as path, path.open("rb") as content:
         fresh = receive_upload(visit.location, File(content, stored.name), actor=visit.actor)
     with suppress(WrongState):  # It has been applied meanwhile.
-        cancel_load(load)
+        cancel_load(load, visit.actor)
     return fresh

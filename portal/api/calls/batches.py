@@ -1,7 +1,7 @@
 """A batch's report, messages, changes and files, and what can be done to it."""
 
 import json
-from functools import partial
+from functools import cached_property, partial
 from typing import Any
 
 from django.core.serializers.json import DjangoJSONEncoder
@@ -11,22 +11,24 @@ from rest_framework.serializers import BooleanField, CharField, ChoiceField, Dat
 from hub import models
 from hub.batches import approval, loads
 from hub.batches.report import link_json, message_json, messages, with_shown_ids
+from hub.batches.trail import involving, trail_json
 from hub.errors import NotFound
 from hub.golden.reading.history import links_of
 from hub.queues import queue
 from hub.undo import input as undo
 from hub.upkeep import record_history
 from portal.api.call import Call
-from portal.api.inputs import Id, Run, Text
+from portal.api.inputs import Id, Input, Run, Text
 from portal.api.operation import operation
 from portal.api.paging import Paged, page, page_of, page_through, position
-from portal.api.shapes import Change, Counts, Link, Message, Report, Shape
+from portal.api.shapes import Change, Counts, Link, Message, Report, Shape, Trail
+from portal.declining import decline
 from portal.downloads import BYTES, JSON_LINES, WORKBOOK, download, download_stored, download_written
 from portal.models import Role
 from uploads.models import StoredFile
 
 
-class Batch(Shape):
+class Listed(Shape):
     batch = IntegerField(source="pk")
     load = IntegerField(source="load_id")
     status = ChoiceField(models.Batch.Status.values)
@@ -43,7 +45,21 @@ class Batch(Shape):
     messages_total = IntegerField()
 
 
+class Batch(Listed, Trail):
+    def to_representation(self, batch: models.Batch) -> dict[str, Any]:
+        return trail_json(batch) | self._listed.to_representation(batch)
+
+    @cached_property
+    def _listed(self) -> Listed:
+        return Listed()
+
+
+class Declining(Input):
+    reason = Text(max_length=approval.MAX_REASON_LENGTH, help_text="The submitter sees it, and is mailed.")
+
+
 class BatchFilter(Paged):
+    actor = Text(required=False, help_text="An account, or `token NAME`, that submitted it or decided about it.")
     status = ChoiceField(models.Batch.Status.values, required=False)
     job = Text(required=False)
     load = Id(required=False)
@@ -63,7 +79,10 @@ class ChangeFilter(Paged):
 @operation(Role.VIEWER, page_of(Batch), query=BatchFilter, limits_itself=True)
 def list_batches(call: Call) -> dict[str, Any]:
     """Newest first."""
-    return page_through(call, call.batches().filter(**call.filters), "-id", Batch(many=True).to_representation)
+    filters = call.filters
+    found = call.batches().filter(involving(filters.pop("actor"))) if "actor" in filters else call.batches()
+    found = found.filter(**filters).prefetch_related("load__batches")
+    return page_through(call, found, "-id", Batch(many=True).to_representation)
 
 
 @operation(Role.VIEWER, Report)
@@ -121,8 +140,19 @@ def download_error_workbook(call: Call, batch: int) -> HttpResponseBase:
 
 @operation(Role.STEWARD, Report, 202)
 def approve_batch(call: Call, batch: int) -> models.Batch:
-    """Applies exactly what a previewed or held batch showed, as a new batch. Approving twice applies once."""
-    return approval.approve_batch(call.batch(batch), call.actor)
+    """Applies exactly what a previewed or held batch showed, as a new batch. Approving twice applies once.
+
+    Where a job asks for approval, it cannot come from the submitter or a token that they made.
+    """
+    found = call.batch(batch)
+    call.rights.require_approver(found)
+    return approval.approve_batch(found, call.actor)
+
+
+@operation(Role.STEWARD, Report, body=Declining)
+def decline_batch(call: Call, batch: int) -> models.Batch:
+    """Turns down a held or previewed batch, and gives up its load."""
+    return decline(call.batch(batch), call.body["reason"], actor=call.actor)
 
 
 @operation(Role.STEWARD, Report, 202, body=Run)
@@ -136,7 +166,7 @@ def cancel_batch(call: Call, batch: int) -> models.Batch:
     """Gives up a batch that was previewed, is held or has failed. An admin can also stop one that is queued or runs."""
     found = call.batch(batch)
     call.rights.require(call.rights.role_to_cancel(found))
-    queue.cancel_batch(found)
+    queue.cancel_batch(found, call.actor)
     return found
 
 

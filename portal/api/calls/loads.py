@@ -131,7 +131,7 @@ def submit_load(call: Call, load: str) -> models.Batch:
 def cancel_load(call: Call, load: str) -> dict[str, Any]:
     """Gives up a load that is open, or whose batches applied nothing."""
     target = _own(call, load)
-    loads.cancel_load(target)
+    loads.cancel_load(target, call.actor)
     return Load().to_representation(target)
 
 

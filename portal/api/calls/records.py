@@ -64,7 +64,8 @@ class HistoryQuery(Paged):
 class RecordChange(Change):
     batch = IntegerField()
     time = DateTimeField()
-    actor = CharField()
+    actor = CharField(help_text="For an approved batch, who approved it.")
+    submitted_by = CharField()
 
 
 class ExportQuery(Input):

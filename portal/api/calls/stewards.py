@@ -84,7 +84,8 @@ class Explanation(Shape):
 class GoldenChange(Shape):
     batch = IntegerField()
     time = DateTimeField()
-    actor = CharField()
+    actor = CharField(help_text="For an approved batch, who approved it.")
+    submitted_by = CharField()
     operation = CharField()
     before = DictField(allow_null=True)
     after = DictField(allow_null=True)

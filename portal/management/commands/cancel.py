@@ -5,7 +5,7 @@ from hub.batches.details import Details
 from hub.batches.loads import get_batch
 from hub.models import Load
 from hub.queues.queue import cancel_batch
-from portal.management.base import LocationCommand
+from portal.management.base import ACTOR, LocationCommand
 
 
 class Command(LocationCommand):
@@ -16,7 +16,7 @@ class Command(LocationCommand):
 
     def handle(self, *args: Any, batch: int, **options: Any) -> None:
         found = get_batch(self.location, batch)
-        cancel_batch(found)
+        cancel_batch(found, ACTOR)
         message = f"{found} is cancelled, and applies nothing."
         if found.load.status != Load.Status.CANCELLED and Details.of(found.load).is_upkeep:
             message += " The stored data needs its work, so a new batch at the end of the queue does that."

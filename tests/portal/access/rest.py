@@ -26,6 +26,7 @@ ROWS = [
     Row("GET", "/api/v1/{location}/batches/{batch}/file", VIEWER),
     Row("GET", "/api/v1/{location}/batches/{batch}/errors.xlsx", VIEWER),
     Row("POST", "/api/v1/{location}/batches/{previewed}/approve", STEWARD, 202),
+    Row("POST", "/api/v1/{location}/batches/{previewed}/decline", STEWARD, 200, {"reason": "No"}),
     Row("POST", "/api/v1/{location}/batches/{undoable}/undo", STEWARD, 202),
     Row("POST", "/api/v1/{location}/batches/{queued}/cancel", ADMIN),
     Row("POST", "/api/v1/{location}/batches/{failed}/run-again", ADMIN, 202),
