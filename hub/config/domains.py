@@ -75,6 +75,10 @@ class Domain(WithRules):
     def channels(self) -> dict[str, Publisher]:
         return {code: publisher for code, publisher in self.publishers.items() if publisher.channel}
 
+    def codes_of(self, field: str) -> dict[str, dict[str, Scalar]]:
+        """The table of each publisher that has codes of its own for this field."""
+        return {code: publisher.codes[field] for code, publisher in self.publishers.items() if field in publisher.codes}
+
     @property
     def single_link(self) -> frozenset[str]:
         """The publishers that may have only one record in a golden record."""

@@ -85,9 +85,18 @@ def stage(run: Run, staging: Staging) -> Effects:
     among = owned(run.location, entity.input, "stored")
     for field, names in _holders(entity, among).items():
         if field.name in kinds:
-            effects += convert(run, entity.input, field, names, among, kinds[field.name])
+            effects += convert(
+                run, entity.input, field, names, _without_codes(run, entity, field, among), kinds[field.name]
+            )
     rows = entity.model.objects.of(run.location).filter(**entity.scope).count()
     return effects + Effects.counted(entity.name, rows=rows, updated=run.batch.changes.count())
+
+
+def _without_codes(run: Run, entity: Entity, field: Field, among: Composable) -> Composable:
+    """A publisher's own codes are stored as sent, and are no values of the field."""
+    domain = run.configuration.domains.get(entity.name)
+    coded = list(domain.codes_of(field.name)) if domain else []
+    return SQL("{} AND stored.publisher <> ALL ({}::text[])").format(among, coded) if coded else among
 
 
 def convert_restored(run: Run, undone: Batch, taken_back: Effects) -> Effects:

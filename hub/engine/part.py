@@ -4,15 +4,17 @@ import tempfile
 from collections import defaultdict
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
+from functools import partial
 from pathlib import Path
 from typing import Any, Literal
 
 import polars as pl
 
-from hub.engine import domain_values, golden_rows
+from hub.engine import domain_values, golden_rows, steps
 from hub.engine.attributes import attributes_as_json
 from hub.engine.fast_path.shortcuts import Shortcuts
 from hub.engine.input_table import MAX_KEY_HASHES, PART_SHIFT, InputTable, Repeats
+from hub.engine.publisher_codes import cleaned_but_for_codes
 from hub.engine.state import Run
 from hub.schema.entities import NEW_KEY, OPERATION, PUBLISHER
 from hub.schema.fields import Field
@@ -21,6 +23,7 @@ from hub.schema.values import AMBIGUOUS, Cleaned, Conventions
 from hub.schema.values.amounts import CURRENCY, currencies_in
 from hub.schema.values.centuries import deciding
 from hub.schema.values.cleaning import clean, clean_text
+from hub.schema.values.kinds import NUMBERS
 
 CONTROLS = {control.name: control for control in (OPERATION, NEW_KEY, PUBLISHER)}
 MAX_SHOWN_VALUE = 200
@@ -151,6 +154,7 @@ class Part:
         self, cells: pl.DataFrame, given: pl.DataFrame | None, may_wait: bool
     ) -> tuple[pl.DataFrame, pl.DataFrame]:
         """The cleaned values, null where faulty, and the faults."""
+        cells = self._after_steps(cells, may_wait)
         columns = [cells["row"], cells["line"]]
         found = [] if given is None else [given.with_columns(level=pl.lit("error"))]
         for name in _value_columns(cells):
@@ -161,7 +165,7 @@ class Part:
             if sent.null_count() == sent.len():
                 columns.append(sent)
                 continue
-            cleaned = self._clean_column(name, sent, cells.get_column(TYPED + name, default=None), may_wait)
+            cleaned = self._clean_sent(cells, name, sent, may_wait)
             values = cleaned.values.alias(name)
             if cleaned.faults.height:
                 faults = cleaned.faults.with_columns(field=pl.lit(name), value=values.gather(cleaned.faults["row"]))
@@ -173,6 +177,29 @@ class Part:
         frame = pl.DataFrame(columns)
         all_faults = pl.concat([pl.DataFrame(schema={**FAULT_COLUMNS, "level": pl.String}), *found], how="diagonal")
         return frame, self._with_missing_keys(frame, all_faults)
+
+    def _after_steps(self, cells: pl.DataFrame, may_wait: bool) -> pl.DataFrame:
+        rewrites = steps.rewrites_of(self.run.configuration, self.entity)
+        taken = steps.take_steps(
+            rewrites, cells, lambda name, sent: self._clean_sent(cells, name, sent, may_wait).values
+        )
+        # The configuration writes numbers with a decimal point, whatever the file does.
+        numbers = {step.field for step in rewrites if self._kind(step.field) in NUMBERS}.intersection(taken.columns)
+        return taken.with_columns(
+            (
+                taken[name].ne_missing(cells.get_column(name, default=None))
+                | cells.get_column(TYPED + name, default=False)
+            ).alias(TYPED + name)
+            for name in numbers
+        )
+
+    def _clean_sent(self, cells: pl.DataFrame, name: str, sent: pl.Series, may_wait: bool) -> Cleaned:
+        typed = cells.get_column(TYPED + name, default=None)
+        clean = partial(self._clean_column, name, typed=typed, may_wait=may_wait)
+        domain = self.run.configuration.domains[self.entity.name] if self.entity.is_certified else None
+        if domain and domain.codes_of(name):
+            return cleaned_but_for_codes(domain, self.entity.field[name], cells["publisher"], sent, clean)
+        return clean(sent)
 
     def _clean_column(self, name: str, sent: pl.Series, typed: pl.Series | None, may_wait: bool) -> Cleaned:
         described = self._field(name)

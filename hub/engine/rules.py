@@ -62,6 +62,9 @@ def in_force(entity: Entity) -> list[Rule]:
         rules.append(InOrder(*(entity.field[name] for name in entity.in_order)))
     if entity.belongs_to and entity.at_same_site:
         rules.append(AtSameSite(entity.field[entity.belongs_to], entity.field[entity.at_same_site]))
+    # A mastered record is a golden record, which is flagged and never rejected.
+    if entity.checks and not entity.is_mastered:
+        rules.append(PassesChecks(entity))
     return rules
 
 
@@ -168,3 +171,15 @@ class AtSameSite(Rule):
             shared_site = SQL("{}.shared_site").format(row.table.resolved(self.sources)) if is_sent else NULL
             broken = SQL("({} IS DISTINCT FROM {} AND {} IS NOT NULL)").format(shared_site, site, foreign)
             yield Breach(self.sources.name, "source_of_other_site", broken, message, (foreign,), foreign)
+
+
+@dataclass(frozen=True)
+class PassesChecks(Rule):
+    """The location's own checks. They are evaluated in Polars, so a large input's shortcuts use the same code."""
+
+    entity: Entity
+
+    def check_plan(self, run: Run, table: InputTable, plan: Composable) -> None:
+        from hub.engine.checks import check_plan  # With Polars.
+
+        check_plan(run, table, plan)

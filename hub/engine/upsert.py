@@ -7,6 +7,7 @@ from psycopg.sql import SQL, Composable
 
 from hub.db.statements import execute
 from hub.engine import apply, check, referrers, renames, repeats
+from hub.engine.defaults import fill_defaults
 from hub.engine.effects import Effects
 from hub.engine.hierarchy import check_hierarchies
 from hub.engine.holds import hold_if_emptied, hold_if_wiped
@@ -85,6 +86,7 @@ class Upsert:
         effects = repeats.settle_repeats(run, table, tables, is_half)
         if table.repeats != "combine":
             renames.check_renames(run, table)
+        fill_defaults(run, table)
         plan, written = _create_and_update(run, table, tables)
         if follows_others or table.is_combined:
             forget_written(table)

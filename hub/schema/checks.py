@@ -15,6 +15,10 @@ from hub.schema.fields import Field
 Bound = Annotated[Decimal | date | str, pydantic.Field(union_mode="left_to_right")]
 """A number, a date, or the name of another field."""
 
+FAILED = "failed_validation"
+FLAGGED = "flagged"
+"""The codes of the messages about a record that is turned away by a check, and one that is stored in spite of it."""
+
 _ORDERED = {"integer": "number", "decimal": "number", "date": "date", "datetime": "date"}
 
 

@@ -13,6 +13,7 @@ from django.db.models import Max
 
 from hub.config.document import Configuration, configuration_class, get_configuration
 from hub.config.stored import UnusableConfiguration
+from hub.config.values import unfit_values
 from hub.conversion.input import declarations_changed, resume_conversions
 from hub.errors import Refused
 from hub.golden.reconfigure import domains_changed
@@ -138,9 +139,12 @@ def _parsed(text: str) -> dict[str, Any]:
 
 def _validated(text: str) -> Configuration:
     try:
-        return configuration_class().model_validate(tomllib.loads(text))
+        configuration = configuration_class().model_validate(tomllib.loads(text))
     except pydantic.ValidationError as error:
         raise InvalidConfiguration([_problem(found) for found in error.errors()]) from None
+    if problems := [Problem(*found) for found in unfit_values(configuration)]:
+        raise InvalidConfiguration(problems)
+    return configuration
 
 
 def _problem(error: Any) -> Problem:

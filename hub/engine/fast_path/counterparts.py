@@ -3,7 +3,7 @@
 A counterpart rejects nothing. A row that might break the rule goes through the plan, which has the messages.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -11,6 +11,11 @@ import polars as pl
 
 from hub.engine import rules
 from hub.engine.fast_path.resolver import Resolved
+from hub.engine.fast_path.seen_values import SeenValues
+from hub.records.checked import fields_read
+from hub.schema.fields import Field
+from hub.schema.values import checks
+from hub.schema.values.lists import as_cells
 
 
 @dataclass(frozen=True)
@@ -19,6 +24,8 @@ class Rows:
     """Cleaned text, by field."""
     resolved: Resolved
     may_create: bool
+    seen: Mapping[str, SeenValues]
+    """For each field that a check wants unique."""
 
 
 @dataclass(frozen=True)
@@ -70,6 +77,27 @@ def _at_same_site(rule: rules.AtSameSite, rows: Rows) -> Verdict:
     return Verdict(as_new=rows.resolved.stored[listed].is_null() | agree)
 
 
+def _passes_checks(rule: rules.PassesChecks, rows: Rows) -> Verdict:
+    """A row that fails only a warning goes through the plan too, for its message."""
+    entity = rule.entity
+    records = pl.DataFrame({name: _as_stored(entity.field[name], rows) for name in fields_read(entity.checks)})
+    passes = pl.repeat(True, records.height, eager=True)
+    for check in entity.checks:
+        passes.scatter(checks.faults(check, entity.field, records)["position"], False)
+    for seen in rows.seen.values():
+        passes &= seen.are_new()
+    return Verdict(as_new=passes)
+
+
+def _as_stored(field: Field, rows: Rows) -> pl.Series:
+    if field.name not in rows.values.columns:
+        return pl.repeat(None, rows.values.height, dtype=pl.String, eager=True)
+    if field.kind == "datetime" and not field.many:
+        return rows.resolved.stored[field.name].dt.to_string("%Y-%m-%dT%H:%M:%S%.fZ")
+    values = rows.values[field.name].replace("", None)
+    return pl.select(as_cells(pl.lit(values))).to_series() if field.many and field.column else values
+
+
 COUNTERPARTS: dict[type[rules.Rule], Callable[[Any, Rows], Verdict]] = {
     rules.RenamesAreFree: _renames_are_free,
     rules.OnlyAsAllowed: _only_as_allowed,
@@ -77,6 +105,7 @@ COUNTERPARTS: dict[type[rules.Rule], Callable[[Any, Rows], Verdict]] = {
     rules.ClearLocalTime: _clear_local_time,
     rules.InOrder: _in_order,
     rules.AtSameSite: _at_same_site,
+    rules.PassesChecks: _passes_checks,
 }
 """By exact class: a subclass may ask more than its parent, so it inherits no counterpart."""
 

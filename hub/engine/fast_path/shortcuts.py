@@ -22,9 +22,11 @@ from hub.engine.check import find_stored, no_key_repeats
 from hub.engine.effects import Effects
 from hub.engine.fast_path import StartOver, counterparts
 from hub.engine.fast_path.resolver import Resolver
+from hub.engine.fast_path.seen_values import SeenValues
 from hub.engine.fast_path.targets import MAX_TARGETS, Targets
 from hub.engine.input_table import MAX_KEY_HASHES, InputTable
 from hub.engine.state import Run, hashed_joins
+from hub.engine.steps import defaults
 from hub.hooks import hooks_for
 from hub.records.read import owned
 from hub.schema.fields import ITEM_SEPARATOR
@@ -68,11 +70,16 @@ class Shortcuts:
         self._first_id = 0
         self._resolver = Resolver(run, entity, tables)
         self._own = Targets(run, entity, tables)
+        self._defaults = defaults(run.configuration, entity)
+        unique = (entity.field[check.field] for check in entity.checks if check.unique)
+        self._seen = {field.name: SeenValues(run, entity, field) for field in unique}
 
     def take(self, values: pl.DataFrame, rejected: pl.Series, may_create: bool) -> pl.DataFrame:
         """Give back the rows that still have to go to the input table. `rejected` has row numbers."""
         if not self.fingerprints:
             return values
+        for name, seen in self._seen.items():
+            seen.add(self._as_new(values).get_column(name, default=values["key"].clear(values.height)))
         is_open, cells = self._stays_open(values), self.table.rows * values.width
         is_worth_it = not self.entity.references or (self._are_allowed and cells >= SKIP_FROM_CELLS)
         if not (is_worth_it and (resolution := self._resolver.resolve(values))):
@@ -84,13 +91,14 @@ class Shortcuts:
         values = values.with_columns(fingerprint=pl.when(is_plain).then(_fingerprints(values, resolved)))
         if not is_open or cells < CREATE_FROM_CELLS or (cells < SKIP_FROM_CELLS and self.table.had_records):
             return values
-        verdict = counterparts.judge(self._rules, counterparts.Rows(values, resolution, may_create))
+        as_new = self._as_new(values)
+        verdict = counterparts.judge(self._rules, counterparts.Rows(as_new, resolution, may_create, self._seen))
         taken = self._unchanged(values["fingerprint"]) & verdict.as_unchanged
         self.skipped += int(taken.sum())
         # Where most rows are known, the others are too few to be worth reading the stored keys.
         if verdict.as_new is not False and not self._is_hooked and 2 * taken.sum() <= values.height:
             is_new = self._new(values) & verdict.as_new
-            self._create(values.with_columns(resolved).filter(is_new), resolved.columns)
+            self._create(as_new.with_columns(resolved).filter(is_new), resolved.columns)
             taken |= is_new
         return values.filter(~taken)
 
@@ -105,6 +113,13 @@ class Shortcuts:
             if execute(query.format(self.table.name, stored), self.run.values).fetchone()[0]:
                 raise StartOver
         return apply.created(self.entity, self._first_id, self.created)
+
+    def _as_new(self, values: pl.DataFrame) -> pl.DataFrame:
+        """The rows with the defaults that they would get as new records."""
+        return values.with_columns(
+            (values[name].fill_null(value) if name in values.columns else pl.lit(value)).alias(name)
+            for name, value in self._defaults.items()
+        )
 
     def _stays_open(self, values: pl.DataFrame) -> bool:
         renames = "new_key" in values.columns and values["new_key"].null_count() < values.height

@@ -51,8 +51,9 @@ def _withhold_invalid(work: Certification, case: Link) -> None:
     """A link says which thing a contribution describes. It does not make its invalid values valid."""
     sent = as_sent([case])[case.pk]
     cells = {name: pl.Series([sent.get(name)], dtype=pl.String) for name in work.scope.domain.fields}
-    chunk = SentValues(work.scope, cells)
+    chunk = SentValues(work.scope, cells, pl.Series([case.publisher]))
     chunk.take_steps(pl.DataFrame({"publisher": [case.publisher], "key": [case.key]}))
+    chunk.take_checks()
     if not (invalid := chunk.invalid_fields(0)):
         return
     last_good = case.values if case.golden_id else {}

@@ -15,8 +15,10 @@ from psycopg.sql import SQL, Composable, Identifier, Literal
 from hub.db.statements import Statements, commas, database, execute
 from hub.engine.effects import Effects
 from hub.engine.input_table import InputTable
+from hub.engine.publisher_codes import UNKNOWN
 from hub.engine.state import Run
 from hub.errors import WrongState
+from hub.golden.certification.checks import Standing, check_goldens
 from hub.golden.certification.hierarchy import Hierarchy, NewCircles
 from hub.golden.certification.quality import SentValues, rewritten_fields
 from hub.golden.certification.references import LEVELS_ONE_BY_ONE, References
@@ -133,6 +135,7 @@ class Certification:
             of_batch = SQL("location_id = %(location)s AND until = {}").format(Literal(self.run.batch.pk))
             requests.derive_rejects(self.scope, changed.format(of_batch))
             self._report_quarantine()
+            check_goldens(self.run, self.scope, self.first.golden)
 
     def _further_passes(self) -> None:
         self._work_off()
@@ -179,6 +182,8 @@ class Certification:
         if is_first:
             repairable = rewritten_fields(domain)
             (self.dropped,) = self.sql("report_dropped", {"repairable": repairable}).fetchone()
+            if coded := {code: list(each.codes) for code, each in domain.publishers.items() if each.codes}:
+                self.sql("sum_up_unknown_codes", {"coded": json.dumps(coded), "marked": UNKNOWN})
         if rows:
             self._resolve_references()
             self.hierarchy.quarantine_blamed()
@@ -209,7 +214,10 @@ class Certification:
             with database().cursor().copy(query.as_string(database())) as copy:
                 work = pl.read_csv(b"".join([",".join(schema).encode(), b"\n", *copy]), schema=schema)
             sent = dict(zip(names, work.drop(*WORK), strict=True))
-            cleaned = SentValues(self.scope, sent).certified(work.select("publisher", "key"))
+            standing = Standing.read(self.scope, work, done + 1, done + step)
+            cleaned = SentValues(self.scope, sent, work["publisher"]).certified(
+                work.select("publisher", "key"), standing
+            )
             self.run.copier.copy(Identifier("certify_cleaned"), work.select(*WORK).hstack(cleaned))
             self.run.flush()
 

@@ -1,5 +1,7 @@
 """Checks a steward's values as a publisher's are checked."""
 
+from collections.abc import Iterator
+
 import polars as pl
 from psycopg.sql import SQL, Literal
 
@@ -9,8 +11,11 @@ from hub.db.statements import Statements, execute
 from hub.golden.certification.quality import SentValues
 from hub.golden.look_up import look_up
 from hub.golden.scope import Scope
+from hub.records.checked import StoredRecords
 from hub.records.look_up import present_key
+from hub.schema.checks import FAILED
 from hub.schema.fields import Field
+from hub.schema.values.checks import claims
 from hub.schema.values.lists import as_cell, items_of
 
 statements = Statements(__file__)
@@ -31,6 +36,7 @@ def checked(
         chunk = SentValues(scope, columns)
         # A steward's spelling is kept, as it may be the exception to a `case` step.
         chunk.take_steps(identities, without=(steps.Case, steps.Default))
+        chunk.take_checks()
         return chunk
 
     before = cleaned(stored.to_dict())
@@ -46,7 +52,7 @@ def checked(
     for (fields, messages), (_, earlier) in zip(after.failures, before.failures, strict=True):
         concerned = pl.any_horizontal(messages.ne_missing(earlier), *(is_edited[name] for name in fields))
         failed = pl.select(concerned & messages.is_not_null()).to_series()
-        faults.append(_faults(failed, next(iter(fields), None), "failed_validation", pl.lit(messages.filter(failed))))
+        faults.append(_faults(failed, next(iter(fields), None), FAILED, pl.lit(messages.filter(failed))))
     values = pl.select(
         pl.when(is_edited[name]).then(after.values[name].fill_null("")).alias(name) for name in edits.columns
     )
@@ -57,6 +63,8 @@ def checked(
         unknown = f"Its {name}, '" + values[name].filter(is_unknown) + f"', is no {field.target}. {advice}"
         faults.append(_faults(is_unknown, name, "unknown_reference", pl.lit(unknown)))
         values = values.with_columns(stored_cells)
+    overridden = pl.DataFrame({name: values[name].fill_null(stored[name]).replace("", None) for name in stored.columns})
+    faults += _taken(scope, golden_ids, overridden)
     return values, pl.concat(faults, how="diagonal_relaxed").select(*FAULTS)
 
 
@@ -81,6 +89,16 @@ def _targets(scope: Scope, field: Field, keys: list[str]) -> dict[str, str | Non
     of_target = Scope(scope.location, scope.configuration, target.name)
     by_id, by_key = (look_up(of_target, Literal(HUB), SQL(key)) for key in (f"('{HUB}:' || cell)", "cell"))
     return dict(statements.run("name_targets", {"cells": keys}, by_id=by_id, by_key=by_key))
+
+
+def _taken(scope: Scope, golden_ids: pl.Series, records: pl.DataFrame) -> Iterator[pl.DataFrame]:
+    """The faults of the edits that ask for a unique value which another golden record has."""
+    for check in scope.entity.checks:
+        if check.unique and check.level == "error":
+            claim = claims(check, scope.entity.field, records)
+            wishes = pl.select(id=golden_ids, key=golden_ids.cast(pl.String), claim=claim).with_row_index("row")
+            lost = StoredRecords(scope.location, scope.entity).turned_away(check, wishes)
+            yield lost.select("row", "message", field=pl.lit(check.field), code=pl.lit(FAILED))
 
 
 def _faults(where: pl.Series, field: str | None, code: str, message: pl.Expr) -> pl.DataFrame:

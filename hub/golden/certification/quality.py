@@ -1,9 +1,6 @@
 """Conforms a chunk of contributions, and takes it through its domain's data-quality steps."""
 
-import operator
 from collections.abc import Iterator, Mapping
-from dataclasses import replace
-from datetime import date
 
 import polars as pl
 from django.conf import settings
@@ -12,13 +9,16 @@ from django.utils.module_loading import import_string
 from hub.config import steps
 from hub.config.domains import Domain
 from hub.engine.domain_values import conformed
+from hub.engine.publisher_codes import translated
+from hub.engine.steps import rewritten
 from hub.errors import Refused, unknown
+from hub.golden.certification.checks import Standing
 from hub.golden.scope import Scope
 from hub.golden.standardise import standardised
+from hub.schema.checks import FAILED, Requirement
 from hub.schema.fields import Field
-from hub.schema.values import Cleaned, Conventions
+from hub.schema.values import Cleaned, Conventions, checks
 from hub.schema.values.cleaning import clean
-from hub.schema.values.kinds import NUMBERS
 
 INVALID = "_invalid"
 """The column in which a Python step says why a row belongs in quarantine."""
@@ -27,7 +27,8 @@ INVALID = "_invalid"
 class SentValues:
     """Each field's sound values, null where there is none, and beside them the text of the malformed ones."""
 
-    def __init__(self, scope: Scope, sent: Mapping[str, pl.Series]) -> None:
+    def __init__(self, scope: Scope, sent: Mapping[str, pl.Series], publishers: pl.Series | None = None) -> None:
+        """Without `publishers`, the values are in the hub's own codes."""
         self.scope = scope
         self.fields = {field.name: field for field in scope.entity.declared}
         self.nothing = pl.repeat(None, len(next(iter(sent.values()))), dtype=pl.String, eager=True)
@@ -36,15 +37,20 @@ class SentValues:
         self.defaulted: dict[str, pl.Series] = {}
         self.failures: list[tuple[list[str], pl.Series]] = []
         """For each check, the fields that it reads and its messages. A Python step names no field."""
+        self._unknown_codes: dict[str, pl.Series] = {}
         for name, cells in sent.items():
+            if publishers is not None and scope.domain.codes_of(name):
+                cells, is_unknown = translated(scope.domain, self.fields[name], publishers, cells)
+                self._unknown_codes[name] = self._where(is_unknown, cells)
             self._write(name, cells)
         # A mastered record keeps its values as its entity has always stored them.
         for name in () if scope.entity.is_mastered else sent:
             self.values[name] = standardised(self.fields[name].kind, self.values[name], self._regions())
 
-    def certified(self, identities: pl.DataFrame) -> pl.DataFrame:
+    def certified(self, identities: pl.DataFrame, standing: Standing | None = None) -> pl.DataFrame:
         """The columns values, unsure, cause and message."""
         self.take_steps(identities)
+        self.take_checks(standing)
         missing = self._joined(list(self._missing()))
         failed = self._joined([messages for _, messages in self.failures])
         unsure = {
@@ -54,7 +60,7 @@ class SentValues:
             {
                 "values": _as_json(self.values),
                 "unsure": self._as_sparse_json(unsure),
-                "cause": self._where(failed.is_not_null(), "failed_validation").fill_null(
+                "cause": self._where(failed.is_not_null(), FAILED).fill_null(
                     self._where(missing.is_not_null(), "missing_value")
                 ),
                 "message": self._joined([missing, failed]),
@@ -67,6 +73,14 @@ class SentValues:
             if not isinstance(step, without):
                 self._take(step, identities)
 
+    def take_checks(self, standing: Standing | None = None) -> None:
+        """After the steps. Warnings and `unique` are about the golden record, so they are left to that."""
+        values = pl.DataFrame(self.values)
+        for check in self.scope.domain.checks:
+            if check.level == "error":
+                found = standing.faults(check, values) if standing else checks.faults(check, self.fields, values)
+                self._fail(check, found)
+
     def faults(self, name: str) -> pl.DataFrame:
         """The row, code and message of each malformed value of a field."""
         return self._clean(self.fields[name], self.malformed[name]).faults
@@ -77,25 +91,23 @@ class SentValues:
 
     def _take(self, step: steps.Step, identities: pl.DataFrame) -> None:
         match step:
-            case steps.Case(field=name, to=case):
-                self._rewrite(name, getattr(self.values[name].str, f"to_{case}case")())
+            case steps.Case() | steps.Lookup() | steps.Default():
+                changed = rewritten(step, lambda name: self._as_sent(name).fill_null(""))
+                if isinstance(step, steps.Default):
+                    self.defaulted[step.field] = changed.is_not_null()
+                self._rewrite(step.field, changed)
             case steps.Standardise(field=name, like="country"):
                 countries = self._clean(Field(name, "country"), self.values[name])
                 self._rewrite(name, countries.values)
             case steps.Standardise(field=name, like=kind):
                 self._rewrite(name, standardised(kind, self.values[name], self._regions()))
-            case steps.Default(field=name, value=value):
-                self.defaulted[name] = self._as_sent(name).is_null()
-                self._rewrite(name, self._where(self.defaulted[name], str(value)))
-            case steps.Lookup(field=name, by=by, table=table):
-                folded = {text.strip().lower(): value for text, value in table.items()}
-                sought = self._as_sent(by or name).str.to_lowercase()
-                self._rewrite(name, sought.replace_strict(folded, default=None, return_dtype=pl.String))
             case steps.Python(name=name):
                 self._call(name, identities)
             case steps.Validate():
-                for messages in self._faults(step):
-                    self.failures.append((step.fields, self._where(messages.is_not_null(), step.message or messages)))
+                self._fail(step, checks.faults(step, self.fields, pl.DataFrame(self.values)))
+
+    def _fail(self, check: Requirement, faults: pl.DataFrame) -> None:
+        self.failures.append((check.fields, self.nothing.clone().scatter(faults["position"], faults["message"])))
 
     def _call(self, name: str, identities: pl.DataFrame) -> None:
         if name not in settings.ASSAY_STEPS:
@@ -113,29 +125,6 @@ class SentValues:
                 self._write(field, columns[field].fill_null(self.malformed[field]))
         self.failures.append(([], columns.get(INVALID, self.nothing)))
 
-    def _faults(self, step: steps.Validate) -> Iterator[pl.Series]:
-        name, values = step.field, self.values[step.field]
-        field = self.fields[name]
-        if step.pattern is not None or step.min is not None or step.max is not None:
-            low, high = (str(bound) if isinstance(bound, date) else bound for bound in (step.min, step.max))
-            faults = self._clean(replace(field, min=low, max=high, pattern=step.pattern), values).faults
-            yield self.nothing.clone().scatter(faults["row"], faults["message"])
-        its = f"Its {name}, '" + values + "', "
-        if step.values is not None:
-            yield self._where(~values.is_in(step.values), its + f"is none of: {', '.join(step.values)}.")
-        if other := step.required_with:
-            lacks = values.is_null() & self.values[other].is_not_null()
-            yield self._where(lacks, f"It has a {other}, and so needs a {name}.")
-        for other, broken, words in (
-            (step.not_before, operator.lt, "is before"),
-            (step.not_after, operator.gt, "is after"),
-            (step.differs_from, operator.eq, "is the same as"),
-        ):
-            if other:
-                kinds: set[str] = {field.kind, self.fields[other].kind}
-                pair = (_comparable(self.values[each], kinds) for each in (name, other))
-                yield self._where(broken(*pair), its + f"{words} its {other}, '" + self.values[other] + "'.")
-
     def _missing(self) -> Iterator[pl.Series]:
         for name, values in self.values.items():
             if self.fields[name].required and values.has_nulls():
@@ -152,6 +141,10 @@ class SentValues:
         cleaned = self._clean(self.fields[name], cells)
         faulty = cleaned.faults["row"]
         self.malformed[name] = self.nothing.clone().scatter(faulty, cleaned.values.gather(faulty))
+        if (unknown := self._unknown_codes.get(name)) is not None:
+            # It stays unknown, even if the field would take it as it is, until a step gives another value.
+            is_unknown = unknown.str.to_lowercase() == cells.str.to_lowercase()
+            self.malformed[name] = self._where(is_unknown, unknown).fill_null(self.malformed[name])
         self.values[name] = self._where(self.malformed[name].is_null() & (cleaned.values != ""), cleaned.values)
 
     def _rewrite(self, name: str, changed: pl.Series) -> None:
@@ -191,14 +184,8 @@ def rewritten_fields(domain: Domain) -> list[str]:
     """The fields in which a step could repair a malformed value."""
     if any(isinstance(step, steps.Python) for step in domain.steps):
         return list(domain.fields)
-    return [step.field for step in domain.steps if isinstance(step, steps.Lookup)]
+    return [step.field for step in domain.steps if isinstance(step, steps.Lookup | steps.Case)]
 
 
 def _as_json(columns: Mapping[str, pl.Series]) -> pl.Series:
     return pl.DataFrame(dict(columns)).to_struct().struct.json_encode()
-
-
-def _comparable(values: pl.Series, kinds: set[str]) -> pl.Series:
-    if kinds <= set(NUMBERS):
-        return values.cast(pl.Float64)
-    return values.str.head(len("YYYY-MM-DD")) if "date" in kinds else values

@@ -11,6 +11,7 @@ from django.db.models.functions import Now
 from psycopg.sql import SQL, Composable
 
 from hub.config.document import get_configuration
+from hub.config.domains import Publisher
 from hub.db.refusals import refusing
 from hub.db.statements import Statements, execute
 from hub.errors import NotFound, Refused, WrongState, unknown
@@ -33,6 +34,7 @@ from hub.records.search import as_stored
 from hub.schema.entities import KEY
 from hub.schema.values import Conventions
 from hub.schema.values.cleaning import clean
+from hub.schema.values.lists import items_of
 
 statements = Statements(__file__)
 
@@ -72,7 +74,7 @@ def read_channel(
             ]
             scope.sql(statements, "mark_read", {"ids": unread}, rendered=rendered(scope, _rows(unread)))
             page = list(on_channel.order_by("pk")[:limit])
-    return [_shown(scope, request.pk, request.sent) for request in page]
+    return [_shown(scope, request.pk, publisher, request.sent) for request in page]
 
 
 def _release_stored_circles(scope: Scope, publisher: str) -> None:
@@ -160,7 +162,7 @@ def requests_json(location: Location, domain: str, requests: Iterable[Request]) 
     unfixed = [request.pk for request in requests if request.sent is None]
     drafts = {id: json.loads(sent) for id, _, _, sent in execute(rendered(scope, _rows(unfixed)))} if unfixed else {}
     return [
-        _shown(scope, request.pk, request.sent or drafts[request.pk])
+        _shown(scope, request.pk, request.publisher, request.sent or drafts[request.pk])
         | {"publisher": request.publisher, "state": request.state, "error": request.error}
         for request in requests
         if request.sent or request.pk in drafts
@@ -191,9 +193,13 @@ def _rows(ids: Sequence[int]) -> Composable:
     return SQL("SELECT * FROM hub_request WHERE id {}").format(among(ids))
 
 
-def _shown(scope: Scope, id: int, sent: Mapping[str, Any]) -> dict[str, Any]:
+def _shown(scope: Scope, id: int, publisher: str, sent: Mapping[str, Any]) -> dict[str, Any]:
     head = {name: sent[name] for name in ("operation", "golden_id", "key")}
     fields = these_fields(scope, sent["fields"])
+    # A code stays text, whatever the kind of the value that it stands for.
+    for name in fields.keys() & (scope.domain.publishers.get(publisher) or Publisher()).codes:
+        code = sent["fields"][name]
+        fields[name] = items_of(code) if code and scope.domain.fields[name].many else code
     changed = sent["changed"] or [name for name, value in fields.items() if value is not None]
     return {
         "id": id,

@@ -31,10 +31,15 @@ def derive_requests(scope: Scope, goldens: Composable, batch_id: int | None = No
     if not (channels := open_channels(scope)):
         return {}
     options = [
-        {"publisher": code, "operations": publisher.requests, "keys": _key_holders(scope, code)}
+        {
+            "publisher": code,
+            "operations": publisher.requests,
+            "keys": _key_holders(scope, code),
+            "codes": channel_codes(scope, code),
+        }
         for code, publisher in channels.items()
     ]
-    given = {"channels": json.dumps(options), "batch": batch_id}
+    given = {"channels": json.dumps(options), "batch": batch_id, "lists": _lists(scope)}
     withdrawn = dict(scope.sql(statements, "derive_requests", given, goldens=goldens))
     release(scope, stuck_in_circles(scope, goldens))
     return withdrawn
@@ -62,7 +67,7 @@ def derive_rejects(scope: Scope, links: Composable) -> None:
 def rendered(scope: Scope, requests: Composable) -> Composable:
     """A SELECT of id, publisher, told and sent for these rows of hub_request."""
     options: dict[str, Any] = {
-        code: {"fields": publisher.fields, "keys": _key_holders(scope, code)}
+        code: {"fields": publisher.fields, "keys": _key_holders(scope, code), "codes": channel_codes(scope, code)}
         for code, publisher in scope.domain.publishers.items()
     }
     return statements.compose(
@@ -70,13 +75,26 @@ def rendered(scope: Scope, requests: Composable) -> Composable:
         requests=requests,
         channels=Literal(json.dumps(options)),
         fields=Literal(list(scope.domain.fields)),
-        lists=Literal([name for name, field in scope.domain.fields.items() if field.many]),
+        lists=Literal(_lists(scope)),
     )
 
 
 def listed(ids: Iterable[int]) -> Composable:
     """A SELECT of these as `id`."""
     return SQL("SELECT unnest({}::bigint[]) AS id").format(Literal(sorted(set(ids))))
+
+
+def channel_codes(scope: Scope, publisher: str) -> dict[str, dict[str, list[str]]]:
+    """For each field in which the publisher has codes of its own: the codes of each of the hub's values."""
+    if not (tables := scope.domain.publishers[publisher].codes):
+        return {}
+    from hub.engine.publisher_codes import codes_by_value  # With Polars.
+
+    return {name: codes_by_value(scope.entity.field[name], table) for name, table in tables.items()}
+
+
+def _lists(scope: Scope) -> list[str]:
+    return [name for name, field in scope.domain.fields.items() if field.many]
 
 
 def _key_holders(scope: Scope, code: str) -> dict[str, list[str]]:

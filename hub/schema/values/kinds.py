@@ -24,11 +24,15 @@ def clean_column(field: Field, cells: pl.Series, conventions: Conventions, typed
     column = Column(cells.cast(pl.String), typed)
     if cells.null_count() < len(cells):
         _parse(column, field, conventions)
-        _check_bounds(column, field)
-        if field.pattern:
-            why = f"does not have the form that {field.name} must have: {field.pattern}"
-            column.reject(~column.values.str.contains(f"^(?:{field.pattern})$"), "pattern_mismatch", why)
+        check_limits(column, field)
     return column.cleaned(cells.name)
+
+
+def check_limits(column: Column, field: Field) -> None:
+    _check_bounds(column, field)
+    if field.pattern:
+        why = f"does not have the form that {field.name} must have: {field.pattern}"
+        column.reject(~column.values.str.contains(f"^(?:{field.pattern})$"), "pattern_mismatch", why)
 
 
 def _parse(column: Column, field: Field, conventions: Conventions) -> None:

@@ -200,7 +200,7 @@ def test_an_override_passes_the_domains_checks(suppliers):
     hub.decide("create", [hub.cases()["1"]["id"]])
     for values in ({"staff": "501"}, {"staff": "9000"}, {"since": "2021-01-01"}):
         assert codes(hub.decide("override", hub.id("1"), values)) == ["failed_validation"]
-    assert hub.decide("override", hub.id("1"), {"name": "McAlder", "size": "01"})["status"] == "done"
+    assert codes(hub.decide("override", hub.id("1"), {"name": "McAlder", "size": "01"})) == ["flagged"]
     assert (hub.golden("1")["name"], hub.golden("1")["size"]) == ("McAlder", "small")
 
 

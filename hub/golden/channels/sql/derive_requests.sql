@@ -12,7 +12,7 @@ WITH goldens AS MATERIALIZED (
            CASE WHEN coalesce(need.changed <@ keyless.fields, need.operation = 'create' AND keyless.may_get_key)
                THEN 'waiting' ELSE 'unread' END AS state
     FROM goldens AS golden
-    CROSS JOIN jsonb_to_recordset(%(channels)s) AS channel (publisher text, operations jsonb, keys jsonb)
+    CROSS JOIN jsonb_to_recordset(%(channels)s) AS channel (publisher text, operations jsonb, keys jsonb, codes jsonb)
     CROSS JOIN LATERAL (
         WITH own AS (
             SELECT id, "values", state, state = 'live' AND EXISTS (
@@ -26,6 +26,10 @@ WITH goldens AS MATERIALIZED (
         FROM own, hub_held(own.id, own.values), LATERAL (
             SELECT array_agg(field) AS changed FROM unnest(%(fields)s::text[]) AS field
             WHERE NOT golden.ended AND held <> golden.values AND held ->> field IS DISTINCT FROM golden.values ->> field
+                -- A value for which the publisher has no code cannot be told.
+                AND CASE WHEN channel.codes ? field AND golden.values ? field THEN hub_code_for(
+                    golden.values ->> field, channel.codes -> field, field = ANY(%(lists)s::text[]), NULL
+                ) IS NOT NULL ELSE true END
         ) AS difference
         WHERE state = 'live' AND NOT told_to_delete AND (golden.is_unwanted OR changed IS NOT NULL)
         UNION ALL

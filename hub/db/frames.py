@@ -1,0 +1,39 @@
+"""Reads a query's rows into Polars, with flat memory."""
+
+from collections.abc import Generator, Mapping
+from contextlib import closing
+from typing import TYPE_CHECKING, Any
+
+from psycopg.sql import SQL, Composable
+
+from hub.db.statements import database
+
+if TYPE_CHECKING:
+    import polars as pl
+
+_BLOCK_BYTES = 2 << 20
+
+
+def frames(query: Composable, schema: Mapping[str, Any]) -> Generator["pl.DataFrame"]:
+    """The connection is busy until the last frame has been taken."""
+    import polars as pl
+
+    # Polars would take a block that starts like a compressed file for one, so each gets a header.
+    numbered = {str(place): kind for place, kind in enumerate(schema.values())}
+    header = ",".join(numbered).encode() + b"\n"
+    with closing(blocks(query, "FORMAT csv")) as copied:
+        for block in copied:
+            yield pl.read_csv(header + block, schema=numbered).rename(dict(zip(numbered, schema, strict=True)))
+
+
+def blocks(query: Composable, options: str) -> Generator[bytes]:
+    """Whole rows, as COPY writes them with these options."""
+    with database().cursor().copy(SQL("COPY ({}) TO STDOUT ({})").format(query, SQL(options))) as copy:
+        block = bytearray()
+        for row in copy:
+            block += row
+            if len(block) >= _BLOCK_BYTES:
+                yield bytes(block)
+                block.clear()
+        if block:
+            yield bytes(block)
