@@ -7,6 +7,8 @@ from django.db import connection
 from django.test.utils import CaptureQueriesContext
 
 from hub.batches.report import report
+from hub.db.statements import execute
+from hub.engine.effects import Effects
 from hub.models import Site, Stream
 from hub.queues.continuous import continuous_load, poll
 from hub.queues.queue import work_until
@@ -86,7 +88,9 @@ def random_rows(chance, entity):
 
 @pytest.mark.parametrize("seed", range(4))
 @pytest.mark.parametrize("entity", ["site", "source", "event"])
-def test_one_poll_gives_what_a_poll_after_each_row_gives(streaming, records, undo, entity, seed):
+def test_one_poll_gives_what_a_poll_after_each_row_gives(streaming, records, undo, small_chunks, entity, seed):
+    if seed % 2:
+        small_chunks(0)
     check_polls(streaming, records, undo, entity, random_rows(random.Random(seed), entity))
 
 
@@ -198,3 +202,23 @@ def test_an_endless_chain_of_renames_is_cut_off_with_a_message(upload, location,
     upload("sites.csv", "key\n0\n")
     sent = send(location, "site", [{"key": str(number), "new_key": str(number + 1)} for number in range(5)])
     assert ([code for *_, code in faults(sent)], list(records("site"))) == (["too_many_renames"] * 2, ["3"])
+
+
+def test_the_longest_chain_of_renames_leaves_room_in_a_stock_lock_table(streaming, monkeypatch):
+    """PostgreSQL has 6,400 locks by default, for all its sessions."""
+    _, land = streaming()
+    locks = []
+
+    def count_locks(run, effects):
+        locks.append(
+            execute("SELECT count(DISTINCT (relation, objid)) FROM pg_locks WHERE pid = pg_backend_pid()").fetchone()[0]
+        )
+        return Effects()
+
+    monkeypatch.setattr("hub.queues.run_batch.take_moved_off_lists", count_locks)
+    rows = []
+    for number in range(1, 30):
+        rows += [{"key": f"E{number}", "site": "A", "sources": ["M1"], "name": name} for name in "xy"]
+        rows.append({"key": f"E{number}", "new_key": f"E{number + 1}"})
+    assert land(event=rows)["status"] == "warning"
+    assert locks[0] < 6400 / 2
