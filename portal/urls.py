@@ -5,5 +5,6 @@ from portal.health import health
 urlpatterns: list[URLPattern | URLResolver] = [
     path("health", health, name="health"),
     path("api/", include("portal.api.urls")),
+    path("operator/", include("portal.admin.operator.urls")),
     path("", include("portal.admin.urls")),
 ]

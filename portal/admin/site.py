@@ -183,7 +183,7 @@ class AssaySite(UnfoldAdminSite):
                 if visit is None:
                     return render(request, "404.html", status=404)
                 try:
-                    _refuse_nul(request)
+                    refuse_nul(request)
                     visit.rights.admit(visit.location, roles[request.method], visit.named, limits_itself)
                     with timezone.override(visit.configuration.location.time_zone):
                         response = view(visit, **arguments)
@@ -212,7 +212,7 @@ def _admit(request: HttpRequest, name: str, named: dict[str, Any]) -> Visit | No
     return Visit(request, location, rights, locations, named) if location and rights else None
 
 
-def _refuse_nul(request: HttpRequest) -> None:
+def refuse_nul(request: HttpRequest) -> None:
     values = (value for sent in (request.GET, request.POST) for _, values in sent.lists() for value in values)
     if "\0" in request.path or any("\0" in value for value in values):
         raise Refused("nul_character", "The text holds a NUL character, which cannot be stored. Type it again.")

@@ -1,6 +1,6 @@
 """Who may see each page, and send each form."""
 
-from tests.portal.access.rows import ADMIN, ANYONE, PUBLISHER, SIGNED_IN, STEWARD, VIEWER, Row
+from tests.portal.access.rows import ADMIN, ANYONE, PUBLISHER, SIGNED_IN, STEWARD, SUPERUSER, VIEWER, Row
 
 FILE = {"file": ("sites.csv", "key,name\nFEED-01,Store\n")}
 
@@ -106,6 +106,13 @@ ROWS = [
     post("settings/sql/", ADMIN, status=200),
     post("settings/sql/revoke/", ADMIN),
     post("settings/maintenance/?switch=off", ADMIN),
+    # The operator's admin. Loads and batches are not added there, and nothing has the id 0.
+    Row("GET", "/operator/", SUPERUSER, 302),
+    *(
+        Row("GET", f"/operator/{name}/{step}", SUPERUSER, status)
+        for name in ("locations", "tenants", "accounts", "loads", "batches")
+        for step, status in (("", 200), ("add/", (200, 403)), ("0/change/", 302))
+    ),
     # Signing in. These pages concern only the caller's own account, and no provider is configured here.
     *sign_in(ANYONE, 200, "invitation/{invitation}/", "inactive/", "password/reset/", "password/reset/done/"),
     *sign_in(ANYONE, 200, "password/reset/key/done/", "password/reset/key/0-wrong/"),

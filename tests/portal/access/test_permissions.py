@@ -160,7 +160,7 @@ def test_each_caller_is_let_in_or_turned_away(row, ours, theirs, members, strang
             trespass.update(names, location=theirs.location)
             assert stranger.send(row, trespass).status_code == 404
     for member in members[:least]:
-        assert member.send(row, names).status_code == 403, member.role
+        assert member.send(row, names).status_code == (404 if row.least == SUPERUSER else 403), member.role
     is_open = row.least not in ROLES or limits_itself(row, names)
     if not is_open:
         assert limited.send(row, names).status_code in (403, 404)

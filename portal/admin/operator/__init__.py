@@ -1,0 +1,1 @@
+"""The operator's admin: what a superuser sees and makes across tenants."""
