@@ -7,6 +7,7 @@ from django.conf import settings
 from django.contrib.postgres.fields import ArrayField
 from django.db import models
 from django.db.models.functions import Now
+from django.utils import timezone
 
 from hub.models import Load, Location, Tenant
 from hub.models.locations import Scoped
@@ -113,6 +114,10 @@ class Token(Scoped, Limited):
 
     def __str__(self) -> str:
         return self.name
+
+    @property
+    def has_expired(self) -> bool:
+        return bool(self.expires_at and self.expires_at <= timezone.now())
 
     @property
     def actor(self) -> str:

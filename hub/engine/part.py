@@ -27,6 +27,7 @@ from hub.schema.values.kinds import NUMBERS
 
 CONTROLS = {control.name: control for control in (OPERATION, NEW_KEY, PUBLISHER)}
 MAX_SHOWN_VALUE = 200
+MAX_NOTED_PUBLISHERS = 20
 TYPED = "typed:"
 FAULT_COLUMNS = {"row": pl.Int64, "field": pl.String, "value": pl.String, "code": pl.String, "message": pl.String}
 CONVENTION_OF = {"date": "date_order", "datetime": "date_order", "decimal": "decimal_mark", "integer": "decimal_mark"}
@@ -56,6 +57,7 @@ class Part:
     def __post_init__(self) -> None:
         self.entity = self.table.entity
         self.rows = 0
+        self._publishers: set[str] = set()
         self.evidence: dict[str, set[str]] = defaultdict(set)
         self._waiting: tempfile.TemporaryDirectory[str] | None = None
         location = self.run.configuration.location
@@ -67,7 +69,7 @@ class Part:
 
     def as_json(self) -> dict[str, Any]:
         kept = {name: getattr(self, name) for name in ("sheet", "columns", "details", "settled", "rows")}
-        return {"entity": self.entity.name, **kept}
+        return {"entity": self.entity.name, **kept, "publishers": sorted(self._publishers)[:MAX_NOTED_PUBLISHERS]}
 
     def add(
         self, cells: pl.DataFrame, typed: Mapping[str, pl.Series] | None = None, faults: pl.DataFrame | None = None
@@ -268,6 +270,8 @@ class Part:
 
     def _copy_values(self, values: pl.DataFrame, rejected: pl.Series) -> None:
         values = domain_values.with_namesakes_apart(self.entity, self._with_plain_controls(values))
+        if "publisher" in values.columns:
+            self._publishers.update(values["publisher"].drop_nulls().unique().head(MAX_NOTED_PUBLISHERS))
         if self.shortcuts and self.shortcuts.skipped == 0 and self.table.rows > MAX_KEY_HASHES:
             self.table.key_hashes = None
         if self.table.key_hashes is not None:

@@ -184,6 +184,11 @@ class Batch(Scoped):
         """A job asks for its approval, which must come from someone other than its submitter."""
         return self.has_cause(self.APPROVAL_REQUIRED)
 
+    @property
+    def publishers(self) -> list[str]:
+        """Those that its rows name."""
+        return sorted({code for part in self.parts for code in part.get("publishers", ())})
+
 
 class Message(Scoped):
     class Level(models.TextChoices):

@@ -43,7 +43,7 @@ def matching(location: Location, entity: Entity, search: str = "", filters: Filt
 
 def condition(location: Location, entity: Entity, search: str = "", filters: Filters | None = None) -> Q:
     """Each word of `search` is somewhere in the record's text, in any letter case, and every filter holds."""
-    found = Q(*(IContains(_all_text(entity), word) for word in as_stored(search).split()))
+    found = has_words(search, [F(str(field.column)) for field in _searched(entity)], "attributes")
     for name, values in (filters or {}).items():
         found &= reduce(or_, (_filter(location, entity, name, value) for value in values), Q())
     return found
@@ -91,11 +91,16 @@ def canonical(configuration: Configuration, field: Field, text: str) -> str:
     return str(cleaned.values[0])
 
 
-def _all_text(entity: Entity) -> Func:
-    columns = [F(str(f.column)) for f in entity.columns if not f.target and f.kind not in _ORDERED_KINDS]
-    attributes = Func(F("attributes"), Value(_TEXTS), function="jsonb_path_query_array")
-    # The key's own collation would make letter case a matter of ASCII alone.
-    return Collate(Func(Value(" "), *columns, attributes, function="concat_ws", output_field=TextField()), "default")
+def has_words(search: str, columns: Sequence[F], json_column: str) -> Q:
+    """Each word is somewhere in the columns, or in the texts of a JSON column, in any letter case."""
+    texts = Func(F(json_column), Value(_TEXTS), function="jsonb_path_query_array")
+    # A key's own collation would make letter case a matter of ASCII alone.
+    text = Collate(Func(Value(" "), *columns, texts, function="concat_ws", output_field=TextField()), "default")
+    return Q(*(IContains(text, word) for word in as_stored(search).split()))
+
+
+def _searched(entity: Entity) -> list[Field]:
+    return [field for field in entity.columns if not field.target and field.kind not in _ORDERED_KINDS]
 
 
 def _alphabetical(text: F | Func) -> Func:

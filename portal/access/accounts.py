@@ -162,6 +162,7 @@ def create_token(
     name, publisher = name.strip() or f"{role}-{secrets.token_hex(3)}", publisher.strip()
     if not (_TOKEN_LABEL.fullmatch(name) and _TOKEN_LABEL.fullmatch(publisher)):
         raise Refused("bad_token_name", "A token's name and publisher are each one line of up to 100 characters.")
+    _refuse_misspelt(location, publisher)
     secret = TOKEN_PREFIX + secrets.token_hex(32)
     try:
         with transaction.atomic():
@@ -183,6 +184,13 @@ def create_token(
     except IntegrityError:
         raise WrongState("token_exists", f"{location} already has a token '{name}'. Choose another name.") from None
     return token, secret
+
+
+def _refuse_misspelt(location: Location, publisher: str) -> None:
+    """Any other code is allowed: plain entities take rows of any publisher, and a domain may name it later."""
+    known = {code for domain in get_configuration(location).domains.values() for code in domain.publishers}
+    if publisher not in known and publisher.casefold() in map(str.casefold, known):
+        raise unknown("publisher", publisher, sorted(known))
 
 
 def live_tokens(location: Location) -> QuerySet[Token]:

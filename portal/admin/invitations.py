@@ -8,13 +8,12 @@ from django.conf import settings
 from django.contrib.auth.models import User as Account
 from django.core.mail import send_mail
 from django.db import transaction
-from django.db.models import QuerySet
 from django.db.models.functions import Now
 from django.template.loader import render_to_string
 from django.urls import reverse
 from django.utils import timezone
 
-from hub.errors import NotFound, Unavailable
+from hub.errors import NotFound, Unavailable, WrongState
 from hub.models import Tenant
 from portal.access.accounts import Place, audit, describe_role, place_columns, set_role, tenant_of
 from portal.access.permissions import Rights
@@ -23,8 +22,9 @@ from portal.models import UNLIMITED, Invitation, Limit, Membership
 VALID_FOR = timedelta(days=7)
 
 
-def open_invitations(tenant: Tenant) -> QuerySet[Invitation]:
-    return Invitation.objects.filter(tenant=tenant, expires_at__gt=Now()).order_by("email")
+def open_invitations(tenant: Tenant) -> list[Invitation]:
+    unexpired = Invitation.objects.filter(tenant=tenant, expires_at__gt=Now()).order_by("email")
+    return list(filter(_sender_may_still_invite, unexpired))
 
 
 @transaction.atomic
@@ -61,16 +61,21 @@ def invite(place: Place, email: str, role: str, *, actor: str, origin: str, limi
 def withdraw(place: Place, email: str, *, actor: str) -> None:
     if Invitation.objects.filter(**place_columns(place), email=email).delete()[0]:
         audit(tenant_of(place), actor, f"Withdrew the invitation of {email}")
+    elif member := Membership.objects.filter(**place_columns(place), invited_as=email).first():
+        message = f"This invitation has been accepted, by the account {member.account}. Remove that to end its access."
+        raise WrongState("invitation_used", message)
 
 
 def find_invitation(secret: str) -> Invitation | None:
     found = Invitation.objects.select_related("tenant").filter(digest=_digest(secret), expires_at__gt=Now()).first()
-    # Otherwise an admin who has been removed could come back by a link that they kept.
-    sender = found and Account.objects.filter(username=found.created_by).first()
-    if not (found and sender):
-        return found
-    rights = Rights.of_account(sender, found.place)
-    return found if rights and rights.manages(found.place) else None
+    return found if found and _sender_may_still_invite(found) else None
+
+
+def _sender_may_still_invite(invitation: Invitation) -> bool:
+    """Otherwise an admin who has been removed could come back by a link that they kept."""
+    sender = Account.objects.filter(username=invitation.created_by).first()
+    rights = sender and Rights.of_account(sender, invitation.place)
+    return not sender or bool(rights and rights.manages(invitation.place))
 
 
 @transaction.atomic

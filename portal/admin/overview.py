@@ -63,6 +63,9 @@ def late_concern(feed: str) -> Concern:
 
 
 def concerns(location: Location, configuration: Configuration, rights: Rights) -> Iterator[Concern]:
+    for queue in queues_of(location).filter(gate__paused=True) if not rights.limit else ():
+        title = f"The queue {queue} " + ("has stopped" if queue.gate.stopped_by_id else "is paused")
+        yield Concern("danger", "pause_circle", title, "No batch runs in it until an admin resumes it", "queues")
     # With no LIMIT, so that the planner does not walk every batch in search of the few that wait.
     waiting = sorted(undecided(rights.batches(location), rights.actor).values_list("pk", flat=True), reverse=True)
     shown = Batch.objects.of(location).filter(pk__in=waiting[:BATCHES_SHOWN]).select_related("load").order_by("-pk")

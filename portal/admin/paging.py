@@ -32,6 +32,12 @@ def number(text: str) -> int:
     return int(text)
 
 
+def numbered(rows: QuerySet[Any], noun: str, search: str) -> int | None:
+    """The row that a search names as the list writes it, `Batch 28`, or by its number alone."""
+    digits = search.lower().removeprefix(noun).lstrip(" #")
+    return int(digits) if is_number(digits) and rows.filter(pk=digits).exists() else None
+
+
 def with_query(request: HttpRequest, **changes: object) -> str:
     query = request.GET.copy()
     for name, value in changes.items():

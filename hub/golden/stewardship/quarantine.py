@@ -42,6 +42,11 @@ def quarantined(location: Location, domain: str | None = None, publisher: str | 
     return cases.filter(publisher=as_stored(publisher)) if publisher else cases
 
 
+def rejected(location: Location, domain: str) -> QuerySet[Link]:
+    """Those that a steward turned down, and that their publisher has not changed since."""
+    return Link.objects.of(location).filter(domain=domain, state=Link.State.LIVE, cause=Link.REJECTED).order_by("pk")
+
+
 def get_cases(scope: Scope, ids: Sequence[int]) -> list[Link]:
     links: dict[int, Link] = scope.rows(Link).in_bulk([id for id in ids if 0 < id < 2**63])
     for id in ids:

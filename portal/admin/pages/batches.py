@@ -12,10 +12,12 @@ from hub.models import Batch, Load, Message
 from hub.queues.queue import cancel_batch
 from hub.undo.input import undo_batch
 from portal import declining
+from portal.access.accounts import audit
 from portal.admin.overview import undecided
-from portal.admin.paging import is_number, page_of
+from portal.admin.paging import numbered, page_of
 from portal.admin.saved_mappings import save_waiting
 from portal.admin.site import Visit, page
+from portal.admin.standing import STANDINGS, with_standing
 from portal.api.waiting import wait_for
 from portal.models import Role
 
@@ -45,22 +47,25 @@ def carry_on(visit: Visit, submitted: Batch, said: str, address: str) -> HttpRes
 
 @page("batches/", get=Role.VIEWER, limits_itself=True)
 def batches(visit: Visit) -> HttpResponse:
-    rows = visit.rights.batches(visit.location).select_related("load").prefetch_related("load__batches")
+    rows = with_standing(visit.rights.batches(visit.location)).select_related("load").prefetch_related("load__batches")
     matching = Q(job=visit.query("job")) if visit.query("job") else Q()
     if (status := visit.query("status")) == "undecided":
         rows = undecided(rows, visit.actor)
     elif status:
-        matching &= Q(status=status)
+        matching &= Q(standing=status)
+    if queue := visit.query("queue"):
+        matching &= Q(queue__name=queue, status__in=Batch.UNFINISHED)
     if entity := visit.query("entity"):
         matching &= Q(counts__has_key=entity)
-    if is_number(search := visit.query("q")) and rows.filter(pk=search).exists():
-        return visit.redirect("batch", int(search))
+    search = visit.query("q")
+    if id := numbered(rows, "batch", search):
+        return visit.redirect("batch", id)
     if search:
         matching &= (
             involving(search, "icontains") | Q(load__description__icontains=search) | Q(load__program__icontains=search)
         )
     choices = {
-        "status": ["undecided", *Batch.Status.values],
+        "status": ["undecided", *STANDINGS],
         "entity": visit.entities,
         "job": visit.configuration.all_jobs,
     }
@@ -108,6 +113,7 @@ def undo(visit: Visit, id: int) -> HttpResponse:
 def cancel(visit: Visit, id: int) -> HttpResponse:
     batch = get_batch(visit.location, id)
     cancel_batch(batch, visit.actor)
+    audit(visit.location.tenant, visit.actor, f"Cancelled batch {batch.pk} of {visit.location}")
     return show(visit, batch)
 
 

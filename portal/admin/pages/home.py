@@ -12,6 +12,7 @@ from hub.schema.entities import Entity
 from portal.admin.charts import BARS, stacked
 from portal.admin.overview import concerns, queues_of
 from portal.admin.site import Visit, page
+from portal.admin.standing import with_standing
 from portal.admin.wording import totals
 from portal.models import Role
 
@@ -38,7 +39,7 @@ def home(visit: Visit) -> HttpResponse:
         records=[(entity, _records(visit, entity)[: COUNTED_AT_ONCE + 1].count()) for entity in entities],
         counted_at_once=COUNTED_AT_ONCE,
         chart=stacked(SERIES, [(str(batch), visit.url("batch", batch.pk), totals(batch)) for batch in applied]),
-        batches=newest.select_related("load").prefetch_related("load__batches")[:LATEST],
+        batches=with_standing(newest).select_related("load").prefetch_related("load__batches")[:LATEST],
         queues=queues_of(visit.location),
         workers=live_workers(),
     )

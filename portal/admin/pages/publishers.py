@@ -30,9 +30,8 @@ def channel(visit: Visit, domain: str, publisher: str) -> HttpResponse:
     entity = visit.entity(domain, domain=True)
     if publisher not in visit.configuration.domains[domain].channels:
         raise NotFound("unknown_channel", f"'{publisher}' has no channel for {entity.plural}.")
-    backlog = Request.objects.of(visit.location).filter(
-        domain=domain, publisher=publisher, state__in=Request.ON_CHANNEL
-    )
+    states = [Request.State.WAITING] if visit.query("state") == Request.State.WAITING else Request.ON_CHANNEL
+    backlog = Request.objects.of(visit.location).filter(domain=domain, publisher=publisher, state__in=states)
     listed = page_of(visit.request, backlog, "id")
     requests = requests_json(visit.location, domain, listed.rows)
     return visit.render(

@@ -13,6 +13,7 @@ from hub.queues.queue import live_workers
 from hub.upkeep.record_history import OPERATIONS, batch_changes
 from portal.admin.paging import PAGE_SIZE, Page, page_of, with_query
 from portal.admin.site import Visit, page
+from portal.admin.standing import standing_of
 from portal.admin.wording import effect, entities_of, totals
 from portal.downloads import download_stored, download_written
 from portal.models import Role
@@ -182,6 +183,7 @@ def _render(visit: Visit, tab: str, batch: Batch, **context: Any) -> HttpRespons
         batch=batch,
         file=visit.rights.reads_file_of(batch) and _file_of(visit, batch),
         later=later,
+        standing=standing_of(batch),
         effect=effect(batch, visit.configuration.all_entities, has_changes),
         only_rejected=total["rejected"] and not has_changes and not any(total[name] for name in _OPERATION_COUNTED),
         reasons=_reasons(batch),
