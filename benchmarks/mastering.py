@@ -50,7 +50,7 @@ def hierarchy(bench):
 
 @benchmark
 def mastered_sites(bench):
-    rows = bench.rows(250_000)
+    rows = bench.rows(1_000_000)
     sites, changed = bench.sites(rows), bench.sites(rows, changed=0.01)
     fields = {field.name: {"kind": field.matched_as or field.kind} for field in BUILT_IN[0].fields[1:]}
     for how, matching in (("by one rule", {"rules": RULES}), ("with no configuration", {})):

@@ -2,7 +2,8 @@
 WITH RECURSIVE changed AS MATERIALIZED ({changed}), new AS (
     SELECT id, unnest(parents) AS parent, "row" FROM changed
 ), above AS (
-    SELECT NULL::bigint AS id, parent FROM new WHERE NOT EXISTS (SELECT FROM changed WHERE changed.id = new.parent)
+    -- Not an anti-join: `changed` has no statistics, and its hash table would be sized for millions of rows.
+    SELECT NULL::bigint AS id, parent FROM (SELECT parent FROM new EXCEPT SELECT id FROM changed) AS unchanged
     UNION
     SELECT higher.*
     FROM above, LATERAL (SELECT id, unnest({parents}) FROM {table} AS stored WHERE id = above.parent OFFSET 0) AS higher
