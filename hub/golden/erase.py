@@ -14,7 +14,18 @@ from hub.golden.reading.find import find_golden
 from hub.golden.scope import Scope, shared_statements
 from hub.golden.survivorship import winners
 from hub.golden.tasks import KIND, Task, submit_upkeep
-from hub.models import Batch, GoldenRecord, Link, Load, Location, PreviewedChange, Reference, Request, Superseded
+from hub.models import (
+    Answer,
+    Batch,
+    GoldenRecord,
+    Link,
+    Load,
+    Location,
+    PreviewedChange,
+    Reference,
+    Request,
+    Superseded,
+)
 from hub.records.search import as_stored
 from hub.schema.entities import Entity
 
@@ -64,6 +75,7 @@ def _erase(scope: Scope, goldens: set[int], links: list[Link]) -> None:
     _refresh_dependants(scope, own)
     past_links.delete()
     Request.unscoped.filter(Q(golden__in=own, link=None) | Q(link__in=link_ids)).delete()
+    scope.rows(Answer).filter(Q(one__in=link_ids) | Q(other__in=link_ids)).delete()
     Reference.unscoped.filter(link__in=link_ids).delete()
     Link.unscoped.filter(pk__in=link_ids).delete()
     scope.sql(shared_statements, "add_versions", {"goldens": list(own | others)})

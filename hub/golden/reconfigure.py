@@ -33,7 +33,8 @@ def _bearing_on(configuration: Configuration, name: str) -> list[Any]:
     domain = configuration.domains[name]
     targets = [configuration.domains[target] for target in domain.references.values()]
     return [
-        domain.model_dump(exclude={"fields": {"__all__": {"help"}}}),
+        # New thresholds reach the stored records by a rematch, which can be previewed and undone.
+        domain.model_dump(exclude={"link_from": True, "review_from": True, "fields": {"__all__": {"help"}}}),
         configuration.location,
         [
             (field.codes, field.min, field.max, field.pattern, field.to_domain)

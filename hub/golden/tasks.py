@@ -1,6 +1,6 @@
 """The loads that bring no rows: a steward's decision, the end of an initial load, a re-certification.
 
-Certification carries them out (`hub.golden.certification.decisions`), so that each takes its turn and can be previewed.
+Certification carries them out (`hub.golden.certification.actions`), so that each takes its turn and can be previewed.
 """
 
 from collections.abc import Collection

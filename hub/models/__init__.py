@@ -14,10 +14,11 @@ from hub.models.history import Change, PreviewedChange, PreviewedCreates
 from hub.models.loads import Batch, Heartbeat, Load, Message, Queue, QueueGate, Route, SqlLogin, Stream
 from hub.models.locations import ConfigurationVersion, Location, Tenant
 from hub.models.mastering import MasteredKey, Naming, WaitingRow
-from hub.models.matching import MatchBucket, MatchIndex
+from hub.models.matching import Answer, MatchBucket, MatchIndex
 from hub.models.own import OwnRecord
 
 __all__ = [
+    "Answer",
     "Batch",
     "Change",
     "ConfigurationVersion",

@@ -1,4 +1,4 @@
-"""What matching keeps between batches. It holds hashes and counts, and no readable value."""
+"""What matching keeps between batches. It holds ids, hashes and counts, and no readable value."""
 
 from django.db import models
 
@@ -27,3 +27,17 @@ class MatchBucket(Scoped):
     recent = models.BooleanField(help_text="Later entries are kept apart, so that a small batch rewrites little.")
     number = models.IntegerField()
     entries = models.BinaryField()
+
+
+class Answer(Scoped):
+    """A steward's word on whether two links describe one thing. It binds them, and the model learns from it."""
+
+    domain = models.TextField(db_collation="C")
+    one = bookkeeping_key("hub.Link", related_name="+")
+    other = bookkeeping_key("hub.Link", related_name="+", help_text="Its id is the greater of the two.")
+    same = models.BooleanField(null=True, help_text="Null if the steward cannot tell.")
+    batch = models.BigIntegerField()
+    withdrawn_by = models.BigIntegerField(null=True, help_text="The batch that replaced it or took it back.")
+
+    class Meta:
+        indexes = [models.Index(fields=["location", "domain", "one", "other"], name="answer_of_pair")]

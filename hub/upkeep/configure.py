@@ -108,6 +108,20 @@ def set_member(location: Location, section: str, name: str, table: Mapping[str, 
     return configure(location, tomlkit.dumps(document), actor, replace=True)
 
 
+@transaction.atomic
+def set_link_from(location: Location, domain: str, link_from: float, actor: str) -> Configured:
+    """`review_from` is lowered with it, if it would be above."""
+    import tomlkit
+
+    _lock(location)
+    document = tomlkit.parse(show(location))
+    table = document.get("domains", {})[domain]
+    table["link_from"] = link_from
+    if get_configuration(location).domains[domain].review_from > link_from:
+        table["review_from"] = link_from
+    return configure(location, tomlkit.dumps(document), actor, replace=True)
+
+
 def _lock(location: Location) -> None:
     """Waits for running batches, and for anyone else who is configuring this location."""
     list(Queue.objects.of(location).select_for_update(no_key=True).order_by("pk"))

@@ -15,6 +15,7 @@ def navigation(
     """`url` gives a page's address in this location, and `here` is the address that is open."""
     entities = rights.readable(configuration.all_entities).values()
     domains = any(entity.is_certified for entity in entities)
+    matched = any(domain.match != "key" and rights.reads(name) for name, domain in configuration.domains.items())
 
     def item(title: str, icon: str, page: str, *arguments: str, shown: bool = True) -> dict[str, Any]:
         link = url(page, *arguments)
@@ -38,6 +39,7 @@ def navigation(
             item("Queues", "low_priority", "queues", shown=not rights.limit),
             item("Feeds", "event_repeat", "feeds"),
             item("Quarantine", "rule", "quarantine", shown=domains),
+            item("Matching", "join", "matching", shown=matched),
             item("Publishers", "hub", "publishers", shown=domains),
         ],
         "Admin": [item("Settings", "settings", "settings")] if rights.has(Role.ADMIN) and not rights.limit else [],

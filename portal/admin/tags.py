@@ -182,6 +182,27 @@ def marked(value: Any, element: str) -> str:
 
 
 @register.filter
+def beside(value: Any, other: Any) -> str:
+    """A value with the words marked that the other lacks. Beside an empty one, nothing is marked."""
+    if value == other or other in wording.EMPTY:
+        return shown(value)
+    if not (isinstance(value, str) and isinstance(other, str)):
+        return marked(value, "mark")
+    shared = set(re.findall(r"\w+", other.casefold()))
+    pieces = enumerate(re.split(r"(\w+)", value))
+    return format_html_join(
+        "",
+        "{}",
+        ([marked(text, "mark") if place % 2 and text.casefold() not in shared else text] for place, text in pieces),
+    )
+
+
+@register.filter
+def percent(share: float | None) -> str:
+    return shown(None) if share is None else f"{round(share * 100, 1):g}%"
+
+
+@register.filter
 def amount(number: int | None) -> str:
     return grouped(number) if number else shown(None)
 

@@ -20,6 +20,7 @@ for subject in (
     "golden",
     "golden_edits",
     "quarantine",
+    "tuning",
     "publishers",
     "configuration",
     "access",

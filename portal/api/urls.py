@@ -1,7 +1,7 @@
 from django.urls import URLPattern, URLResolver, include, path, re_path
 from drf_spectacular.views import SpectacularSwaggerSplitView
 
-from portal.api.calls import batches, channels, feeds, loads, queues, records, stewards
+from portal.api.calls import batches, channels, feeds, loads, queues, records, stewards, tuning
 from portal.api.problems import unknown_address
 from portal.api.resource import resource
 from portal.api.schema import schema
@@ -54,6 +54,13 @@ calls = [
     path("quarantine/<str:domain>/link-to-best", resource(post=stewards.link_cases_to_best)),
     path("quarantine/<str:domain>/create", resource(post=stewards.create_from_cases)),
     path("quarantine/<str:domain>/reject", resource(post=stewards.reject_cases)),
+    path("match/<str:domain>", resource(post=tuning.match_records)),
+    path("training/<str:domain>", resource(get=tuning.list_questions, post=tuning.answer_questions)),
+    path("training/<str:domain>/precision", resource(get=tuning.get_expected_precision)),
+    path("duplicates/<str:domain>", resource(get=tuning.list_duplicates)),
+    path("duplicates/<str:domain>/merge", resource(post=tuning.merge_duplicates)),
+    path("duplicates/<str:domain>/dismiss", resource(post=tuning.dismiss_duplicates)),
+    path("rematch/<str:domain>", resource(post=tuning.rematch)),
     path("golden/<str:domain>/<path:golden_id>/history", resource(get=stewards.list_golden_history)),
     path("golden/<str:domain>/<path:golden_id>/merge", resource(post=stewards.merge_golden_records)),
     path("golden/<str:domain>/<path:golden_id>/split", resource(post=stewards.split_golden_record)),

@@ -1,7 +1,7 @@
 """Carries out a task in its batch. Each checks again what it needs, as the data may have moved since it was asked."""
 
 import json
-from collections.abc import Callable, Mapping
+from collections.abc import Sequence
 from typing import Any
 
 import polars as pl
@@ -11,8 +11,8 @@ from psycopg.sql import SQL
 
 from hub.config.domains import HUB
 from hub.db.statements import execute
-from hub.engine.state import Run
 from hub.errors import Refused, WrongState
+from hub.golden.certification.answers import alike, links_of, unlike
 from hub.golden.certification.domain_pass import Certification
 from hub.golden.certification.hierarchy import CIRCLE
 from hub.golden.certification.overrides import checked
@@ -25,15 +25,9 @@ from hub.golden.reading.find import get_golden, get_living
 from hub.golden.shown_ids import shown_id
 from hub.golden.stewardship.quarantine import as_sent, get_cases
 from hub.golden.stewardship.steward import check_published, check_room, get_linkable, links_to_split
-from hub.golden.tasks import Task
 from hub.models import Batch, GoldenRecord, InitialLoad, Link, Request
 
 NEXT_GOLDEN_ID = Func(Value("hub_goldenrecord_id_seq"), function="nextval", output_field=GoldenRecord._meta.pk)
-
-
-def carry_out(run: Run, certifications: Mapping[str, Certification]) -> None:
-    task = Task.of(run.load)
-    ACTIONS[task.action](certifications[task.domain], **task.arguments)
 
 
 def link(work: Certification, case_id: int, golden_id: int) -> None:
@@ -44,7 +38,15 @@ def link(work: Certification, case_id: int, golden_id: int) -> None:
     work.hierarchy.is_stewards_change = True
     if case.cause == CIRCLE:
         work.hierarchy.allowed.add(case.pk)
-    _settle(work, [case.pk], golden=golden, reason=_by_steward(work, "link"))
+    compared = [id for golden_id, id in _compared(case) if golden_id == golden.pk]
+    work.said += alike([case.pk], compared or links_of([golden.pk])[golden.pk])
+    settle(work, [case.pk], golden=golden, reason=by_steward(work, "link"))
+
+
+def _compared(case: Link) -> list[tuple[int, int]]:
+    """Each candidate's golden record, with the link of it that the case was compared with."""
+    candidates = zip(case.candidate_ids or (), case.candidates or (), strict=False)
+    return [(golden_id, reason["with"]) for golden_id, reason in candidates if "with" in reason]
 
 
 def _withhold_invalid(work: Certification, case: Link) -> None:
@@ -83,13 +85,15 @@ def create(work: Certification, case_ids: list[int]) -> None:
     check_published(cases)
     work.hierarchy.allowed.update(case.pk for case in cases if case.cause in (CIRCLE, "unknown_reference"))
     unlinked = [case.pk for case in cases if case.golden_id is None]
-    _settle(work, unlinked, golden=NEXT_GOLDEN_ID, reason=_by_steward(work, "create"))
+    doubted = [case for case in cases if case.cause in ("uncertain_match", "several_matches")]
+    work.said += [(case.pk, id, False) for case in doubted for _, id in _compared(case)]
+    settle(work, unlinked, golden=NEXT_GOLDEN_ID, reason=by_steward(work, "create"))
     # A record made on request has only echoed its values, which are now its own.
     work.split_off += _links(unlinked).filter(requested=True).values_list("golden", flat=True)
-    _settle(work, [case.pk for case in cases if case.golden_id is not None])
+    settle(work, [case.pk for case in cases if case.golden_id is not None])
 
 
-def _settle(work: Certification, ids: list[int], **values: Any) -> None:
+def settle(work: Certification, ids: list[int], **values: Any) -> None:
     _links(ids).update(candidates=None, candidate_ids=None, **values)
     _release_unpublished(ids)
     work.accepted += ids
@@ -113,15 +117,21 @@ def merge(work: Certification, golden_ids: list[int]) -> None:
     winner, *losers = {golden.pk: golden for golden in (get_living(work.scope, id) for id in golden_ids)}.values()
     check_room(work.scope, winner, list(Link.unscoped.filter(golden__in=losers, state=Link.State.LIVE)))
     work.hierarchy.is_stewards_change = True
-    _merge(work, winner, losers, _by_steward(work, "merge"))
+    links = links_of(each.pk for each in (winner, *losers))
+    work.said += [said for loser in losers for said in alike(links[winner.pk], links[loser.pk])]
+    merge_groups(work, [[winner, *losers]], by_steward(work, "merge"))
 
 
-def _merge(work: Certification, winner: GoldenRecord, losers: list[GoldenRecord], reason: dict[str, Any]) -> None:
-    overrides = {name: value for each in (*losers[::-1], winner) for name, value in (each.overrides or {}).items()}
-    _set_overrides(work, winner, overrides)
-    GoldenRecord.unscoped.filter(pk__in=[loser.pk for loser in losers]).update(merged_into=winner.pk)
-    work.mark_dirty(listed(loser.pk for loser in losers), regrouped=True)
-    work.sql("follow_merges", {"reason": json.dumps(reason)})
+def merge_groups(work: Certification, groups: Sequence[Sequence[GoldenRecord]], reason: dict[str, Any] | None) -> None:
+    """Each group into its first record. The links that move get this reason, or with None keep their own."""
+    if not (into := {loser.pk: group[0].pk for group in groups for loser in group[1:]}):
+        return
+    for group in (group for group in groups if len(group) > 1):
+        overrides = {name: value for each in group[::-1] for name, value in (each.overrides or {}).items()}
+        _set_overrides(work, group[0], overrides)
+    work.sql("merge_goldens", {"losers": list(into), "winners": list(into.values())})
+    work.mark_dirty(listed(into), regrouped=True)
+    work.sql("follow_merges", {"reason": reason and json.dumps(reason)})
 
 
 def split(work: Certification, golden_id: int, links: list[list[str]]) -> None:
@@ -130,10 +140,18 @@ def split(work: Certification, golden_id: int, links: list[list[str]]) -> None:
     if work.scope.entity.is_mastered and (HUB, shown_id(golden.pk)) in {(each.publisher, each.key) for each in leaving}:
         # A record stays with its own key, so it is the others that leave.
         leaving = list(golden.links.filter(state=Link.State.LIVE).exclude(pk__in=[each.pk for each in leaving]))
+    link_ids = [each.pk for each in leaving]
+    work.said += unlike(link_ids, [id for id in links_of([golden.pk])[golden.pk] if id not in link_ids])
+    split_off(work, golden, link_ids, by_steward(work, "split"), either_side=True)
+
+
+def split_off(
+    work: Certification, golden: GoldenRecord, link_ids: list[int], reason: dict[str, Any], either_side: bool
+) -> int:
+    """Gives the golden record that these links leave for. See `MergedRecords.reversal` for `either_side`."""
     golden.links.filter(state=Link.State.LIVE).update(pinned=True)
     work.needs_required_fields = True
-    link_ids = [each.pk for each in leaving]
-    if reversal := MergedRecords(golden).reversal(set(link_ids)):
+    if reversal := MergedRecords(golden).reversal(set(link_ids), either_side):
         link_ids, (new_id, *others) = reversal.links, reversal.returning
         GoldenRecord.unscoped.filter(pk=new_id).update(merged_into=None)
         GoldenRecord.unscoped.filter(pk__in=others).update(merged_into=new_id)
@@ -142,15 +160,20 @@ def split(work: Certification, golden_id: int, links: list[list[str]]) -> None:
         message = f"This reverses a merge. Golden record {shown_id(new_id)} is back, with its own links and overrides."
         work.run.note("info", "merge_reversed", message, entity=work.scope.name)
     else:
-        (new_id,) = execute("SELECT nextval('hub_goldenrecord_id_seq')").fetchone()
+        new_id = draw_golden_id()
         if golden.overrides:
             message = (
                 f"The overrides of {', '.join(sorted(golden.overrides))} stay on golden record {shown_id(golden.pk)}. "
                 "The record that is split off has none."
             )
             work.run.note("info", "overrides_stay", message, entity=work.scope.name)
-    _links(link_ids).update(golden=new_id, reason=_by_steward(work, "split"))
+    _links(link_ids).update(golden=new_id, reason=reason)
     work.split_off.append(new_id)
+    return new_id
+
+
+def draw_golden_id() -> int:
+    return int(execute("SELECT nextval('hub_goldenrecord_id_seq')").fetchone()[0])
 
 
 def override(work: Certification, golden_id: int, values: dict[str, str]) -> None:
@@ -219,7 +242,7 @@ def _take_known_key(work: Certification, request: Request, own: Link) -> None:
         return
     reason = {"request": request.pk}
     if other and other.first_batch >= own.first_batch and not own.requested:
-        _merge(work, golden, [other], reason)
+        merge_groups(work, [[golden, other]], reason)
     elif own.golden_id != golden.pk:
         _links([own.pk]).update(golden=golden, reason=reason, candidates=None, candidate_ids=None)
         _release_unpublished([own.pk])
@@ -267,14 +290,5 @@ def _links(ids: list[int]) -> QuerySet[Link]:
     return Link.unscoped.filter(pk__in=ids)
 
 
-def _by_steward(work: Certification, action: str) -> dict[str, Any]:
+def by_steward(work: Certification, action: str) -> dict[str, Any]:
     return {"steward": action, "batch": work.run.batch.pk}
-
-
-ACTIONS: dict[str, Callable[..., None]] = {
-    action.__name__: action
-    for action in (
-        *(link, link_to_best, create, reject, merge, split, override, lift, end),
-        *(take_keys, finish_initial_load, recertify, refresh),
-    )
-}

@@ -2,7 +2,7 @@
 
 import json
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from contextlib import nullcontext
 from dataclasses import dataclass
 from typing import Any
@@ -23,6 +23,7 @@ from hub.golden.certification.hierarchy import Hierarchy, NewCircles
 from hub.golden.certification.quality import SentValues, rewritten_fields
 from hub.golden.certification.references import LEVELS_ONE_BY_ONE, References
 from hub.golden.channels import requests
+from hub.golden.match_input import Said, matching_of, select_matchable
 from hub.golden.scope import Scope, shared_statements
 from hub.golden.stewardship.quarantine import DOUBTS, SECOND_LINK
 from hub.golden.survivorship import choose_values
@@ -80,6 +81,15 @@ class Certification:
         """How many malformed values were left out."""
         self.split_off: list[int] = []
         """Golden records that a steward starts from links of another."""
+        self.said: list[Said] = []
+        """What a steward's decision says about pairs of links."""
+        self.has_new_answers = False
+        self.releases_candidates = True
+        """Whether what waits for a golden record is matched again when that loses a link."""
+        self.next_step: Callable[[], None] | None = None
+        """What a task does once the passes that it caused are over."""
+        self.likely_unlinked = 0
+        """How many contributions matching left apart from a likely duplicate."""
         self.withdrawn: Counter[str] = Counter()
         self.size = 0
         """How many contributions and golden records it has worked on."""
@@ -105,7 +115,7 @@ class Certification:
         if self.input and self.input.returning:
             self.sql("revive_returned", touched=touched)
         self.references.follow_targets(self.upserted)
-        if self.input or is_written or self._has_work():
+        if self.input or is_written or self.has_work():
             self.has_run = True
             self._pass(touched, is_first=True)
             self._further_passes()
@@ -113,6 +123,18 @@ class Certification:
             if has_deletes and deleters:
                 self.sql("end_for_all", {"deleters": deleters})
                 self._further_passes()
+        while step := self.next_step:
+            self.next_step = None
+            step()
+            self._further_passes()
+
+    def learn(self, whole: bool = False) -> None:
+        """Fit the matcher to the answers or, if `whole`, to the records too."""
+        if self.scope.domain.match != "key":
+            from hub.golden.matching.match import relearn
+
+            self.run.progress(f"learning to match {self.scope.entity.plural}")
+            relearn(self.scope.location, matching_of(self.scope), select_matchable(self.scope), whole)
 
     def resume(self) -> bool:
         """Take up what entities later in the batch's order have made due. False if there is nothing."""
@@ -120,7 +142,7 @@ class Certification:
             self.references.coming = None
             self.references.follow_targets(self.upserted)
             self.sql("take_later")
-        if not self._has_work():
+        if not self.has_work():
             return False
         self.has_run = True
         self._further_passes()
@@ -147,7 +169,7 @@ class Certification:
 
     def _work_off(self) -> None:
         passes = 0
-        while self._has_work():
+        while self.has_work():
             if (passes := passes + 1) % LEVELS_ONE_BY_ONE == 0:
                 self.references.mark_waiting()
             self._pass(NOTHING_TOUCHED, is_first=False)
@@ -167,7 +189,7 @@ class Certification:
             else:
                 return
 
-    def _has_work(self) -> bool:
+    def has_work(self) -> bool:
         return bool(self.sql("has_work").fetchone()[0])
 
     def _link(self, touched: Composable, is_first: bool) -> None:
@@ -268,18 +290,14 @@ class Certification:
         if domain.match == "key":
             self.sql("decide_alone")
             return
-        from hub.golden.matching.match import Matching, match
+        from hub.golden.matching.match import match
 
         self.run.progress(f"matching {self.scope.entity.plural}")
-        kinds = {field.name: field.matched_as or field.kind for field in self.scope.entity.declared}
-        matchable = statements.compose(
-            "matchable", location=Literal(self.scope.location.pk), domain=Literal(self.scope.name)
-        )
+        stored = select_matchable(self.scope)
+        matchable = statements.compose("matchable_in_pass", stored=stored, domain=Literal(self.scope.name))
         changed = SQL("SELECT link_id AS id FROM certify_cleaned")
-        matching = Matching(
-            self.scope.name, kinds, domain.rules, domain.single_link, domain.link_from, domain.review_from
-        )
-        matched = match(self.scope.location, matching, matchable, changed)
+        matched = match(self.scope.location, matching_of(self.scope), matchable, changed)
+        self.likely_unlinked += matched.likely_unlinked
         for code, message in matched.notes:
             self.run.note("warning", code, message, entity=self.scope.name)
         clusters = matched.decisions["cluster"]
@@ -304,7 +322,8 @@ class Certification:
             self.hierarchy.check()
             self.run.progress("filling channels")
             self.withdrawn.update(requests.derive_requests(self.scope, SQL("TABLE certify_goldens"), self.run.batch.pk))
-            self.sql("release_candidates")
+            if self.releases_candidates:
+                self.sql("release_candidates")
             if self.scope.is_referred_to:
                 regrouped = SQL("SELECT id FROM certify_goldens WHERE regrouped")
                 self.sql("pass_on", referrers=shared_statements.compose("referrers", goldens=regrouped))

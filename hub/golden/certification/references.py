@@ -52,8 +52,7 @@ class References:
             if not field.required and (table := (self.coming or {}).get(str(field.target))):
                 self._run("leave_out_coming", field, input=table.name)
         for field in self.fields:
-            cell = SQL("""hub_cell(array_agg(DISTINCT target COLLATE "C"))""" if field.many else "min(target)")
-            self._run("resolve_references", field, cell=cell)
+            self._run("resolve_references", field)
 
     def follow_targets(self, effects: Effects) -> None:
         """Look again at what names a plain record that the batch created or renamed, or a record that is to come."""
@@ -87,15 +86,26 @@ class References:
         return SQL("SELECT {} AS target, {} AS key").format(field.target, _keys(field, cell))
 
     def _run(self, name: str, field: Field, **parts: Composable) -> Any:
-        """A statement in which `{keys}` are those in `sent.cell`, and `{named}` is what `item.key` names."""
-        key, target = SQL("item.key"), self.run.configuration.all_entities[str(field.target)]
-        if field.to_domain:
-            found = look_up(replace(self.scope, name=target.name), SQL("sent.publisher"), key)
-            named = statements.compose("named_golden", found=found)
-        else:
-            named = statements.compose("named_record", key=present_key(self.run.location, target, key))
-        given = {"field": field.name, "target": target.name, "to_domain": field.to_domain}
-        return self.sql(name, given, keys=_keys(field, SQL("sent.cell")), named=named, **parts)
+        given = {"field": field.name, "target": field.target, "to_domain": field.to_domain}
+        return self.sql(name, given, **_look_up_parts(self.scope, field), **parts)
+
+
+def resolved(scope: Scope, field: Field, publisher: str, cells: list[str]) -> dict[str, str | None]:
+    """Outside a batch: for each of a publisher's cells, what its link would hold."""
+    given = {"publisher": publisher or None, "cells": cells}
+    return dict(statements.run("resolve_cells", given, **_look_up_parts(scope, field))) if cells else {}
+
+
+def _look_up_parts(scope: Scope, field: Field) -> dict[str, Composable]:
+    """`keys` are those in `sent.cell`, `named` is what `item.key` names, and `cell` joins each `target` of these."""
+    key, target = SQL("item.key"), scope.configuration.all_entities[str(field.target)]
+    if field.to_domain:
+        found = look_up(replace(scope, name=target.name), SQL("sent.publisher"), key)
+        named = statements.compose("named_golden", found=found)
+    else:
+        named = statements.compose("named_record", key=present_key(scope.location, target, key))
+    cell = SQL("""hub_cell(array_agg(DISTINCT target COLLATE "C"))""" if field.many else "min(target)")
+    return {"keys": _keys(field, SQL("sent.cell")), "named": named, "cell": cell}
 
 
 def _keys(field: Field, cell: Composable) -> Composable:

@@ -15,6 +15,9 @@ from hub.golden.reading import history
 
 statements = Statements(__file__)
 
+MANY_DUPLICATES, MANY_DUPLICATES_SHARE = 20, 0.02
+"""A load's report points to tuning from so many likely duplicates, if they are also this share of its rows."""
+
 
 def count_goldens(work: Certification, last: FirstIds, effects: Effects) -> None:
     """Add to the report what became of the golden records, of the first rows and of malformed values."""
@@ -27,6 +30,8 @@ def count_goldens(work: Certification, last: FirstIds, effects: Effects) -> None
         effects.extras.setdefault("links", []).extend(id for (id,) in sent)
     if counts["ended"]:
         _warn_of_ended(work)
+    if work.input:
+        _warn_of_duplicates(work)
     if work.dropped:
         effects.extras.setdefault("dropped", {})[work.scope.name] = work.dropped
 
@@ -40,6 +45,17 @@ def show(work: Certification, last: FirstIds, effects: Effects) -> None:
         effects.extras.setdefault("requests", {})[scope.name] = _count_requests(work, requests)
     if run.may_list_changes:
         _list(work, last, requests, effects)
+
+
+def _warn_of_duplicates(work: Certification) -> None:
+    name, count = work.scope.name, work.likely_unlinked
+    if count >= max(MANY_DUPLICATES, MANY_DUPLICATES_SHARE * work.upserted.counts[name].rows):
+        message = (
+            f"{count:,} records look like duplicates of others, but not surely enough to be linked. Answer some pairs "
+            f"under Matching in the portal (or at training/{name}), or lower the domain's link_from. Then "
+            f"`assay rematch {name} --preview` shows what would be linked and merged. No golden id is lost."
+        )
+        work.run.note("warning", "likely_duplicates", message, entity=name)
 
 
 def _warn_of_ended(work: Certification) -> None:

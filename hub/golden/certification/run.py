@@ -6,13 +6,15 @@ from hub.db.statements import Statements, execute
 from hub.engine.effects import Effects
 from hub.engine.input_table import InputTable
 from hub.engine.state import Run
-from hub.golden.certification.decisions import carry_out
+from hub.golden.certification import answers
+from hub.golden.certification.actions import carry_out
 from hub.golden.certification.domain_pass import Certification, FirstIds
 from hub.golden.certification.edits import apply_edits, set_edits_aside
 from hub.golden.certification.report import count_goldens, show
 from hub.golden.reading import history
 from hub.golden.scope import Scope
-from hub.golden.tasks import KIND
+from hub.golden.tasks import KIND, Task
+from hub.models import Batch
 from hub.schema.header_names import GOLDEN_ID
 
 statements = Statements(__file__)
@@ -81,16 +83,31 @@ class Certifier:
         for scope in self.scopes:
             self.certifications[scope.name] = self._start(scope, upserted)
             self.certifications[scope.name].references.coming = self.tables
-        if run.batch.undoes_id:
-            _take_back(run, run.batch.undoes_id)
+        if run.batch.undoes:
+            self._take_back(run.batch.undoes)
         elif run.load.kind == KIND:
             carry_out(run, self.certifications)
+        for certification in self.certifications.values():
+            if certification.has_new_answers:
+                certification.learn()
 
     def _start(self, scope: Scope, upserted: Effects) -> Certification:
         return Certification(self.run, scope, self.first, self.tables.get(scope.name), upserted)
 
+    def _take_back(self, undone: Batch) -> None:
+        run = self.run
+        links, goldens = (history.versions(run.location, kind, undone.pk) for kind in ("link", "golden"))
+        statements.run("take_back", run.values, faults=run.faults, links=links, goldens=goldens)
+        statements.run("follow_merges", {"reason": None})
+        if is_rematch := _is_rematch(undone):
+            statements.run("wait_again")
+        for certification in self.certifications.values():
+            certification.releases_candidates = not is_rematch
+            answers.take_back(certification, undone.pk)
 
-def _take_back(run: Run, undone: int) -> None:
-    links, goldens = (history.versions(run.location, kind, undone) for kind in ("link", "golden"))
-    statements.run("take_back", run.values, faults=run.faults, links=links, goldens=goldens)
-    statements.run("follow_merges", {"reason": None})
+
+def _is_rematch(batch: Batch) -> bool:
+    """Or an undo of one, however many times over."""
+    while batch.undoes:
+        batch = batch.undoes
+    return batch.load.kind == KIND and Task.of(batch.load).action == "rematch"

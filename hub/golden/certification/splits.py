@@ -36,11 +36,11 @@ class MergedRecords:
         self.merged_in = {id: batch for id in merged if (batch := _merged_in(self.versions[id]))}
         """For each merged record, the batch of its merge."""
 
-    def reversal(self, leaving: set[int]) -> Reversal | None:
-        """It makes no difference which side of the merge the steward chose to leave."""
+    def reversal(self, leaving: set[int], either_side: bool = True) -> Reversal | None:
+        """With `either_side`, it makes no difference which side of the merge the steward chose to leave."""
         live = self.golden.links.filter(state=Link.State.LIVE).values_list("pk", flat=True) if self.merged_in else []
         homes = {id: self._home(past) for id, past in timelines(self.golden.location, "link", live).items()}
-        for side in (leaving, homes.keys() - leaving):
+        for side in (leaving, homes.keys() - leaving) if either_side else (leaving,):
             others = {home for id, (home, _) in homes.items() if id not in side}
             returning = self._latest_first({homes[id][0] for id in side & homes.keys()} - others - {self.golden.pk})
             # Links that joined after the merge may go either way.

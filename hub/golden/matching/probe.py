@@ -43,7 +43,7 @@ class Probe(Matcher):
             )
             .filter(pl.col("id") > 0, pl.col("probability") > 0)
             .sort("record", "probability", "strength", "id", descending=[False, True, True, False])
-            .select("record", "id", "golden_id", "held", *self.judge.reason())
+            .select("record", "id", "golden_id", "held", *self._reason())
         )
 
     def edges(self, ids: Array | None = None) -> tuple[Pool, pl.DataFrame]:
@@ -63,9 +63,9 @@ class Probe(Matcher):
         """See `training.expected_precision`."""
         return training.expected_precision(self.judge, *self._pool_of(self._sample()))
 
-    def duplicates(self) -> pl.DataFrame:
+    def duplicates(self, ids: Array | None = None) -> pl.DataFrame:
         """`golden_id` and `other_golden_id`, likeliest first, with their best pair as `questions` gives it."""
-        pool, edges = self.edges()
+        pool, edges = self.edges(ids)
         found = duplicates.likeliest(pool, edges, self.domain.review_from)
         return found.select("golden_id", "other_golden_id").hstack(self._named(pool, found))
 
@@ -101,8 +101,10 @@ class Probe(Matcher):
 
     def _named(self, pool: Pool, edges: pl.DataFrame) -> pl.DataFrame:
         one, other = (pool.records["id"].gather(end) for end in ends(edges))
-        reason = self.judge.reason() if self.judge.is_learned else [pl.col("probability"), *self.judge.reason()]
-        return edges.select(one.alias("one"), other.alias("other"), "held", *reason)
+        return edges.select(one.alias("one"), other.alias("other"), "held", *self._reason())
+
+    def _reason(self) -> list[pl.Expr]:
+        return self.judge.reason() if self.judge.is_learned else [pl.col("probability"), *self.judge.reason()]
 
 
 def _same_golden(pool: Pool, edges: pl.DataFrame) -> pl.Series:

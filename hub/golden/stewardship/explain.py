@@ -22,6 +22,7 @@ BY_STEWARD = {
     "create": "A steward started this golden record with it.",
     "merge": "A steward merged its golden record into this one.",
     "split": "A steward's split put it here.",
+    "answer": "A steward's answer about a pair of records put it here.",
 }
 
 
@@ -89,8 +90,12 @@ def _why(link: Link, siblings: list[Link]) -> str:
         return "Its key was linked here before it was deleted."
     if "steward" in link.reason:
         return BY_STEWARD[link.reason["steward"]]
+    merged = f"The rematch in batch {link.reason['rematch']} merged it in. " if "rematch" in link.reason else ""
+    if "with" not in link.reason:
+        return merged.strip()
     other = next((each for each in siblings if each.pk == link.reason["with"]), None)
-    return describe(link.reason) + (f" It was compared with '{other.key}' of {other.publisher}." if other else "")
+    compared = f" It was compared with '{other.key}' of {other.publisher}." if other else ""
+    return merged + describe(link.reason) + compared
 
 
 def golden_history(location: Location, domain: str, golden_id: GoldenId) -> list[dict[str, Any]]:

@@ -20,7 +20,7 @@ from portal.models import Role
 REASON = "The rule, or each field's weight."
 
 
-def _some(child: serializers.Field[Any, Any, Any, Any], help: str) -> ListField:
+def some(child: serializers.Field[Any, Any, Any, Any], help: str) -> ListField:
     return ListField(child=child, min_length=1, max_length=MAX_LIMIT, help_text=help)
 
 
@@ -92,7 +92,7 @@ class GoldenChange(Shape):
 
 
 class Cases(Previewable):
-    ids = _some(Id(), "Of cases in quarantine.")
+    ids = some(Id(), "Of cases in quarantine.")
 
 
 class Rejection(Cases):
@@ -105,7 +105,7 @@ class Linking(Previewable):
 
 
 class Merge(Previewable):
-    golden_ids = _some(Key(), "These end, and their ids resolve to the one in the path.")
+    golden_ids = some(Key(), "These end, and their ids resolve to the one in the path.")
 
 
 class PublishersKey(Input):
@@ -114,7 +114,7 @@ class PublishersKey(Input):
 
 
 class Split(Previewable):
-    links = _some(PublishersKey(), "These leave together, as a new golden record.")
+    links = some(PublishersKey(), "These leave together, as a new golden record.")
 
 
 class Override(Previewable):
@@ -122,7 +122,7 @@ class Override(Previewable):
 
 
 class Lift(Previewable):
-    names = _some(Text(), "Of the fields whose override ends.")
+    names = some(Text(), "Of the fields whose override ends.")
 
 
 @operation(Role.VIEWER, page_of(Case), query=CaseFilter)
@@ -139,24 +139,24 @@ def list_quarantine(call: Call, domain: str) -> dict[str, Any]:
 @operation(Role.STEWARD, Report, 202, body=Linking)
 def link_case(call: Call, domain: str) -> models.Batch:
     """Links the contribution to this golden record."""
-    return _decide(call, steward.link, domain, call.body["id"], call.body["golden_id"])
+    return decide(call, steward.link, domain, call.body["id"], call.body["golden_id"])
 
 
 @operation(Role.STEWARD, Report, 202, body=Cases)
 def link_cases_to_best(call: Call, domain: str) -> models.Batch:
     """Links each contribution to its best candidate."""
-    return _decide(call, steward.link_to_best, domain, call.body["ids"])
+    return decide(call, steward.link_to_best, domain, call.body["ids"])
 
 
 @operation(Role.STEWARD, Report, 202, body=Cases)
 def create_from_cases(call: Call, domain: str) -> models.Batch:
     """Makes each contribution a golden record of its own. For one that is linked, accepts its change."""
-    return _decide(call, steward.create, domain, call.body["ids"])
+    return decide(call, steward.create, domain, call.body["ids"])
 
 
 @operation(Role.STEWARD, Report, 202, body=Rejection)
 def reject_cases(call: Call, domain: str) -> models.Batch:
-    return _decide(call, steward.reject, domain, call.body["ids"], call.body["reason"])
+    return decide(call, steward.reject, domain, call.body["ids"], call.body["reason"])
 
 
 @operation(Role.VIEWER, Explanation)
@@ -175,33 +175,33 @@ def list_golden_history(call: Call, domain: str, golden_id: str) -> dict[str, An
 
 @operation(Role.STEWARD, Report, 202, body=Merge)
 def merge_golden_records(call: Call, domain: str, golden_id: str) -> models.Batch:
-    return _decide(call, steward.merge, domain, [golden_id, *call.body["golden_ids"]])
+    return decide(call, steward.merge, domain, [golden_id, *call.body["golden_ids"]])
 
 
 @operation(Role.STEWARD, Report, 202, body=Split)
 def split_golden_record(call: Call, domain: str, golden_id: str) -> models.Batch:
     """A split is remembered: these records are not joined again."""
     links = [(link["publisher"], link["key"]) for link in call.body["links"]]
-    return _decide(call, steward.split, domain, golden_id, links)
+    return decide(call, steward.split, domain, golden_id, links)
 
 
 @operation(Role.STEWARD, Report, 202, body=Override)
 def override_values(call: Call, domain: str, golden_id: str) -> models.Batch:
     """These values beat every publisher's until they are lifted."""
-    return _decide(call, steward.override, domain, golden_id, call.body["values"])
+    return decide(call, steward.override, domain, golden_id, call.body["values"])
 
 
 @operation(Role.STEWARD, Report, 202, body=Lift)
 def lift_overrides(call: Call, domain: str, golden_id: str) -> models.Batch:
-    return _decide(call, steward.lift, domain, golden_id, call.body["names"])
+    return decide(call, steward.lift, domain, golden_id, call.body["names"])
 
 
 @operation(Role.STEWARD, Report, 202, body=Previewable)
 def end_golden_record(call: Call, domain: str, golden_id: str) -> models.Batch:
     """Every publisher that has the record is asked to delete it."""
-    return _decide(call, steward.end, domain, golden_id)
+    return decide(call, steward.end, domain, golden_id)
 
 
-def _decide(call: Call, decision: Callable[..., models.Batch], domain: str, *about: Any) -> models.Batch:
+def decide(call: Call, decision: Callable[..., models.Batch], domain: str, *about: Any) -> models.Batch:
     call.rights.require_unbound()
     return decision(call.location, call.domain(domain), *about, actor=call.actor, preview=call.body["preview"])

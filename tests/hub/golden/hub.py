@@ -7,8 +7,10 @@ from hub.batches.report import report
 from hub.golden.channels import outbox
 from hub.golden.channels.initial_load import finish_initial_load, start_initial_load
 from hub.golden.reading.find import find_golden, golden_json
-from hub.golden.stewardship import steward
+from hub.golden.stewardship import steward, tuning
+from hub.golden.stewardship.duplicates import find_duplicates
 from hub.golden.stewardship.quarantine import cases_json, quarantined
+from hub.models import Link
 from hub.queues.queue import work_until
 from hub.undo.input import undo_batch
 from uploads.loading.json_rows import add_records
@@ -111,6 +113,18 @@ class Hub:
 
     def decide(self, action, *arguments, **options):
         return ended(getattr(steward, action)(*self.at, *arguments, actor="test", **options))
+
+    def tune(self, action, *arguments, **options):
+        return ended(getattr(tuning, action)(*self.at, *arguments, actor="test", **options))
+
+    def answer(self, *answers, **options):
+        """Each is two keys, which no two publishers share, and whether they are the same."""
+        publisher = dict(Link.objects.of(self.location).filter(domain=self.domain).values_list("key", "publisher"))
+        named = [((publisher[one], one), (publisher[other], other), same) for one, other, same in answers]
+        return self.tune("answer", named, **options)
+
+    def duplicates(self):
+        return [pair["golden_ids"] for pair in find_duplicates(*self.at, limit=1000).results]
 
     def undo(self, result, **options):
         return ended(undo_batch(get_batch(self.location, result["batch"]), "test", **options))

@@ -4,6 +4,8 @@ from tests.portal.access.rows import ADMIN, ANYONE, PUBLISHER, STEWARD, VIEWER, 
 
 FILE = {"file": ("sites.csv", "key,name\nFEED-01,Store\n")}
 RECORDS = [{"key": "GNT-01"}]
+OF_CRM = {"publisher": "crm", "key": "{contribution}"}
+PAIRS = {"pairs": [["{golden}", "{other_golden}"]], "preview": True}
 
 ROWS = [
     Row("GET", "/health", ANYONE),
@@ -72,6 +74,20 @@ ROWS = [
         202,
         {"ids": ["{case}"], "reason": "A duplicate"},
     ),
+    Row("POST", "/api/v1/{location}/match/customer", VIEWER, 200, {"records": [{"name": "Acme"}]}),
+    Row("GET", "/api/v1/{location}/training/customer", VIEWER),
+    Row(
+        "POST",
+        "/api/v1/{location}/training/customer",
+        STEWARD,
+        202,
+        {"answers": [{"a": OF_CRM, "b": OF_CRM | {"publisher": "erp"}, "same": True}]},
+    ),
+    Row("GET", "/api/v1/{location}/training/customer/precision", VIEWER),
+    Row("GET", "/api/v1/{location}/duplicates/customer", VIEWER),
+    Row("POST", "/api/v1/{location}/duplicates/customer/merge", STEWARD, 202, PAIRS),
+    Row("POST", "/api/v1/{location}/duplicates/customer/dismiss", STEWARD, 202, PAIRS),
+    Row("POST", "/api/v1/{location}/rematch/customer", STEWARD, 202, {"preview": True}),
     Row("GET", "/api/v1/{location}/golden/customer/{golden}", VIEWER),
     Row("GET", "/api/v1/{location}/golden/customer/{golden}/history", VIEWER),
     Row("POST", "/api/v1/{location}/golden/customer/{golden}/merge", STEWARD, 202, {"golden_ids": ["{other_golden}"]}),

@@ -40,7 +40,7 @@ class Pages(Client):
 @pytest.fixture
 def pages_of(location, monkeypatch):
     """No worker runs here, so a page that waits for its batch works the queue itself."""
-    for module in ("batches", "edits"):
+    for module in ("batches", "edits", "tuning"):
         monkeypatch.setattr(f"portal.admin.pages.{module}.wait_for", lambda batch, seconds: work_until(batch))
     return lambda role, location=location: Pages(location, role)
 

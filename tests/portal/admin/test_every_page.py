@@ -11,8 +11,8 @@ BUDGETS = {
     8: "upload batches add_record erase tokens sql maintenance log",
     11: "loads queues edit_record golden_records cases settings accounts feeds",
     15: "columns load records feed contribution case publishers channel",
-    22: "batch changes batch_messages record",
-    30: "home golden_record",
+    22: "batch changes batch_messages record duplicates threshold",
+    30: "home golden_record training",
 }
 BUDGET_OF = {view: budget for budget, views in BUDGETS.items() for view in views.split()}
 SAME_TEMPLATE = {"records site", "records event", "records user"}

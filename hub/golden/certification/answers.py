@@ -1,0 +1,63 @@
+"""Keeps what stewards have said about pairs of links, in so many words or by a link, a merge or a split."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+
+from django.db.models import Q
+
+from hub.golden.certification.domain_pass import Certification
+from hub.golden.match_input import Said, select_answers
+from hub.models import Answer, Link
+
+WITNESSES = 3
+"""So many links stand for a golden record that is kept apart from another, in case some are deleted later."""
+
+
+def remember(work: Certification, said: Iterable[Said]) -> None:
+    """An answer replaces an earlier one about the same pair."""
+    if latest := {(min(one, other), max(one, other)): same for one, other, same in said if one != other}:
+        ones, others = map(list, zip(*latest, strict=True))
+        work.sql("store_answers", {"ones": ones, "others": others, "same": list(latest.values())})
+        work.has_new_answers = True
+
+
+def withdraw(work: Certification, ids: Sequence[int]) -> None:
+    Answer.unscoped.filter(pk__in=ids).update(withdrawn_by=work.run.batch.pk)
+
+
+def remember_decision(work: Certification) -> None:
+    """Call this once a steward's decision has moved its links. It overrules what was said of them before."""
+    if work.said:
+        links = [id for one, other, _ in work.said for id in (one, other)]
+        work.sql("withdraw_contradicted", {"links": links}, answers=select_answers(work.scope))
+        remember(work, work.said)
+
+
+def take_back(work: Certification, undone: int) -> None:
+    """The undone batch's answers go, and those that it replaced return, unless their pair was answered since."""
+    answers = work.scope.rows(Answer)
+    if touched := list(answers.filter(Q(batch=undone, withdrawn_by=None) | Q(withdrawn_by=undone)).order_by("pk")):
+        withdraw(work, [each.pk for each in touched if each.withdrawn_by is None])
+        standing = set(answers.filter(withdrawn_by=None).values_list("one", "other"))
+        replaced = [(each.one_id, each.other_id, each.same) for each in touched if each.batch != undone]
+        remember(work, [said for said in replaced if said[:2] not in standing])
+        work.has_new_answers = True
+
+
+def links_of(golden_ids: Iterable[int]) -> dict[int, list[int]]:
+    """The live links of each, oldest first."""
+    links = defaultdict(list)
+    live = Link.unscoped.filter(golden__in=list(golden_ids), state=Link.State.LIVE).order_by("pk")
+    for golden_id, id in live.values_list("golden", "pk"):
+        links[golden_id].append(id)
+    return links
+
+
+def alike(ones: Sequence[int], others: Sequence[int]) -> list[Said]:
+    """That two sets of links describe one thing."""
+    return [(one, other, True) for one in ones[:1] for other in others[:1]]
+
+
+def unlike(ones: Sequence[int], others: Sequence[int]) -> list[Said]:
+    """That two sets of links describe two things."""
+    return [(one, other, False) for one in ones[:WITNESSES] for other in others[:WITNESSES]]

@@ -1,0 +1,49 @@
+import json
+
+from playwright.sync_api import expect
+
+from hub.config.document import get_configuration
+from hub.upkeep.configure import show
+from tests.hub.golden.firms import ACME, BY_NAME, FIRMS, put
+from tests.hub.golden.hub import CUSTOMERS, Hub
+from tests.portal.admin.conftest import serious_faults
+from tests.portal.admin.estate import MARKUP, new_account
+
+
+def test_duplicates_are_dismissed_singly_and_merged_in_bulk(location, configure, pages_of):
+    configure(CUSTOMERS)
+    hub, pages = Hub(location), pages_of("steward")
+    for name, keys in ((MARKUP, "AB"), ("Bolt", "CD"), ("Core", "EF")):
+        put(hub, *keys, name=name)
+    configure(BY_NAME)
+    listed = pages.open("matching/customer/duplicates/")
+    assert "3 pairs of customers" in listed.words and MARKUP not in listed.text
+    first, *others = map(json.dumps, hub.duplicates())
+    assert "Dismissed 1 pair" in pages.open(listed.address, {"dismiss": first, "pair": others}).words
+    assert "No likely duplicates" in pages.open(listed.address, {"merge": "", "pair": others}).words
+    assert hub.groups() == [["A"], ["B"], ["C", "D"], ["E", "F"]]
+
+
+def test_an_admin_sets_the_threshold_and_the_comments_stay(location, configure, pages_of):
+    configure("# Our firms" + FIRMS + "[domains.firm.publishers]\nerp = {}\n")
+    pages = pages_of("admin")
+    assert "now linked from 95%" in pages.open("matching/firm/threshold/", {"link_from": "0.95"}).words
+    assert (get_configuration(location).domains["firm"].link_from, "# Our firms" in show(location)) == (0.95, True)
+    assert "Nothing has been applied yet" in pages.open("matching/firm/rematch/", {}).words
+
+
+def test_a_steward_trains_by_keyboard(location, configure, browse):
+    configure(FIRMS)
+    hub = Hub(location, "firm")
+    zenith = {"name": "Zenith Paints", "street": "7 Mill Lane", "phone": "+3225550202"}
+    hub.send("erp", {"key": "A", **ACME}, {"key": "Y", **zenith})
+    hub.send("erp", {"key": "B", **ACME, "street": "3 Dock Road"}, {"key": "Z", **zenith, "street": "9 Mill Lane"})
+    with browse(new_account(location, "steward")) as page:
+        page.goto(f"/admin/{location}/matching/")
+        assert serious_faults(page) == []
+        for _ in range(2):
+            with page.expect_navigation():
+                page.keyboard.press("s" if page.get_by_role("link", name="A of erp").count() else "d")
+        expect(page.get_by_text("No pair of firms is left")).to_be_visible()
+    hub.tune("rematch")
+    assert hub.groups() == [["A", "B"], ["Y"], ["Z"]]
