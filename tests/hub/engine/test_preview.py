@@ -31,7 +31,8 @@ def test_a_preview_has_old_and_new_values_and_the_rejected_rows(upload):
     upload("estate.json", ESTATE)
     preview = upload("sources.csv", "key,site,energy_type\nM1,B,\nM2,Z,\n", preview=True)
     assert faults(preview) == [(3, "site", "unknown_reference")]
-    [change] = changes(preview)
+    of_event, change = changes(preview)
+    assert (of_event["key"], of_event["before"]) == ("E1", {"sources": ["M1"]})
     assert (change["before"], change["after"]) == (
         {"site": "A", "energy_type": "gas"},
         {"site": "B", "energy_type": None},
