@@ -56,6 +56,10 @@ ASSAY_ERASERS: list[str] = [
 ]
 # Gives a SELECT of the publishers and keys that keep reaching an entity's records once it is mastered.
 ASSAY_DELIVERED_KEYS = "uploads.feeds.delivered_keys.delivered_keys"
+# Each is called with the location and its new configuration, in the transaction that stores it.
+ASSAY_CONFIGURED = ["uploads.push.endpoints.sync", "uploads.exports.sync"]
+# Is called with a batch that has run, in that batch's transaction.
+ASSAY_BATCH_ENDED = "uploads.push.events.batch_ended"
 ASSAY_TICKS: list[str] = [
     # The supervisor calls each about once a second.
     "uploads.feeds.schedule.tick",
@@ -76,6 +80,14 @@ ASSAY_MAX_GZIP_BYTES = env.int("ASSAY_MAX_GZIP_BYTES", 20 * 2**30)
 ASSAY_MAX_WORKBOOK_BYTES = env.int("ASSAY_MAX_WORKBOOK_BYTES", 2**30)
 ASSAY_MAX_SHEET_CELLS = env.int("ASSAY_MAX_SHEET_CELLS", 16_000_000)
 ASSAY_FEED_QUIET_SECONDS = env.float("ASSAY_FEED_QUIET_SECONDS", 10)
+
+# Other systems, whose addresses tenants name
+
+ASSAY_OUTBOUND_ALLOW = env.networks("ASSAY_OUTBOUND_ALLOW")
+ASSAY_OUTBOUND_CERTIFICATES = env.str("REQUESTS_CA_BUNDLE", "") or env.str("SSL_CERT_FILE", "")
+ASSAY_OUTBOUND_WORKERS = max(1, env.int("ASSAY_OUTBOUND_WORKERS", 8))
+ASSAY_PUSH_SECONDS = env.float("ASSAY_PUSH_SECONDS", 30)
+ASSAY_TRANSFER_SECONDS = env.float("ASSAY_TRANSFER_SECONDS", 3600)
 
 # The database
 

@@ -16,6 +16,7 @@ from hub.records.read import record_json
 from hub.upkeep.locations import create_location
 from portal.db.database import prepare
 from portal.runtime.program import ASSAY
+from tests.partners import web_server
 from tests.paths import ROOT
 from tests.processes import serving
 from uploads.loading.upload import submit_upload
@@ -82,6 +83,13 @@ def assay(database):
 def server(database):
     """The real `assay serve` on the tests' database: its `url`, `process` and `log`."""
     with serving() as started:
+        yield started
+
+
+@pytest.fixture
+def web():
+    """Another system's HTTP server. `tests.partners` describes it."""
+    with web_server() as started:
         yield started
 
 

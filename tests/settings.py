@@ -15,6 +15,7 @@ atexit.register(EmbeddedServer(_home).stop)
 for _name in [name for name in os.environ if name.startswith(("ASSAY_", "AWS_", "DATABASE_URL"))]:
     del os.environ[_name]
 os.environ |= {"ASSAY_HOME": str(_home), "ASSAY_LOG_VALUES": "true", "AWS_EC2_METADATA_DISABLED": "true"}
+os.environ["ASSAY_OUTBOUND_ALLOW"] = "127.0.0.1/32"
 # Without cached bytecode, each of the many child processes takes twice as long to start.
 os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
 

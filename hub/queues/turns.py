@@ -13,8 +13,10 @@ from datetime import datetime
 from typing import Any
 
 import psycopg
+from django.conf import settings
 from django.db import connection, transaction
 from django.db.models.functions import Now
+from django.utils.module_loading import import_string
 from psycopg.types.json import Jsonb
 
 from hub.batches.details import Details
@@ -95,6 +97,7 @@ class Attempt:
             return
         batch.refresh_from_db(fields=["status"])
         logger.info("Ended as %s after %.3f s", batch.status, time.monotonic() - since)
+        import_string(settings.ASSAY_BATCH_ENDED)(batch)
         if batch.status == Batch.Status.CANCELLED:
             release_load(batch)
         elif batch.status == Batch.Status.FAILED and not batch.preview:

@@ -8,8 +8,10 @@ from typing import Any
 
 import pydantic
 import tomli_w
+from django.conf import settings
 from django.db import transaction
 from django.db.models import Max
+from django.utils.module_loading import import_string
 
 from hub.config.document import Configuration, configuration_class, get_configuration
 from hub.config.stored import UnusableConfiguration
@@ -88,6 +90,8 @@ def configure(location: Location, text: str, actor: str, replace: bool = False) 
         new = get_configuration(location)
         sync_queues(location, old, new)
         continuous.sync(location, new)
+        for sync in settings.ASSAY_CONFIGURED:
+            import_string(sync)(location, new)
         refresh(location)
         adopt_records(location, old, new)
         batches = resume_conversions(location, new, actor)

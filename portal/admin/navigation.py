@@ -38,6 +38,7 @@ def navigation(
             item("Loads", "move_to_inbox", "loads"),
             item("Queues", "low_priority", "queues", shown=not rights.limit),
             item("Feeds", "event_repeat", "feeds"),
+            item("Connections", "sync_alt", "connections", shown=rights.has(Role.STEWARD) and not rights.limit),
             item("Quarantine", "rule", "quarantine", shown=domains),
             item("Matching", "join", "matching", shown=matched),
             item("Publishers", "hub", "publishers", shown=domains),

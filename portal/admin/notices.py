@@ -1,4 +1,4 @@
-"""Tells stewards by mail, once each, of a held or failed batch and of a late feed."""
+"""Tells stewards by mail, once each, of a held or failed batch, a late feed, and another system that is down."""
 
 import time
 from collections import defaultdict
@@ -13,10 +13,10 @@ from django_q.tasks import async_task
 from hub.models import Batch, Location
 from portal.access.accounts import memberships_in
 from portal.access.permissions import Rights
-from portal.admin.overview import Concern, batch_concern, late_concern, undecided
+from portal.admin.overview import Concern, batch_concern, late_concern, outage_concern, undecided
 from portal.declining import tell_submitters
 from portal.models import Notice, Role
-from uploads.models import FeedState
+from uploads.models import Endpoint, ExportState, FeedState
 
 EVERY_SECONDS = 60
 RECENT = timedelta(days=2)
@@ -37,7 +37,10 @@ def send_notices() -> None:
     for batch in undecided(Batch.unscoped.filter(finished_at__gt=Now() - RECENT)).order_by("pk"):
         news[batch.location_id][f"batch {batch.pk} {batch.finished_at}"] = batch_concern(batch)
     for feed in FeedState.unscoped.filter(late_since__gt=Now() - RECENT):
-        news[feed.location_id][f"feed {feed.pk} {feed.late_since}"] = late_concern(feed.name)
+        news[feed.location_id][f"feed {feed.pk} {feed.late_since}"] = late_concern(feed)
+    for kind in (Endpoint, ExportState):
+        for partner in kind.down().filter(failing_since__gt=Now() - RECENT):
+            news[partner.location_id][f"{kind.__name__} {partner.pk} {partner.failing_since}"] = outage_concern(partner)
     for location in Location.objects.filter(pk__in=news).select_related("tenant"):
         _tell(location, news[location.pk])
     for batch in Batch.unscoped.filter(status=Batch.Status.DECLINED, cancelled_at__gt=Now() - RECENT):
@@ -54,8 +57,10 @@ def _tell(location: Location, news: dict[str, Concern]) -> None:
     mails = []
     for member in memberships_in(location).filter(account__is_active=True).select_related("account"):
         rights = Rights.of_member(member)
-        # A concern's page has the name of what it is about: a batch or a feed.
-        theirs = [each for each in fresh if rights.may_change(location, {each.page: each.arguments[0]})]
+        # A concern's page has the name of what it is about, such as a batch or a feed.
+        theirs = [
+            each for each in fresh if rights.may_change(location, dict(zip([each.page], each.arguments, strict=False)))
+        ]
         if theirs and rights.has(Role.STEWARD) and member.account.email:
             mails.append((*_mail_of(location, theirs), None, [member.account.email]))
     send_mass_mail(mails)

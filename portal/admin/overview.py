@@ -15,7 +15,9 @@ from hub.golden.stewardship.quarantine import quarantined
 from hub.models import Batch, Load, Location, Queue, Route
 from portal.access.permissions import Rights
 from portal.admin.wording import about, counted, effect, totals
+from portal.models import Role
 from uploads.feeds.schedule import feed_states
+from uploads.models import Endpoint, ExportState, FeedState, Secret
 
 BATCHES_SHOWN = 6
 DECLINED_SHOWN_FOR = timedelta(days=3)
@@ -56,10 +58,24 @@ def batch_concern(batch: Batch) -> Concern:
     return Concern("warning", "front_hand", f"{batch} waits for approval", detail, "batch", (batch.pk,))
 
 
-def late_concern(feed: str) -> Concern:
-    return Concern(
-        "warning", "schedule", f"The feed {feed} is late", "A file was due and has not come", "feed", (feed,)
-    )
+def late_concern(feed: FeedState) -> Concern:
+    detail = feed.error.removesuffix(".") or "A file was due and has not come"
+    return Concern("warning", "schedule", f"The feed {feed} is late", detail, "feed", (feed.name,))
+
+
+def outage_concern(partner: Endpoint | ExportState) -> Concern:
+    detail = f"{partner.error} Nothing is lost"
+    if isinstance(partner, Endpoint):
+        return Concern("danger", "sync_problem", f"{partner.title} is down", detail, "endpoint", (partner.name,))
+    return Concern("danger", "sync_problem", f"The export {partner} keeps failing", detail, "connections")
+
+
+def _partner_concerns(location: Location) -> Iterator[Concern]:
+    for kind in (Endpoint, ExportState):
+        yield from map(outage_concern, kind.down().filter(location=location))
+    for endpoint in Endpoint.objects.of(location).exclude(name__in=Secret.objects.of(location).values("name")):
+        title = f"{endpoint.title} has no secret"
+        yield Concern("warning", "key", title, "Nothing is sent until it has one", "endpoint", (endpoint.name,))
 
 
 def concerns(location: Location, configuration: Configuration, rights: Rights) -> Iterator[Concern]:
@@ -86,8 +102,10 @@ def concerns(location: Location, configuration: Configuration, rights: Rights) -
             "batches",
             query="?status=undecided",
         )
+    if rights.has(Role.STEWARD) and not rights.limit:
+        yield from _partner_concerns(location)
     feeds = rights.feeds(location)
-    yield from (late_concern(state.name) for state in feed_states(location) if state.late_since and state.name in feeds)
+    yield from (late_concern(state) for state in feed_states(location) if state.late_since and state.name in feeds)
     if configuration.domains:
         yield from _domain_concerns(location, [name for name in configuration.domains if rights.reads(name)])
     if left := (rights.loads(location) & forgotten_loads(location, failed=False)).count():

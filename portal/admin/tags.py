@@ -23,9 +23,9 @@ for words in (wording.about, wording.compared, wording.counted, wording.totals, 
 register.filter(trail)
 
 _TONES = {
-    "success": ("done", "create", "restore", "finished", "applied", "linked"),
-    "warning": ("warning", "held", "paused", "late", "forgotten", "quarantined", "parked", "overridden"),
-    "danger": ("failed", "declined", "error", "delete", "reject", "rejected"),
+    "success": ("done", "create", "restore", "finished", "applied", "delivered", "working", "linked"),
+    "warning": ("warning", "held", "no secret", "paused", "late", "forgotten", "quarantined", "parked", "overridden"),
+    "danger": ("failed", "failing", "declined", "error", "delete", "reject", "rejected"),
     "info": ("running", "previewed", "open", "update", "link", "golden", "info", "loading"),
 }
 _LEVEL_ICONS = {"success": "check_circle", "warning": "warning", "error": "error", "danger": "error"}

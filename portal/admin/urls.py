@@ -22,6 +22,7 @@ for subject in (
     "quarantine",
     "tuning",
     "publishers",
+    "connections",
     "configuration",
     "access",
 ):

@@ -14,13 +14,13 @@ from portal.models import Role
 MAX_WAIT_SECONDS = 60
 
 
+def wait_field(until: str) -> serializers.FloatField:
+    help_text = f"Hold the answer until {until}, for at most this many seconds."
+    return serializers.FloatField(default=0, min_value=0, max_value=MAX_WAIT_SECONDS, help_text=help_text)
+
+
 class Waiting(Input):
-    wait = serializers.FloatField(
-        default=0,
-        min_value=0,
-        max_value=MAX_WAIT_SECONDS,
-        help_text="Hold the answer until the batch has ended, for at most this many seconds.",
-    )
+    wait = wait_field("the batch has ended")
 
     def validate_wait(self, seconds: float) -> float:
         if not seconds >= 0:

@@ -22,7 +22,9 @@ from django.utils import timezone
 from hub.db.statements import execute
 from hub.errors import Refused, Unavailable, WrongState
 from portal.db import database, dumps
+from portal.models import SharedSecret
 from portal.runtime.program import version
+from uploads.connections.secrets import encrypt_again, encryption_key
 
 MANIFEST, DUMP, FILES = "manifest.json", "database.dump", "files/"
 ATTEMPTS = 5
@@ -37,6 +39,8 @@ class Manifest(pydantic.BaseModel):
     files: list[str]
     missing_files: list[str]
     """Named by the database, but lost from the store before the backup was made."""
+    secrets_key: str | None = None
+    """Opens the stored secrets, if their key was generated in the home. An operator's own key is in no backup."""
 
 
 def back_up(path: Path) -> Manifest:
@@ -82,6 +86,7 @@ def _write(out: IO[bytes], known_missing: set[str]) -> Manifest | None:
             migrations=sorted(database.applied_migrations()),
             files=sorted(names - missing),
             missing_files=sorted(missing),
+            secrets_key=None if os.environ.get("ASSAY_SECRET_KEY") else encryption_key(),
         )
         archive.writestr(MANIFEST, manifest.model_dump_json(indent=1))
     return manifest
@@ -125,6 +130,9 @@ def restore(path: Path) -> Manifest:
             _copy_out(archive, name)
         dumps.load(Path(archive.extract(DUMP, folder)), manifest.postgresql)
     database.migrate("The backup was loaded, but not upgraded. Remove the cause above, then run `assay migrate`.")
+    database.prepare()  # Settles which key this installation has.
+    shared_keys = map(encryption_key, SharedSecret.objects.values_list("value", flat=True))
+    encrypt_again(filter(None, [manifest.secrets_key, *shared_keys]))
     execute("SET client_min_messages = error; ANALYZE")
     return manifest
 

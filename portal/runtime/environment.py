@@ -3,6 +3,7 @@
 import os
 import warnings
 from collections.abc import Callable
+from ipaddress import IPv4Network, IPv6Network, ip_network
 from typing import Any
 
 import environ
@@ -21,6 +22,12 @@ class Environment(environ.Env):
         except ValueError:
             form = "a plain number" if cast in (int, float) else "written as NAME=VALUE,NAME=VALUE"
             raise ImproperlyConfigured(f"{var} must be {form}.") from None
+
+    def networks(self, var: str) -> tuple[IPv4Network | IPv6Network, ...]:
+        try:
+            return tuple(ip_network(each, strict=False) for each in self.str(var, "").replace(",", " ").split())
+        except ValueError:
+            raise ImproperlyConfigured(f"{var} must list ranges of addresses, as in 10.2.0.0/16,fd00::/8.") from None
 
 
 def database_settings(url: str) -> dict[str, Any]:

@@ -9,5 +9,10 @@ import django
 from django.conf import settings
 
 django.setup()
-for module in ("portal.workers.process", "hub.queues.run_batch", *settings.ASSAY_INPUTS.values()):
+for module in (
+    "portal.workers.process",
+    "portal.workers.tasks",
+    "hub.queues.run_batch",
+    *settings.ASSAY_INPUTS.values(),
+):
     import_module(module)

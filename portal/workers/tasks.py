@@ -9,15 +9,20 @@ from hub.errors import Unavailable
 from hub.queues.continuous import poll
 from hub.queues.turns import take_turn
 from portal.db import database
+from uploads.exports import write_if_due
+from uploads.feeds.schedule import look
+from uploads.push.sender import send_backlog
 
 logger = logging.getLogger(__name__)
 
+_TASKS = {"queue": take_turn, "continuous load": poll, "feed": look, "export": write_if_due, "endpoint": send_backlog}
+
 
 def look_at(kind: str, id: int) -> bool:
-    """Run a queue's oldest batch, or poll a continuous load. False if there was nothing to do, or it has to wait."""
+    """Do a piece of the work that `find_work.sql` lists. False if there was nothing to do, or it has to wait."""
     try:
         database.connect()
-        return take_turn(id) if kind == "queue" else poll(id) is not None
+        return bool(_TASKS[kind](id))
     except (Unavailable, OperationalError, InterfaceError, DriverError) as error:
         cause = error.code if isinstance(error, Unavailable) else "the database is away"
         logger.warning("The %s %s has to wait: %s", kind, id, cause)

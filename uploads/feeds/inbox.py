@@ -6,7 +6,6 @@ import time
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
-from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import Any
 
@@ -16,8 +15,7 @@ from django.core.files.storage import FileSystemStorage, Storage, default_storag
 
 from hub.errors import Refused
 from hub.models import Location
-
-UNFINISHED_SUFFIXES = (".tmp", ".part", ".partial", ".filepart", ".crdownload")
+from uploads.connections.names import is_match
 
 
 @dataclass(frozen=True, order=True)
@@ -80,8 +78,7 @@ class Inbox:
         except (FileNotFoundError, NotADirectoryError):
             return
         for name in folders if parts[1:] else files:
-            is_unfinished = name.startswith((".", "~$")) or name.lower().endswith(UNFINISHED_SUFFIXES)
-            if fnmatchcase(name.lower(), parts[0].lower()) and not is_unfinished:
+            if is_match(name, parts[0]):
                 yield from self._matches(f"{folder}/{name}", parts[1:]) if parts[1:] else [f"{folder}/{name}"]
 
     def _look_at(self, path: str) -> Arrival | None:

@@ -1,4 +1,4 @@
-"""Starts a feed's runs, from the inbox or from a file that is handed over, and reads its log."""
+"""Starts a feed's runs, from the inbox, a connection or a file that is handed over, and reads its log."""
 
 from typing import IO, Any, Literal
 
@@ -54,22 +54,26 @@ def run_feed(location: Location, name: str, *, actor: str, full: bool = False) -
     picked_up = pick_up(location, name, actor=actor, full=full, quiet_seconds=QUIET_SECONDS_ON_REQUEST)
     if picked_up or (pending and not full):
         return list(dict.fromkeys(pending + picked_up))
-    if feed.path and (unfinished := inbox.waiting(feed.path)):
+    if feed.path and not feed.connection and (unfinished := inbox.waiting(feed.path)):
         raise Refused("still_written", f"'{unfinished[0].path}' is still being written. Run the feed once it is whole.")
     if full and (last := feed_log(location, name).first()):
         stored = stored_file(last.load)
         with stored.on_disk() as path, path.open("rb") as file:
             return [*pending, deliver(location, name, File(file, stored.name), actor=actor, full=True)]
+    if feed.connection:
+        raise Refused("no_file", f"The connection '{feed.connection}' has no new file '{feed.path}'. Nothing was run.")
     where = f"No file matches '{feed.path}' in {inbox}." if feed.path else f"The feed '{name}' has no `path`."
     raise Refused("no_file", f"{where} Nothing was run.")
 
 
 def pick_up(location: Location, name: str, *, actor: str, quiet_seconds: float, full: bool = False) -> list[Batch]:
-    """Move the feed's complete files from the inbox into runs, oldest first."""
+    """Move the feed's complete files from the inbox, or fetch them, into runs. Oldest first."""
     require_open(location)
     feed, inbox = get_feed(location, name), Inbox(location)
     if feed.path is None:
         return []
+    if feed.connection:
+        return _fetch(location, name, feed, actor, quiet_seconds, full)
     inbox.make_folder_for(feed.path)
     batches = []
     for arrival in inbox.waiting(feed.path):
@@ -79,6 +83,22 @@ def pick_up(location: Location, name: str, *, actor: str, quiet_seconds: float, 
             batches += _take(location, name, feed, inbox, arrival, actor, full)
         except _StillWritten:
             break
+    return batches
+
+
+def _fetch(location: Location, name: str, feed: Feed, actor: str, quiet_seconds: float, full: bool) -> list[Batch]:
+    """A file counts as taken in the transaction of its run, so a crash neither loses nor repeats it."""
+    from uploads.feeds.fetch import fetched_files  # With the libraries of the network.
+
+    state, batches = FeedState.unscoped.get_or_create(location=location, name=name)[0], []
+    with fetched_files(state, feed, quiet_seconds) as files:
+        for file, fetched in files:
+            with transaction.atomic():
+                if _locked(location, name).fetched != state.fetched:
+                    break  # Another process has taken the file meanwhile.
+                batches.append(_submit(state, feed, receive_upload(location, file, actor=actor), full))
+                state.fetched = fetched
+                state.save(update_fields=["fetched"])
     return batches
 
 

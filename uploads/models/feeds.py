@@ -7,11 +7,12 @@ from django.db.models.functions import Now
 
 from hub.models import Batch, Load
 from hub.models.locations import Scoped, bookkeeping_key
+from uploads.models.claims import Claimable
 
 COUNTS = ("old", "new", "added", "updated", "deleted")
 
 
-class FeedState(Scoped):
+class FeedState(Claimable):
     """Whoever holds this row's lock picks up the feed's files. It stays when the feed leaves the configuration."""
 
     name = models.TextField()
@@ -20,6 +21,10 @@ class FeedState(Scoped):
     look_at = models.DateTimeField(null=True, db_index=True, help_text="When to look into the inbox next.")
     served_at = models.DateTimeField(db_default=Now(), help_text="A run after this counts for the next due time.")
     late_since = models.DateTimeField(null=True, help_text="When a file was due that has not come.")
+    fetched = models.JSONField(
+        default=dict, db_default={}, help_text="By url and path, the versions that it has taken."
+    )
+    error = models.TextField(db_default="", help_text="Why its last fetch failed.")
 
     class Meta:
         verbose_name = "feed"

@@ -23,6 +23,7 @@ from hub.models import Batch, Location
 from hub.schema.entities import Entity
 from hub.schema.values.lists import as_cells
 from uploads.headers import sheet_name
+from uploads.writers.changes import Changes, WithEnded
 from uploads.writers.export_queries import NUMBER, Column, GoldenRecords, Links, Records
 
 if TYPE_CHECKING:
@@ -43,6 +44,7 @@ def export(
     links: bool = False,
     ids: Sequence[int] | None = None,
     under: str | None = None,
+    changes: Changes | None = None,
 ) -> Generator[bytes]:
     """A wrong call is refused at once. The database connection is busy until the iterator ends or is closed."""
     entity = get_configuration(location).entity(entity_name)
@@ -58,7 +60,8 @@ def export(
             ids = golden_ids(location, entity, ids)
     kind = Links if links else GoldenRecords if entity.is_certified else Records
     write = {"csv": _csv, "jsonl": _json_lines, "xlsx": _workbook, "parquet": _parquet}[format]
-    blocks = write(kind(location, entity, as_of, ids))
+    records = kind(location, entity, as_of, changes.ids if changes else ids)
+    blocks = write(WithEnded(records, changes.ended) if changes else records)
     return _in_one_snapshot(_noted(blocks, location, entity, as_of) if kind is GoldenRecords else blocks)
 
 

@@ -12,10 +12,10 @@ from hub.batches.loads import require_storable
 from hub.golden.channels import initial_load, outbox
 from portal.api.call import Call, named_in_path
 from portal.api.inputs import Id, Input, Key, OptionalText
-from portal.api.operation import operation
+from portal.api.operation import Waiting, operation, wait_field
 from portal.api.paging import MAX_LIMIT, Paged, page, page_of, page_of_list, page_through, position
 from portal.api.shapes import Report, Shape, integers, optional_text
-from portal.api.waiting import wait_for
+from portal.api.waiting import first_news, wait_for
 from portal.models import Role
 
 SETTLE_SECONDS = 5
@@ -65,9 +65,17 @@ class PublisherState(InitialLoad):
     parked = IntegerField()
 
 
-@operation(Role.VIEWER, page_of(Request), query=Paged)
+class ChannelQuery(Paged, Waiting):
+    wait = wait_field("there is a request")
+
+
+@operation(Role.VIEWER, page_of(Request), query=ChannelQuery)
 def read_channel(call: Call, domain: str, publisher: str) -> dict[str, Any]:
     """The requests that wait for an ack, oldest first. 409 until the publisher's initial load has finished."""
+    return first_news(call.location, call.query["wait"], partial(_requests, call, domain, publisher))
+
+
+def _requests(call: Call, domain: str, publisher: str) -> dict[str, Any]:
     limit = call.query["limit"]
     with transaction.atomic():
         requests = outbox.read_channel(*_channel(call, domain, publisher), position(call) or 0, limit)

@@ -19,10 +19,11 @@ from hub.schema.entities import Entity
 from hub.upkeep.record_history import record_history
 from portal.api.call import Call
 from portal.api.inputs import Id, Input, Text
-from portal.api.operation import operation
+from portal.api.operation import Waiting, operation, wait_field
 from portal.api.paging import Paged, page, page_of, page_of_list, position
 from portal.api.record_schemas import STORED_RECORD
 from portal.api.shapes import Change, Shape, optional_text
+from portal.api.waiting import first_news
 from portal.downloads import MEDIA_TYPES, WORKBOOK, download, download_written
 from portal.models import Role
 
@@ -41,12 +42,13 @@ class RecordPage(Shape):
     up_to = IntegerField(required=False, help_text="With changed_since: its value for your next round.")
 
 
-class RecordQuery(Paged):
+class RecordQuery(Paged, Waiting):
     """Any other parameter filters on the field of that name."""
 
     key = ListField(child=Text(allow_blank=True), required=False, help_text="Repeat it for several records.")
     search = Text(default="", allow_blank=True, help_text="Words that are all in the record, in any letter case.")
     changed_since = Id(required=False, help_text="A batch's id, or 0: only what later batches changed or deleted.")
+    wait = wait_field("something has changed since `changed_since`")
     publisher = Text(required=False, help_text="For a domain or mastered entity: whose link, or whose key.")
     golden_id = Text(required=False, help_text="For a domain. The id of a merged record still resolves.")
 
@@ -83,7 +85,12 @@ def list_records(call: Call, entity: str) -> dict[str, Any]:
     Repeat it for any of several values. An empty value finds the records that have none.
     `under=KEY` finds the records below that one in its hierarchy, at any depth.
     """
-    described = call.entity(entity)
+    # A later page may be empty, and then ends its round.
+    seconds = call.query["wait"] if "changed_since" in call.query and "cursor" not in call.query else 0
+    return first_news(call.location, seconds, partial(_page_of_records, call, call.entity(entity)))
+
+
+def _page_of_records(call: Call, described: Entity) -> dict[str, Any]:
     after, up_to = position(call) or (None, None)
     if "changed_since" in call.query and up_to is None:
         require_reached(call.location, call.query["changed_since"])

@@ -1,4 +1,5 @@
--- What waits for a worker, oldest first: queues with a batch, continuous loads that are due, and django-q2's own queue.
+-- What waits for a worker, oldest first: queues with a batch, what is due by the clock, endpoints with a backlog,
+-- and django-q2's own queue.
 SELECT kind, work.id, location.tenant_id
 FROM (
     SELECT 'queue' AS kind, batch.queue_id AS id, batch.location_id, batch.submitted_at AS since
@@ -16,6 +17,32 @@ FROM (
     WHERE stream.polled_at + stream.every <= now() AND NOT location.maintenance
       -- While its last batch waits, rows gather for the next one, so that no backlog of batches builds up.
       AND NOT EXISTS (SELECT FROM hub_batch WHERE id = stream.last_batch_id AND status IN ('queued', 'running'))
+    UNION ALL
+    SELECT 'feed', feed.id, feed.location_id, feed.look_at
+    FROM uploads_feedstate AS feed
+    JOIN hub_location AS location ON location.id = feed.location_id
+    WHERE feed.look_at <= now() AND NOT location.maintenance
+    UNION ALL
+    SELECT 'export', id, location_id, due_at FROM uploads_exportstate WHERE due_at <= now()
+    UNION ALL
+    SELECT 'endpoint', endpoint.id, endpoint.location_id, endpoint.due_at
+    FROM uploads_endpoint AS endpoint
+    JOIN uploads_secret AS secret USING (location_id, name)
+    -- Each ORDER BY keeps the planner to the index of what waits, whatever the statistics say.
+    WHERE endpoint.due_at <= now() AND coalesce(
+        (SELECT id FROM uploads_delivery WHERE endpoint_id = endpoint.id AND ended_at IS NULL ORDER BY id LIMIT 1),
+        (
+            SELECT request.id FROM hub_initialload AS opened, LATERAL (
+                SELECT id FROM hub_request
+                WHERE (location_id, domain, publisher) = (endpoint.location_id, endpoint.domain, endpoint.publisher)
+                    AND state IN ('unread', 'read')
+                ORDER BY id LIMIT 1
+            ) AS request
+            WHERE (opened.location_id, opened.domain, opened.publisher)
+                    = (endpoint.location_id, endpoint.domain, endpoint.publisher)
+                AND opened.finished_at IS NOT NULL
+        )
+    ) IS NOT NULL
     UNION ALL
     SELECT 'task', min(id), NULL, min(lock) FROM django_q_ormq WHERE lock < now() HAVING count(*) > 0
 ) AS work

@@ -14,8 +14,10 @@ from hub.queues.queue import work_until
 from hub.upkeep.configure import configure
 from portal.access.accounts import create_account, create_token
 from portal.admin.invitations import invite
+from uploads.connections.secrets import set_secret
 from uploads.feeds.runs import deliver, feed_log
 from uploads.loading.upload import receive_upload, submit_received, submit_upload
+from uploads.models import Secret
 
 CONFIGURATION = """
 [jobs.people]
@@ -26,6 +28,18 @@ queue = "people"
 path = "sites*.csv"
 entity = "site"
 key = ["key"]
+
+[webhooks.ops]
+url = "{url}"
+events = ["feed.late"]
+
+[connections.partner]
+url = "{url}"
+
+[exports.nightly]
+entity = "site"
+connection = "partner"
+path = "sites.csv"
 
 [domains.customer.fields]
 name = { kind = "organisation", required = true }
@@ -44,7 +58,8 @@ shop = { channel = true }
 class Objects:
     def __init__(self, location):
         self.location = location
-        configure(location, CONFIGURATION, "test")
+        # No test's settings allow this address, so the guard refuses it before any connection is opened.
+        configure(location, CONFIGURATION.replace("{url}", "https://127.0.0.2"), "test")
 
     def upload(self, text, name="sites.csv", **options):
         return submit_upload(self.location, ContentFile(text.encode(), name), actor="test", **options)
@@ -148,6 +163,17 @@ class Objects:
         request = outbox.read_channel(*channel)[0]["id"]
         outbox.acknowledge(*channel, [{"id": request, "error": "Refused"}], "test")
         return request
+
+    @property
+    def secret(self):
+        set_secret(self.location, "connections.unused", "password")
+        return "connections.unused"
+
+    @property
+    def endpoint(self):
+        """It has no secret, so no call is made."""
+        Secret.objects.of(self.location).filter(name="webhooks.ops").delete()
+        return "webhooks.ops"
 
     @cached_property
     def feed_batch(self):

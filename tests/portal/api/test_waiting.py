@@ -4,11 +4,13 @@ import threading
 from concurrent.futures import ThreadPoolExecutor
 
 import httpx
+import pytest
 
 from hub.batches.loads import get_batch
 from hub.db.statements import execute
 from hub.queues.queue import work_until
 from portal.api import waiting
+from tests.hub.golden.hub import CUSTOMERS, Hub
 from tests.portal.api.helpers import in_thread
 from tests.processes import eventually
 
@@ -58,3 +60,18 @@ def test_pages_answer_while_fifty_clients_wait(live, server):
         assert not any(waiter.done() for waiter in waiters)
         live.post("queues/default/resume")
         assert {waiter.result().status_code for waiter in waiters} == {200}
+
+
+@pytest.mark.parametrize("path", ["records/customer?changed_since=0&wait=", "channels/customer/crm?wait="])
+def test_a_client_that_polls_hears_at_once(api, location, configure, monkeypatch, path):
+    configure(CUSTOMERS)
+    hub = Hub(location).open("crm")
+    assert api.read(f"{path}0.05")["results"] == []
+    monkeypatch.setattr(waiting, "LOOK_AGAIN_SECONDS", 60)
+    asleep, release = threading.Event(), waiting.release_connection
+    monkeypatch.setattr(waiting, "release_connection", lambda: (release(), asleep.set()))
+    with ThreadPoolExecutor() as pool:
+        answer = in_thread(pool, api.read, f"{path}60")
+        assert asleep.wait(20)
+        hub.put("erp", "E1", name="Acme")
+        assert [each["golden_id"] for each in answer.result(timeout=20)["results"]] == [hub.id("E1")]

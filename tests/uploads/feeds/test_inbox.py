@@ -144,8 +144,8 @@ def test_a_feed_is_scheduled_at_the_next_tick_after_an_error(location, configure
     configure(FEED + 'schedule = "0 2 1 1 *"')
     with monkeypatch.context() as patch:
         patch.setattr(schedule, "feed_states", Mock(side_effect=OperationalError))
-        schedule._sync_changed_locations()
-    schedule._sync_changed_locations()
+        schedule.tick()
+    schedule.tick()
     assert FeedState.objects.of(location).get().due_at > timezone.now()
 
 

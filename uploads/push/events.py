@@ -1,0 +1,78 @@
+"""The webhooks' outbox. An event is written in the transaction that causes it, and worded when it is sent."""
+
+from datetime import datetime
+from typing import Any
+
+from hub.batches.report import report
+from hub.config.document import get_configuration
+from hub.models import Batch, Location
+from hub.upkeep.record_history import batch_changes
+from uploads.config.document import with_mappings
+from uploads.models import Delivery, Endpoint
+
+CHANGES_IN_A_CALL = 1000
+
+_OF_STATUS: dict[str, str] = {
+    **dict.fromkeys(Batch.APPLIED, "batch.applied"),
+    Batch.Status.HELD: "batch.held",
+    Batch.Status.FAILED: "batch.failed",
+}
+
+
+def batch_ended(batch: Batch) -> None:
+    if batch.preview or batch.status not in _OF_STATUS or not (endpoints := _webhooks_of(batch.location)):
+        return
+    batch.refresh_from_db()
+    changed = _changed_entities(batch) if batch.status in Batch.APPLIED else []
+    events = [(_OF_STATUS[batch.status], {}), *(("records.changed", {"entity": name}) for name in changed)]
+    _add(batch.location, endpoints, events, batch)
+
+
+def feed_is_late(location: Location, feed: str, due_at: datetime) -> None:
+    _add(location, _webhooks_of(location), [("feed.late", {"feed": feed, "due_at": due_at.isoformat()})])
+
+
+def _webhooks_of(location: Location) -> list[Endpoint]:
+    return list(Endpoint.objects.of(location).filter(domain=""))
+
+
+def _changed_entities(batch: Batch) -> list[str]:
+    """In the order of their references, so that a copy hears of a site before its meters."""
+
+    def has_changed(name: str) -> bool:
+        counts = batch.counts.get(name, {})
+        return (
+            any(counts.get(count) for count in ("created", "updated", "deleted", "moved"))
+            or name in batch.field_changes
+            or any(batch.extras.get("golden", {}).get(name, {}).values())
+        )
+
+    return list(filter(has_changed, get_configuration(batch.location).all_entities))
+
+
+def _add(
+    location: Location, endpoints: list[Endpoint], events: list[tuple[str, dict[str, str]]], batch: Batch | None = None
+) -> None:
+    configuration, deliveries = with_mappings(get_configuration(location)), []
+    for endpoint in endpoints:
+        if webhook := configuration.webhooks.get(endpoint.name.removeprefix("webhooks.")):
+            entities = [configuration.entity(name).name for name in webhook.entities or ()]
+            deliveries += [
+                Delivery(location=location, endpoint=endpoint, type=type, batch=batch, about=about)
+                for type, about in events
+                if type in webhook.events and (not entities or about.get("entity") in (None, *entities))
+            ]
+    Delivery.unscoped.bulk_create(deliveries)
+
+
+def data_of(delivery: Delivery) -> tuple[dict[str, Any] | None, str | None]:
+    """The `data` of its next call, and the cursor of the call after that. No data: its records have been erased."""
+    batch = delivery.batch
+    if batch is None:
+        return {"location": str(delivery.location), **delivery.about}, None
+    if delivery.type != "records.changed":
+        return report(batch), None
+    entity = delivery.about["entity"]
+    page = batch_changes(batch, delivery.cursor or None, CHANGES_IN_A_CALL, entity)
+    data = {"location": str(batch.location), "batch": batch.pk, "entity": entity, "changes": page.results}
+    return data | {"more": page.next is not None} if page.results else None, page.next
