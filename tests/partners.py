@@ -43,7 +43,7 @@ class _Handler(BaseHTTPRequestHandler):
     def serve(self):
         body = self.rfile.read(int(self.headers.get("Content-Length", 0)))
         headers = {name.lower(): value for name, value in self.headers.items()}
-        call = Call(self.command, self.path, headers, body, time.perf_counter())
+        call = Call(self.command, self.path, headers, body, time.time())
         self.server.calls.append(call)
         with suppress(ConnectionError):
             self.server.answer(call, self)

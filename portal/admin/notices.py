@@ -57,13 +57,16 @@ def _tell(location: Location, news: dict[str, Concern]) -> None:
     mails = []
     for member in memberships_in(location).filter(account__is_active=True).select_related("account"):
         rights = Rights.of_member(member)
-        # A concern's page has the name of what it is about, such as a batch or a feed.
-        theirs = [
-            each for each in fresh if rights.may_change(location, dict(zip([each.page], each.arguments, strict=False)))
-        ]
+        theirs = [each for each in fresh if _is_for(rights, location, each)]
         if theirs and rights.has(Role.STEWARD) and member.account.email:
             mails.append((*_mail_of(location, theirs), None, [member.account.email]))
     send_mass_mail(mails)
+
+
+def _is_for(rights: Rights, location: Location, concern: Concern) -> bool:
+    if concern.page in ("batch", "feed"):
+        return rights.may_change(location, {concern.page: concern.arguments[0]})
+    return not rights.limit
 
 
 def _mail_of(location: Location, fresh: list[Concern]) -> tuple[str, str]:

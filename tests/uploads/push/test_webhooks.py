@@ -60,7 +60,7 @@ def test_only_the_chosen_events_and_entities_are_told(webhook, send, upload, con
     hub.put("erp", "E1", name="Acme")
     hub.put("erp", "E1", name="Acme NV")
     created, renamed = (message["data"]["changes"] for message in send(endpoint))
-    assert [change["after"]["golden_id"] for change in created if change["operation"] == "link"] == [hub.id("E1")]
+    assert [change["operation"] for change in created] == ["create"]
     assert (renamed[-1]["operation"], renamed[-1]["key"], renamed[-1]["after"]) == (
         "golden",
         hub.id("E1"),

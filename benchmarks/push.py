@@ -1,0 +1,89 @@
+"""Webhooks and pushed channels, from a real worker to a real HTTP server on loopback."""
+
+import json
+import statistics
+import threading
+import time
+
+from benchmarks.golden import Customers
+from benchmarks.harness import benchmark
+from hub.edits import submit_edit
+from hub.models import Request
+from hub.queues.queue import work_until
+from hub.upkeep.configure import configure
+from portal.runtime.program import ASSAY
+from tests.partners import SIGNING_SECRET, web_server
+from tests.processes import eventually, running
+from uploads.connections.secrets import set_secret
+
+CHANNEL = "domains.customer.publishers.crm"
+
+
+def push_to(location, web):
+    publishers = f'erp = {{ channel = true }}\ncrm = {{ channel = true, push = "{web.url}" }}'
+    configure(location, f"[domains.customer.publishers]\n{publishers}", "benchmark")
+    set_secret(location, CHANNEL, SIGNING_SECRET)
+
+
+def answer_with_keys(call, handler):
+    requests = json.loads(call.body)["data"]["requests"]
+    handler.reply(
+        200, {"requests": [{"id": each["id"], "key": f"C{each['id']}"} for each in requests if not each["key"]]}
+    )
+
+
+def commit_to_receiver(web, change):
+    """From the batch's `finished_at`, which is taken just before its commit."""
+    seconds, arrived = [], threading.Event()
+    web.answer = lambda call, handler: (arrived.set(), handler.reply())
+    for number in range(41):
+        time.sleep(0.1)
+        arrived.clear()
+        batch = change(number)
+        assert arrived.wait(30)
+        seconds.append(web.calls[-1].time - work_until(batch).finished_at.timestamp())
+    return 1000 * statistics.median(seconds)
+
+
+@benchmark
+def latency(bench):
+    customers, location = Customers(bench, 1000), bench.location()
+    customers.drain("crm")
+    with web_server() as web, running([*ASSAY, "worker"]):
+        configure(location, f'[webhooks.copy]\nurl = "{web.url}"\nevents = ["records.changed"]', "benchmark")
+        set_secret(location, "webhooks.copy", SIGNING_SECRET)
+        push_to(customers.location, web)
+
+        def edit(location, entity, **row):
+            return lambda number: submit_edit(location, entity, [row | {"name": f"Name {number}"}], "benchmark")
+
+        hook = commit_to_receiver(web, edit(location, "site", key="A"))
+        bench.record("from a batch's commit to a webhook's receiver", hook, "ms", at_most=200)
+        row = {"key": customers.records["key"][0], "publisher": "erp"}
+        pushed = commit_to_receiver(web, edit(customers.location, "customer", **row))
+        bench.record("from a batch's commit to a pushed channel's receiver", pushed, "ms", at_most=200)
+
+
+@benchmark
+def backlogs(bench):
+    customers = Customers(bench, bench.rows(100_000))
+    with web_server() as web:
+        web.answer = answer_with_keys
+        push_to(customers.location, web)
+        on_channel = Request.objects.of(customers.location).filter(
+            domain="customer", publisher="crm", state__in=Request.ON_CHANNEL
+        )
+
+        def drain(work):
+            requests = on_channel.count()
+            bench.settle()
+            web.calls.clear()
+            with running([*ASSAY, "worker"]):
+                eventually(lambda: not on_channel.exists(), 600)
+                seconds = time.time() - web.calls[0].time
+            bench.record(f"{requests:,} {work}", seconds, against=("20,000 a second", requests / 20_000), at_most=1)
+
+        drain("creates pushed, and linked to the answer's keys")
+        renamed = customers.records.with_columns(name=customers.records["name"] + " Jr")
+        customers.upload("erp", renamed)
+        drain("updates pushed and acked")
