@@ -5,6 +5,8 @@ from typing import Any
 
 from hub.batches.report import report
 from hub.config.document import get_configuration
+from hub.golden.reading.changes import golden_changes
+from hub.golden.scope import Scope
 from hub.models import Batch, Location
 from hub.upkeep.record_history import batch_changes
 from uploads.config.document import with_mappings
@@ -66,13 +68,25 @@ def _add(
 
 
 def data_of(delivery: Delivery) -> tuple[dict[str, Any] | None, str | None]:
-    """The `data` of its next call, and the cursor of the call after that. No data: its records have been erased."""
+    """The `data` of its next call, and the cursor of the call after that. No data: this page is empty."""
     batch = delivery.batch
     if batch is None:
         return {"location": str(delivery.location), **delivery.about}, None
     if delivery.type != "records.changed":
         return report(batch), None
     entity = delivery.about["entity"]
-    page = batch_changes(batch, delivery.cursor or None, CHANGES_IN_A_CALL, entity)
-    data = {"location": str(batch.location), "batch": batch.pk, "entity": entity, "changes": page.results}
-    return data | {"more": page.next is not None} if page.results else None, page.next
+    changes, cursor = _page_of_changes(batch, entity, delivery.cursor)
+    data = {"location": str(batch.location), "batch": batch.pk, "entity": entity, "changes": changes}
+    return data if changes else None, cursor
+
+
+def _page_of_changes(batch: Batch, name: str, cursor: str) -> tuple[list[dict[str, Any]], str | None]:
+    """Of the records that a copy holds: the golden ones, and not what each publisher sent."""
+    configuration = get_configuration(batch.location, batch.configuration_version)
+    if configuration.all_entities[name].is_certified:
+        changes, after = golden_changes(
+            batch, Scope(batch.location, configuration, name), int(cursor or 0), CHANGES_IN_A_CALL
+        )
+        return changes, None if after is None else str(after)
+    page = batch_changes(batch, cursor or None, CHANGES_IN_A_CALL, name)
+    return [change for change in page.results if change["operation"] != "link"], page.next

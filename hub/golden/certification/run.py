@@ -61,6 +61,7 @@ class Certifier:
         execute("SELECT set_config('assay.certifying', '', true)")
         effects = sum((each.effects for each in self.certifications.values()), Effects())
         effects.created_ids[history.LINK_IDS] = (self.first.link, last.link)
+        effects.created_ids[history.GOLDEN_IDS] = (self.first.golden, last.golden)
         worked = [certification for certification in self.certifications.values() if certification.size]
         with self.scopes[0].locked():
             for name, certification in self.certifications.items():

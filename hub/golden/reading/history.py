@@ -17,8 +17,8 @@ statements = Statements(__file__)
 TABLES = {"link": Identifier("hub_link"), "golden": Identifier("hub_goldenrecord")}
 OPERATIONS = tuple(TABLES)
 """Of the changes listed here."""
-LINK_IDS = "hub.link"
-"""The entry of a batch's `created_ids` that bounds its new links."""
+LINK_IDS, GOLDEN_IDS = "hub.link", "hub.golden"
+"""The entries of a batch's `created_ids` that bound its new links and golden records."""
 
 Timeline = list[tuple[int | None, dict[str, Any]]]
 """A row's versions, oldest first, each with the batch that ended it."""

@@ -21,8 +21,7 @@ from uploads.push.sender import send_test
 
 class SecretForm(forms.Form):
     name = forms.ChoiceField(label="For")
-    value = forms.CharField(
-        label="Secret",
+    secret = forms.CharField(
         strip=False,
         widget=forms.Textarea({"rows": 3, "autocomplete": "off", "spellcheck": "false"}),
         help_text="SFTP: a password or private key. HTTPS: a bearer token or password. "
@@ -88,7 +87,7 @@ def stored_secrets(visit: Visit) -> HttpResponse:
     """A post is never answered with the form, which would hold the secret."""
     if visit.posted is not None:
         name = visit.posted.get("name", "")
-        secrets.set_secret(visit.location, name, visit.posted.get("value", ""))
+        secrets.set_secret(visit.location, name, visit.posted.get("secret", ""))
         audit(visit.location.tenant, visit.actor, f"Set the secret {name} of {visit.location}")
         visit.say(f"The secret {name} is stored.")
         return visit.redirect("stored_secrets")

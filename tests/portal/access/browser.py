@@ -117,7 +117,7 @@ ROWS = [
     post("settings/tokens/", ADMIN, {"name": "{new_name}", "role": "viewer"}, 200),
     post("settings/tokens/revoke/?name={token}", ADMIN),
     get("settings/secrets/", ADMIN),
-    post("settings/secrets/", ADMIN, {"name": "connections.partner", "value": "password"}),
+    post("settings/secrets/", ADMIN, {"name": "connections.partner", "secret": "password"}),
     post("settings/secrets/remove/?name={secret}", ADMIN),
     get("connections/", STEWARD),
     get("connections/push/{endpoint}/", STEWARD),

@@ -47,7 +47,7 @@ def test_a_secret_that_is_typed_in_never_comes_back(location, configure, pages_o
     configure('[connections.partner]\nurl = "s3://bucket"')
     pages = pages_of("admin")
     for name in ("connections.partner", "wrong"):
-        assert "hunter2" not in pages.open("settings/secrets/", {"name": name, "value": "hunter2\r\nline"}).words
+        assert "hunter2" not in pages.open("settings/secrets/", {"name": name, "secret": "hunter2\r\nline"}).words
     assert "hunter2" not in pages.open("settings/secrets/").words + pages.open("settings/log/").words
     assert read_secrets(location, "connections.partner") == ["hunter2\nline"]
 

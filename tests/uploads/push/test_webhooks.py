@@ -59,13 +59,26 @@ def test_only_the_chosen_events_and_entities_are_told(webhook, send, upload, con
     hub = Hub(location)
     hub.put("erp", "E1", name="Acme")
     hub.put("erp", "E1", name="Acme NV")
-    created, renamed = (message["data"]["changes"] for message in send(endpoint))
-    assert [change["operation"] for change in created] == ["create"]
-    assert (renamed[-1]["operation"], renamed[-1]["key"], renamed[-1]["after"]) == (
-        "golden",
-        hub.id("E1"),
-        {"name": "Acme NV"},
-    )
+    hub.put("crm", "C1", name="Other")
+    ids = hub.id("E1"), hub.id("C1")
+    hub.decide("merge", list(ids))
+    changes = [change for message in send(endpoint) for change in message["data"]["changes"]]
+    assert [(each["key"], each["operation"], each["after"]) for each in changes[:3]] == [
+        (ids[0], "create", {"name": "Acme"}),
+        (ids[0], "update", {"name": "Acme NV"}),
+        (ids[1], "create", {"name": "Other"}),
+    ]
+    assert (changes[-1]["key"], changes[-1]["operation"], changes[-1]["merged_into"]) == (ids[1], "delete", ids[0])
+
+
+def test_a_mastered_entity_is_told_by_its_own_keys(webhook, send, upload, configure):
+    configure("[domains.site.publishers]\ncrm = {}")
+    endpoint = webhook('events = ["records.changed"]')
+    upload("sites.csv", "key,name\nA,Annex\n", publisher="crm")
+    upload("sites.csv", "key,name\nA,Attic\n", publisher="crm")
+    assert [
+        (each["key"], each["after"]["name"]) for message in send(endpoint) for each in message["data"]["changes"]
+    ] == [("A", "Annex"), ("A", "Attic")]
 
 
 def test_a_late_feed_is_told_once(webhook, send, configure, location):
