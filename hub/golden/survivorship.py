@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from psycopg.sql import SQL, Composable, Literal
 
 from hub.config.domains import Domain, DomainField
+from hub.db.statements import execute
 from hub.golden.scope import Scope, shared_statements
 from hub.records.look_up import present_key
 from hub.records.references import each_item
@@ -14,12 +15,13 @@ from hub.schema.fields import MOST_DEGREES, Field
 _NUMBER = r"CASE WHEN value ~ '^-?[0-9]+(\.[0-9]+)?$' THEN value::numeric END"
 
 
-def winners(domain: Domain, golden: Composable) -> Composable:
+def winners(domain: Domain, golden: Composable, alphabet: str = "ASC") -> Composable:
     """A SELECT of field, value, batch, publisher and key, for the golden record with this id."""
     counts_votes = any(field.survive == "frequent" for field in domain.fields.values())
     return shared_statements.compose(
         "winners",
         golden=golden,
+        alphabet=SQL(alphabet),
         votes=SQL("count(*) OVER (PARTITION BY claim.field, claim.value)" if counts_votes else "0"),
         preferences=SQL("").join(
             SQL("CASE WHEN field = {} THEN {} END {} NULLS LAST, ").format(Literal(name), measure, SQL(direction))
@@ -27,6 +29,13 @@ def winners(domain: Domain, golden: Composable) -> Composable:
             for measure, direction in _preferences(field)
         ),
     )
+
+
+def tied_fields(scope: Scope, golden_id: int) -> set[str]:
+    """Those whose value only the alphabetical order of publishers and keys has decided."""
+    first, last = (winners(scope.domain, Literal(golden_id), order) for order in ("ASC", "DESC"))
+    differing = SQL("SELECT field FROM ({}) AS first JOIN ({}) AS last USING (field) WHERE first.value <> last.value")
+    return {name for (name,) in execute(differing.format(first, last))}
 
 
 def _preferences(field: DomainField) -> Iterator[tuple[Composable, str]]:

@@ -8,6 +8,7 @@ from django.conf import settings
 from django.contrib.auth.models import User as Account
 from django.core.mail import send_mail
 from django.db import transaction
+from django.db.models import Q
 from django.db.models.functions import Now
 from django.template.loader import render_to_string
 from django.urls import reverse
@@ -22,8 +23,8 @@ from portal.models import UNLIMITED, Invitation, Limit, Membership
 VALID_FOR = timedelta(days=7)
 
 
-def open_invitations(tenant: Tenant) -> list[Invitation]:
-    unexpired = Invitation.objects.filter(tenant=tenant, expires_at__gt=Now()).order_by("email")
+def open_invitations(tenant: Tenant, *conditions: Q) -> list[Invitation]:
+    unexpired = Invitation.objects.filter(*conditions, tenant=tenant, expires_at__gt=Now()).order_by("email")
     return list(filter(_sender_may_still_invite, unexpired))
 
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable
 from typing import Any
+from zoneinfo import ZoneInfo
 
 from django import forms
 
@@ -16,6 +17,8 @@ from portal.admin.wording import clock
 
 NEW_NAME, NEW_VALUE = "new.name", "new.value"
 """The controls that add an attribute. No field has a dot in its name."""
+SHOWN = "shown.about"
+"""A hidden control: the time zone that the form named, or the warning that it gave."""
 _EXAMPLES = {"date": "2026-12-31", "datetime": "2026-12-31 08:00"}
 _MANY_CODES = 200
 
@@ -24,6 +27,7 @@ class RecordForm(forms.Form):
     def __init__(self, data: Any, entity: Entity, record: RecordValues | None) -> None:
         super().__init__(None if data is None else data.copy())
         self.entity, self.record = entity, record
+        self._times: list[str] = []
         stored = dict(record.stored) if record else {}
         for field in entity.fields:
             value = stored.pop(stored_name(field), None)
@@ -32,7 +36,10 @@ class RecordForm(forms.Form):
                 value = clock(value, record.zone, offset=False)
             self.fields[field.name] = control(field, value)
             if record and field.kind == "datetime" and not field.many:
-                self.fields[field.name].help_text = f"In {record.zone}, unless you add an offset."
+                self._times.append(field.name)
+        self.fields[SHOWN] = forms.CharField(widget=forms.HiddenInput, required=False, initial=record and record.zone)
+        if record:
+            self._show_zone(self.data.get(SHOWN) or record.zone)
         # What was posted may hold an attribute that has been cleared since the form was shown.
         for name in (*stored, *self.data):
             if name.startswith(ATTRIBUTE):
@@ -77,6 +84,27 @@ class RecordForm(forms.Form):
             changed["new_key"] = changed["key"]
         return changed | {"key": self.record.key}
 
+    def has_changed(self) -> bool:
+        return any(name != SHOWN for name in self.changed_data)
+
+    def warn_once(self, warning: str) -> None:
+        """Stops the first attempt to save, and lets the second pass."""
+        if self.data.get(SHOWN) != warning:
+            self.add_error(None, warning)
+            self.data[SHOWN] = warning  # type: ignore[index]
+
+    def require_zone(self, zone: ZoneInfo) -> None:
+        """A typed time is read in the zone that the form named. Another site may have another."""
+        shown = self.data.get(SHOWN) or (self.record and str(self.record.zone))
+        if shown != str(zone) and (typed := [name for name in self._changed() if name in self._times]):
+            self.add_error(typed[0], f"This will now be a time in {zone}, not in {shown}. Check it, and save again.")
+            self.data[SHOWN] = str(zone)  # type: ignore[index]
+            self._show_zone(zone)
+
+    def _show_zone(self, zone: object) -> None:
+        for name in self._times:
+            self[name].help_text = f"In {zone}, unless you add an offset."
+
     def suggest_keys(self, address_of: Callable[[str], str]) -> None:
         """Lets each reference offer keys while it is typed."""
         for field in self.entity.references:
@@ -93,7 +121,7 @@ class RecordForm(forms.Form):
 
     def _changed(self) -> list[str]:
         names = self.changed_data if self.record else [name for name, text in self.cleaned_data.items() if text]
-        return [name for name in names if name in self.cleaned_data and name not in (NEW_NAME, NEW_VALUE)]
+        return [name for name in names if name in self.cleaned_data and name not in (NEW_NAME, NEW_VALUE, SHOWN)]
 
     def _control_of(self, name: str) -> str | None:
         wanted = fold(name.removeprefix(ATTRIBUTE))

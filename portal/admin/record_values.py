@@ -1,9 +1,10 @@
 """Records as pages show them: attributes beside the fields, and times on the clocks of the record's site."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import cache
 from typing import Any
-from zoneinfo import ZoneInfo
+from zoneinfo import ZoneInfo, available_timezones
 
 from django.utils.timezone import get_current_timezone_name
 
@@ -16,6 +17,8 @@ from portal.admin.wording import clock, flat
 
 Row = tuple[str, list[tuple[Any, Field | None]]]
 """A key, and for each column a value with its field."""
+
+_known_zones = cache(available_timezones)
 
 
 @dataclass(frozen=True)
@@ -47,13 +50,18 @@ def stored_name(field: Field) -> str:
 
 def record_values(location: Location, entity: Entity, ids: Sequence[int]) -> list[RecordValues]:
     records = [flat(record) for record in record_json(location, entity, ids)]
+    zones = zones_of(location, entity, records)
+    return [RecordValues(entity, each, zone) for each, zone in zip(records, zones, strict=True)]
+
+
+def zones_of(location: Location, entity: Entity, records: Sequence[Mapping[str, Any]]) -> list[ZoneInfo]:
     zones = [record.get(entity.zone_field or "") for record in records]
     if entity.belongs_to and any(field.kind == "datetime" for field in entity.fields):
         sites = [record[entity.belongs_to] for record in records]
         of_site = dict(Site.objects.of(location).filter(key__in=sites).values_list("key", "time_zone"))
         zones = [of_site.get(site) for site in sites]
     default = get_current_timezone_name()  # The location's, on every page.
-    return [RecordValues(entity, each, ZoneInfo(zone or default)) for each, zone in zip(records, zones, strict=True)]
+    return [ZoneInfo(zone if zone in _known_zones() else default) for zone in map(str, zones)]
 
 
 def record_rows(visit: Visit, entity: Entity, records: Sequence[Record], columns: Sequence[str]) -> list[Row]:

@@ -64,10 +64,22 @@
     close(input);
   }
 
+  const announce = (input) =>
+    Object.assign(input, { role: "combobox", ariaAutoComplete: "list", ariaExpanded: "false", autocomplete: "off" });
+
+  // In a select with data-suggests-for, the chosen field says whether that input takes a key, and of what.
+  function follow(select) {
+    const input = select.form.elements[select.dataset.suggestsFor];
+    const address = select.selectedOptions[0]?.dataset.address;
+    if (address) announce(input).dataset.suggest = address;
+    else for (const name of ["data-suggest", "role", "aria-autocomplete", "aria-expanded"]) input.removeAttribute(name);
+  }
+
   htmx.onLoad((content) => {
-    for (const input of content.querySelectorAll("[data-suggest]"))
-      Object.assign(input, { role: "combobox", ariaAutoComplete: "list", ariaExpanded: "false", autocomplete: "off" });
+    content.querySelectorAll("[data-suggest]").forEach(announce);
+    content.querySelectorAll("[data-suggests-for]").forEach(follow);
   });
+  on("change", "[data-suggests-for]", follow);
   for (const type of ["input", "click"]) on(type, "[data-suggest]", ask);
   on("focusout", "[data-suggest]", close);
   on("keydown", "[data-suggest]", (input, event) => {

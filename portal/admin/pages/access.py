@@ -110,7 +110,7 @@ def accounts(visit: Visit) -> HttpResponse:
         "settings/accounts",
         "Settings",
         members=members.order_by("account__username", "-location"),
-        invitations=open_invitations(tenant).filter(here),
+        invitations=open_invitations(tenant, here),
         manages_tenant=visit.rights.manages(tenant),
         form=form,
         secret=link,

@@ -16,7 +16,8 @@ from portal import erasing
 from portal.admin.pages.batches import show
 from portal.admin.paging import number
 from portal.admin.record_form import RecordForm
-from portal.admin.record_values import record_values
+from portal.admin.record_values import record_values, zones_of
+from portal.admin.referrers import are_referred_to
 from portal.admin.site import Visit, page
 from portal.admin.wording import counted
 from portal.api.waiting import wait_for
@@ -38,8 +39,15 @@ def edit_record(visit: Visit, name: str) -> HttpResponse:
     entity, key = visit.entity(name, domain=False), visit.query("key")
     ids = list(entity.records(visit.location).filter(key=key).values_list("pk", flat=True))
     if not ids:
-        raise NotFound("unknown_record", f"There is no {name} '{key}'. It may have been renamed or deleted.")
+        gone = f"There is no {name} '{key}'. It may have been renamed or deleted."
+        if visit.posted is None:
+            raise NotFound("unknown_record", gone)
+        form = RecordForm(visit.posted, entity, None)
+        form.warn_once(f"{gone} Nothing was saved. Save again to add it as a new one.")
+        return _save(visit, form, f"Add {name}")
     form = RecordForm(visit.posted, entity, record_values(visit.location, entity, ids)[0])
+    if form.is_valid() and form.record:
+        form.require_zone(zones_of(visit.location, entity, [form.record.stored | form.changes()])[0])
     if form.is_valid() and not form.has_changed():
         visit.say("Nothing was changed.", WARNING)
         return visit.redirect("record", name, key=key)
@@ -52,10 +60,12 @@ def delete_records(visit: Visit, name: str) -> HttpResponse:
     if not keys:
         raise Refused("nothing_chosen", "Tick the records to delete first.")
     entity = visit.entity(name, domain=False)
+    # A record's own page has named what depends on it. For ticked records, a preview does.
+    preview = "key" in visit.posted and are_referred_to(visit, entity, keys)
     if entity.is_mastered and visit.may["steward"]:
         # A row of `hub` would delete only its own contribution.
-        return show(visit, steward.end(visit.location, name, *keys, actor=visit.actor))
-    return show(visit, _submit(visit, entity, [{"key": key, "operation": "delete"} for key in keys]))
+        return show(visit, steward.end(visit.location, name, *keys, actor=visit.actor, preview=preview))
+    return show(visit, _submit(visit, entity, [{"key": key, "operation": "delete"} for key in keys], preview=preview))
 
 
 @page("records/<slug:name>/erase/", get=Role.ADMIN, post=Role.ADMIN)
@@ -80,11 +90,15 @@ def delete_stored_files(visit: Visit) -> HttpResponse:
 
 
 def _submit(
-    visit: Visit, entity: Entity, rows: list[dict[str, Any]], only: Literal["create", "update"] | None = None
+    visit: Visit,
+    entity: Entity,
+    rows: list[dict[str, Any]],
+    only: Literal["create", "update"] | None = None,
+    preview: bool = False,
 ) -> Batch:
     if not visit.may["admin"]:
         require_open(visit.location)
-    return submit_edit(visit.location, entity.name, rows, visit.actor, only, visit.rights.edits_golden_records)
+    return submit_edit(visit.location, entity.name, rows, visit.actor, only, visit.rights.edits_golden_records, preview)
 
 
 def _save(visit: Visit, form: RecordForm, title: str) -> HttpResponse:

@@ -7,9 +7,10 @@ from hub.golden.reading.find import find_golden, get_golden
 from hub.golden.scope import Scope
 from hub.golden.shown_ids import shown_values
 from hub.golden.stewardship import steward
-from hub.golden.stewardship.explain import explain, golden_history
+from hub.golden.stewardship.explain import golden_history
 from hub.models import Link
 from hub.upkeep.record_history import record_history
+from portal.admin.origins import origins
 from portal.admin.pages.batches import carry_on, show
 from portal.admin.paging import number, page_of
 from portal.admin.referrers import referrers
@@ -52,7 +53,7 @@ def golden_records(visit: Visit, domain: str) -> HttpResponse:
 @page("golden/<slug:domain>/<int:id>/", get=Role.VIEWER)
 def golden_record(visit: Visit, domain: str, id: int) -> HttpResponse:
     entity = visit.entity(domain, domain=True)
-    record = explain(visit.location, domain, id)
+    record = origins(visit, domain, id)
     if entity.is_mastered or record["golden_id"] != str(id):
         return visit.redirect("golden_record", domain, record["golden_id"])
     return visit.render(
@@ -93,15 +94,12 @@ def lift(visit: Visit, domain: str, id: str) -> HttpResponse:
 
 @page("golden/<slug:domain>/<path:id>/split/", post=Role.STEWARD)
 def split(visit: Visit, domain: str, id: str) -> HttpResponse:
-    """As a preview if there are overrides, so that the steward sees where they go."""
+    """As a preview, which shows the values of both records and where the overrides go."""
     golden = get_golden(visit.location, domain, id)
     ticked = golden.links.filter(pk__in=map(number, visit.posted.getlist("link")))
     if not (links := list(ticked.values_list("publisher", "key"))):
         raise Refused("nothing_chosen", "Tick the contributions that describe something else first.")
-    if golden.overrides:
-        return show(visit, steward.split(visit.location, domain, id, links, actor=visit.actor, preview=True))
-    batch = steward.split(visit.location, domain, id, links, actor=visit.actor)
-    return carry_on(visit, batch, "They now have a golden record of their own.", visit.url("golden_record", domain, id))
+    return show(visit, steward.split(visit.location, domain, id, links, actor=visit.actor, preview=True))
 
 
 @page("golden/<slug:domain>/merge/", post=Role.STEWARD)

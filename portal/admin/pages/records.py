@@ -8,7 +8,6 @@ from django.http import HttpResponse, HttpResponseBase
 
 from hub.errors import NotFound, Refused
 from hub.golden.reading.find import find_golden
-from hub.golden.stewardship.explain import explain
 from hub.models import Record
 from hub.records.search import as_stored, condition, ordering, stored_text
 from hub.schema.entities import Entity
@@ -16,8 +15,9 @@ from hub.schema.fields import ATTRIBUTE, Field
 from hub.schema.values.lists import items_of
 from hub.upkeep.record_history import record_history
 from portal.admin import paging
+from portal.admin.origins import origins
 from portal.admin.record_values import record_rows, record_values, stored_name
-from portal.admin.referrers import referrers
+from portal.admin.referrers import delete_question, referrers
 from portal.admin.site import Visit, page
 from portal.admin.tags import label
 from portal.downloads import download
@@ -110,16 +110,18 @@ def record(visit: Visit, name: str) -> HttpResponse:
         raise NotFound("unknown_record", f"There is no {name} '{key}', and none in the history.")
     found = record_values(visit.location, entity, [stored.pk] if stored else [])
     values = found[0].stored if found else {}
+    related = referrers(visit, entity, key) if stored else []
     return visit.render(
         "records/record",
         found[0].title if found else key,
         entity=entity,
         key=key,
         exists=stored is not None,
-        record=golden and explain(visit.location, name, golden.pk),
+        record=golden and origins(visit, name, golden.pk),
         values=[(name, *found[0].cell(name)) for name in values],
         history=history[::-1],
-        related=referrers(visit, entity, key) if stored else [],
+        related=related,
+        question=delete_question(related),
     )
 
 

@@ -30,9 +30,11 @@ def test_an_override_holds_until_it_is_lifted(steward, link, location):
 
 def test_a_split_is_merged_again_after_a_preview(steward, link):
     golden = link("E-0").golden_id
-    steward.open(f"golden/customer/{golden}/split/", {"link": link("C-0").pk})
+    preview = steward.open(f"golden/customer/{golden}/split/", {"link": link("C-0").pk})
+    assert link("C-0").golden_id == golden
+    applied = steward.open(preview.address + "approve/", {})
     apart = link("C-0").golden_id
-    assert apart != golden
+    assert apart != golden and f'/golden/customer/{apart}/"' in applied.words
     preview = steward.open("golden/customer/merge/", {"golden": [golden, apart]})
     assert link("C-0").golden_id == apart
     assert "no record" not in steward.open("").words
