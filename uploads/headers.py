@@ -13,7 +13,7 @@ from hub.schema.values.lists import SPACES
 
 MAX_SHEET_NAME_LENGTH = 31
 LISTS_SHEET = "Drop-down lists"
-"""A template's hidden sheet."""
+"""The template's hidden sheet, which holds the values of its drop-downs."""
 
 _NEARLY = 82
 _SYNONYMS = {
@@ -86,7 +86,7 @@ def target_of(entity: Entity, header: str) -> str | None:
 
 
 def target_named(entity: Entity, name: str) -> str:
-    """The target that a mapping or `--map` names."""
+    """The field or attribute that a mapping or `--map` names."""
     if target := target_of(entity, name):
         return target
     nearest = likely_field(name, targets_of(entity))
@@ -121,7 +121,7 @@ def likely_field(header: str, fields: Collection[str]) -> str | None:
 
 
 def message_header(batch_id: int) -> str:
-    """Of the last column of an error workbook. It leads back to how the original file was read."""
+    """The header of an error workbook's last column. It names the batch, so the fixed rows are read alike."""
     return f"Error (Assay batch {batch_id})"
 
 

@@ -70,7 +70,7 @@ class EntityMapping(Section):
     missing: list[Cell] = []
     ignore: list[Header] = []
     other_columns: Literal["keep", "ignore"] | None = None
-    """Of several entities from one table, by default only the last keeps them."""
+    """Whether unmapped columns become attributes. By default they do, for the table's last entity."""
     blank: Literal["clear", "keep"] = "clear"
     repeats: Literal["reject", "last"] = "reject"
     only: Literal["create", "update"] | None = None
@@ -85,7 +85,7 @@ class EntityMapping(Section):
 
 
 Mapping = dict[str, EntityMapping]
-"""By the entity's name."""
+"""A mapping has one table of settings for each entity, under the entity's name."""
 
 
 class Configuration(hub.config.document.Configuration):

@@ -61,7 +61,7 @@ class Side:
         self._excluded.append(self._shelf.put(keys.to_frame("key").with_columns(differs=True)))
 
     def single_rows(self, remainder: int, passes: int) -> pl.DataFrame:
-        """One pass's share of the rows whose key stands once, with a hash for the key."""
+        """The rows whose key occurs once, with the key's hash. Each pass takes a part of them, to save memory."""
         every = pl.scan_ipc(self._hashed, glob=False) if self._hashed else pl.LazyFrame(schema=HASHED)
         rows = every.filter(pl.col("key") % passes == remainder).collect()
         if rows["key"].n_unique() == rows.height:
@@ -84,7 +84,7 @@ class Side:
 
 @hashed_joins()
 def compare(old: Side, new: Side, last_wins: bool = False) -> None:
-    """Fill DIFFERENCES. PostgreSQL is spared the rows that both sides have, which most are."""
+    """Fill DIFFERENCES. Most rows are equal on both sides, so those are never sent to PostgreSQL."""
     in_old, in_new = (pl.repeat(False, side.rows, eager=True) for side in (old, new))
     passes = (old.rows + new.rows) // HASHES_IN_MEMORY + 1
     for remainder in range(passes):

@@ -19,7 +19,7 @@ GATHERED_CELLS = 200_000
 FEW_SHARE = 0.1
 
 Kept = tuple[range, Path, Path | None, Chunk]
-"""A chunk's rows, the files of its cells and faults, and the rest of it."""
+"""A chunk on disk: its rows' positions, the files with its cells and faults, and its other fields."""
 
 
 class Shelf:
@@ -29,7 +29,7 @@ class Shelf:
 
     def put(self, frame: pl.DataFrame) -> Path:
         path = self._folder / str(next(self._numbers))
-        # The older layout of text is a third quicker to read back.
+        # Arrow's older format for strings is a third quicker to read back.
         frame.write_ipc(path, compression="uncompressed", compat_level=pl.CompatLevel.oldest())
         return path
 
@@ -85,7 +85,7 @@ def _read(wanted: pl.Series | None, kept: Kept) -> Chunk | None:
 
 
 def _compact(chunk: Chunk) -> Chunk:
-    """A few rows that were filtered from a chunk keep all its text in memory, until they are written anew."""
+    """Copy the rows. Rows that were filtered from a chunk would otherwise keep all its text in memory."""
     if _size(chunk) > GATHERED_CELLS // 4:
         return chunk
     return replace(chunk, cells=pl.read_ipc(chunk.cells.write_ipc(None).getvalue()))

@@ -24,7 +24,7 @@ from uploads.loading.column_plan import listed
 from uploads.readers import Chunk, ReadOptions, Table, read_tables
 
 MAX_MESSAGES = 1000
-"""For each file. The rows beyond are only counted."""
+"""The most faulty rows that are reported for each file. Further ones are only counted."""
 
 
 @dataclass(frozen=True)
@@ -109,7 +109,7 @@ class _File:
     side: Side
     shelf: Shelf
     headers: dict[str, str] = field(default_factory=dict)
-    """By id, without the unnamed columns that are empty."""
+    """Each header under its `column_ids` name. Empty columns without a header are left out."""
     left_out: int = 0
     messages: list[Message] = field(default_factory=list)
 

@@ -15,7 +15,7 @@ _ESCAPES = {
 
 
 def fingerprints(cells: pl.DataFrame, seed: int = 0) -> pl.DataFrame:
-    """Its two halves, `high` and `low`. An absent cell differs from an empty one."""
+    """Each row's 128-bit hash, as `high` and `low`. An absent cell differs from an empty one."""
     joined = _joined(cells)
     # Escaping is slow, and changes nothing unless some cell holds one of the marks itself.
     if _holds_marks(cells, joined):
@@ -57,7 +57,7 @@ def _joined(cells: pl.DataFrame) -> bytes:
 
 
 def _holds_marks(cells: pl.DataFrame, joined: bytes) -> bool:
-    """Whether the joined text has any but those that joining put there. All marks are control characters."""
+    """Whether a cell itself holds one of the control characters that are used to join cells."""
     import numpy as np
 
     put_there = cells.height * cells.width + sum(column.null_count() for column in cells)

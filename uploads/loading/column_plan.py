@@ -43,7 +43,7 @@ class Plan:
     mapping: EntityMapping
     headers: list[str]
     origins: dict[str, Origin] = field(default_factory=dict)
-    """By target."""
+    """Where the cells come from, for each target: a field, or `attributes.NAME`."""
     others: dict[int, str] = field(default_factory=dict)
     """The columns that are kept only because nothing else claims them, with their attribute's name."""
     problems: list[Refused] = field(default_factory=list)
@@ -70,7 +70,7 @@ class Plan:
         )
 
     def suggestions(self) -> dict[int, str]:
-        """For the other columns that look like a field which the table lacks, that field."""
+        """By position: the missing field that an unmapped column probably is, such as `country` for `Contry`."""
         lacking = [name for name in targets_of(self.entity) if name not in self.origins]
         if self.has_key:
             lacking = [name for name in lacking if name != "key"]

@@ -43,7 +43,7 @@ def batch_in_title(path: Path) -> int | None:
 
 
 def original_parts(location: Location, table: Table, titled: int | None) -> dict[str, Part]:
-    """By entity. Empty unless the table is a sheet of an error workbook of this location."""
+    """How the table's first file was read, by entity. Empty unless it is this location's error workbook."""
     batch_id = batch_corrected(table.headers) or titled
     batch = Batch.objects.of(location).filter(pk=batch_id).first() if batch_id else None
     sheets = parts_by_sheet(batch) if batch else {}
@@ -57,7 +57,7 @@ def original_parts(location: Location, table: Table, titled: int | None) -> dict
 
 
 def decisions_of(original: Part) -> dict[str, dict[str, Any]]:
-    """By column. A column in several currencies decided nothing: the correction may now use any one of them."""
+    """What the first file settled for each column. Several currencies settle nothing, so the fix may use any."""
     decisions = {}
     for name, decided in original["settled"].items():
         shown = decided.get("shown", [])

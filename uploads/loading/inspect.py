@@ -36,11 +36,11 @@ class Sheet:
     header_line: int | None
     columns: list[Column]
     entities: list[str] = field(default_factory=list)
-    """Empty if it is skipped."""
+    """The entities that the sheet holds. Empty if it is skipped."""
     suggested_entity: str | None = None
     problems: list[str] = field(default_factory=list)
     first_rows: Sequence[tuple[int, Sequence[str]]] = ()
-    """With their lines, titles included."""
+    """The line number and cells of the first rows, titles included."""
 
     @property
     def folded_headers(self) -> list[str]:

@@ -17,7 +17,7 @@ KEY_SEPARATOR = "|"
 
 @dataclass(frozen=True)
 class Mapped:
-    """What `Part.add` takes."""
+    """A chunk with its columns named for fields, ready for `Part.add`."""
 
     cells: pl.DataFrame
     typed: dict[str, pl.Series]
@@ -32,7 +32,7 @@ class _Cells:
 
 
 def map_chunk(plan: Plan, chunk: Chunk) -> Mapped:
-    """A fault in a column that the plan does not read is no fault."""
+    """Carry out the plan for one chunk. Faults in columns that it does not read are dropped."""
     read = {target: _read(plan, target, chunk) for target in plan.origins}
     faults = [
         of_cells.select("row", pl.lit(target).alias("column"), "code", "message")
@@ -86,7 +86,7 @@ def _read_column(plan: Plan, origin: Origin, column: str, chunk: Chunk) -> _Cell
         values = tidied.replace({tidy_header(text): value for text, value in replacements.items()}).zip_with(
             replaced, values
         )
-        # What the mapping wrote is as sure as a number in a workbook, and it may have named an error such as #N/A.
+        # A value from the mapping is never ambiguous. It also clears the fault of a cell such as #N/A.
         typed = replaced if typed is None else typed | replaced
         faults = faults.filter(~(replaced & (tidied != "")).gather(faults["row"]))
     return _Cells(values, typed, [faults] if faults.height else [])

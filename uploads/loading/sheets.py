@@ -34,7 +34,7 @@ class Instructions:
 class Assigned:
     table: Table
     readings: list[Reading]
-    """In processing order. A table with none is skipped."""
+    """The entities that the table holds, each with its mapping, in loading order. With none it is skipped."""
     earlier_parts: dict[str, Part] = field(default_factory=dict)
     """For a sheet of an error workbook, how its original was read, by entity."""
 
@@ -47,7 +47,7 @@ def entity_named(configuration: Configuration, name: str) -> Entity | None:
 
 
 def entity_of_file(configuration: Configuration, file_name: str) -> Entity | None:
-    """`sites.csv`, also with a date or a copy's number. Any other word could change its meaning."""
+    """The entity that a name such as `sites (2).csv` gives. `old sites.csv` gives none: a word may matter."""
     stem = re.sub(r"(\.[A-Za-z]{2,7})?(\.gz|\.zip)?$", "", file_name, count=1, flags=re.IGNORECASE)
     words = [word for word in re.findall(r"[^\W\d_]+", stem) if word.lower() not in ("copy", "of", "export", "v", "t")]
     return entity_named(configuration, stem) or entity_named(configuration, "".join(words))
@@ -82,7 +82,7 @@ class Sheets:
         return (assigned for assigned in self.all() if assigned.readings)
 
     def all(self) -> Iterator[Assigned]:
-        """Also those that are skipped, one of which may come again at the end to be loaded after all."""
+        """Every table, skipped ones too. A skipped one comes again at the end if it proves to be the only data."""
         for table in self.tables():
             assigned = self._assign(table)
             if not assigned.readings:
@@ -181,7 +181,7 @@ class Sheets:
         return entity_named(self.configuration, table.sheet or "")
 
     def _of_single_table(self, table: Table | None = None) -> list[Entity]:
-        """With no sheet's name to go by."""
+        """The entities of a table whose name says nothing: those of the mapping, `--entity` or the file's name."""
         mapped = [entity for entity in self.wanted if entity.name in self.mapping]
         single = self.entity or entity_of_file(self.configuration, self.name)
         if table and single in mapped:

@@ -127,7 +127,7 @@ class StagedTable:
             sheet=self.table.shown_sheet,
             columns=plan.columns,
             conventions=conventions,
-            # The rejected rows alone could show what the whole file did not.
+            # An error workbook has only some rows, which could suggest another date order than all did.
             infer=not earlier,
             settled=decisions_of(earlier) if earlier else {},
             repeats=mapping.repeats,

@@ -10,12 +10,12 @@ import polars as pl
 from uploads.readers.tables import Chunk, Fault, fault_frame
 
 EXACT_DIGITS = 15
-"""Of a number in a spreadsheet, or in any program that holds numbers as floats."""
+"""How many digits a spreadsheet, or any program that uses floats, keeps exactly."""
 
 
 @dataclass(frozen=True)
 class BadCell:
-    """Stands in for a value that cannot be loaded. It must not pass for an empty cell, which would clear."""
+    """Stands in for a value that cannot be loaded. As an empty cell it would clear the stored value."""
 
     text: str
     code: str
@@ -36,7 +36,7 @@ Writer = Callable[[Any], str | BadCell | None]
 @dataclass(frozen=True)
 class Format:
     writers: Mapping[type, Writer]
-    """For each type other than str and BadCell. None is absent unless it has one too."""
+    """What turns a value of each type into text. Without one for NoneType, None is an absent cell."""
     typed: frozenset[type]
     """The types of numbers and dates."""
 
@@ -81,7 +81,7 @@ class Format:
 
 
 def _plain_numbers(name: str, numbers: Sequence[float | bytes]) -> pl.Series | None:
-    """A whole column at once, unless an exponent or a length needs the writer's care."""
+    """A whole column of numbers as text. None if one has an exponent or too many digits."""
     texts = pl.Series(name, numbers).cast(pl.String)
     if isinstance(numbers[0], float) and len(long := (texts.str.len_bytes() > EXACT_DIGITS + 1).arg_true()):
         # A workbook's 24900.000000000004 is the 24900 that its spreadsheet shows.

@@ -79,7 +79,7 @@ def _read_file(path: Path, name: str, options: ReadOptions) -> Iterator[Table]:
 
 
 def _with_declared_encoding(options: ReadOptions, start: bytes) -> ReadOptions:
-    """XML and HTML name their own."""
+    """Use the encoding that XML or HTML declares, unless the sender has named one."""
     declared = _DECLARED_ENCODING.match(start)
     if options.encoding or not declared or declared[1].lower().startswith((b"utf", b"unicode")):
         return options

@@ -36,7 +36,7 @@ MAX_QUOTED_BYTES = 3 << 20
 class Layout:
     dialect: Dialect
     rows: list[Row]
-    """The first few."""
+    """The file's first rows, split with this dialect."""
     header: Row
     first_data_line: int
     quoting: Quoting

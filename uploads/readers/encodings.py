@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from itertools import chain, islice
+from typing import TYPE_CHECKING
 
 import polars as pl
 
@@ -12,11 +13,14 @@ from hub.errors import Refused
 from hub.schema.encodings import ENCODINGS, known_encoding
 from uploads.readers.tables import Note, ReadOptions
 
+if TYPE_CHECKING:
+    from chardet import DetectionDict
+
 DETECTED = ["utf-8", "utf-16", "utf-16-le", "utf-16-be", "utf-32", *ENCODINGS]
 WEIGHED_BYTES = 16_384
 """chardet's confidence rests on this many bytes."""
 FEW_LETTERS = 5
-LOW_CONFIDENCE = 0.04
+LOW_CONFIDENCE = 0.045
 """Even a right answer scores far below 1, but one below this has recognised next to nothing."""
 MAX_READINGS = 8
 SHOWN_READINGS = 3
@@ -88,33 +92,34 @@ def _likely_encodings(data: bytes, usual: str | None) -> list[str]:
         compat_names=False,
         no_match_encoding=None,
     )
-    if not (best := answers[0]["encoding"]):
+    if not (first := answers[0]["encoding"]):
         raise Refused("unknown_encoding", f"The file is not text in an encoding that Assay can tell. {_REMEDY}")
-    if best.startswith("utf"):
-        return [best]
-    is_western = data.decode(best, "replace") == data.decode("cp1252", "replace")
-    share = _close_share(sum(byte > 127 for byte in data[:WEIGHED_BYTES]), answers[0]["confidence"], is_western)
-    close = [
-        str(answer["encoding"])
-        for answer in answers
-        # chardet underrates Western text in several languages, such as Liège beside Køge, so that is asked sooner.
-        if answer["confidence"] >= answers[0]["confidence"] * min(share, 0.65 if answer["encoding"] == "cp1252" else 1)
-    ]
+    if first.startswith("utf"):
+        return [first]
+    close = _close_answers(data, answers)
     if not usual:
         return close
     is_close_call = len({data.decode(name, "replace") for name in close}) > 1
     return [usual] if is_close_call else [*close, usual]
 
 
-def _close_share(letters: int, confidence: float, is_western: bool) -> float:
-    """The share of the best answer's confidence from which another answer counts as close.
-
-    The fewer letters outside ASCII there are, the clearer the lead must be. Western text, which most such files
-    hold, needs less. The numbers were chosen on generated files, as in test_encodings.py.
-    """
-    if letters <= FEW_LETTERS or (confidence < LOW_CONFIDENCE and not is_western):
-        return 0
-    return min(0.97, 1 - (11 if is_western else 100) / letters**2)
+def _close_answers(data: bytes, answers: "list[DetectionDict]") -> list[str]:
+    """The encodings whose confidence comes near the best one's. The numbers were chosen on generated files."""
+    # chardet's East Asian models give any column of digits a low score, which then tops a right Western answer.
+    ranked = {
+        str(answer["encoding"]): answer["confidence"]
+        for answer in answers
+        if answer["confidence"] >= LOW_CONFIDENCE or answer["language"] not in ("zh", "ja", "ko")
+    }
+    best, confidence = next(iter(ranked.items()), ("ascii", 0.0))
+    letters = sum(byte > 127 for byte in data[:WEIGHED_BYTES])
+    is_western = data.decode(best, "replace") == data.decode("cp1252", "replace")
+    if not ranked or letters <= FEW_LETTERS or (confidence < LOW_CONFIDENCE and not is_western):
+        return [*(ranked | dict.fromkeys(str(answer["encoding"]) for answer in answers))]
+    # The fewer letters there are, the clearer the lead must be. Western text, by far the most common, needs less.
+    share = min(0.93, 1 - 11 / letters**2) if is_western else min(0.97, 1 - 100 / letters**2)
+    # chardet underrates Western text in several languages, such as Liège beside Køge, so that is asked sooner.
+    return [name for name, own in ranked.items() if own >= confidence * min(share, 0.65 if name == "cp1252" else 1)]
 
 
 def _decoded(blocks: Iterable[bytes], names: list[str], notes: list[Note] | None) -> Iterator[bytes]:

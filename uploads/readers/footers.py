@@ -91,7 +91,7 @@ class _Column:
         self.has_digits = len(self.values) > 1 and all(re.search(r"\d", value) for value in self.values)
 
     def could_hold(self, text: str) -> bool:
-        """Also a value's first part, which is all that a cut-off file may have of its last row."""
+        """Whether the text is shaped like the values, or is the start of one, as in a cut-off file."""
         is_long = len(text) > 2 * max(map(len, self.values), default=0) + 2
         return (_shape(text) in self.shapes and not is_long) or any(value.startswith(text) for value in self.values)
 
@@ -146,7 +146,7 @@ def _totals(chunks: list[Chunk], whole: bool) -> list[_Row]:
     others = table.filter(~pl.col("line").is_in([row.line for row in rows]))
     records = _rows(others.head(COMPARED_ROWS))
     if len(rows) > others.height + LAST_ROWS:
-        return []  # Such labels are what this table holds.
+        return []  # Most rows have such a label, so they are the table's records.
     first_column = _Column(records, 0)
     found: list[_Row] = []
     for row in rows:
@@ -158,7 +158,7 @@ def _totals(chunks: list[Chunk], whole: bool) -> list[_Row]:
 
 
 def _is_total(row: _Row, first_column: _Column, table: pl.DataFrame, earlier: list[_Row], whole: bool) -> bool:
-    """For a row of figures with a word for total."""
+    """Whether a row of figures with a word for total is a total, and not a record with such a name."""
     if row.filled[0] or not any(re.search(r"\d|^[=#]", cell) for cell in row.others):
         return row.filled[0] > 0
     # `Total` may be a key among names, and `Total Energies Gent` one among codes if its row is full.
@@ -169,7 +169,7 @@ def _is_total(row: _Row, first_column: _Column, table: pl.DataFrame, earlier: li
     ):
         return True
     if not whole and is_bare and has_gaps and row.line >= table["line"][-min(table.height, 5)]:
-        return True  # It ends the table, and the rows that it would sum up have gone by.
+        return True  # It ends a long table, whose earlier rows are no longer here to be added up.
     line = pl.col("line")
     previous = next((total.line for total in reversed(earlier) if not total.is_rule), 0)
     if _sums_up(row, table.filter(line > previous, line < row.line)):
@@ -261,7 +261,7 @@ def _is_unnamed_total(row: _Row, records: list[_Row], table: pl.DataFrame) -> bo
 
 
 def _shape(text: str) -> str:
-    """`BRU-01` and `Gent-7` have the same."""
+    """The pattern of letters, digits and signs: `a-9` for both `BRU-01` and `Gent-7`."""
     return re.sub(r"\d+", "9", re.sub("[\u2e80-\ud7a3]+", "\0", re.sub(r"[^\W\d_\u2e80-\ud7a3]+", "a", text)))
 
 

@@ -26,7 +26,7 @@ CELLS_PER_CHUNK = 200_000
 
 
 def _write_number(number: float) -> str | BadCell:
-    """To the 15 digits that a spreadsheet shows. Those beyond are the noise of binary fractions."""
+    """Round to the 15 digits that a spreadsheet shows. Those beyond are the noise of binary fractions."""
     text = f"{number:.{EXACT_DIGITS}g}"
     if not abs(float(text)) < 10**EXACT_DIGITS:
         return lost_digits(repr(number))

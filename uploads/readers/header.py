@@ -47,7 +47,7 @@ def stated_header_line(options: ReadOptions, sheet: str | None) -> int | None:
 
 
 def find_header(rows: Sequence[Row], known: Set[str], stated_line: int | None, first_column: int = 0) -> Row | None:
-    """Among a table's first rows. None if they are all blank."""
+    """The header among a table's first rows. None if they are all blank."""
     rows = [row for row in rows if row.filled]
     if rows and stated_line == NO_HEADER:
         return Row(NO_HEADER, [str(first_column + position + 1) for position in range(_usual_width(rows))])
@@ -106,7 +106,7 @@ def _first_full_row(rows: Sequence[Row]) -> int:
     at = next(position for position, row in enumerate(rows) if 4 * row.filled >= 3 * fullest)
     while (later := _header_below_title(rows, at)) is not None:
         at = later
-    # A header that leaves some columns unnamed is outdone by its own first row.
+    # If a header leaves some columns unnamed, the first record is fuller than it. So step back.
     while at and rows[at].has_numbers and rows[at - 1].line + 1 == rows[at].line and 2 * rows[at - 1].filled >= fullest:
         at -= 1
     # Notes may be nearly as full as the header, which is then the last row of words before rows with numbers.
@@ -124,7 +124,7 @@ def _usual_width(rows: Sequence[Row]) -> int:
 
 
 def _header_below_title(rows: Sequence[Row], at: int) -> int | None:
-    """A title with a date or an author beside it can be as full as a narrow table. It takes two signs to tell."""
+    """The header's position if row `at` is only a title. Two signs are needed, such as a label and a gap."""
     row = rows[at]
     texts = [cell.strip() for cell in row.cells if cell.strip()]
     has_label = any(text.endswith(":") and not after.endswith(":") for text, after in pairwise(texts))
@@ -156,7 +156,7 @@ def missing_header(line: int) -> Refused:
 
 
 def data_rows(chunk: Chunk, notes: list[Note] | None) -> Chunk:
-    """Without blank rows, and without the header again, as in joined files. Without a header, `notes` is None."""
+    """Drop blank rows, and repeats of the header as in joined files. `notes` is None if there is no header."""
     names = chunk.cells.columns[1:]
     blank = [pl.col(name).str.contains(_BLANK) for name in names]
     again = [pl.col(name) == header for name, header in zip(names, chunk.headers, strict=True)]

@@ -38,7 +38,7 @@ def _feature(feature: dict[str, Any]) -> dict[str, Any]:
 
 
 def _position(geometry: Any) -> tuple[Any, Any]:
-    """A point's own. For a line or an area, the middle of the box around it."""
+    """A point's longitude and latitude. For a line or an area, the middle of the box around it."""
     points = list(_points(geometry))
     if len(points) < 2:
         return points[0] if points else (None, None)

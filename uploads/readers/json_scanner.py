@@ -56,7 +56,7 @@ class Scanner:
                 return self._text[self._at : self._at + 1]
 
     def take(self, expected: str) -> str:
-        """Pass one of these characters."""
+        """Read the next character, which must be one of these."""
         found = self.peek()
         if not found or found not in expected:
             raise self.invalid("Expecting " + " or ".join(map(repr, expected)))
@@ -82,7 +82,7 @@ class Scanner:
                 return value
 
     def items(self) -> Iterator[list[Any]]:
-        """Those of the list that starts here, about a block of them at a time."""
+        """The items of the list that starts here, about a block of them at a time."""
         self.take("[")
         while self.peek() != "]":
             yield [self.value(), *self._items_in_block()]
@@ -91,7 +91,7 @@ class Scanner:
         self.take("]")
 
     def names(self) -> Iterator[str]:
-        """Those of the object that starts here. The caller takes the value after each."""
+        """The names in the object that starts here. The caller takes the value after each."""
         self.take("{")
         while self.peek() != "}":
             if self.peek() != '"':

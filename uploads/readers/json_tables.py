@@ -20,7 +20,7 @@ from uploads.readers.tables import Note, Table
 from uploads.readers.text import Text, whole_lines
 
 Items = tuple[Sequence[int], list[Any]]
-"""Some of a list's items, after their lines."""
+"""The line numbers of some of a list's items, and those items."""
 
 SOURCES = "sources"
 _PARTS_OF_A_RECORD = ("attributes", "properties", "geometry")

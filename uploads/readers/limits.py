@@ -5,7 +5,7 @@ from django.conf import settings
 from hub.errors import TooLarge
 
 MAX_ROW_BYTES = 32 << 20
-"""Of one line of text, or one JSON record. It is what keeps memory flat whatever a file holds."""
+"""The limit for one line of text, or one JSON or XML record. It keeps memory flat whatever a file holds."""
 
 
 def check_columns(count: int) -> None:

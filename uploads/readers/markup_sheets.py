@@ -87,7 +87,7 @@ class _Page:
         self._first_full_row: list[str] | None = None
         self._full_rows = 0
         self._cells: list[tuple[list[str], int, int]] = []
-        """Of the open row: each one's text, and how far it spans down and across."""
+        """The cells of the current row: each one's text, and how far it spans down and across."""
         self._pieces: list[str] | None = None
         self._is_code = False
         self._covered: dict[int, int] = {}

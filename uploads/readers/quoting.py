@@ -32,7 +32,7 @@ class Quoting:
 
     @property
     def _escapes(self) -> dict[str, str]:
-        """As MySQL, PostgreSQL and Python write them. `\\N` is NULL."""
+        """Each escape and its text, as MySQL, PostgreSQL and Python write them. `\\N` is NULL."""
         literal = {f"\\{character}": character for character in f"\\\"'\n\r{self.separator}"}
         return literal | {"\\n": "\n", "\\r": "\r", "\\t": "\t", "\\N": ""}
 

@@ -32,7 +32,7 @@ class ReadOptions:
     encoding: str | None = None
     """What the sender stated. It is used for a file that is not UTF-8."""
     usual_encoding: str | None = None
-    """The location's. It settles a close call."""
+    """The location's `encoding`. It is used when several encodings fit the file."""
     header_rows: Mapping[str | None, int] = field(default_factory=dict)
     """The header's line, or NO_HEADER, by sheet name. The key None stands for any other table."""
     known_headers: Set[str] = frozenset()
@@ -56,7 +56,7 @@ class Chunk:
     headers: list[str]
     """JSON may meet new names late, so a later chunk can have more. Positions never change."""
     share: float | None = None
-    """Of the file, read so far."""
+    """The share of the file that has been read so far, from 0 to 1."""
     typed: Mapping[str, pl.Series] = field(default_factory=dict)
     """Per column, the cells that came as numbers or dates: their text is plain decimal or ISO."""
     faults: pl.DataFrame = field(default_factory=fault_frame)
@@ -79,7 +79,7 @@ class Table:
     sheet: str | None
     """A sheet's name, or the name of a list in a JSON object. None in a file with one table."""
     headers: list[str]
-    """As written: one may be empty, or repeat another."""
+    """The headers as written: one may be empty, or repeat another."""
     header_line: int | None
     """None for JSON and XML, whose later records may bring more names."""
     chunks: Iterator[Chunk]

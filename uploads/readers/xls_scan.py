@@ -75,7 +75,7 @@ class XlsScan:
             return SheetFacts()
         if sheet.is_too_large:
             raise sheet_too_large(name, sheet.last_row, sheet.last_column)
-        # Libraries store an empty text for every result. Where a spreadsheet did the sums, that is a true result.
+        # Libraries store "" as every formula's result. It is a real result only if a spreadsheet saved the file.
         for row, column in [] if self._is_calculated else sheet.empty_results:
             sheet.facts.bad[row][column] = NO_RESULT
         return sheet.facts
@@ -146,7 +146,7 @@ class XlsScan:
 
 
 def _past_the_limit(sheets: list[_Sheet]) -> list[_Sheet]:
-    """All sheets share the limit for their empty cells. Those with the fewest get their share first."""
+    """The sheets to leave unread. All share one limit on empty cells, and the smallest are counted first."""
     spent, past = 0, []
     for sheet in sorted(sheets, key=lambda sheet: sheet.empty_cells):
         spent += sheet.empty_cells

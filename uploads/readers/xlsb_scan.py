@@ -55,13 +55,13 @@ class XlsbScan:
             if kind == FORMAT:
                 formats[_TWO_SHORTS(record)[0]] = padding(_text(record, 2)[0])
             elif kind == CELL_XFS:
-                styles = []  # Those so far were of named styles.
+                styles = []  # The records so far described named styles, not cells.
             elif kind == XF:
                 styles.append(_TWO_SHORTS(record)[1])
         return {index: pattern for index, number in enumerate(styles) if (pattern := formats.get(number))}
 
     def _records(self, part: str) -> Iterator[tuple[int, bytes]]:
-        """Each starts with its type and its length, both in bytes of seven bits."""
+        """Each record's type and content. A record starts with its type and length, in seven bits a byte."""
         data, at = b"", 0
         with self._package.open(part) as file:
             while True:

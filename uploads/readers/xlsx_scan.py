@@ -30,7 +30,7 @@ class Block:
 
     def __init__(self, data: bytes) -> None:
         self.xml = _as_text(data)
-        # What stands between the two keeps cut tags from reading as one.
+        # The filler keeps a tag cut at the end of the first piece from joining one in the second.
         self.ends = _as_text(data[:END_BYTES] + b"\0></>" + data[-END_BYTES:])
 
     @cached_property
@@ -193,7 +193,7 @@ def _with_positions(blocks: Iterator[Block]) -> Iterator[Block]:
         return tag[0] if stated else f'<c r="{column_letters(column)}{row}"{tag["rest"]}'
 
     for block in blocks:
-        # Its writer shows itself anywhere, so only a block with formulas is worth searching whole.
+        # A writer that omits positions does so throughout, so the block's ends show it. Formulas need certainty.
         searched = block.xml if block.has_formulas else block.ends
         if searched.str.contains(rf"""{_PREFIX}c(?:\s+[a-qs-z][a-z:]*=["'][^"']*["'])*\s*/?>""").item():
             block = Block(re.sub(rf"{_PREFIX}(?P<name>row|c)\b(?P<rest>[^>]*)", number, block.xml.item()).encode())

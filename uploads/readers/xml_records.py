@@ -16,7 +16,7 @@ from uploads.readers.text import Text
 
 MAX_TABLES = 20
 MAX_KINDS = 20_000
-"""Of elements, each counted once for its place in the document."""
+"""The limit on different elements. A tag counts once for each place in the document's structure."""
 
 _SCHEMA = "{http://www.w3.org/2001/XMLSchema"
 _ODATA_PROPERTIES = "dataservices/metadata}properties"

@@ -26,7 +26,7 @@ _LISTED = ("entity", "key", "line", "column", "value", "message")
 
 
 def write_errors(batch: Batch, out: IO[bytes]) -> None:
-    """It holds the rejected rows, and the good ones too if none was applied. Without the rows, it lists the errors."""
+    """Write the rejected rows, and the good ones too if none was applied. Without the file, list the errors."""
     if batch.status in Batch.UNFINISHED:
         raise WrongState("not_finished", f"Batch {batch.pk} is {batch.status}. Ask again when it has ended.")
     errors = Message.objects.of(batch.location).filter(batch=batch, level=Message.Level.ERROR)
@@ -113,7 +113,7 @@ def _rows(
 
 
 def _faithful(chunk: Chunk, shown: list[int], read: list[int]) -> pl.DataFrame:
-    """Cells that mean in a workbook what they meant in their file, so that no row passes by being written again."""
+    """The cells to write. Unreadable ones become #N/A, or a bad row would load when it is sent back unfixed."""
     missing = (pl.lit(None, pl.String).alias(str(at)) for at in shown if str(at) not in chunk.cells.columns)
     cells = chunk.cells.with_columns(missing).with_row_index("row")
 

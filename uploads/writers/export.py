@@ -71,7 +71,7 @@ def _noted(blocks: Generator[bytes], location: Location, entity: Entity, as_of: 
 
 
 def _in_one_snapshot(blocks: Generator[bytes]) -> Generator[bytes]:
-    """A batch that adds an attribute may commit between the query for the columns and that for the rows."""
+    """Use one snapshot, or a batch could add an attribute between the queries for columns and for rows."""
     is_outermost = not connection.in_atomic_block
     with transaction.atomic(), closing(blocks):
         if is_outermost:

@@ -19,7 +19,7 @@ _BARE = {
     "integer": "{text} ~ {number}",
     "decimal": "{text} ~ {number} AND (length({text}) <= 16 OR strpos({text}, '.') = 0)",
 }
-"""When JSON has a stored text without quotes. What a float would not carry exactly stays text."""
+"""Which stored texts JSON writes without quotes. A number that a float would change stays text."""
 
 
 @dataclass(frozen=True)
@@ -32,7 +32,7 @@ class Column:
 
 
 class Records:
-    """Of an entity that is no domain."""
+    """The queries that export an entity which is no domain."""
 
     order: Composable = SQL('ORDER BY key COLLATE "C"')
 

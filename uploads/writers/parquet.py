@@ -36,7 +36,7 @@ def write_parquet(fields: dict[str, Field | None], frames: Iterable[pl.DataFrame
 
 
 def _typed(name: str, field: Field | None) -> pl.Expr | None:
-    """Null for a value that the type would change."""
+    """The cast of a column to its field's type. It gives null for a value that the type would change."""
     text = pl.col(name)
     casts = {
         "integer": text.cast(pl.Int64, strict=False),

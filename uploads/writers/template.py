@@ -56,7 +56,7 @@ def write_template(location: Location, out: IO[bytes], only: Container[str] | No
 def _add_column(sheet: Worksheet, number: int, field: Field) -> None:
     is_required = field.required and not field.computed_from
     header = _text_cell(sheet, 1, number, field.name)
-    # The mark is only shown, so that the header stays the field's name.
+    # The star is part of the cell's format, so that the header's text stays the field's name.
     header.number_format = f'@"{REQUIRED_MARK}"' if is_required else TEXT_FORMAT
     header.font = Font(bold=is_required, color="FFFFFFFF" if is_required else "FF000000")
     header.fill = PatternFill("solid", fgColor="FF1F4E79" if is_required else "FFE5E7EB")
@@ -89,7 +89,7 @@ def _add_list(lists: Worksheet, number: int, choices: tuple[str, ...]) -> str:
 
 
 def _add_drop_down(sheet: Worksheet, number: int, choices: str) -> None:
-    # It only offers: a label or a country's name is as good as the code.
+    # The drop-down refuses nothing, because a label or a country's name loads as well as the code.
     drop_down = DataValidation(type="list", formula1=choices, allow_blank=True, showErrorMessage=False)
     letter = get_column_letter(number)
     drop_down.add(f"{letter}2:{letter}{MAX_ROWS}")
