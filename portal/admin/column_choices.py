@@ -105,11 +105,18 @@ def choices_for(
         for position, column in enumerate(sheet.columns):
             # Named for the entity and the header's line, so that choosing another one starts afresh.
             control = f"{name}-{number}-{position}" + ("" if header_row is None else f"-from-{header_row}")
-            read_as = column.suggested.get(name) or column.read_as.get(name, IGNORE)
+            read_as = column.suggested.get(name) or column.read_as.get(name) or _unread(column, mapping.get(name))
             chosen = (posted or {}).get(control, KEEP if read_as.startswith(ATTRIBUTE) else read_as)
             columns.append(ColumnChoice(column, control, chosen, chosen == column.suggested.get(name)))
         choices.append(SheetChoice(sheet, entity, columns, header_row))
     return choices
+
+
+def _unread(column: Column, mapping: EntityMapping | None) -> str:
+    """The second of two equal headers is not read as things stand, but nobody has asked to leave it out."""
+    is_repeat = column.header != unnumbered(column.header)
+    is_ignored = mapping and not {column.header, unnumbered(column.header)}.isdisjoint(mapping.ignore)
+    return KEEP if is_repeat and not is_ignored else IGNORE
 
 
 def mapping_of(choices: list[SheetChoice], conventions: dict[str, Any]) -> Mapping:

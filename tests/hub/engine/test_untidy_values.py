@@ -5,9 +5,12 @@ from importlib import import_module
 import pytest
 from django.db import transaction
 
+from hub.batches.loads import open_load, submit_load
 from hub.db.statements import execute
 from hub.models import Site
+from hub.queues.queue import work_until
 from tests.uploads.helpers import codes, error_workbook, saved
+from uploads.loading.json_rows import add_records
 
 
 @pytest.fixture
@@ -113,3 +116,13 @@ def test_publishers_have_their_own_keys(upload, configure):
     upload("customers.csv", "publisher,key,name\nerp,007,Alder\n")
     report = upload("customers.csv", "publisher,key,name\ncrm,7,Birch\nerp,7,Cedar\n")
     assert [(message["code"], message["line"]) for message in report["messages"]] == [("similar_key", 3)]
+
+
+def test_two_currencies_are_ambiguous_in_rows_that_came_without_a_file(location, configure, records):
+    configure('entities.site.attributes.rent = { kind = "decimal" }')
+    load = open_load(location, actor="test")
+    add_records(
+        load, "site", "", [{"key": "A", "rent": "€ 12"}, {"key": "B", "rent": "$ 4"}, {"key": "C", "rent": "5"}]
+    )
+    work_until(submit_load(load, "default", actor="test"))
+    assert list(records("site")) == ["C"]

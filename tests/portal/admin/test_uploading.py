@@ -210,6 +210,13 @@ def test_a_file_without_a_header_is_mapped_by_position(pages_of, records):
     assert {key: site["name"] for key, site in records("site").items()} == {"A": "Depot", "B": "Shop"}
 
 
+def test_neither_of_two_equal_headers_is_left_out_unasked(pages_of, records):
+    pages = pages_of("publisher")
+    preview = pages.open(drop(pages, "sites.csv", "key,Note,Note\nA,p,q\n").address, {"sheet": "", "entity": "site"})
+    pages.open(preview.address + "approve/", {})
+    assert sorted(records("site")["A"]["attributes"].values()) == ["p", "q"]
+
+
 @pytest.mark.parametrize(("first", "second"), [("name", "+keep"), ("+keep", "name"), ("+keep", "+keep")])
 def test_each_of_two_equal_headers_is_read_as_chosen(pages_of, records, first, second):
     pages = pages_of("publisher")

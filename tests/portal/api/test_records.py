@@ -99,7 +99,7 @@ def test_a_list_has_the_records_of_the_export(estate, entity):
     assert [json.loads(line) for line in export.iter_lines()] == estate.results(f"records/{entity}")
 
 
-@pytest.mark.parametrize("format", ["csv", "jsonl", "xlsx"])
+@pytest.mark.parametrize("format", ["csv", "jsonl", "xlsx", "parquet"])
 def test_an_export_uploaded_again_changes_nothing(estate, format):
     export = estate.get("exports/site", params={"format": format})
     assert export.headers["Content-Disposition"] == f'attachment; filename="sites.{format}"'
