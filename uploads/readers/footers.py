@@ -135,11 +135,11 @@ def _totals(chunks: list[Chunk], whole: bool) -> list[_Row]:
         return []
     table = pl.concat([chunk.cells for chunk in chunks])
     names = table.columns[1:]
-    first = pl.col(names[0])
-    hinted = first.str.contains_any(_HINTS, ascii_case_insensitive=True) | (first == "")
-    candidates = table.filter(hinted)
-    if candidates.is_empty():
+    first = table[names[0]]
+    hinted = first.str.contains_any(_HINTS, ascii_case_insensitive=True)
+    if not hinted.any() and first.min():
         return []
+    candidates = table.filter(hinted | (first == ""))
     label = pl.coalesce(pl.col(names[:3]).replace("", None))
     candidates = candidates.filter(label.str.contains(f"{_RULE}|{_TOTAL}"))
     rows = [row for row in _rows(candidates) if row.is_rule or (row.others and row.has_only_figures)]

@@ -162,6 +162,11 @@ def data_rows(chunk: Chunk, notes: list[Note] | None) -> Chunk:
     again = [pl.col(name) == header for name, header in zip(names, chunk.headers, strict=True)]
     # In a table of one column, the header's word could be a value.
     again.append(pl.lit(len(names) > 1 and notes is not None))
+    # Nearly always the first column shows that there is nothing to drop. Its extremes are far quicker than a pattern.
+    first = pl.col(names[0])
+    may_be_blank = (first.min() < "!") | (first.max() > "\x7f")
+    if not chunk.cells.select(may_be_blank | again[0].any()).item():
+        return chunk
     if not chunk.cells.select((blank[0] | again[0]).any()).item():
         return chunk
     found = chunk.cells.select("line", blank=pl.all_horizontal(blank), again=pl.all_horizontal(again))
