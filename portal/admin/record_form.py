@@ -6,6 +6,7 @@ from zoneinfo import ZoneInfo
 
 from django import forms
 
+from hub.config.domains import HUB
 from hub.models import Message
 from hub.records.search import as_stored
 from hub.schema.entities import Entity
@@ -107,10 +108,12 @@ class RecordForm(forms.Form):
 
     def suggest_keys(self, address_of: Callable[[str], str]) -> None:
         """Lets each reference offer keys while it is typed."""
-        for field in self.entity.references:
+        for field in (field for field in self.entity.fields if field.target):
             self.fields[field.name].widget.attrs |= {
                 "data-suggest": address_of(str(field.target)),
                 "data-many": field.many,
+                # A bare golden id would be read as a publisher's key.
+                "data-prefix": f"{HUB}:" if field.to_domain and not field.to_mastered else "",
                 "placeholder": "Type a key or a name",
             }
 

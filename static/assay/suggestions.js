@@ -1,4 +1,5 @@
 // An input with data-suggest offers keys from that address while someone types. With data-many it holds several.
+// data-prefix stands before each key that is chosen.
 {
   const list = Object.assign(document.createElement("ul"), { id: "suggestions", className: "suggestions", role: "listbox" });
   const element = (name, properties) => Object.assign(document.createElement(name), properties);
@@ -18,7 +19,7 @@
     const chosen = list.isConnected && list.querySelector("[aria-selected=true]")?.dataset.value;
     const items = options.map(({ key, item, name }, index) => {
       const option = element("li", { id: `suggestion-${index}`, role: "option" });
-      option.dataset.value = "many" in input.dataset ? item : key;
+      option.dataset.value = (input.dataset.prefix ?? "") + ("many" in input.dataset ? item : key);
       option.append(element("strong", { textContent: key }), " ", name);
       return option;
     });

@@ -8,6 +8,7 @@ from django.http import HttpResponse
 from hub.errors import NotFound, Refused
 from hub.golden.reading.find import every_field
 from hub.golden.scope import Scope
+from hub.golden.shown_ids import shown_values
 from hub.golden.shown_ids import shown_id
 from hub.golden.stewardship import steward
 from hub.golden.stewardship.quarantine import CAUSES, cases_json, quarantined, rejected
@@ -64,13 +65,14 @@ def case(visit: Visit, domain: str, id: int) -> HttpResponse:
     if link.pk != id:
         return visit.go(visit.url("case", domain, link.pk) + _filter(visit))
     (shown,) = cases_json(visit.location, domain, [link])
+    scope = Scope.of(visit.location, domain)
     return visit.render(
         "golden/case",
         entity.title_of(shown["fields"]) or link.key,
         entity=entity,
         case=shown,
         filter=_filter(visit),
-        earlier=every_field(Scope.of(visit.location, domain), link.values) if link.golden_id else None,
+        earlier=every_field(scope, *shown_values(scope, [link.values])) if link.golden_id else None,
         in_the_way=_in_the_way(visit, link),
         cause=CAUSES.get(link.cause or ""),
         previous=waiting.filter(pk__lt=id).values_list("pk", flat=True).last(),

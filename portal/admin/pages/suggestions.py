@@ -3,6 +3,7 @@
 from django.db.models import Q
 from django.http import HttpResponse, JsonResponse
 
+from hub.config.domains import HUB
 from hub.golden.reading.find import find_golden
 from hub.models import Record
 from hub.records.search import as_stored, condition
@@ -45,6 +46,7 @@ def _records(visit: Visit, entity: Entity, text: str) -> Found:
 
 
 def _golden_records(visit: Visit, entity: Entity, text: str) -> Found:
+    text = text.removeprefix(f"{HUB}:")
     matching = find_golden(visit.location, entity.name, search=text) if text else Q()
     listed = page_of(visit.request, find_golden(visit.location, entity.name), "id", matching, SUGGESTED)
     named = list(find_golden(visit.location, entity.name, golden_id=text)) if not visit.query("after") else []

@@ -40,3 +40,16 @@ def test_a_list_is_narrowed_to_a_subtree(leases, location, pages_of):
     assert "Town hall" in listed and "NORTH" not in listed
     assert viewer.open(f"golden/company/?is.under={top}").text.count('class="badge neutral">crm') == 1
     assert "There is no site" in viewer.open("records/site/?is.under=nowhere").words
+
+
+def test_a_form_offers_a_golden_record_as_a_reference_names_it(leases, location, pages_of):
+    steward, id = pages_of("steward"), Hub(location, "company").id("A")
+    assert 'data-prefix="hub:"' in steward.open("records/site/edit/?key=HALL").text
+    assert steward.open(f"suggest/company/?q=hub:{id}").json()["options"][0]["name"] == "Zenith Holding"
+    form = steward.open(f"golden/lease/{leases.id('L')}/edit/").text
+    assert 'value="CAMPUS;NORTH"' in form and "suggest/site/" in form
+
+
+def test_a_case_shows_its_references_by_name(leases, location, pages_of):
+    leases.put("crm", "M", site="HALL", portfolio="unknown")
+    assert "Town hall" in pages_of("steward").open(f"quarantine/lease/{leases.cases()['M']['id']}/").words
