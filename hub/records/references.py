@@ -7,7 +7,7 @@ of links, so it follows the merges and splits of golden records without being re
 
 from collections.abc import Callable, Iterable, Sequence
 
-from django.contrib.postgres.fields.array import ArrayField, ArrayOverlap
+from django.contrib.postgres.fields.array import ArrayField, ArrayOverlap  # type: ignore[attr-defined]
 from django.db.models import BigIntegerField, F, Func, Q, TextField, Value
 from psycopg.sql import SQL, Composable, Identifier, Literal
 

@@ -6,7 +6,7 @@ from functools import reduce
 from operator import or_
 from typing import Any
 
-from django.contrib.postgres.fields.array import ArrayField, ArrayOverlap
+from django.contrib.postgres.fields.array import ArrayField, ArrayOverlap  # type: ignore[attr-defined]
 from django.db.models import Case, F, FloatField, Func, OrderBy, Q, QuerySet, TextField, Value, When
 from django.db.models.functions import Cast, Collate, Left
 from django.db.models.lookups import IContains, Regex

@@ -78,6 +78,11 @@ class Field:
     matched_as: Kind | None = None
     """The kind that matching takes it for, where that says more than `kind`: a decimal may be a latitude."""
 
+    @property
+    def to_golden_id(self) -> bool:
+        """Whether its target goes by a golden id. A mastered record goes by its key."""
+        return self.to_domain and not self.to_mastered
+
 
 def fold(name: str) -> str:
     """Sheet names and headers match without regard to case, spaces, `_` and `-`."""

@@ -113,7 +113,7 @@ class RecordForm(forms.Form):
                 "data-suggest": address_of(str(field.target)),
                 "data-many": field.many,
                 # A bare golden id would be read as a publisher's key.
-                "data-prefix": f"{HUB}:" if field.to_domain and not field.to_mastered else "",
+                "data-prefix": f"{HUB}:" if field.to_golden_id else "",
                 "placeholder": "Type a key or a name",
             }
 

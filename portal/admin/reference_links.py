@@ -17,7 +17,7 @@ MOST_SHOWN = 50
 def keys_in(field: Field, value: Any) -> list[str]:
     """The keys or golden ids in a reference's value."""
     keys = value if isinstance(value, list) else items_of(value) if field.many else [value]
-    return [str(key).removeprefix(f"{HUB}:") if field.to_domain and not field.to_mastered else key for key in keys]
+    return [str(key).removeprefix(f"{HUB}:") if field.to_golden_id else key for key in keys]
 
 
 class TargetNames:

@@ -56,11 +56,11 @@ def checked(
     values = pl.select(
         pl.when(is_edited[name]).then(after.values[name].fill_null("")).alias(name) for name in edits.columns
     )
-    for field in (field for field in scope.entity.declared if field.target):
-        name, stored_cells = field.name, _as_stored(scope, field, values[field.name])
+    for reference in (each for each in scope.entity.declared if each.target):
+        name, stored_cells = reference.name, _as_stored(scope, reference, values[reference.name])
         is_unknown = values[name].is_not_null() & stored_cells.is_null()
-        advice = "Give a golden id, or PUBLISHER:KEY." if field.to_domain and not field.to_mastered else "Give its key."
-        unknown = f"Its {name}, '" + values[name].filter(is_unknown) + f"', is no {field.target}. {advice}"
+        advice = "Give a golden id, or PUBLISHER:KEY." if reference.to_golden_id else "Give its key."
+        unknown = f"Its {name}, '" + values[name].filter(is_unknown) + f"', is no {reference.target}. {advice}"
         faults.append(_faults(is_unknown, name, "unknown_reference", pl.lit(unknown)))
         values = values.with_columns(stored_cells)
     overridden = pl.DataFrame({name: values[name].fill_null(stored[name]).replace("", None) for name in stored.columns})

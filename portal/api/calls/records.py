@@ -181,7 +181,7 @@ def export_records(call: Call, entity: str) -> HttpResponseBase:
     from uploads.writers.export import export
 
     described, query = call.entity(entity), call.query
-    chosen = {name: query.get(name) for name in ("as_of", "links", "under")}
+    chosen: dict[str, Any] = {name: query.get(name) for name in ("as_of", "links", "under")}
     chunks = export(call.location, described.name, query["format"], **chosen)
     return download(chunks, f"{described.plural}{'-links' if query['links'] else ''}.{query['format']}")
 
