@@ -8,8 +8,7 @@ from django.http import HttpResponse
 from hub.errors import NotFound, Refused
 from hub.golden.reading.find import every_field
 from hub.golden.scope import Scope
-from hub.golden.shown_ids import shown_values
-from hub.golden.shown_ids import shown_id
+from hub.golden.shown_ids import shown_id, shown_values
 from hub.golden.stewardship import steward
 from hub.golden.stewardship.quarantine import CAUSES, cases_json, quarantined, rejected
 from hub.models import Batch, Link
