@@ -68,8 +68,8 @@ def _landing_rows(entity: Entity, chunk: Chunk, publisher: str) -> pl.DataFrame:
     rows = _with_publisher(pl.DataFrame(columns), publisher)
     if entity.input.is_certified and not publisher and (is_edit := are_edits(rows)) is not None:
         # The landing table takes no row of a domain without a publisher.
-        named = pl.col("publisher") if "publisher" in rows.columns else None
-        rows = rows.with_columns(publisher=pl.when(is_edit).then(pl.lit(HUB)).otherwise(named))
+        stated = pl.col("publisher") if "publisher" in rows.columns else None
+        rows = rows.with_columns(publisher=pl.when(is_edit).then(pl.lit(HUB)).otherwise(stated))
     if attributes := [name for name in rows.columns if name.startswith(ATTRIBUTE)]:
         rows = rows.with_columns(attributes_as_json(rows, attributes)).drop(attributes)
     return _with_faults(rows.rename(column_name), pl.concat(faults, how="diagonal"))

@@ -85,7 +85,7 @@ def _plain_numbers(name: str, numbers: Sequence[float | bytes]) -> pl.Series | N
     texts = pl.Series(name, numbers).cast(pl.String)
     if isinstance(numbers[0], float) and len(long := (texts.str.len_bytes() > EXACT_DIGITS + 1).arg_true()):
         # A workbook's 24900.000000000004 is the 24900 that its spreadsheet shows.
-        texts.scatter(long, [f"{numbers[row]:.{EXACT_DIGITS}g}" for row in long.to_list()])  # type: ignore[str-bytes-safe]
+        texts.scatter(long, [f"{numbers[row]:.{EXACT_DIGITS}g}" for row in long.to_list()])
     needs_care = texts.str.contains(rf"[A-Za-z]|^-?[0-9]{{{EXACT_DIGITS + 1}}}").any()
     return None if needs_care else texts.str.strip_suffix(".0")
 

@@ -74,7 +74,7 @@ def _odata(value: Any) -> Any:
     """Without the links and versions that OData adds, and with its dates as ISO text."""
     if type(value) is not dict:
         return value
-    record = {}
+    record: dict[str, Any] = {}
     for name, member in value.items():
         if type(member) is dict:
             if "__deferred" not in member and not _is_odata_name(name):

@@ -86,7 +86,7 @@ def _lists_within(scanner: Scanner, text: Text, others: dict[str, Any], depth: i
         elif scanner.peek() == "[":
             has_tables = True
             yield from _tables(name, _numbered(scanner.items()), text)
-        elif (yield from _lists_within(scanner, text, inner := {}, depth + 1)):
+        elif (yield from _lists_within(scanner, text, inner := dict[str, Any](), depth + 1)):
             has_tables = True
         else:
             others[name] = inner

@@ -54,7 +54,9 @@ def find_quoting(block: bytes, separator: str) -> Quoting:
     if b"\\" in block and b"\\" not in re.sub(rb"\\([\\\"'\r\nnrtN]|%b)" % mark, b"", block):
         escaped = Quoting(separator, quoting.single, backslash=True)
         gain = _whole_rows(block, escaped) - _whole_rows(block, quoting)
-        if gain > 0 or (gain == 0 and re.search(starts + rb"\\N" + ends, block)):
+        # A file that has empty cells, as Assay's own exports do, does not need \N for "no value". There it is text.
+        has_nulls = re.search(starts + rb"\\N" + ends, block) and not re.search(mark + ends, block)
+        if gain > 0 or (gain == 0 and has_nulls):
             return escaped
     return quoting
 

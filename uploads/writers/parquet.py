@@ -25,7 +25,7 @@ def write_parquet(fields: dict[str, Field | None], frames: Iterable[pl.DataFrame
     }
     lists = [name for name, field in zip(names, fields.values(), strict=True) if field and field.many]
     with TemporaryDirectory() as folder:
-        paths = []
+        paths: list[Path] = []
         for frame in chain([pl.DataFrame(schema=dict.fromkeys(names, pl.String))], frames):
             nulls = frame.select(cast.null_count() for cast in typed.values())
             typed = {name: cast for name, cast in typed.items() if nulls[name].item() == frame[name].null_count()}

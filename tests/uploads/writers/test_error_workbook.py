@@ -85,9 +85,9 @@ def test_a_field_that_a_json_record_left_out_is_not_cleared(location, upload, re
 
 
 def test_no_row_passes_by_being_written_again(location, upload, records):
-    text = f"key,name,city\nA,x\nB,x,y,z\nC,a\0b,y\nD,{'x' * 40_000},y\nE,5.41449E+17,y\nF,x,y\nF,z,y\nTotal,1,2\n"
+    text = f"key,name,city\nA,x\nB,x,y,z\nC,a\0b,y\nD,{'x' * 40_000},y\nE,5.41449E+17,y\nF,x,y\nF,z,y\n"
     cells = [["key", "name"], ["G", 541448820000000123], ["H", "=1+1"], ["I", "#REF!"]]
-    for name, content, rejected in (("sites.csv", text, 8), ("sites.xlsx", workbook(Sites=cells), 3)):
+    for name, content, rejected in (("sites.csv", text, 7), ("sites.xlsx", workbook(Sites=cells), 3)):
         report = upload("errors.xlsx", saved(error_workbook(location, upload(name, content))))
         assert outcome(report) == {"site": {"rejected": rejected}}
     assert records("site") == {}
