@@ -14,19 +14,19 @@ if TYPE_CHECKING:
 _BLOCK_BYTES = 2 << 20
 
 
-def frames(query: Composable, schema: Mapping[str, Any]) -> Generator["pl.DataFrame"]:
+def read_frames(query: Composable, schema: Mapping[str, Any]) -> Generator["pl.DataFrame"]:
     """The connection is busy until the last frame has been taken."""
     import polars as pl
 
     # Polars would take a block that starts like a compressed file for one, so each gets a header.
     numbered = {str(place): kind for place, kind in enumerate(schema.values())}
     header = ",".join(numbered).encode() + b"\n"
-    with closing(blocks(query, "FORMAT csv")) as copied:
-        for block in copied:
+    with closing(copied(query, "FORMAT csv")) as blocks:
+        for block in blocks:
             yield pl.read_csv(header + block, schema=numbered).rename(dict(zip(numbered, schema, strict=True)))
 
 
-def blocks(query: Composable, options: str) -> Generator[bytes]:
+def copied(query: Composable, options: str) -> Generator[bytes]:
     """Whole rows, as COPY writes them with these options."""
     with database().cursor().copy(SQL("COPY ({}) TO STDOUT ({})").format(query, SQL(options))) as copy:
         block = bytearray()

@@ -17,7 +17,7 @@ def domains_changed(location: Location, old: Configuration, new: Configuration, 
     batches = []
     for name in (name for name in new.all_entities if name in new.domains):
         scope = Scope(location, new, name)
-        if name in old.domains and _bearing_on(old, name) == _bearing_on(new, name):
+        if name in old.domains and _bearing_on(old, name) == _bearing_on(new, name) and _keeps_checks(old, new, name):
             continue
         for step in scope.domain.steps:
             if isinstance(step, Python) and step.name not in settings.ASSAY_STEPS:
@@ -29,12 +29,19 @@ def domains_changed(location: Location, old: Configuration, new: Configuration, 
     return batches
 
 
+def _keeps_checks(old: Configuration, new: Configuration, name: str) -> bool:
+    """A new check changes no record, but one that is changed or gone may release some from quarantine."""
+    return all(check in new.domains[name].checks for check in old.domains[name].checks)
+
+
 def _bearing_on(configuration: Configuration, name: str) -> list[Any]:
     domain = configuration.domains[name]
     targets = [configuration.domains[target] for target in domain.references.values()]
     return [
         # New thresholds reach the stored records by a rematch, which can be previewed and undone.
-        domain.model_dump(exclude={"link_from": True, "review_from": True, "fields": {"__all__": {"help"}}}),
+        domain.model_dump(
+            exclude={"link_from": True, "review_from": True, "checks": True, "fields": {"__all__": {"help"}}}
+        ),
         configuration.location,
         [
             (field.codes, field.min, field.max, field.pattern, field.to_domain)

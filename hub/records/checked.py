@@ -7,9 +7,8 @@ from typing import Any
 import polars as pl
 from psycopg.sql import SQL, Composable, Identifier, Literal
 
-from hub.db.frames import frames
+from hub.db.frames import read_frames
 from hub.db.statements import commas, execute
-from hub.errors import unknown
 from hub.models import GoldenRecord, Location
 from hub.records.read import among, owned
 from hub.records.references import ids_of
@@ -36,7 +35,7 @@ def texts(
     columns = [*(Identifier("record", name) for name in others), *(_text(entity, entity.field[name]) for name in names)]
     of_fields = {_TEXT + name: name for name in names}
     schema = {**others, **dict.fromkeys(of_fields, pl.String)}
-    for chunk in frames(SQL("SELECT {} FROM {}").format(commas(columns), source), schema):
+    for chunk in read_frames(SQL("SELECT {} FROM {}").format(commas(columns), source), schema):
         yield chunk.select(list(others)), pl.DataFrame({name: chunk[column] for column, name in of_fields.items()})
 
 
@@ -77,13 +76,6 @@ class StoredRecords:
             other = pl.when(pl.col("row") == pl.col("first")).then("last").otherwise("first")
             found.append(_failures(check, self._with_messages(check, shared.with_columns(holder=other, winner=None))))
         return pl.concat(found).unique(["row", "check"], keep="first", maintain_order=True)
-
-    def failing(self, name: str) -> list[int]:
-        """The ids of the records that fail the check with this name."""
-        named = {check.name: check for check in self.entity.checks}
-        if name not in named:
-            raise unknown("check", name, named)
-        return self.failures([named[name]])["row"].to_list()
 
     def turned_away(self, check: Check, wishes: pl.DataFrame) -> pl.DataFrame:
         """Of the wishes to write a record, those that would break `unique`, each with a `message`.

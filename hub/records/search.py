@@ -14,7 +14,9 @@ from django.db.models.lookups import IContains, Regex
 from hub.config.document import Configuration, get_configuration
 from hub.errors import Refused, unknown
 from hub.models import Location, Record
+from hub.records.failing import FAILING, ids_failing
 from hub.records.hierarchy import has_id_among, records_under
+from hub.records.lacking import LACKING, lacking
 from hub.records.local_times import instant_of
 from hub.records.look_up import ids_named
 from hub.records.references import key_expression, refers_to
@@ -108,11 +110,19 @@ def _alphabetical(text: F | Func) -> Func:
     return Func(text, template="normalize(lower(%(expressions)s), NFD)", output_field=TextField())
 
 
+def quality_filter(location: Location, entity: Entity, name: str, text: str) -> Q:
+    """The records behind a figure of the quality report."""
+    text = as_stored(text)
+    return has_id_among(ids_failing(location, entity, text)) if name == FAILING else lacking(location, entity, text)
+
+
 def _filter(location: Location, entity: Entity, name: str, text: str) -> Q:
     if name == "key":
         return Q(key=as_stored(text))
     if name == UNDER and name not in entity.field:
         return has_id_among(records_under(location, entity, as_stored(text)))
+    if name in (FAILING, LACKING) and name not in entity.field:
+        return quality_filter(location, entity, name, text)
     configuration = get_configuration(location)
     field, lookup = _filtered_field(entity, name)
     value = canonical(configuration, field, text)

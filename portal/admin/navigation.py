@@ -41,6 +41,7 @@ def navigation(
             item("Connections", "sync_alt", "connections", shown=rights.has(Role.STEWARD) and not rights.limit),
             item("Quarantine", "rule", "quarantine", shown=domains),
             item("Matching", "join", "matching", shown=matched),
+            item("Quality", "verified", "quality_start"),
             item("Publishers", "hub", "publishers", shown=domains),
         ],
         "Admin": [item("Settings", "settings", "settings")] if rights.has(Role.ADMIN) and not rights.limit else [],

@@ -23,6 +23,7 @@ for subject in (
     "tuning",
     "publishers",
     "connections",
+    "quality",
     "configuration",
     "access",
 ):

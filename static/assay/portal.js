@@ -60,6 +60,7 @@ document.addEventListener("htmx:beforeSwap", ({ detail }) => {
   location.reload();
 });
 for (const type of ["htmx:sendError", "htmx:responseError"]) {
+  on(type, "[data-follows]", (part) => (part.firstElementChild.textContent = "This could not be fetched. Load the page again."));
   on(type, ".further", (row) => (row.cells[0].textContent = "The rest could not be fetched. Load the page again."));
   on(type, "[hx-trigger^=every]", (part) => part.querySelector(".out-of-date")?.removeAttribute("hidden"));
 }

@@ -10,16 +10,17 @@ from typing import TYPE_CHECKING
 
 from django.conf import settings
 from django.db import connection, transaction
-from psycopg.sql import SQL, Composable
 
 from hub.batches.loads import get_batch
 from hub.config.document import get_configuration
-from hub.db.statements import database, execute
+from hub.db.frames import copied, read_frames
+from hub.db.statements import execute
 from hub.errors import Refused, TooLarge, WrongState, unknown
 from hub.golden.reading.hierarchy import ids_under
 from hub.golden.reading.history import note_export
 from hub.mastering.reading import golden_ids
 from hub.models import Batch, Location
+from hub.records.failing import ids_failing
 from hub.schema.entities import Entity
 from hub.schema.values.lists import as_cells
 from uploads.headers import sheet_name
@@ -45,6 +46,7 @@ def export(
     ids: Sequence[int] | None = None,
     under: str | None = None,
     changes: Changes | None = None,
+    failing: str | None = None,
 ) -> Generator[bytes]:
     """A wrong call is refused at once. The database connection is busy until the iterator ends or is closed."""
     entity = get_configuration(location).entity(entity_name)
@@ -56,8 +58,13 @@ def export(
         raise WrongState("not_finished", f"Batch {batch.pk} is {batch.status}. Ask again when it has ended.")
     if under is not None:
         ids = ids_under(location, entity, under, as_of)
-        if links and entity.is_mastered:
-            ids = golden_ids(location, entity, ids)
+    if failing is not None:
+        if as_of is not None:
+            raise Refused("failing_as_of", "Checks are about the records as they are now. Leave out as_of, or failing.")
+        failed = ids_failing(location, entity, failing)
+        ids = failed if ids is None else list(set(ids).intersection(failed))
+    if ids is not None and links and entity.is_mastered:
+        ids = golden_ids(location, entity, ids)
     kind = Links if links else GoldenRecords if entity.is_certified else Records
     write = {"csv": _csv, "jsonl": _json_lines, "xlsx": _workbook, "parquet": _parquet}[format]
     records = kind(location, entity, as_of, changes.ids if changes else ids)
@@ -81,7 +88,7 @@ def _in_one_snapshot(blocks: Generator[bytes]) -> Generator[bytes]:
 
 def _json_lines(records: Records) -> Generator[bytes]:
     # JSON holds no raw control character, so with these as quote and delimiter COPY leaves it as it is.
-    yield from _copied(records.json_lines(), r"FORMAT csv, QUOTE e'\x01', DELIMITER e'\x02'")
+    yield from copied(records.json_lines(), r"FORMAT csv, QUOTE e'\x01', DELIMITER e'\x02'")
 
 
 def _csv(records: Records) -> Generator[bytes]:
@@ -157,21 +164,6 @@ def _frames(records: Records, columns: Sequence[Column]) -> Generator[pl.DataFra
 
     names = list(map(str, range(len(columns))))
     lists = [as_cells(pl.col(name)) for name, column in zip(names, columns, strict=True) if column.is_list]
-    # Polars would take a block that starts like a compressed file for one, so each gets a header.
-    header = ",".join(names).encode() + b"\n"
-    with closing(_copied(records.table(columns), "FORMAT csv")) as blocks:
-        for block in blocks:
-            yield pl.read_csv(header + block, infer_schema=False).with_columns(lists)
-
-
-def _copied(query: Composable, options: str) -> Generator[bytes]:
-    """Blocks of whole rows."""
-    with database().cursor().copy(SQL("COPY ({}) TO STDOUT ({})").format(query, SQL(options))) as copy:
-        block = bytearray()
-        for row in copy:
-            block += row
-            if len(block) >= _BLOCK_BYTES:
-                yield bytes(block)
-                block.clear()
-    if block:
-        yield bytes(block)
+    with closing(read_frames(records.table(columns), dict.fromkeys(names, pl.String))) as frames:
+        for frame in frames:
+            yield frame.with_columns(lists)

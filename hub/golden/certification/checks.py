@@ -8,7 +8,7 @@ import polars as pl
 from psycopg.sql import SQL, Composable, Identifier, Literal
 
 from hub.config.domains import HUB
-from hub.db.frames import frames
+from hub.db.frames import read_frames
 from hub.db.statements import Statements, commas, execute
 from hub.engine.state import Run
 from hub.golden.channels.requests import channel_codes, open_channels
@@ -41,7 +41,7 @@ class Standing:
         parts = {"location": scope.location.pk, "domain": scope.name, "first": first, "last": last}
         query = statements.compose("read_standing", fields=fields, **{name: Literal(parts[name]) for name in parts})
         columns = dict.fromkeys([*sides["link"], *sides["golden"]], pl.String)
-        found = pl.concat(frames(query, {"link_id": pl.Int64, "has_golden": pl.String, **columns}))
+        found = pl.concat(read_frames(query, {"link_id": pl.Int64, "has_golden": pl.String, **columns}))
         found = work.select("link_id").join(found, on="link_id", how="left", maintain_order="left")
         earlier, golden = (pl.DataFrame({name: found[each] for each, name in side.items()}) for side in sides.values())
         is_edit = (work["publisher"] == HUB) & scope.entity.is_mastered

@@ -15,9 +15,11 @@ from hub.golden.reading.hierarchy import golden_named, ids_under
 from hub.golden.scope import Scope
 from hub.golden.shown_ids import shown_id, shown_ids, shown_values
 from hub.models import GoldenRecord, Link, Location, MasteredKey, Superseded
+from hub.records.failing import FAILING
 from hub.records.hierarchy import has_id_among
+from hub.records.lacking import LACKING
 from hub.records.read import typed_value
-from hub.records.search import UNDER, as_stored, canonical
+from hub.records.search import UNDER, as_stored, canonical, quality_filter
 from hub.schema.fields import Field
 from hub.schema.values.lists import items_of
 
@@ -93,6 +95,8 @@ def find_golden(
 def _filter(scope: Scope, name: str, text: str) -> Q:
     if name == UNDER and name not in scope.domain.fields:
         return has_id_among(ids_under(scope.location, scope.entity, text))
+    if name in (FAILING, LACKING) and name not in scope.domain.fields:
+        return quality_filter(scope.location, scope.entity, name, text)
     if name not in scope.domain.fields:
         raise unknown("filter", name, scope.domain.fields)
     field = scope.entity.field[name]

@@ -16,6 +16,7 @@ from hub.golden.shown_ids import shown_id, shown_values
 from hub.golden.stewardship.quarantine import as_sent, shown_reason
 from hub.golden.survivorship import winners
 from hub.models import Batch, Link, Location, Request, Superseded
+from hub.records.failing import failed_checks
 
 BY_STEWARD = {
     "link": "A steward linked it.",
@@ -63,6 +64,7 @@ def explain(location: Location, domain: str, golden_id: GoldenId) -> dict[str, A
             }
             for link in links
         ],
+        "failing": failed_checks(location, scope.entity, golden.pk),
         "requests": requests_json(location, domain, pending),
     }
 

@@ -9,6 +9,7 @@ from django.http import HttpResponse, HttpResponseBase
 from hub.errors import NotFound, Refused
 from hub.golden.reading.find import find_golden
 from hub.models import Record
+from hub.records.failing import failed_checks
 from hub.records.search import as_stored, condition, ordering, stored_text
 from hub.schema.entities import Entity
 from hub.schema.fields import ATTRIBUTE, Field
@@ -118,6 +119,7 @@ def record(visit: Visit, name: str) -> HttpResponse:
         key=key,
         exists=stored is not None,
         record=golden and origins(visit, name, golden.pk),
+        failing=failed_checks(visit.location, entity, stored.pk) if stored else [],
         values=[(name, *found[0].cell(name)) for name in values],
         history=history[::-1],
         related=related,

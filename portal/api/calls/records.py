@@ -74,6 +74,7 @@ class ExportQuery(Input):
     format = ChoiceField(list(MEDIA_TYPES), default="csv")
     as_of = Id(required=False, help_text="A batch's id: the entity as it stood after that batch.")
     under = Text(required=False, help_text="A key or golden id: only the records below it in its hierarchy.")
+    failing = Text(required=False, help_text="A check's name: only the records that fail it.")
     links = BooleanField(default=False, help_text="For a domain or mastered entity: golden_id, publisher and key.")
 
 
@@ -83,6 +84,7 @@ def list_records(call: Call, entity: str) -> dict[str, Any]:
 
     Any other parameter filters on a field: `country=BE`, `attributes.floor=2`, `start.min=2026-01-01`.
     Repeat it for any of several values. An empty value finds the records that have none.
+    `failing=CHECK` finds those that fail a check.
     `under=KEY` finds the records below that one in its hierarchy, at any depth.
     """
     # A later page may be empty, and then ends its round.
@@ -181,7 +183,7 @@ def export_records(call: Call, entity: str) -> HttpResponseBase:
     from uploads.writers.export import export
 
     described, query = call.entity(entity), call.query
-    chosen: dict[str, Any] = {name: query.get(name) for name in ("as_of", "links", "under")}
+    chosen: dict[str, Any] = {name: query.get(name) for name in ("as_of", "links", "under", "failing")}
     chunks = export(call.location, described.name, query["format"], **chosen)
     return download(chunks, f"{described.plural}{'-links' if query['links'] else ''}.{query['format']}")
 

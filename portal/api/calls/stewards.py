@@ -73,11 +73,17 @@ class ExplainedLink(Shape):
     cause = optional_text(help_text="Why a change of it waits in quarantine.")
 
 
+class FailedCheck(Shape):
+    check = CharField()
+    message = CharField()
+
+
 class Explanation(Shape):
     golden_id = CharField()
     ended = BooleanField()
     fields = SurvivingValue(many=True)  # type: ignore[assignment]
     links = ExplainedLink(many=True)
+    failing = FailedCheck(many=True, help_text="The checks that the golden record fails.")
     requests = PendingRequest(many=True)
 
 

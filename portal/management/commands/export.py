@@ -22,6 +22,7 @@ class Command(LocationCommand):
         parser.add_argument("--output", type=Path, metavar="FILE", help="default: standard output")
         parser.add_argument("--as-of", type=int, metavar="BATCH", help="the records as they stood after this batch")
         parser.add_argument("--under", metavar="KEY", help="only what is below this record in its hierarchy")
+        parser.add_argument("--failing", metavar="CHECK", help="only the records that fail this check")
         parser.add_argument("--links", action="store_true", help="a domain's golden_id, publisher and key")
 
     def handle(self, entity: str, format: str | None, output: Path | None, **options: Any) -> None:
@@ -32,7 +33,7 @@ class Command(LocationCommand):
         format = "jsonl" if as_list else format or (ending if ending in FORMATS else "csv")
         if format in ("xlsx", "parquet") and not output and sys.stdout.isatty():
             raise CommandError(f"The {format} format cannot be shown here. Name a file with --output.", returncode=2)
-        chosen = {name: options[name] for name in ("as_of", "links", "under")}
+        chosen = {name: options[name] for name in ("as_of", "links", "under", "failing")}
         with closing(export(self.location, entity, format, **chosen)) as blocks:
             if output:
                 with output_file(output) as out:

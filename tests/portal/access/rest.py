@@ -49,6 +49,7 @@ ROWS = [
     Row("GET", "/api/v1/{location}/feeds/{feed}/stat", VIEWER),
     Row("GET", "/api/v1/{location}/batches/{feed_batch}/delta", VIEWER),
     Row("GET", "/api/v1/{location}/batches/{feed_batch}/stat", VIEWER),
+    Row("GET", "/api/v1/{location}/quality/site", VIEWER),
     Row("GET", "/api/v1/{location}/publishers", VIEWER),
     Row("POST", "/api/v1/{location}/initial-load/customer/{idle}/start", STEWARD),
     Row("POST", "/api/v1/{location}/initial-load/customer/{loading}/finish", STEWARD, 202),

@@ -37,6 +37,12 @@ name = { kind = "organisation", required = true }
 email = { kind = "email" }
 phone = { kind = "phone" }
 
+[[domains.customer.checks]]
+name = "has_phone"
+field = "phone"
+required = true
+when = { email = "nobody@example.com" }
+
 [[domains.customer.rules]]
 exact = ["email"]
 
@@ -134,6 +140,7 @@ def build_estate(location, size=12):
         "training": "matching/customer/",
         "duplicates": "matching/customer/duplicates/",
         "threshold": "matching/customer/threshold/",
+        "quality": "quality/customer/",
         "publishers": "publishers/",
         "channel": "publishers/customer/erp/",
         "settings": "settings/",

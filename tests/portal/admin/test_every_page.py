@@ -8,7 +8,7 @@ from tests.portal.admin.conftest import Pages, serious_faults
 from tests.portal.admin.estate import MARKUP, build_estate, new_account
 
 BUDGETS = {
-    8: "upload batches add_record erase tokens sql maintenance log",
+    8: "upload batches add_record erase tokens sql maintenance log quality",
     11: "loads queues edit_record golden_records cases settings accounts feeds",
     15: "columns load records feed contribution case publishers channel",
     22: "batch changes batch_messages record duplicates threshold",
@@ -63,6 +63,7 @@ def test_axe_finds_no_serious_fault(estate, browse, scheme, width, every):
     with browse(account, color_scheme=scheme, viewport={"width": width, "height": 900}) as page:
         for address in ["/accounts/password/change/", "/accounts/2fa/", *pages[::every]]:
             page.goto(address)
+            page.wait_for_selector("[data-follows]", state="detached")
             assert page.evaluate("document.documentElement.scrollWidth") <= width, address
             # Axe's time goes by the element, so it is spared those that repeat: the sidebar, and a list's later rows.
             repeats = "#rows > tr:nth-child(n+4)" + ("" if address == estate.pages["home"] else ", .sidebar")
