@@ -39,7 +39,7 @@ def products(bench, rows, changed_every=None):
     """Three kinds of fault take turns: a price below the cost, an EAN of the row before, and a malformed SKU."""
 
     def faulty(kind):
-        return ROW % (3 * FAILING) == kind * FAILING + 1
+        return kind * FAILING + 1 == ROW % (3 * FAILING)
 
     is_changed = ROW % changed_every == 0 if changed_every else pl.lit(False)
     path = bench.folder / f"products-{changed_every}" / "products.csv"

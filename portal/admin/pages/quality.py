@@ -17,6 +17,7 @@ from portal.models import Role
 
 SHOWN_PUBLISHERS = 8
 SHOWN_OVERLAPS = 12
+_WORDS = {"min": "at least", "max": "at most", "values": "one of", "pattern": "matches"}
 SIZE_RANGES = ((1, 1), (2, 2), (3, 3), (4, 5), (6, 10), (11, 100))
 
 
@@ -99,7 +100,8 @@ def _described(check: Check) -> str:
     """Its message, or else its settings."""
     settings = check.model_dump(mode="json", exclude_defaults=True, exclude={"name", "level", "field", "when"})
     asked = (
-        name.replace("_", " ") + ("" if value is True else f" {_listed(value)}") for name, value in settings.items()
+        _WORDS.get(name, name.replace("_", " ")) + ("" if value is True else f" {_listed(value)}")
+        for name, value in settings.items()
     )
     conditions = " and ".join(f"{name} is {_listed(values) or 'empty'}" for name, values in check.conditions.items())
     return check.message or f"{check.field}: {', '.join(asked)}{f', if {conditions}' if conditions else ''}"
