@@ -107,6 +107,16 @@ class Hierarchy:
         # A contribution that the steward's change only released from quarantine can go back there.
         return self.is_stewards_change and self.scope.rows(Link).filter(pk__in=ids, cause=None).exists()
 
+    def keep_waiting(self) -> None:
+        """In an undo, what waited because of a circle is tried only after all else is back.
+
+        Tried together with that, its value would be as old as the others, and another might be blamed.
+        """
+        if self.fields:
+            waiting = self.scope.rows(Link).filter(state=Link.State.LIVE, cause=CIRCLE)
+            self._waiting = dict(waiting.values_list("contribution", "message"))
+            self._has_changed |= bool(self._waiting)
+
     def quarantine_blamed(self) -> None:
         if self._waiting:
             self.sql("quarantine_circles", {"ids": list(self._waiting), "messages": list(self._waiting.values())})
@@ -117,5 +127,6 @@ class Hierarchy:
             return None
         self._has_changed = False
         self._waiting.clear()
+        self._emptied.clear()
         waiting = self.scope.rows(Link).filter(state=Link.State.LIVE, cause=CIRCLE)
         return listed(waiting.values_list("pk", flat=True))

@@ -104,6 +104,7 @@ class Certifier:
             statements.run("wait_again")
         for certification in self.certifications.values():
             certification.releases_candidates = not is_rematch
+            certification.hierarchy.keep_waiting()
             answers.take_back(certification, undone.pk)
 
 

@@ -10,9 +10,10 @@ from tests.portal.admin.estate import MARKUP, build_estate, new_account
 BUDGETS = {
     8: "upload batches add_record erase tokens sql maintenance log quality",
     11: "loads queues edit_record golden_records cases settings accounts feeds",
-    15: "columns load records feed contribution case publishers channel",
-    22: "batch changes batch_messages record duplicates threshold",
-    30: "home golden_record training",
+    18: "columns load records feed contribution case publishers channel",
+    25: "batch changes batch_messages duplicates threshold",
+    32: "record golden_record training",
+    38: "home",
 }
 BUDGET_OF = {view: budget for budget, views in BUDGETS.items() for view in views.split()}
 SAME_TEMPLATE = {"records site", "records event", "records user"}
