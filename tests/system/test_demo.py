@@ -40,6 +40,12 @@ def test_three_publishers_describe_one_estate_with_one_doubtful_pair(demo):
     assert (estate.sites.causes(), estate.meters.causes()) == ({"S4": "uncertain_match"}, {"S4-1": "unknown_reference"})
 
 
+def test_the_waiting_meter_follows_the_stewards_decision(demo):
+    estate = Estate(demo)
+    estate.sites.decide("link", estate.sites.cases()["S4"]["id"], "GNT-02")
+    assert estate.site_of()["S4-1"] == "GNT-02"
+
+
 def test_a_second_start_loads_nothing_and_prints_a_password_that_works(demo):
     batches = Batch.objects.of(demo).count()
     with serving("demo") as server:
