@@ -8,7 +8,17 @@ from django.db.models.signals import post_migrate, pre_migrate
 
 from hub.db.session import prepare_session
 
-INSTALLED = ("lists", "codes", "history_functions", "references", "life_cycle", "landing", "golden", "mastering")
+INSTALLED = (
+    "lists",
+    "codes",
+    "history_functions",
+    "erasure",
+    "references",
+    "life_cycle",
+    "landing",
+    "golden",
+    "mastering",
+)
 """The files of `hub/sql/` that are run as they stand after each `migrate`, and so must be idempotent."""
 
 

@@ -8,6 +8,7 @@ from django.db import transaction
 from hub.batches.details import Details
 from hub.batches.loads import open_load, submit_load
 from hub.config.document import get_configuration
+from hub.engine.erased_rows import ErasedRows
 from hub.engine.staging import Staging
 from hub.engine.state import Run
 from hub.errors import Refused
@@ -98,13 +99,17 @@ def applied(run: Run) -> None:
 
 
 def erase(erasure: Erasure) -> set[int]:
-    """Remove an erased record from the edits that are not applied yet, and give their loads."""
-    waiting = Load.objects.of(erasure.location).filter(kind=Edit.kind, details__entity=erasure.entity.name)
+    """Remove an erased record from the edits that are not applied yet, and give their loads.
+
+    The rows that wait under an erased key are stored in the same way.
+    """
+    kinds = (Edit.kind, ErasedRows.kind)
+    waiting = Load.objects.of(erasure.location).filter(kind__in=kinds, details__entity=erasure.entity.name)
     changed = set()
     for load in waiting.exclude(details__rows=[]):
         rows = Edit.of(load).rows
         keys = erasure.keys_in(load.batches.earliest("pk").pk)
-        kept = [row for row in rows if {row.get("key"), row.get("email")}.isdisjoint(keys)]
+        kept = [row for row in rows if {row.get("key"), row.get("new_key"), row.get("email")}.isdisjoint(keys)]
         if kept != rows:
             Edit.change(load, rows=kept, seen={})
             changed.add(load.pk)

@@ -47,6 +47,8 @@ ASSAY_INPUTS: dict[str, str] = {
     "undo": "hub.undo.input",
     "conversion": "hub.conversion.input",
     "golden": "hub.golden.tasks",
+    "erase": "hub.upkeep.tombstones",
+    "erased_rows": "hub.engine.erased_rows",
 }
 ASSAY_ERASERS: list[str] = [
     # Each is called with a hub.records.erasure.Erasure, and gives the ids of the loads that held the record.
@@ -64,6 +66,7 @@ ASSAY_TICKS: list[str] = [
     # The supervisor calls each about once a second.
     "uploads.feeds.schedule.tick",
     "portal.admin.notices.tick",
+    "portal.expiring.tick",
 ]
 ASSAY_HOOKS: list[str] = env.list("ASSAY_HOOKS", default=[])
 ASSAY_STEPS: dict[str, str] = env.dict("ASSAY_STEPS", default={})

@@ -70,7 +70,7 @@ def _write(state: ExportState, whole: bool = False) -> str | None:
     changes = None if since is None else changes_since(location, entity, since)
     done: dict[str, object] = {"due_at": next_time(state.schedule, now)}
     if changes is not None and (up_to == since or not (changes.ids or changes.ended)):
-        state.note_success(**done)
+        state.note_success(**done, up_to=up_to)
         return None
     local = now.astimezone(ZoneInfo(configuration.location.time_zone))
     path = wanted.filled_path(date=f"{local:%Y-%m-%d}", time=f"{local:%H%M%S}", batch=f"{up_to:010}")

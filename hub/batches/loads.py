@@ -13,6 +13,7 @@ from hub.db.refusals import refusing
 from hub.db.statements import execute
 from hub.errors import NotFound, Refused, WrongState
 from hub.models import Batch, Load, Location, Message, PreviewedChange, QueueGate
+from hub.records.horizon import require_kept
 
 FORGOTTEN_AFTER = timedelta(hours=24)
 """How long a load may stay open, or previewed, before it is flagged."""
@@ -87,6 +88,7 @@ def run_again(batch: Batch, *, actor: str, approves: Batch | None = None) -> Bat
     with refusing():
         load = _call(Load, "assay_lock_unapplied_load", batch.location_id, batch.load_id)
         batch.refresh_from_db()
+        require_kept(batch, Batch.Part.PREVIEWS)
         if load.status == Load.Status.CANCELLED:
             if later := Details.of(load).superseded_by:
                 raise WrongState("superseded", f"A later file has taken this one's place. See batch {later}.")

@@ -6,6 +6,7 @@ from django.db.models import Func, QuerySet, TextField
 
 from hub.batches.trail import trail_json
 from hub.models import Batch, Link, Message
+from hub.records.horizon import require_kept
 from hub.schema.entities import BUILT_IN
 
 FIRST_MESSAGES = 100
@@ -19,7 +20,9 @@ GOLDEN_COUNTS = ("created", "updated", "merged", "ended", "linked")
 
 def report(batch: Batch) -> dict[str, Any]:
     """The report so far: a batch that has not ended has no counts or messages."""
-    first = messages(batch)[:FIRST_MESSAGES] if batch.messages_total else []
+    first = (
+        messages(batch)[:FIRST_MESSAGES] if batch.messages_total and Batch.Part.MESSAGES not in batch.expired else []
+    )
     return {
         "batch": batch.pk,
         "load": batch.load_id,
@@ -31,6 +34,7 @@ def report(batch: Batch) -> dict[str, Any]:
         "messages": [message_json(message) for message in first],
         "messages_total": batch.messages_total,
         **batch.extras,
+        **({"expired": batch.expired} if batch.expired else {}),
         **({"golden": golden_counts(batch)} if "golden" in batch.extras else {}),
         **({"links": _first_links(batch)} if "links" in batch.extras else {}),
     }
@@ -64,6 +68,7 @@ def golden_counts(batch: Batch) -> dict[str, dict[str, int]]:
 
 
 def messages(batch: Batch) -> QuerySet[Message]:
+    require_kept(batch, Batch.Part.MESSAGES)
     return batch.messages.order_by("position")
 
 

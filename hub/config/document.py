@@ -20,6 +20,7 @@ from hub.config.entities import (
     with_known_targets,
 )
 from hub.config.mastered import with_entity_fields, with_entity_rules
+from hub.config.retention import Retention
 from hub.config.rules import WithRules
 from hub.config.stored import UnusableConfiguration, load_stored
 from hub.errors import unknown
@@ -92,6 +93,7 @@ class Configuration(Section):
     jobs: dict[Name, Job] = {}
     continuous_loads: dict[Name, ContinuousLoad] = {}
     domains: dict[SqlName, Domain] = {}
+    retention: Retention = Retention()
 
     _version: int = PrivateAttr(0)
 

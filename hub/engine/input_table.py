@@ -37,6 +37,8 @@ class InputTable:
     label: str
     had_records: bool = True
     """Whether the location had any of these records before the batch."""
+    has_erased_keys: bool = False
+    """Whether new keys have to be compared with erased ones; see `hub.engine.erased_rows`."""
     rows: int = 0
     copied: int = 0
     """How many of the input's `rows` are in this table. The others took a shortcut."""
@@ -72,6 +74,13 @@ class InputTable:
     @property
     def name(self) -> Identifier:
         return Identifier(self.label)
+
+    def note_sent(self, names: list[str]) -> None:
+        """For rows that come from storage and not through a part. Any of their times may be local."""
+        self.sent.update(names)
+        self.local_times.update(
+            field.name for field in self.entity.fields if field.kind == "datetime" and field.name in names
+        )
 
     def beside(self, purpose: str) -> Identifier:
         """The name of another temporary table that belongs to this one."""

@@ -11,6 +11,7 @@ from hub.batches.changes import recorded_changes
 from hub.batches.previews import created_documents, pages_of_creates
 from hub.db.statements import commas, execute
 from hub.engine.effects import Counts, Effects
+from hub.engine.erased_rows import WAITING_BATCHES
 from hub.engine.holds import hold_for_approval
 from hub.engine.input_table import PART_SHIFT, InputTable
 from hub.engine.rollback_spool import Kept
@@ -168,6 +169,8 @@ def write_report(run: Run, outcome: Outcome, parts: list[dict[str, Any]], kept: 
     if causes:
         _write_messages(run, parts, None if status in Batch.APPLIED else kept)
     entities = run.configuration.all_entities
+    if status not in Batch.APPLIED:
+        effects.extras.pop(WAITING_BATCHES, None)  # They are rolled back with it.
     return {
         "status": status,
         "configuration_version": run.configuration.version,

@@ -9,6 +9,7 @@ from hub.engine.effects import Effects
 from hub.engine.input_table import InputTable
 from hub.engine.state import Run
 from hub.errors import Refused
+from hub.records.erased_keys import has_erased_keys
 
 if TYPE_CHECKING:
     from hub.engine.fast_path.shortcuts import Shortcuts
@@ -29,9 +30,17 @@ class Staging:
 
     def open_part(self, entity_name: str, **options: Any) -> "Part":
         """Start one table of the input. The options are those of `Part`."""
-        # These load Polars, which a batch without rows, such as an undo, does without.
-        from hub.engine.fast_path.shortcuts import Shortcuts
+        # This loads Polars, which a batch without rows, such as an undo, does without.
         from hub.engine.part import Part
+
+        table = self.table_of(entity_name)
+        part = Part(self.run, table, len(self.parts), self._shortcuts[table.entity.name], **options)
+        self.parts.append(part)
+        return part
+
+    def table_of(self, entity_name: str) -> InputTable:
+        """The entity's input table, which is made on first use."""
+        from hub.engine.fast_path.shortcuts import Shortcuts
 
         run = self.run
         entity = run.configuration.entity(entity_name).input
@@ -48,13 +57,12 @@ class Staging:
             # Ordering by key makes PostgreSQL use the index. Otherwise it may scan other locations' records.
             stored = entity.records(run.location).order_by(*entity.identity)
             table.had_records = stored.values_list("pk").first() is not None
+            table.has_erased_keys = not entity.is_certified and has_erased_keys(run.location, entity.name)
             table.returning = self.returning.get(entity.name)
             # A shortcut would give a new id to a deleted record that should come back with its old one.
             are_allowed = self.takes_shortcuts and table.returning is None
             self._shortcuts[entity.name] = Shortcuts(run, table, self.tables, are_allowed)
-        part = Part(run, self.tables[entity.name], len(self.parts), self._shortcuts[entity.name], **options)
-        self.parts.append(part)
-        return part
+        return self.tables[entity.name]
 
     @property
     def rows(self) -> int:

@@ -6,12 +6,14 @@ from collections.abc import Iterable
 from typing import Any
 
 from django.db.models import Q
+from django.db.models.functions import Now
 from psycopg.sql import SQL
 
 from hub.errors import Refused
 from hub.golden.channels.requests import derive_requests, listed
 from hub.golden.reading.find import find_golden
 from hub.golden.scope import Scope, shared_statements
+from hub.golden.shown_ids import shown_ids
 from hub.golden.survivorship import winners
 from hub.golden.tasks import KIND, Task, submit_upkeep
 from hub.models import (
@@ -36,14 +38,15 @@ Values = set[tuple[str, str]]
 """Pairs of a field and a value."""
 
 
-def erase_golden(location: Location, entity: Entity, key: str, publisher: str | None) -> list[Link]:
-    """`key` is a publisher's key or a golden id. Gives every link that described that person, deleted ones too."""
+def erase_golden(location: Location, entity: Entity, key: str, publisher: str | None) -> tuple[list[Link], set[int]]:
+    """`key` is a publisher's key or a golden id.
+
+    Gives every link that described that person, deleted ones too, and the ids of the golden records that are gone.
+    """
     scope = Scope.of(location, entity.name)
     with scope.locked():
         goldens, links = _of_person(scope, as_stored(key), publisher)
-    if links:
-        _erase(scope, goldens, links)
-    return links
+    return links, _erase(scope, goldens, links) if links else set()
 
 
 def still_linked(location: Location, contribution_ids: Iterable[int]) -> set[int]:
@@ -52,7 +55,7 @@ def still_linked(location: Location, contribution_ids: Iterable[int]) -> set[int
     return set(links.values_list("contribution_id", flat=True))
 
 
-def _erase(scope: Scope, goldens: set[int], links: list[Link]) -> None:
+def _erase(scope: Scope, goldens: set[int], links: list[Link]) -> set[int]:
     from hub.golden.matching.store import forget
 
     location, entity = scope.location, scope.entity
@@ -73,6 +76,7 @@ def _erase(scope: Scope, goldens: set[int], links: list[Link]) -> None:
     values = overridden | _pairs(scope, [version["values"] for version in versions])
 
     _refresh_dependants(scope, own)
+    _ask_to_delete(scope, own, links)
     past_links.delete()
     Request.unscoped.filter(Q(golden__in=own, link=None) | Q(link__in=link_ids)).delete()
     scope.rows(Answer).filter(Q(one__in=link_ids) | Q(other__in=link_ids)).delete()
@@ -89,6 +93,23 @@ def _erase(scope: Scope, goldens: set[int], links: list[Link]) -> None:
         arguments = Task.of(load).arguments
         Task.change(load, arguments=arguments | {name: {} for name in ("values", "links") if name in arguments})
     forget(location, entity.name, link_ids)
+    return own
+
+
+def _ask_to_delete(scope: Scope, goldens: set[int], links: list[Link]) -> None:
+    """A request for each publisher that has the record. It is fixed at once, as its record is about to go."""
+    holders = [(link.publisher, link.key, link.golden_id) for link in links if link.state == Link.State.LIVE]
+    # A publisher that has read a create may have made the record, without having told its key.
+    creates = Request.unscoped.filter(golden__in=goldens, operation="create", link=None, read_at__isnull=False)
+    holders += [(code, None, id) for code, id in creates.values_list("publisher", "golden")]
+    shown, channels = shown_ids([id for _, _, id in holders]), scope.domain.channels
+    for code, key, id in holders:
+        if code in channels and "delete" in channels[code].requests:
+            sent = {"operation": "delete", "golden_id": shown.get(id), "key": key, "fields": {}, "changed": None}
+            fixed = {"state": Request.State.READ, "read_at": Now(), "sent": sent}
+            Request.unscoped.create(
+                location=scope.location, domain=scope.name, publisher=code, operation="delete", **fixed
+            )
 
 
 def _ever_linked(location: Location, goldens: set[int], except_links: list[int]) -> set[int]:

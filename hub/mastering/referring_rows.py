@@ -75,10 +75,7 @@ class ReferringRows:
         ).fetchone()
         table.rows += added
         table.copied += added
-        table.sent.update(sent)
-        table.local_times.update(
-            field.name for field in self.entity.fields if field.kind == "datetime" and field.name in sent
-        )
+        table.note_sent(sent)
         return Effects.counted(name, rows=added, deleted=deleted) if added or deleted else Effects()
 
     def _look_up(self, table: InputTable, field: Field, target: Entity) -> None:

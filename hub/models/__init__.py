@@ -1,4 +1,5 @@
 from hub.models.built_in import Event, Record, Site, Source, User
+from hub.models.erasure import ErasedKey, Tombstone
 from hub.models.golden import (
     Contribution,
     DomainLock,
@@ -24,6 +25,7 @@ __all__ = [
     "ConfigurationVersion",
     "Contribution",
     "DomainLock",
+    "ErasedKey",
     "Event",
     "ExportedState",
     "GoldenRecord",
@@ -52,6 +54,7 @@ __all__ = [
     "Stream",
     "Superseded",
     "Tenant",
+    "Tombstone",
     "User",
     "WaitingRow",
 ]

@@ -110,6 +110,15 @@ class Batch(Scoped):
         CANCELLED = "cancelled"
         DECLINED = "declined"
 
+    class Part(models.TextChoices):
+        """What can expire. Each has the name of its setting in `[retention]`."""
+
+        FILES = "files", "Stored files"
+        FEED_FILES = "feed_files", "Feed files"
+        PREVIEWS = "previews", "Input and changes"
+        MESSAGES = "messages", "Messages"
+        HISTORY = "history", "Changes"
+
     UNFINISHED = (Status.QUEUED, Status.RUNNING)
     APPLIED = (Status.DONE, Status.WARNING)
     APPROVABLE = (Status.PREVIEWED, Status.HELD)
@@ -155,6 +164,9 @@ class Batch(Scoped):
     digest = models.TextField(db_default="", help_text="Of the changes that a preview showed.")
     needs_steward = models.BooleanField(db_default=False, help_text="It is held, or would be if it were no preview.")
 
+    expired = ArrayField(models.TextField(), db_default=[], help_text="Its parts that nobody may read any more.")
+    removed = ArrayField(models.TextField(), db_default=[], help_text="Those of them that are wholly gone.")
+
     class Meta:
         verbose_name_plural = "batches"
         indexes = [
@@ -175,6 +187,15 @@ class Batch(Scoped):
 
     def __str__(self) -> str:
         return f"Batch {self.pk}"
+
+    @property
+    def keeps_changes(self) -> bool:
+        """False once they have expired."""
+        return self.Part.HISTORY not in self.expired and self.Part.PREVIEWS not in self.expired
+
+    @property
+    def expired_parts(self) -> list[str]:
+        return [self.Part(part).label.lower() for part in self.expired]
 
     def has_cause(self, code: str) -> bool:
         return any(cause["code"] == code for cause in self.causes)

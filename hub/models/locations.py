@@ -2,6 +2,7 @@
 
 from typing import Any, ClassVar, NoReturn, Self, TypeVar
 
+from django.contrib.postgres.functions import RandomUUID
 from django.db import models
 from django.db.models.functions import Now
 
@@ -20,6 +21,7 @@ class Location(models.Model):
     tenant = models.ForeignKey(Tenant, models.PROTECT, related_name="locations")
     slug = models.SlugField(db_index=False)
     maintenance = models.BooleanField(db_default=False)
+    erasure_secret = models.UUIDField(db_default=RandomUUID(), help_text="The key of the hashes of erased keys.")
     created_at = models.DateTimeField(db_default=Now())
 
     class Meta:

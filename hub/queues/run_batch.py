@@ -24,6 +24,7 @@ from psycopg.pq import TransactionStatus
 
 from hub.config.document import get_configuration
 from hub.db.statements import database
+from hub.engine import erased_rows
 from hub.engine.effects import Effects
 from hub.engine.failures import is_transient
 from hub.engine.fast_path import StartOver
@@ -123,6 +124,7 @@ def _stage(run: Run, input_module: ModuleType, staging: Staging) -> Effects:
 
 
 def _apply(run: Run, input_module: ModuleType, tables: dict[str, InputTable], effects: Effects) -> Effects:
+    erased = erased_rows.set_aside(run, tables)
     writers = input_module.writers(run) if hasattr(input_module, "writers") else []
     effects = write_in_order(run, tables, writers, effects) + count_rejected(run, tables)
     effects += take_moved_off_lists(run, effects)
@@ -130,7 +132,7 @@ def _apply(run: Run, input_module: ModuleType, tables: dict[str, InputTable], ef
         note_twins(run, table, effects)
     if hasattr(input_module, "applied"):
         effects += input_module.applied(run) or Effects()
-    return effects
+    return effects + erased_rows.submit_apart(run, erased)
 
 
 def _note_failure(run: Run, error: Exception) -> None:

@@ -7,8 +7,9 @@ from django.db.models.fields.json import KT
 from django.db.models.functions import Cast
 
 from hub.config.document import get_configuration
-from hub.errors import NotFound
-from hub.models import Batch, Change, Link, Location, Record, Superseded
+from hub.errors import NotFound, WrongState
+from hub.models import Batch, Change, Link, Location, Record, Superseded, Tombstone
+from hub.records.horizon import EXPIRED, require_history_after
 from hub.records.references import refers_to
 from hub.schema.entities import Entity
 
@@ -34,6 +35,23 @@ def require_reached(location: Location, batch_id: int) -> None:
         )
 
 
+def require_not_expired(location: Location, entity: Entity, batch_id: int) -> None:
+    """A copy that is too far behind would never be told of some deletes. An empty one, at 0, needs none."""
+    if not batch_id:
+        return
+    remedy = "make the copy anew, with changed_since=0"
+    require_history_after(location, [entity.name], batch_id, remedy)
+    if tombstones(location, entity.name, batch_id).filter(key=None, golden_id=None).exists():
+        raise WrongState(
+            EXPIRED, f"The key of a record that was erased since batch {batch_id} has expired, so {remedy}."
+        )
+
+
+def tombstones(location: Location, entity_name: str, batch_id: int) -> QuerySet[Tombstone]:
+    """Of the records that were erased after this batch."""
+    return Tombstone.objects.of(location).filter(entity=entity_name, batch__gt=batch_id)
+
+
 def changed_since(
     location: Location, entity: Entity, batch_id: int, wanted: Q, gone: Q, after: str, limit: int
 ) -> list[tuple[str, int | None]]:
@@ -47,9 +65,11 @@ def changed_since(
     # A query for each cause, so that each can use the index that suits it. None is a join: after a large preview,
     # statistics call a table empty, and the join that trusts them takes minutes.
     found: dict[str, int | None] = {}
-    ended = changes.filter(_RENAME | Q(operation=Change.Operation.DELETE), gone, entity=entity.name, key__gt=after)
-    ended = ended.alias(holder=Subquery(records.filter(key=OuterRef("key")).values("pk"))).filter(holder=None)
-    found |= dict.fromkeys(ended.order_by("key").distinct().values_list("key", flat=True)[:limit])
+    holder = Subquery(records.filter(key=OuterRef("key")).values("pk"))
+    deleted = changes.filter(_RENAME | Q(operation=Change.Operation.DELETE), entity=entity.name)
+    for ended in (deleted, tombstones(location, entity.name, batch_id)):
+        free = ended.filter(gone, key__gt=after).alias(holder=holder).filter(holder=None)
+        found |= dict.fromkeys(free.order_by("key").distinct().values_list("key", flat=True)[:limit])
     for changed in _changed(records.filter(wanted, key__gt=after), entity, location, batch_id):
         found |= dict(changed.order_by("key").values_list("key", "pk")[:limit])
     return sorted(found.items())[:limit]

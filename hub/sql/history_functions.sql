@@ -23,3 +23,8 @@ RETURN coalesce(
     CASE WHEN starts_with(name, 'attributes.') THEN record -> 'attributes' -> substr(name, 12) ELSE record -> name END,
     'null'
 );
+
+-- One side of a change whose history has expired: the names of its fields, and only the values that identify the record.
+CREATE OR REPLACE FUNCTION hub_without_values(side jsonb) RETURNS jsonb LANGUAGE sql IMMUTABLE PARALLEL SAFE AS $$
+    SELECT jsonb_object_agg(key, CASE WHEN key IN ('key', 'created_batch_id') THEN value END) FROM jsonb_each(side)
+$$;

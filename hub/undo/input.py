@@ -9,6 +9,7 @@ from hub.engine.staging import Staging
 from hub.engine.state import Run
 from hub.errors import WrongState
 from hub.models import Batch
+from hub.records.horizon import require_history_after
 from hub.undo.take_back import Reversal, reversals
 
 
@@ -26,17 +27,24 @@ def undo_batch(batch: Batch, actor: str, preview: bool = False, strict: bool = F
             raise WrongState("not_applied", f"Batch {batch.pk} is {batch.status}: it applied nothing to take back.")
         if Details.of(batch.load).final:
             raise WrongState("not_undoable", f"Batch {batch.pk} brought no data of its own, and cannot be undone.")
+        _refuse_if_expired(batch)
         _refuse_second(batch, (*Batch.APPLIED, *Batch.UNFINISHED))
         load = open_load(batch.location, Undo(), actor=actor, description=f"Undo of batch {batch.pk}", repair=True)
         return submit_load(load, _job(batch), actor=actor, preview=preview, strict=strict, undoes=batch, repair=True)
 
 
 def stage(run: Run, staging: Staging) -> None:
-    _refuse_second(Batch.objects.of(run.location).get(undos=run.batch), Batch.APPLIED)
+    undone = Batch.objects.of(run.location).get(undos=run.batch)
+    _refuse_if_expired(undone)
+    _refuse_second(undone, Batch.APPLIED)
 
 
 def writers(run: Run) -> list[Reversal]:
     return reversals(run, Batch.objects.of(run.location).get(undos=run.batch))
+
+
+def _refuse_if_expired(batch: Batch) -> None:
+    require_history_after(batch.location, batch.counts, batch.pk - 1, f"batch {batch.pk} can no longer be undone")
 
 
 def _refuse_second(batch: Batch, statuses: tuple[str, ...]) -> None:

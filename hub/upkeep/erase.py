@@ -11,17 +11,20 @@ from django.utils.module_loading import import_string
 from psycopg.sql import SQL
 
 from hub.config.document import Configuration, get_configuration
+from hub.config.domains import HUB
 from hub.db.statements import execute
 from hub.errors import NotFound, WrongState
 from hub.golden.erase import erase_golden, still_linked
 from hub.mastering.erase import a_link_of, erase_waiting, forget_keys
 from hub.models import Batch, Change, Location, Queue
+from hub.records.erased_keys import remember_keys
 from hub.records.erasure import Erasure
 from hub.records.references import golden_referrers, refers_to
 from hub.records.search import as_stored
 from hub.schema.entities import Entity, referring_to
 from hub.upkeep.erase_reports import erase_from_reports, texts_in
 from hub.upkeep.record_history import records_named, renamed_from
+from hub.upkeep.tombstones import announce
 
 
 @dataclass(frozen=True)
@@ -31,10 +34,14 @@ class Erased:
     """Every key that the record had."""
     loads: list[int]
     """The loads that created, changed, previewed, rejected or still carried it. If empty, nothing was erased."""
+    batch: Batch | None
+    """Announces the erase to those who keep a copy, if the record was ever stored."""
 
 
-def erase_record(location: Location, entity_name: str, key: str, publisher: str | None = None) -> Erased:
-    """This is no batch, because a batch would keep what it removed in its history."""
+def erase_record(
+    location: Location, entity_name: str, key: str, publisher: str | None = None, *, actor: str = ""
+) -> Erased:
+    """This is done outside any batch, because a batch would keep what it removed in its history."""
     configuration = get_configuration(location)
     entity = configuration.entity(entity_name)
     with transaction.atomic():
@@ -42,19 +49,21 @@ def erase_record(location: Location, entity_name: str, key: str, publisher: str 
         Queue.objects.of(location).select_for_update(no_key=True).get(name=configuration.queue_of[entity.name])
         key = _key_meant(location, entity.input if publisher else entity, as_stored(key), publisher)
         names = [(key, publisher if entity.input.keyed_by_publisher else None)]
-        links, erased = [], []
+        links, golden_ids, erased = [], set[int](), []
         if entity.input.is_certified:
             named = a_link_of(location, entity, key) if entity.is_mastered and not publisher else (key, publisher)
             # Other publishers describe the same person, under keys of their own.
-            links = erase_golden(location, entity, *named)
+            links, golden_ids = erase_golden(location, entity, *named)
             names = [(link.key, link.publisher) for link in links] or names
         if entity.is_mastered:
             # A record that was deleted before its entity was mastered has no links.
             records = forget_keys(location, entity, links) if links or publisher else {key: None}
             erased = [_erase_named(location, configuration, entity, own, None, ids) for own, ids in records.items()]
         erased += [_erase_named(location, configuration, entity.input, *name) for name in dict.fromkeys(names)]
-    keys, loads = (set().union(*each) for each in zip(*erased, strict=True))
-    return Erased(entity.name, sorted(keys), sorted(loads))
+        keys, loads, copied = (set().union(*each) for each in zip(*erased, strict=True))
+        golden_ids = golden_ids if entity.is_certified else set()
+        batch = announce(location, entity.name, copied, golden_ids, actor) if copied or golden_ids else None
+    return Erased(entity.name, sorted(keys), sorted(loads), batch)
 
 
 def _key_meant(location: Location, entity: Entity, key: str, publisher: str | None) -> str:
@@ -80,8 +89,11 @@ def _erase_named(
     key: str,
     publisher: str | None,
     only: list[int] | None = None,
-) -> tuple[set[str], set[int]]:
-    """Gives every key that the record had, and the loads that knew of it. `only` has the ids that are meant."""
+) -> tuple[set[str], set[int], set[str]]:
+    """`only` has the ids that are meant.
+
+    Gives every key that the record had, the loads that knew of it, and the keys under which a copy may hold it.
+    """
     created = records_named(location, entity, key, publisher)
     created = {id: batch for id, batch in created.items() if only is None or id in only}
     if entity.is_certified:
@@ -108,7 +120,11 @@ def _erase_named(
         loads.update(import_string(eraser)(erasure))
     changes.delete()
     stored.delete()
-    return {key, *erasure.keys}, loads
+    if loads:
+        # A mastered record's own keys are those of the publisher `hub`.
+        sender = HUB if entity.is_mastered and not entity.is_certified else publisher
+        remember_keys(location, entity.name, sender, erasure.keys)
+    return {key, *erasure.keys}, loads, set(erasure.keys if created and not entity.is_certified else ())
 
 
 def _refuse_if_referred(location: Location, configuration: Configuration, entity: Entity, ids: list[int]) -> None:

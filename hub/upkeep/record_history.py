@@ -16,6 +16,7 @@ from hub.db.statements import Statements, execute
 from hub.errors import Refused, unknown
 from hub.golden.reading import history as golden
 from hub.models import Batch, Change, Location
+from hub.records.horizon import require_kept
 from hub.records.read import in_scope
 from hub.records.search import as_stored
 from hub.schema.entities import Entity
@@ -40,6 +41,7 @@ def batch_changes(
     """A page of what the batch changed or, if it was previewed or held, would change."""
     if operation not in (None, *OPERATIONS):
         raise unknown("operation", str(operation), OPERATIONS)
+    require_kept(batch, Batch.Part.HISTORY, Batch.Part.PREVIEWS)
     section, last = _position(after)
     entities = get_configuration(batch.location, batch.configuration_version).all_entities
     if batch.status in Batch.SHOWN:
@@ -135,7 +137,7 @@ def renamed_from(location: Location, entity: Entity, key: str) -> list[int]:
 def record_history(
     location: Location, entity_name: str, key: str, publisher: str | None = None
 ) -> list[dict[str, Any]]:
-    """Every change of the records that have or had this key, oldest first.
+    """Every change of the records that have or had this key, oldest first, unless it has expired.
 
     With a publisher, for a mastered entity: of that publisher's contribution.
     """
@@ -148,7 +150,9 @@ def record_history(
         created = dict(renamed.values_list("pk", "created_batch_id"))
     touched = {*created.values(), *changes.filter(record_id__in=created).values_list("batch_id", flat=True)}
     history = []
-    for batch in Batch.objects.of(location).filter(pk__in=touched).order_by("pk"):
+    for batch in (
+        Batch.objects.of(location).filter(pk__in=touched).exclude(expired__contains=[Batch.Part.HISTORY]).order_by("pk")
+    ):
         batch.location = location
         stamp = history_stamp(batch)
         history += [stamp | change for _, change in _changes(batch, entity, list(created))]

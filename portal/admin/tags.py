@@ -12,6 +12,7 @@ from django.utils.timesince import timesince, timeuntil
 from django.utils.timezone import localtime
 
 from hub.batches.trail import trail
+from hub.records.horizon import last_expired
 from hub.schema.entities import Entity
 from hub.schema.fields import ATTRIBUTE, Field
 from portal.admin import wording
@@ -64,6 +65,11 @@ def record_link(context: Context, entity: str, key: str, publisher: str | None =
     if described and not described.is_certified and not (described.is_mastered and publisher and operation == "link"):
         return to(context, "record", entity, key=key)
     return to(context, "contribution", entity, publisher=publisher, key=key)
+
+
+@register.simple_tag(takes_context=True)
+def history_expired(context: Context, entity: str) -> int | None:
+    return last_expired(context["visit"].location, [entity])
 
 
 @register.simple_tag(takes_context=True)

@@ -26,6 +26,7 @@ for subject in (
     "quality",
     "configuration",
     "access",
+    "retention",
 ):
     import_module(f"portal.admin.pages.{subject}")
 

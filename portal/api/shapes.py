@@ -4,7 +4,7 @@ from functools import cache
 from typing import Any
 
 from rest_framework import serializers
-from rest_framework.serializers import CharField, ChoiceField, DateTimeField, DictField, IntegerField
+from rest_framework.serializers import CharField, ChoiceField, DateTimeField, DictField, IntegerField, ListField
 
 from hub import models
 from hub.batches.report import COUNTS, GOLDEN_COUNTS
@@ -91,6 +91,10 @@ class Report(Trail):
     field_changes = DictField(child=DictField(child=FieldChanges()), help_text="By entity and field.")
     messages = Message(many=True, help_text="The first 100, errors first.")
     messages_total = IntegerField()
+    expired = ListField(
+        child=ChoiceField(models.Batch.Part.values), required=False, help_text="What retention removed."
+    )
+    waiting_batches = ListField(child=IntegerField(), required=False, help_text="They hold its rows under erased keys.")
     feed = FeedCounts(required=False)
     golden = DictField(child=GoldenCounts(), required=False, help_text="By domain: what became of its golden records.")
     links = Link(many=True, required=False, help_text="Of the first 100 rows of each domain.")

@@ -1,7 +1,7 @@
 from django.urls import URLPattern, URLResolver, include, path, re_path
 from drf_spectacular.views import SpectacularSwaggerSplitView
 
-from portal.api.calls import batches, channels, feeds, loads, quality, queues, records, stewards, tuning
+from portal.api.calls import batches, channels, erasing, feeds, loads, quality, queues, records, stewards, tuning
 from portal.api.problems import unknown_address
 from portal.api.resource import resource
 from portal.api.schema import schema
@@ -31,6 +31,7 @@ calls = [
     path("queues/<str:queue>/resume", resource(post=queues.resume_queue)),
     path("records/<str:entity>", resource(get=records.list_records, post=loads.publish_records)),
     path("quality/<str:entity>", resource(get=quality.get_quality)),
+    path("erase/<str:entity>", resource(post=erasing.erase_record)),
     path("history/<str:entity>", resource(get=records.list_history)),
     path("exports/<str:entity>", resource(get=records.export_records)),
     path("template", resource(get=records.download_template)),

@@ -10,6 +10,7 @@ from django.db import connection
 
 from hub.batches.report import COUNTS, NOT_APPLIED, report
 from hub.batches.trail import trail
+from hub.engine.erased_rows import WAITING_BATCHES
 from hub.errors import WrongState
 from hub.models import Batch
 from hub.queues.queue import cancel_batch, work_until
@@ -39,6 +40,8 @@ def run_and_report(batch: Batch, as_json: bool) -> int:
     with _progress_bar() as progress:
         try:
             batch = work_until(batch, progress)
+            for waiting in Batch.unscoped.filter(pk__in=batch.extras.get(WAITING_BATCHES, [])):
+                work_until(waiting)
         except KeyboardInterrupt:
             # Left in the queue, it would be applied by the next command.
             connection.close()
@@ -50,7 +53,7 @@ def run_and_report(batch: Batch, as_json: bool) -> int:
 def print_report(batch: Batch, as_json: bool) -> int:
     shown = report(batch)
     if as_json:
-        if batch.status in Batch.APPROVABLE:
+        if batch.status in Batch.APPROVABLE and batch.keeps_changes:
             shown["changes"] = batch_changes(batch).results
         print(json.dumps(shown))
     else:
@@ -119,7 +122,9 @@ def _print_for_people(batch: Batch, shown: dict[str, Any]) -> None:
             console.print(f"\nGolden records of {name}: {done or 'no change'}")
     if "feed" in shown:
         console.print("\nFeed: " + ", ".join(f"{name} {shown['feed'][name]:,}" for name in FEED_COUNTS))
-    if batch.status in Batch.APPROVABLE:
+    if batch.expired:
+        console.print(f"\nExpired: its {', '.join(batch.expired_parts)}")
+    if batch.status in Batch.APPROVABLE and batch.keeps_changes:
         _print_changes(console, batch, shown["field_changes"])
     _print_messages(console, shown)
     _print_next_steps(console, batch)
@@ -156,7 +161,7 @@ def _print_messages(console: "Console", shown: dict[str, Any]) -> None:
         where = ", ".join(filter(None, place))
         console.print(f"{message['level']:<8}", style=COLOURS[message["level"]], end="")
         console.print(plain(f"{where}: {message['message']}" if where else message["message"]))
-    if (more := shown["messages_total"] - SHOWN_MESSAGES) > 0:
+    if shown["messages"] and (more := shown["messages_total"] - SHOWN_MESSAGES) > 0:
         console.print(f"... and {more:,} more", style="dim")
 
 
@@ -166,7 +171,9 @@ def _print_next_steps(console: "Console", batch: Batch) -> None:
         console.print(
             f"\nTo fix the rejected rows in a workbook: assay report {batch.pk} --errors errors.xlsx{location}"
         )
-    if batch.status in Batch.APPROVABLE:
+    for id in batch.extras.get(WAITING_BATCHES, []):
+        console.print(f"\nTo see the rows that wait: assay report {id}{location}")
+    if batch.status in Batch.APPROVABLE and batch.keeps_changes:
         console.print(f"\nTo apply it: assay approve {batch.pk}{location}")
 
 

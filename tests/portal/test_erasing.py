@@ -13,7 +13,7 @@ from hub.batches.report import report
 from hub.db.side_connection import side_connection
 from hub.db.statements import execute
 from hub.errors import NotFound
-from hub.models import Batch
+from hub.models import Batch, Tombstone
 from hub.queues.queue import work_until
 from portal import erasing
 from portal.models import AuditEntry
@@ -51,6 +51,7 @@ def traces(location, text):
 
 def erase_all(location, entity, key):
     erasing.delete_stored_files(location, erasing.erase(location, entity, key, None, actor="dpo").files, actor="dpo")
+    Tombstone.objects.of(location).update(key=None)  # As when it expires.
 
 
 def audited(location):
@@ -177,7 +178,7 @@ def test_whoever_the_person_was_wrongly_linked_to_keeps_his_own_past(configure, 
         [("Bob", "Paris")],
         [("Bob", "Paris")],
     ]
-    assert [request["fields"]["name"] for request in hub.read("erp")][:1] == ["Bob"]
+    assert [request["fields"]["name"] for request in hub.read("erp") if request["fields"]][:1] == ["Bob"]
     assert traces(location, "zyx") == []
 
 

@@ -11,6 +11,7 @@ from hub.batches.maintenance import require_open
 from hub.config.document import get_configuration
 from hub.errors import NotFound, Refused, unknown
 from hub.models import Batch, Load, Location
+from hub.records.horizon import require_file_kept
 from uploads.config.document import with_mappings
 from uploads.config.feeds import Feed, FileNames
 from uploads.feeds.details import FeedFile
@@ -170,5 +171,6 @@ def open_run_file(run: FeedRun, which: Which) -> tuple[str, IO[bytes]]:
     else:
         content = None
     if not content or not content.storage.exists(content.name):
+        require_file_kept(((which == "old" and run.previous) or run).batch)
         raise NotFound("no_such_file", f"Run {run.pk} of the feed '{run.feed}' has no {which} file.")
     return name, content.storage.open(content.name)

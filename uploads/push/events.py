@@ -9,6 +9,7 @@ from hub.golden.reading.changes import golden_changes
 from hub.golden.scope import Scope
 from hub.models import Batch, Location
 from hub.upkeep.record_history import batch_changes
+from hub.upkeep.tombstones import Announcement, announced_changes
 from uploads.config.document import with_mappings
 from uploads.models import Delivery, Endpoint
 
@@ -82,6 +83,8 @@ def data_of(delivery: Delivery) -> tuple[dict[str, Any] | None, str | None]:
 
 def _page_of_changes(batch: Batch, name: str, cursor: str) -> tuple[list[dict[str, Any]], str | None]:
     """Of the records that a copy holds: the golden ones, and not what each publisher sent."""
+    if batch.load.kind == Announcement.kind:
+        return announced_changes(batch), None
     configuration = get_configuration(batch.location, batch.configuration_version)
     if configuration.all_entities[name].is_certified:
         changes, after = golden_changes(

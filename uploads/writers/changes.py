@@ -10,7 +10,7 @@ from psycopg.sql import SQL, Composable, Identifier, Literal
 from hub.db.statements import commas
 from hub.golden.reading.find import ended_since, find_golden
 from hub.models import Location
-from hub.records.changed_since import changed_since
+from hub.records.changed_since import changed_since, require_not_expired
 from hub.schema.entities import OPERATION, Entity
 from uploads.writers.export_queries import Column, Records
 
@@ -23,6 +23,7 @@ class Changes:
 
 
 def changes_since(location: Location, entity: Entity, batch_id: int) -> Changes:
+    require_not_expired(location, entity, batch_id)
     if entity.is_certified:
         living = find_golden(location, entity.name, changed_since=batch_id).values_list("pk", flat=True)
         return Changes(list(living), [str(each["golden_id"]) for each in ended_since(location, entity.name, batch_id)])

@@ -10,6 +10,7 @@ from django.db.models import QuerySet
 from hub.config.document import get_configuration
 from hub.errors import WrongState
 from hub.models import Batch, Message
+from hub.records.horizon import require_kept
 from uploads.config.document import EntityMapping, with_mappings
 from uploads.headers import batch_corrected, message_header
 from uploads.loading.corrections import LEFT_ALONE, Part, parts_by_sheet
@@ -29,6 +30,7 @@ def write_errors(batch: Batch, out: IO[bytes]) -> None:
     """Write the rejected rows, and the good ones too if none was applied. Without the file, list the errors."""
     if batch.status in Batch.UNFINISHED:
         raise WrongState("not_finished", f"Batch {batch.pk} is {batch.status}. Ask again when it has ended.")
+    require_kept(batch, Batch.Part.MESSAGES)
     errors = Message.objects.of(batch.location).filter(batch=batch, level=Message.Level.ERROR)
     sheets = parts_by_sheet(batch)
     parts = [part for of_sheet in sheets.values() for part in of_sheet]

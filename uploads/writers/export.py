@@ -21,6 +21,7 @@ from hub.golden.reading.history import note_export
 from hub.mastering.reading import golden_ids
 from hub.models import Batch, Location
 from hub.records.failing import ids_failing
+from hub.records.horizon import require_history_after
 from hub.schema.entities import Entity
 from hub.schema.values.lists import as_cells
 from uploads.headers import sheet_name
@@ -56,6 +57,7 @@ def export(
         raise Refused("not_a_domain", f"Only a domain or a mastered entity has links, and '{entity.name}' is neither.")
     if as_of is not None and (batch := get_batch(location, as_of)).status in Batch.UNFINISHED:
         raise WrongState("not_finished", f"Batch {batch.pk} is {batch.status}. Ask again when it has ended.")
+    _refuse_if_expired(location, entity, as_of)
     if under is not None:
         ids = ids_under(location, entity, under, as_of)
     if failing is not None:
@@ -69,7 +71,22 @@ def export(
     write = {"csv": _csv, "jsonl": _json_lines, "xlsx": _workbook, "parquet": _parquet}[format]
     records = kind(location, entity, as_of, changes.ids if changes else ids)
     blocks = write(WithEnded(records, changes.ended) if changes else records)
+    blocks = _unless_expired(blocks, location, entity, as_of)
     return _in_one_snapshot(_noted(blocks, location, entity, as_of) if kind is GoldenRecords else blocks)
+
+
+def _refuse_if_expired(location: Location, entity: Entity, as_of: int | None) -> None:
+    if as_of is not None:
+        consequence = f"the {entity.plural} can no longer be shown as of batch {as_of}"
+        require_history_after(location, [entity.name], as_of, consequence)
+
+
+def _unless_expired(
+    blocks: Generator[bytes], location: Location, entity: Entity, as_of: int | None
+) -> Generator[bytes]:
+    """Asks again in the export's snapshot, which may be taken much later."""
+    _refuse_if_expired(location, entity, as_of)
+    yield from blocks
 
 
 def _noted(blocks: Generator[bytes], location: Location, entity: Entity, as_of: int | None) -> Generator[bytes]:

@@ -96,7 +96,8 @@ class Shortcuts:
         taken = self._unchanged(values["fingerprint"]) & verdict.as_unchanged
         self.skipped += int(taken.sum())
         # Where most rows are known, the others are too few to be worth reading the stored keys.
-        if verdict.as_new is not False and not self._is_hooked and 2 * taken.sum() <= values.height:
+        is_watched = self._is_hooked or self.table.has_erased_keys
+        if verdict.as_new is not False and not is_watched and 2 * taken.sum() <= values.height:
             is_new = self._new(values) & verdict.as_new
             self._create(as_new.with_columns(resolved).filter(is_new), resolved.columns)
             taken |= is_new

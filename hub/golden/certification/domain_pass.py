@@ -29,6 +29,7 @@ from hub.golden.stewardship.quarantine import DOUBTS, SECOND_LINK
 from hub.golden.survivorship import choose_values
 from hub.golden.tasks import KIND
 from hub.models import Link, Request
+from hub.records.erased_keys import has_erased_keys, was_erased
 
 statements = Statements(__file__)
 
@@ -207,6 +208,7 @@ class Certification:
             if coded := {code: list(each.codes) for code, each in domain.publishers.items() if each.codes}:
                 self.sql("sum_up_unknown_codes", {"coded": json.dumps(coded), "marked": UNKNOWN})
         if rows:
+            self._quarantine_erased()
             self._resolve_references()
             self.hierarchy.quarantine_blamed()
             self._recognise_created()
@@ -245,6 +247,12 @@ class Certification:
 
     def _resolve_references(self) -> None:
         self.references.resolve()
+
+    def _quarantine_erased(self) -> None:
+        location, name = self.scope.location, self.scope.name
+        if has_erased_keys(location, name):
+            erased = was_erased(location, name, SQL("cleaned.key"), SQL("cleaned.publisher"))
+            self.sql("quarantine_erased", {"accepted": self.accepted}, was_erased=erased)
 
     def _awaits_created(self) -> bool:
         return bool(self.scope.rows(Request).filter(link=None, told__isnull=False).exists())

@@ -138,6 +138,10 @@ def retry_request(location: Location, domain: str, request_id: int) -> None:
         if request.operation == "reject":
             Request.unscoped.filter(pk=request.pk).update(state=State.UNREAD, error=None)
             return
+        if not (request.golden_id or request.link_id):
+            # The delete of an erased record, which cannot be derived again.
+            Request.unscoped.filter(pk=request.pk).update(state=State.READ, error=None)
+            return
         golden_ids = [id for (id,) in scope.sql(statements, "withdraw_request", {"id": request.pk})]
         derive_requests(scope, listed(filter(None, golden_ids)))
 

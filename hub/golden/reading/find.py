@@ -15,6 +15,7 @@ from hub.golden.reading.hierarchy import golden_named, ids_under
 from hub.golden.scope import Scope
 from hub.golden.shown_ids import shown_id, shown_ids, shown_values
 from hub.models import GoldenRecord, Link, Location, MasteredKey, Superseded
+from hub.records.changed_since import tombstones
 from hub.records.failing import FAILING
 from hub.records.hierarchy import has_id_among
 from hub.records.lacking import LACKING
@@ -123,7 +124,10 @@ def _as_golden_value(scope: Scope, field: Field, text: str) -> str:
 
 def ended_since(location: Location, domain: str, batch_id: int) -> list[dict[str, str | None]]:
     past = Superseded.objects.of(location).filter(kind="golden", until__gt=batch_id, row__ended=False)
-    ended = Scope.of(location, domain).rows(GoldenRecord).filter(ended=True, pk__in=past.values("record_id"))
+    erased = tombstones(location, domain, batch_id).exclude(golden_id=None).values_list("golden_id", flat=True)
+    ended = (
+        Scope.of(location, domain).rows(GoldenRecord).filter(ended=True, pk__in=past.values("record_id").union(erased))
+    )
     return [
         {"golden_id": str(id), "merged_into": merged_into and str(merged_into)}
         for id, merged_into in ended.order_by("pk").values_list("pk", "merged_into")

@@ -127,7 +127,7 @@ def golden_history(location: Location, domain: str, golden_id: GoldenId) -> list
     batches = Batch.objects.of(location).filter(pk__in=moments, status__in=Batch.APPLIED).order_by("pk")
     changes, before = [], None
     for batch in batches:
-        if (after := after_batch(batch.pk)) != before:
+        if (after := after_batch(batch.pk)) != before and batch.keeps_changes:
             changes.append({**history_stamp(batch), **_change(before, after)})
         before = after
     return changes

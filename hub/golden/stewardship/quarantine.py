@@ -18,6 +18,7 @@ CAUSES = {
     "missing_value": "Missing required field",
     "failed_validation": "Failed validation",
     "unknown_reference": "Unknown reference",
+    "erased_key": "Key of an erased record",
     "circle": "Closes a circle",
     "uncertain_match": "Uncertain match",
     "several_matches": "Matches several golden records",

@@ -10,6 +10,7 @@ from hub.batches.report import golden_counts
 from hub.errors import NotFound
 from hub.models import Batch, Load, Message
 from hub.queues.queue import live_workers
+from hub.records.horizon import require_file_kept, require_kept
 from hub.upkeep.record_history import OPERATIONS, batch_changes
 from portal.admin.paging import PAGE_SIZE, Page, page_of, with_query
 from portal.admin.site import Visit, page
@@ -45,7 +46,7 @@ def batch(visit: Visit, id: int) -> HttpResponse:
         visit,
         "summary",
         batch,
-        changes=batch_changes(batch, limit=FIRST_CHANGES),
+        changes=batch.keeps_changes and batch_changes(batch, limit=FIRST_CHANGES),
         counts=counts,
         counted={entity: [_count(visit, batch, entity, name) for name in counts] for entity in entities_of(batch)},
         causes=_causes(batch),
@@ -86,6 +87,7 @@ def changes(visit: Visit, id: int) -> HttpResponse:
 @page("batches/<int:id>/messages/", get=Role.VIEWER)
 def batch_messages(visit: Visit, id: int) -> HttpResponse:
     batch = get_batch(visit.location, id)
+    require_kept(batch, Batch.Part.MESSAGES)
     choices = {
         name: dict.fromkeys(cause[name] for cause in batch.causes if cause[name])
         for name in ("level", "entity", "code")
@@ -118,6 +120,7 @@ def error_workbook(visit: Visit, id: int) -> HttpResponseBase:
 def original_file(visit: Visit, id: int) -> HttpResponseBase:
     batch = get_batch(visit.location, id)
     visit.rights.require_file_of(batch)
+    require_file_kept(batch)
     stored = _file_of(visit, batch)
     if stored is None:
         raise NotFound("no_file", f"Batch {id} came with no file, or its file has been deleted.")
@@ -176,7 +179,7 @@ def _waiting(batch: Batch) -> dict[str, Any]:
 def _render(visit: Visit, tab: str, batch: Batch, **context: Any) -> HttpResponse:
     later = batch.load.batches.filter(pk__gt=batch.pk).exclude(status=Batch.Status.CANCELLED).order_by("pk").last()
     total = totals(batch)
-    has_changes = bool(visit.configuration.domains and batch_changes(batch, limit=1).results)
+    has_changes = bool(visit.configuration.domains and batch.keeps_changes and batch_changes(batch, limit=1).results)
     return visit.render(
         f"batches/{tab}",
         str(batch),

@@ -15,6 +15,7 @@ from hub.batches.trail import involving, trail_json
 from hub.errors import NotFound
 from hub.golden.reading.history import links_of
 from hub.queues import queue
+from hub.records.horizon import require_file_kept, require_kept
 from hub.undo import input as undo
 from hub.upkeep import record_history
 from portal.api.call import Call
@@ -101,7 +102,8 @@ def list_messages(call: Call, batch: int) -> dict[str, Any]:
 @operation(Role.VIEWER, page_of(Link), query=Paged)
 def list_links(call: Call, batch: int) -> dict[str, Any]:
     """The golden id of each contribution that the batch added or changed."""
-    links = links_of(call.batch(batch))
+    require_kept(found := call.batch(batch), models.Batch.Part.HISTORY)
+    links = links_of(found)
     own = links.filter(publisher=call.token.publisher) if call.token.publisher else links
     return page_through(call, with_shown_ids(own), "id", partial(map, link_json))
 
@@ -124,7 +126,8 @@ def download_changes(call: Call, batch: int) -> HttpResponseBase:
 @operation(Role.VIEWER, [BYTES])
 def download_original_file(call: Call, batch: int) -> HttpResponseBase:
     """The file as it was uploaded."""
-    stored = StoredFile.objects.of(call.location).filter(load=call.batch_with_file(batch).load).first()
+    require_file_kept(found := call.batch_with_file(batch))
+    stored = StoredFile.objects.of(call.location).filter(load=found.load).exclude(content="").first()
     if not stored:
         raise NotFound("no_file", f"Batch {batch} did not come from a file, or its file has been deleted.")
     return download_stored(stored.content.open("rb"), stored.name)

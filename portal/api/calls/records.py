@@ -13,7 +13,8 @@ from hub.errors import Refused
 from hub.golden.reading.find import ended_since, find_golden, golden_json
 from hub.mastering import reading as mastered
 from hub.records import search
-from hub.records.changed_since import changed_since, last_applied, require_reached
+from hub.records.changed_since import changed_since, last_applied, require_not_expired, require_reached
+from hub.records.horizon import last_expired
 from hub.records.read import record_json
 from hub.schema.entities import Entity
 from hub.upkeep.record_history import record_history
@@ -99,6 +100,8 @@ def _page_of_records(call: Call, described: Entity) -> dict[str, Any]:
         # Read before the records and kept for all pages, so what commits meanwhile is in the next round.
         up_to = last_applied(call.location, described)
     results, last = (_golden_records if described.is_certified else _records)(call, described, after)
+    # After the records are read, because history is marked as expired before any of it goes.
+    require_not_expired(call.location, described, call.query.get("changed_since", 0))
     answer = page(call, results, None if last is None else (last, up_to))
     return answer if up_to is None else answer | {"up_to": up_to}
 
@@ -167,14 +170,20 @@ def _single(name: str, values: list[str]) -> str:
     return search.as_stored(values[0])
 
 
-@operation(Role.VIEWER, page_of(RecordChange), query=HistoryQuery)
+class HistoryPage(page_of(RecordChange)):  # type: ignore[misc]
+    expired_up_to = IntegerField(required=False, help_text="The changes of batches up to this one have expired.")
+
+
+@operation(Role.VIEWER, HistoryPage, query=HistoryQuery)
 def list_history(call: Call, entity: str) -> dict[str, Any]:
     """Every change of a record, deleted or not, oldest first. For a domain, of what a publisher sent."""
     described = call.entity(entity)
     publisher = call.rights.acting_as(call.query.get("publisher")) if described.keyed_by_publisher else None
     if described.is_mastered and "publisher" in call.query:
         publisher = call.rights.acting_as(call.query["publisher"])
-    return page_of_list(call, record_history(call.location, described.name, call.query["key"], publisher))
+    answer = page_of_list(call, record_history(call.location, described.name, call.query["key"], publisher))
+    expired = last_expired(call.location, [described.name])
+    return answer | {"expired_up_to": expired} if expired else answer
 
 
 @operation(Role.VIEWER, list(MEDIA_TYPES.values()), query=ExportQuery)

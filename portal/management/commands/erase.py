@@ -1,7 +1,10 @@
 import sys
 from argparse import ArgumentParser
+from contextlib import suppress
 from typing import Any
 
+from hub.errors import WrongState
+from hub.queues.queue import work_until
 from portal.erasing import delete_stored_files, erase
 from portal.management.base import ACTOR, LocationCommand
 
@@ -17,6 +20,9 @@ class Command(LocationCommand):
 
     def handle(self, *args: Any, **options: Any) -> None:
         outcome = erase(self.location, options["entity"], options["key"], options["publisher"], actor=ACTOR)
+        if outcome.batch:
+            with suppress(WrongState):  # Its queue is paused, and it runs later.
+                work_until(outcome.batch)
         files = outcome.files
         listing = "".join(f"\n  load {file.load_id}: {file.name}" for file in files)
         deletes = bool(files) and (options["delete_files"] or self._confirms(listing))
@@ -27,8 +33,7 @@ class Command(LocationCommand):
         if files:
             again = "These stored files still hold it. To delete them, run this again with --delete-files:"
             text += f"\n{'Deleted these stored files:' if deletes else again}{listing}"
-        listed = [{"load": file.load_id, "name": file.name, "deleted": deletes} for file in files]
-        self.print_result(text, {"entity": outcome.entity, "files": listed})
+        self.print_result(text, outcome.as_json(deletes))
 
     def _confirms(self, listing: str) -> bool:
         if self.as_json or not sys.stdin.isatty():

@@ -7,6 +7,7 @@ from hub.batches.loads import open_load
 from hub.db.statements import execute
 from hub.edits import submit_edit
 from hub.errors import NotFound, WrongState
+from hub.models import Tombstone
 from hub.upkeep.erase import erase_record
 from tests.hub.engine.helpers import ESTATE
 from uploads.loading.json_rows import add_records
@@ -32,7 +33,8 @@ def test_an_erased_person_is_nowhere_and_never_comes_back(upload, undo, approve,
     assert len(tables_holding("zyx")) == 5
 
     assert len(erase_record(location, "user", "zyx-2").loads) == 7
-    assert tables_holding("zyx") == []
+    assert tables_holding("zyx") == ["public.hub_tombstone"]
+    Tombstone.objects.of(location).delete()
     undo(deleted), undo(renamed)
     assert approve(preview)["status"] == "previewed"
     assert list(records("user")) == ["U2"]

@@ -130,6 +130,8 @@ ROWS = [
     post("connections/exports/nightly/write/", STEWARD),
     post("settings/sql/", ADMIN, status=200),
     post("settings/sql/revoke/", ADMIN),
+    get("settings/retention/", ADMIN),
+    post("settings/retention/", ADMIN),
     post("settings/maintenance/?switch=off", ADMIN),
     # The operator's admin. Loads and batches are not added there, and nothing has the id 0.
     Row("GET", "/operator/", SUPERUSER, 302),

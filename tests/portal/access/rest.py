@@ -37,6 +37,7 @@ ROWS = [
     Row("POST", "/api/v1/{location}/queues/default/resume", ADMIN),
     Row("GET", "/api/v1/{location}/records/site", VIEWER),
     Row("POST", "/api/v1/{location}/records/site", PUBLISHER, 202, {"records": RECORDS}),
+    Row("POST", "/api/v1/{location}/erase/site", ADMIN, 200, {"key": "{spare_site}"}),
     Row("GET", "/api/v1/{location}/history/site?key=BRU-01", VIEWER),
     Row("GET", "/api/v1/{location}/exports/site", VIEWER),
     Row("GET", "/api/v1/{location}/exports/site?as_of={batch}", VIEWER),

@@ -144,6 +144,6 @@ def build_estate(location, size=12):
         "publishers": "publishers/",
         "channel": "publishers/customer/erp/",
         "settings": "settings/",
-        **{name: f"settings/{name}/" for name in ("accounts", "tokens", "sql", "maintenance", "log")},
+        **{name: f"settings/{name}/" for name in ("accounts", "tokens", "sql", "retention", "maintenance", "log")},
     }
     return Estate(location, {name: f"/admin/{location}/{path}" for name, path in pages.items()})
