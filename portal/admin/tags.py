@@ -3,6 +3,8 @@
 import re
 from collections.abc import Mapping
 from datetime import UTC, datetime, timedelta
+from itertools import groupby
+from math import floor
 from typing import Any
 
 from django import template
@@ -194,18 +196,31 @@ def beside(value: Any, other: Any) -> str:
         return shown(value)
     if not (isinstance(value, str) and isinstance(other, str)):
         return marked(value, "mark")
-    shared = set(re.findall(r"\w+", other.casefold()))
-    pieces = enumerate(re.split(r"(\w+)", value))
-    return format_html_join(
-        "",
-        "{}",
-        ([marked(text, "mark") if place % 2 and text.casefold() not in shared else text] for place, text in pieces),
-    )
+    shared = {"", *re.findall(r"\w+", other.casefold())}
+    runs = groupby(re.findall(r"\W*\w+|\W+", value), lambda word: re.sub(r"\W", "", word).casefold() in shared)
+    pieces = ((is_shared, "".join(words)) for is_shared, words in runs)
+    return format_html_join("", "{}", ([text if is_shared else marked(text, "mark")] for is_shared, text in pieces))
+
+
+@register.simple_tag
+def distance(entity: Entity, one: Mapping[str, Any], other: Mapping[str, Any]) -> str:
+    """Between two records' coordinates, which say little side by side. Empty unless both have them."""
+    import polars as pl
+
+    from hub.golden.matching.things.places import metres
+
+    axes = {field.kind: field.name for field in entity.declared[::-1] if field.kind in ("latitude", "longitude")}
+    points = [{axis: each.get(name) for axis, name in axes.items()} for each in (one, other)]
+    if len(axes) < 2 or any(None in point.values() for point in points):
+        return ""
+    (apart,) = metres(*(pl.DataFrame([point]).cast(pl.Float64) for point in points))
+    return f"{apart:,.0f} m apart" if apart < 1000 else f"{apart / 1000:,.1f} km apart"
 
 
 @register.filter
 def percent(share: float | None) -> str:
-    return shown(None) if share is None else f"{round(share * 100, 1):g}%"
+    """Rounded down, so that only what is certain shows as 100%."""
+    return shown(None) if share is None else f"{floor(round(share * 1000, 6)) / 10:g}%"
 
 
 @register.filter

@@ -88,7 +88,7 @@ class Certification:
         self.releases_candidates = True
         """Whether what waits for a golden record is matched again when that loses a link."""
         self.next_step: Callable[[], None] | None = None
-        """What a task does once the passes that it caused are over."""
+        """What a task or an undo does once the passes that it caused are over."""
         self.likely_unlinked = 0
         """How many contributions matching left apart from a likely duplicate."""
         self.withdrawn: Counter[str] = Counter()
@@ -127,6 +127,7 @@ class Certification:
         while step := self.next_step:
             self.next_step = None
             step()
+            self.has_run |= self.has_work()
             self._further_passes()
 
     def learn(self, whole: bool = False) -> None:

@@ -1,12 +1,13 @@
 """Certification within one batch: what it begins with, each domain's turn, and its report."""
 
 from collections.abc import Mapping
+from functools import partial
 
 from hub.db.statements import Statements, execute
 from hub.engine.effects import Effects
 from hub.engine.input_table import InputTable
 from hub.engine.state import Run
-from hub.golden.certification import answers
+from hub.golden.certification import answers, training
 from hub.golden.certification.actions import carry_out
 from hub.golden.certification.domain_pass import Certification, FirstIds
 from hub.golden.certification.edits import apply_edits, set_edits_aside
@@ -106,6 +107,7 @@ class Certifier:
             certification.releases_candidates = not is_rematch
             certification.hierarchy.keep_waiting()
             answers.take_back(certification, undone.pk)
+            certification.next_step = partial(training.keep_later_answers, certification)
 
 
 def _is_rematch(batch: Batch) -> bool:

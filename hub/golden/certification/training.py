@@ -10,6 +10,7 @@ from collections.abc import Iterable, Sequence
 from django.db.models import Q
 
 from hub.config.domains import HUB
+from hub.engine.outcome import CONFLICT
 from hub.golden.certification import answers
 from hub.golden.certification.decisions import by_steward, draw_golden_id, merge_groups, settle, split_off
 from hub.golden.certification.domain_pass import Certification
@@ -19,15 +20,33 @@ from hub.golden.channels.requests import listed
 from hub.golden.match_input import AnswerInForce, Said, answers_in_force, probe_of
 from hub.golden.shown_ids import shown_id
 from hub.golden.stewardship.quarantine import DOUBTS
-from hub.models import GoldenRecord, Link
+from hub.models import GoldenRecord, Link, Superseded
 
 
 def answer(work: Certification, said: list[Said]) -> None:
     known = {frozenset((each.one, each.other)) for each in answers_in_force(work.scope)}
     # "Cannot tell" does not release a pair that is bound.
     answers.remember(work, [each for each in said if each[2] is not None or frozenset(each[:2]) not in known])
-    told = Link.unscoped.filter(pk__in={id for one, other, same in said if same is not None for id in (one, other)})
-    told = told.filter(state=Link.State.LIVE)
+    _bind(work, {id for one, other, same in said if same is not None for id in (one, other)})
+
+
+def keep_later_answers(work: Certification) -> None:
+    """After an undo's passes: links that it moved go back where the answers that still stand want them."""
+    broken = [
+        (each.one, each.other)
+        for each in answers_in_force(work.scope)
+        if each.same is not None and each.same != (each.one_golden is not None and each.one_golden == each.other_golden)
+    ]
+    past = Superseded.objects.of(work.scope.location).filter(kind="link", until=work.run.batch.pk)
+    moved = set(past.filter(record_id__in=[id for pair in broken for id in pair]).values_list("record_id", flat=True))
+    if ids := {id for pair in broken if moved.intersection(pair) for id in pair}:
+        message = f"{len(ids):,} records stay together or apart, as a steward has answered since."
+        work.run.note("warning", CONFLICT, message, entity=work.scope.name)
+        _bind(work, ids)
+
+
+def _bind(work: Certification, link_ids: set[int]) -> None:
+    told = Link.unscoped.filter(pk__in=link_ids, state=Link.State.LIVE)
     # A pinned key returns to its golden record, and so to its answers, if it is deleted and sent again.
     told.filter(pinned=False).exclude(golden=None).update(pinned=True)
     waiting = list(told.filter(golden=None, cause__in=DOUBTS).values_list("pk", flat=True))

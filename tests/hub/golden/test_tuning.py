@@ -171,6 +171,16 @@ def test_a_rematch_merges_by_a_new_rule_with_preview_and_undo(hub, configure):
     assert (hub.export(links=True), len(hub.duplicates())) == (before, 3)
 
 
+def test_the_undo_of_a_rematch_keeps_an_answer_that_came_after_it(hub, configure):
+    for key in "ABC":
+        put(hub, key)
+    configure(BY_NAME)
+    report = hub.tune("rematch")
+    hub.answer(("A", "B", True))
+    assert "undo_conflict" in codes(hub.undo(report))
+    assert hub.groups() == [["A", "B"], ["C"]]
+
+
 def test_a_new_threshold_waits_for_a_rematch_whose_undo_lets_the_record_wait_again(location, configure):
     configure(FIRMS + "[domains.firm]\nlink_from = 1\n")
     hub = Hub(location, "firm")

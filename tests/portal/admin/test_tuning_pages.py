@@ -24,6 +24,16 @@ def test_duplicates_are_dismissed_singly_and_merged_in_bulk(location, configure,
     assert hub.groups() == [["A"], ["B"], ["C", "D"], ["E", "F"]]
 
 
+def test_a_question_marks_the_words_that_differ_and_gives_the_distance(location, configure, pages_of):
+    configure(FIRMS + 'north = { kind = "latitude" }\neast = { kind = "longitude" }')
+    hub = Hub(location, "firm")
+    hub.put("erp", "A", **ACME, north="51.000", east="4")
+    hub.put("erp", "B", **ACME | {"name": "Acme Tools <and> Paints"}, north="51.001", east="4")
+    page = pages_of("viewer").open("matching/firm/")
+    assert "Acme Tools<mark> &lt;and&gt; Paints</mark>" in page.text
+    assert "111 m apart" in page.words
+
+
 def test_an_admin_sets_the_threshold_and_the_comments_stay(location, configure, pages_of):
     configure("# Our firms" + FIRMS + "[domains.firm.publishers]\nerp = {}\n")
     pages = pages_of("admin")
