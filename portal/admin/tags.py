@@ -209,7 +209,8 @@ def distance(entity: Entity, one: Mapping[str, Any], other: Mapping[str, Any]) -
 
     from hub.golden.matching.things.places import metres
 
-    axes = {field.kind: field.name for field in entity.declared[::-1] if field.kind in ("latitude", "longitude")}
+    single = [field for field in reversed(entity.declared) if not field.many]
+    axes = {str(field.matched_as): field.name for field in single if field.matched_as in ("latitude", "longitude")}
     points = [{axis: each.get(name) for axis, name in axes.items()} for each in (one, other)]
     if len(axes) < 2 or any(None in point.values() for point in points):
         return ""
