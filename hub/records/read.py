@@ -120,6 +120,11 @@ def typed_value(field: Field | None, text: Any) -> Any:
     return _typed_item(field, text) if isinstance(text, str) else text
 
 
+def is_typed(field: Field) -> bool:
+    """Whether `typed_value` can give anything but the text itself."""
+    return field.many or field.kind in ("boolean", "integer", "decimal")
+
+
 def _typed_item(field: Field, text: str) -> Any:
     if field.kind == "boolean":
         return {"true": True, "false": False}.get(text, text)

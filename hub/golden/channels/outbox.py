@@ -4,6 +4,7 @@ import json
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from itertools import takewhile
 from typing import Any
 
 from django.db.models import QuerySet
@@ -11,7 +12,6 @@ from django.db.models.functions import Now
 from psycopg.sql import SQL, Composable
 
 from hub.config.document import get_configuration
-from hub.config.domains import Publisher
 from hub.db.refusals import refusing
 from hub.db.statements import Statements, execute
 from hub.errors import NotFound, Refused, WrongState, unknown
@@ -24,12 +24,11 @@ from hub.golden.channels.requests import (
     rendered,
     stuck_in_circles,
 )
-from hub.golden.reading.find import these_fields
 from hub.golden.scope import Scope, shared_statements
 from hub.golden.tasks import submit_upkeep
 from hub.models import Batch, Location, Request
 from hub.records.changed_since import last_applied
-from hub.records.read import among
+from hub.records.read import among, is_typed, typed_value
 from hub.records.search import as_stored
 from hub.schema.entities import KEY
 from hub.schema.values import Conventions
@@ -63,18 +62,15 @@ def read_channel(
     on_channel = scope.rows(Request).filter(publisher=publisher, state__in=Request.ON_CHANNEL, pk__gt=after)
     if scope.own_references and not on_channel.exists():
         _release_stored_circles(scope, publisher)
-    page = list(on_channel.order_by("pk")[:limit])
-    if any(request.state == State.UNREAD for request in page):
+    page = on_channel.order_by("pk")[:limit]
+    if State.UNREAD in page.values_list("state", flat=True):
         # A running batch may be about to withdraw or replace them.
         with refusing(), scope.locked():
-            unread = [
-                id
-                for id, state in on_channel.order_by("pk").values_list("pk", "state")[:limit]
-                if state == State.UNREAD
-            ]
+            unread = [id for id, state in page.values_list("pk", "state") if state == State.UNREAD]
             scope.sql(statements, "mark_read", {"ids": unread}, rendered=rendered(scope, _rows(unread)))
-            page = list(on_channel.order_by("pk")[:limit])
-    return [_shown(scope, request.pk, publisher, request.sent) for request in page]
+            return _shown(scope, page.values_list("pk", "publisher", "sent"))
+    # A batch may have added an unread one since the look above. It is left for the next read.
+    return _shown(scope, takewhile(lambda request: request[2], page.values_list("pk", "publisher", "sent")))
 
 
 def _release_stored_circles(scope: Scope, publisher: str) -> None:
@@ -165,11 +161,11 @@ def requests_json(location: Location, domain: str, requests: Iterable[Request]) 
     scope, requests = Scope.of(location, domain), list(requests)
     unfixed = [request.pk for request in requests if request.sent is None]
     drafts = {id: json.loads(sent) for id, _, _, sent in execute(rendered(scope, _rows(unfixed)))} if unfixed else {}
+    requests = [request for request in requests if request.sent or request.pk in drafts]
+    shown = _shown(scope, ((each.pk, each.publisher, each.sent or drafts[each.pk]) for each in requests))
     return [
-        _shown(scope, request.pk, request.publisher, request.sent or drafts[request.pk])
-        | {"publisher": request.publisher, "state": request.state, "error": request.error}
-        for request in requests
-        if request.sent or request.pk in drafts
+        content | {"publisher": request.publisher, "state": request.state, "error": request.error}
+        for request, content in zip(requests, shown, strict=True)
     ]
 
 
@@ -197,18 +193,29 @@ def _rows(ids: Sequence[int]) -> Composable:
     return SQL("SELECT * FROM hub_request WHERE id {}").format(among(ids))
 
 
-def _shown(scope: Scope, id: int, publisher: str, sent: Mapping[str, Any]) -> dict[str, Any]:
-    head = {name: sent[name] for name in ("operation", "golden_id", "key")}
-    fields = these_fields(scope, sent["fields"])
-    # A code stays text, whatever the kind of the value that it stands for.
-    for name in fields.keys() & (scope.domain.publishers.get(publisher) or Publisher()).codes:
-        code = sent["fields"][name]
-        fields[name] = items_of(code) if code and scope.domain.fields[name].many else code
-    changed = sent["changed"] or [name for name, value in fields.items() if value is not None]
-    return {
-        "id": id,
-        **head,
-        "fields": fields,
-        "changed": changed,
-        **({"reason": sent["reason"]} if "reason" in sent else {}),
-    }
+def _shown(scope: Scope, requests: Iterable[tuple[int, str, Mapping[str, Any]]]) -> list[dict[str, Any]]:
+    """Each request is given as its id, its publisher and its `sent`."""
+    declared, shown = scope.entity.declared, []
+    names = [field.name for field in declared]
+    typed = [field for field in declared if is_typed(field)]
+    codes = {code: publisher.codes for code, publisher in scope.domain.publishers.items()}
+    for id, publisher, sent in requests:
+        told = sent["fields"]
+        fields = {name: told[name] for name in names if name in told}
+        for field in typed:
+            if text := fields.get(field.name):
+                # A code stays text, whatever the kind of the value that it stands for.
+                is_code = field.name in codes.get(publisher, ())
+                fields[field.name] = (items_of(text) if field.many else text) if is_code else typed_value(field, text)
+        request = {
+            "id": id,
+            "operation": sent["operation"],
+            "golden_id": sent["golden_id"],
+            "key": sent["key"],
+            "fields": fields,
+            "changed": sent["changed"] or [name for name, value in fields.items() if value is not None],
+        }
+        if "reason" in sent:
+            request["reason"] = sent["reason"]
+        shown.append(request)
+    return shown

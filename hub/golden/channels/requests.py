@@ -74,7 +74,10 @@ def rendered(scope: Scope, requests: Composable) -> Composable:
         "render_requests",
         requests=requests,
         channels=Literal(json.dumps(options)),
+        shown_id=SQL("hub_shown_id(request.golden_id)" if scope.entity.is_mastered else "request.golden_id::text"),
         fields=Literal(list(scope.domain.fields)),
+        empty_fields=Literal(json.dumps(dict.fromkeys(scope.domain.fields))),
+        translated=Literal(sorted({name for each in options.values() for name in (*each["keys"], *each["codes"])})),
         lists=Literal(_lists(scope)),
     )
 

@@ -1,17 +1,30 @@
 -- Requests as their publisher would read them now, each with the golden values that it tells.
-SELECT request.id, request.publisher, content.told, jsonb_build_object(
-    'operation', request.operation, 'golden_id', hub_shown_id(request.golden_id), 'key', link.key,
-    'fields', coalesce(content.fields, '{{}}'), 'changed', request.changed
+SELECT request.id, request.publisher, nullif(content.told, '{{}}') AS told, jsonb_build_object(
+    'operation', request.operation, 'golden_id', {shown_id}, 'key', link.key,
+    'fields', content.told || coalesce(translated.own_values, '{{}}'), 'changed', request.changed
 ) || CASE request.operation WHEN 'reject' THEN jsonb_build_object('reason', link.message) ELSE '{{}}' END AS sent
 FROM ({requests}) AS request
 LEFT JOIN LATERAL (SELECT key, message, contribution_id FROM hub_link WHERE id = request.link_id OFFSET 0) AS link ON true
 LEFT JOIN LATERAL (SELECT "values" FROM hub_goldenrecord WHERE id = request.golden_id OFFSET 0) AS golden ON true
-CROSS JOIN LATERAL (SELECT {channels}::jsonb -> request.publisher AS options) AS channel
 CROSS JOIN LATERAL (
-    SELECT jsonb_object_agg(field, value) AS told, jsonb_object_agg(field, coalesce(known.key, value)) AS fields
-    FROM unnest({fields}::text[]) AS field
+    SELECT options, request.operation = 'create' OR (request.operation = 'update' AND options ->> 'fields' = 'all') AS is_whole
+    FROM (SELECT {channels}::jsonb -> request.publisher AS options) AS own
+) AS channel
+CROSS JOIN LATERAL (
+    -- The first case gives the same as the second, without a step for each field.
+    SELECT CASE WHEN is_whole AND golden.values - {fields}::text[] = '{{}}' THEN {empty_fields}::jsonb || golden.values ELSE (
+        SELECT coalesce(jsonb_object_agg(field, golden.values ->> field), '{{}}') FROM unnest({fields}::text[]) AS field
+        WHERE is_whole OR field = ANY(request.changed)
+    ) END AS "values"
+    OFFSET 0
+) AS wanted
+CROSS JOIN LATERAL (
+    -- References and codes are told in the publisher's own keys and codes, and are left out if it has none.
+    SELECT jsonb_object_agg(field, known.key) FILTER (WHERE known.key IS NOT NULL) AS own_values,
+           array_agg(field) FILTER (WHERE known.key IS NULL AND value IS NOT NULL) AS left_out
+    FROM unnest({translated}::text[]) AS field
     CROSS JOIN LATERAL (
-        SELECT golden.values ->> field AS value, options -> 'keys' -> field AS key_holders,
+        SELECT wanted.values ->> field AS value, options -> 'keys' -> field AS key_holders,
                options -> 'codes' -> field AS codes
     ) AS entry
     CROSS JOIN LATERAL (
@@ -20,12 +33,11 @@ CROSS JOIN LATERAL (
             SELECT CASE WHEN count(own.key) < count(*) THEN NULL
                 WHEN field = ANY({lists}::text[]) THEN hub_cell(array_agg(own.key ORDER BY own.key)) ELSE min(own.key) END
             FROM unnest(string_to_array(value, ';')) AS target LEFT JOIN hub_key_of(target, key_holders) AS own ON true
-        ) WHEN codes IS NOT NULL THEN hub_code_for(value, codes, field = ANY({lists}::text[]), (
+        ) ELSE hub_code_for(value, codes, field = ANY({lists}::text[]), (
             SELECT attributes ->> field FROM hub_contribution WHERE id = link.contribution_id
         )) END AS key
         OFFSET 0
     ) AS known
-    WHERE (request.operation = 'create' OR field = ANY(request.changed)
-            OR (request.operation = 'update' AND options ->> 'fields' = 'all'))
-        AND (coalesce(key_holders, codes) IS NULL OR value IS NULL OR known.key IS NOT NULL)
-) AS content
+    WHERE wanted.values ? field AND coalesce(key_holders, codes) IS NOT NULL
+) AS translated
+CROSS JOIN LATERAL (SELECT wanted.values - coalesce(translated.left_out, '{{}}') AS told OFFSET 0) AS content
