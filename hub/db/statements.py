@@ -33,6 +33,11 @@ def commas(parts: Iterable[Composable]) -> Composable:
     return SQL(", ").join(parts)
 
 
+def id_array(ids: Iterable[int]) -> str:
+    """The text of a `bigint[]`. psycopg takes ten times as long over a list."""
+    return f"{{{','.join(map(str, ids))}}}"
+
+
 class Statements:
     """The `.sql` files of one folder. `{name}` is composed and `%(name)s` is bound."""
 

@@ -187,3 +187,19 @@ def test_a_login_that_another_owner_made_works_in_a_copy_and_can_be_cut_off(
 def test_no_container_sets_up_the_database_before_a_restore():
     services = yaml.safe_load((ROOT / "compose.yaml").read_text())["services"]
     assert {name for service in services.values() for name in service.get("depends_on", ())} == {"database"}
+
+
+def test_a_secret_is_restored_without_being_readable_in_the_backup(location, new_home, succeed, tmp_path):
+    path, home = tmp_path / "hub.zip", new_home()
+    succeed("secret", "set", "connections.partner", "--location", location, input="hunter2")
+    succeed("backup", path)
+    with zipfile.ZipFile(path) as archive:
+        dump = archive.extract(backup.DUMP, tmp_path)
+    as_sql = subprocess.check_output([find_program("pg_restore", server_major()).path, "--file=-", dump])
+    assert b"connections.partner" in as_sql and b"hunter2" not in as_sql
+    succeed("restore", path, env=home)
+    read = (
+        "from hub.upkeep.locations import get_location; from uploads.connections.secrets import read_secrets; "
+        f"print(read_secrets(get_location('{location}'), 'connections.partner'))"
+    )
+    assert succeed("shell", "--no-imports", "--command", read, env=home) == "['hunter2']\n"

@@ -13,7 +13,7 @@ from psycopg.sql import SQL, Composable
 
 from hub.config.document import get_configuration
 from hub.db.refusals import refusing
-from hub.db.statements import Statements, execute
+from hub.db.statements import Statements, execute, id_array
 from hub.errors import NotFound, Refused, WrongState, unknown
 from hub.golden.channels.requests import (
     ECHO_WINDOW,
@@ -28,7 +28,7 @@ from hub.golden.scope import Scope, shared_statements
 from hub.golden.tasks import submit_upkeep
 from hub.models import Batch, Location, Request
 from hub.records.changed_since import last_applied
-from hub.records.read import among, is_typed, typed_value
+from hub.records.read import is_typed, typed_value
 from hub.records.search import as_stored
 from hub.schema.entities import KEY
 from hub.schema.values import Conventions
@@ -67,7 +67,7 @@ def read_channel(
         # A running batch may be about to withdraw or replace them.
         with refusing(), scope.locked():
             unread = [id for id, state in page.values_list("pk", "state") if state == State.UNREAD]
-            scope.sql(statements, "mark_read", {"ids": unread}, rendered=rendered(scope, _rows(unread)))
+            scope.sql(statements, "mark_read", {"ids": id_array(unread)}, rendered=rendered(scope, _rows(unread)))
             return _shown(scope, page.values_list("pk", "publisher", "sent"))
     # A batch may have added an unread one since the look above. It is left for the next read.
     return _shown(scope, takewhile(lambda request: request[2], page.values_list("pk", "publisher", "sent")))
@@ -94,8 +94,10 @@ def acknowledge(
     with refusing(), scope.locked():
         given = {"publisher": publisher, "window": ECHO_WINDOW, "single_link": publisher in scope.domain.single_link}
         parked = scope.sql(statements, "park", {**given, "ids": list(errors), "errors": list(errors.values())}).rowcount
-        named = scope.sql(statements, "sort_keys", {**given, "ids": list(keys), "keys": list(keys.values())}).fetchall()
-        ids = [ack["id"] for ack in acks if ack["id"] not in errors]
+        named = scope.sql(
+            statements, "sort_keys", {**given, "ids": id_array(keys), "keys": list(keys.values())}
+        ).fetchall()
+        ids = id_array(ack["id"] for ack in acks if ack["id"] not in errors)
         (acked,) = scope.sql(statements, "acknowledge", {**given, "ids": ids}).fetchone()
         scope.sql(statements, "forget_old_told", {**given, "ids": ids})
         _link(scope, {id: key for id, key, is_plain in named if is_plain})
@@ -108,7 +110,7 @@ def acknowledge(
 def _link(scope: Scope, keys: Mapping[int, str]) -> None:
     if not keys:
         return
-    given = {"requests": list(keys), "links": [None] * len(keys), "keys": list(keys.values())}
+    given = {"requests": id_array(keys), "links": [], "keys": list(keys.values())}
     next_batch = last_applied(scope.location, scope.entity) + 1
     goldens = listed(id for (id,) in scope.sql(shared_statements, "link_created", {**given, "first_batch": next_batch}))
     derive_requests(scope, goldens)
@@ -190,7 +192,7 @@ def _cleaned_keys(keys: Mapping[int, str]) -> dict[int, str]:
 
 
 def _rows(ids: Sequence[int]) -> Composable:
-    return SQL("SELECT * FROM hub_request WHERE id {}").format(among(ids))
+    return SQL("SELECT * FROM hub_request WHERE id = ANY ({}::bigint[])").format(id_array(ids))
 
 
 def _shown(scope: Scope, requests: Iterable[tuple[int, str, Mapping[str, Any]]]) -> list[dict[str, Any]]:

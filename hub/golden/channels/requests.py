@@ -8,7 +8,7 @@ from typing import Any
 from psycopg.sql import SQL, Composable, Literal
 
 from hub.config.domains import Publisher
-from hub.db.statements import Statements
+from hub.db.statements import Statements, id_array
 from hub.golden.scope import Scope
 from hub.models import InitialLoad, Request
 from hub.records.circles import circles
@@ -84,7 +84,7 @@ def rendered(scope: Scope, requests: Composable) -> Composable:
 
 def listed(ids: Iterable[int]) -> Composable:
     """A SELECT of these as `id`."""
-    return SQL("SELECT unnest({}::bigint[]) AS id").format(Literal(sorted(set(ids))))
+    return SQL("SELECT unnest({}::bigint[]) AS id").format(Literal(id_array(sorted(set(ids)))))
 
 
 def channel_codes(scope: Scope, publisher: str) -> dict[str, dict[str, list[str]]]:

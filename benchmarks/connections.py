@@ -1,7 +1,8 @@
-"""Webhooks and pushed channels, from a real worker to a real HTTP server on loopback."""
+"""Pushing from a real worker to a real HTTP server, and files through OpenSSH. All on loopback."""
 
 import json
 import statistics
+import tempfile
 import threading
 import time
 
@@ -12,8 +13,9 @@ from hub.models import Request
 from hub.queues.queue import work_until
 from hub.upkeep.configure import configure
 from portal.runtime.program import ASSAY
-from tests.partners import SIGNING_SECRET, web_server
+from tests.partners import SIGNING_SECRET, ssh_server, web_server
 from tests.processes import eventually, running
+from uploads.connections.opening import open_folder
 from uploads.connections.secrets import set_secret
 
 CHANNEL = "domains.customer.publishers.crm"
@@ -87,3 +89,25 @@ def backlogs(bench):
         renamed = customers.records.with_columns(name=customers.records["name"] + " Jr")
         customers.upload("erp", renamed)
         drain("updates pushed and acked")
+
+
+@benchmark
+def transfers(bench):
+    path, location = bench.sites(bench.rows(1_000_000)), bench.location()
+    size = f"{path.stat().st_size / 1e6:.0f} MB"
+    with ssh_server(bench.folder / "sshd") as server, tempfile.TemporaryFile() as copy:
+        configure(location, f'[connections.partner]\nurl = "{server.url}{path.parent}"', "benchmark")
+        set_secret(location, "connections.partner", server.private_key)
+
+        def fetch():
+            with open_folder(location, "partner") as folder:
+                (listed,) = (entry for entry in folder.entries("") if entry.path == path.name)
+                copy.seek(0)
+                copy.writelines(folder.read(listed))
+
+        def deliver():
+            with open_folder(location, "partner") as folder, path.open("rb") as file:
+                folder.write("copy.csv", file)
+
+        bench.record(f"{size} fetched by SFTP", bench.median(fetch, 3))
+        bench.record(f"{size} delivered by SFTP", bench.median(deliver, 3))
