@@ -34,9 +34,10 @@ class Publisher(Section):
     requests: list[Operation] = ["create", "update", "delete", "reject"]
     fields: Literal["all", "changed"] = "all"
     codes: dict[str, dict[str, Scalar]] = pydantic.Field(
-        {}, description="For a field: each of this publisher's own codes, with the hub's value that it stands for."
+        default={},
+        description="For a field: each of this publisher's own codes, with the hub's value that it stands for.",
     )
-    push: WebAddress | None = pydantic.Field(None, description="Where its channel's requests are posted.")
+    push: WebAddress | None = pydantic.Field(default=None, description="Where its channel's requests are posted.")
     push_limit: int = pydantic.Field(1000, ge=1, le=10_000, description="The most requests in one pushed call.")
 
     @model_validator(mode="after")

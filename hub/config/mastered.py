@@ -80,6 +80,11 @@ def _filled(section: dict[str, Any], entity: Entity, domains: Mapping[str, Any])
 
 
 def _declared(field: Field, domains: Mapping[str, Any]) -> dict[str, Any]:
-    declaration = {"kind": field.kind, "required": field.required, "many": field.many, "values": dict(field.codes)}
-    declaration["format"] = field.format
+    declaration = {
+        "kind": field.kind,
+        "required": field.required,
+        "many": field.many,
+        "values": dict(field.codes),
+        "format": field.format,
+    }
     return declaration | ({"domain" if field.target in domains else "entity": field.target} if field.target else {})

@@ -14,8 +14,10 @@ from hub.schema.entities import Entity
 
 
 class WithRules(Section):
-    steps: list[kinds.Step] = pydantic.Field([], description="What is done to the values that arrive, in this order.")
-    checks: list[Check] = pydantic.Field([], description="What each record must hold.")
+    steps: list[kinds.Step] = pydantic.Field(
+        default=[], description="What is done to the values that arrive, in this order."
+    )
+    checks: list[Check] = pydantic.Field(default=[], description="What each record must hold.")
 
     @property
     def record_checks(self) -> tuple[Check, ...]:

@@ -39,7 +39,9 @@ class Default(FieldStep):
 class Lookup(FieldStep):
     do: Literal["lookup"]
     table: dict[str, str] = pydantic.Field(description="Each value, in any letter case, with what replaces it.")
-    by: str | None = pydantic.Field(None, description="The field whose value is looked up, if not the one written.")
+    by: str | None = pydantic.Field(
+        default=None, description="The field whose value is looked up, if not the one written."
+    )
 
     @property
     def fields(self) -> list[str]:

@@ -3,7 +3,7 @@
 import polars as pl
 from psycopg.sql import SQL, Composable
 
-from hub.engine.check import drop_rejected
+from hub.engine.check import drop_rejected, find_stored
 from hub.engine.input_table import InputTable
 from hub.engine.state import Run
 from hub.records.checked import StoredRecords, fields_read, texts
@@ -57,6 +57,22 @@ def _check_unique(run: Run, table: InputTable, plan: Composable, check: Check) -
     if wishes:
         lost = StoredRecords(run.location, entity).turned_away(check, pl.concat(wishes))
         _report(run, table, check, lost.with_columns(is_excused=False))
+
+
+def flag_shared_values(run: Run, table: InputTable, plan: Composable) -> None:
+    """A row may have been given the unique value of a record whose own change or delete was refused afterwards."""
+    entity = table.entity
+    written = SQL(
+        "SELECT stored.id, incoming.* FROM (SELECT {} FROM {} WHERE operation <> 'delete') AS incoming {}"
+    ).format(SQL('"row", line, sent_key, key'), plan, find_stored(run, table, entity, "stored", SQL("incoming.key")))
+    for check in (check for check in entity.checks if check.unique and check.level == "error"):
+        failures = StoredRecords(run.location, entity).failures(
+            [check], SQL("SELECT id FROM ({}) AS record").format(written)
+        )
+        if failures.height:
+            rows = pl.concat(rows for rows, _ in texts(entity, [], SQL("({}) AS record").format(written), ROW))
+            shared = rows.join(failures.select("message", id="row"), on="id")
+            _report(run, table, check, shared.with_columns(is_excused=True))
 
 
 def _report(run: Run, table: InputTable, check: Check, rows: pl.DataFrame) -> None:

@@ -51,6 +51,9 @@ class Rule:
     def check_plan(self, run: Run, table: InputTable, plan: Composable) -> None:
         """Reject planned rows with `check.reject`, and take them out with `check.drop_rejected`."""
 
+    def check_written(self, run: Run, table: InputTable, plan: Composable) -> None:
+        """Called once the plan is carried out, if some of its rows were refused after `check_plan`."""
+
 
 def in_force(entity: Entity) -> list[Rule]:
     rules: list[Rule] = [RenamesAreFree(), OnlyAsAllowed()]
@@ -183,3 +186,8 @@ class PassesChecks(Rule):
         from hub.engine.checks import check_plan  # With Polars.
 
         check_plan(run, table, plan)
+
+    def check_written(self, run: Run, table: InputTable, plan: Composable) -> None:
+        from hub.engine.checks import flag_shared_values
+
+        flag_shared_values(run, table, plan)

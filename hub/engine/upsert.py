@@ -6,7 +6,7 @@ from typing import Protocol
 from psycopg.sql import SQL, Composable
 
 from hub.db.statements import execute
-from hub.engine import apply, check, referrers, renames, repeats
+from hub.engine import apply, check, referrers, renames, repeats, rules
 from hub.engine.defaults import fill_defaults
 from hub.engine.effects import Effects
 from hub.engine.hierarchy import check_hierarchies
@@ -132,7 +132,10 @@ def _create_and_update(run: Run, table: InputTable, tables: Mapping[str, InputTa
     run.progress(f"applying {table.entity.plural}")
     with hooks.around(plan):
         returned = bring_back(run, table, plan)
-        return plan, returned + apply.create_records(run, plan) + apply.update_records(run, plan)
+        effects = returned + apply.create_records(run, plan) + apply.update_records(run, plan)
+    if hooks.rejected:
+        _check_written(run, table, plan)
+    return plan, effects
 
 
 def _delete(run: Run, table: InputTable, plan: Plan, leaving: referrers.Leaving) -> Effects:
@@ -140,7 +143,8 @@ def _delete(run: Run, table: InputTable, plan: Plan, leaving: referrers.Leaving)
     if not run.sql("note_absent_deletes", {"entity": entity.name}, plan=plan.name).fetchone()[0]:
         return Effects()
     run.progress(f"deleting {entity.plural}")
-    table.has_errors |= referrers.keep_referred(run, plan, leaving, "error", "still_referred_to") > 0
+    kept = referrers.keep_referred(run, plan, leaving, "error", "still_referred_to")
+    table.has_errors |= kept > 0
     hooks = HookCalls(run, entity, ("delete",))
     hooks.before(plan)
     table.has_errors |= hooks.rejected
@@ -148,4 +152,12 @@ def _delete(run: Run, table: InputTable, plan: Plan, leaving: referrers.Leaving)
     if hooks.rejected and entity.hierarchies:
         referrers.keep_referred(run, plan, leaving, "error", "still_referred_to")
     with hooks.around(plan):
-        return referrers.release(run, plan, leaving) + apply.delete_records(run, plan)
+        effects = referrers.release(run, plan, leaving) + apply.delete_records(run, plan)
+    if kept or hooks.rejected:
+        _check_written(run, table, plan)
+    return effects
+
+
+def _check_written(run: Run, table: InputTable, plan: Plan) -> None:
+    for rule in rules.in_force(table.entity):
+        rule.check_written(run, table, plan.name)

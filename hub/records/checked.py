@@ -71,8 +71,8 @@ class StoredRecords:
         for check in (check for check in of if check.unique):
             own = pl.concat(claimed[check.name])
             holders = own if ids is None else self.holders(check, own["claim"])
-            holders = holders.filter(pl.col("claim").is_duplicated()).group_by("claim")
-            shared = own.join(holders.agg(first=pl.min("row"), last=pl.max("row")), on="claim")
+            by_claim = holders.filter(pl.col("claim").is_duplicated()).group_by("claim")
+            shared = own.join(by_claim.agg(first=pl.min("row"), last=pl.max("row")), on="claim")
             other = pl.when(pl.col("row") == pl.col("first")).then("last").otherwise("first")
             found.append(_failures(check, self._with_messages(check, shared.with_columns(holder=other, winner=None))))
         return pl.concat(found).unique(["row", "check"], keep="first", maintain_order=True)
@@ -83,9 +83,11 @@ class StoredRecords:
         A wish has a `row`, its record's `id` if there is one, its `key` and its `claim`. A record keeps a value unless
         it gives it up, and a free value goes to the first row that asks.
         """
-        stored = self.holders(check, wishes["claim"].drop_nulls()).rename({"row": "id"})
-        changes = wishes.join(stored, on=["id", "claim"], how="anti").sort("row")
-        lost = []
+        # Most rows leave the value alone. If all do, no other record is read.
+        own = self._claims_of(check, SQL("record.id {}").format(among(wishes["id"].drop_nulls().to_list())))
+        changes = wishes.join(own.rename({"row": "id"}), on=["id", "claim"], how="anti").sort("row")
+        stored = self.holders(check, changes["claim"].drop_nulls()).rename({"row": "id"})
+        lost: list[pl.DataFrame] = []
         while True:
             holding = stored if len(lost) >= MAX_ROUNDS else stored.join(changes, on="id", how="anti")
             asking = changes.drop_nulls("claim").join(
@@ -105,12 +107,12 @@ class StoredRecords:
         """The `row` and `claim` of the records that make one of these claims."""
         if claims.is_empty():
             return CLAIMS.to_frame()
-        field, narrowed = self.entity.field[check.field], SQL("true")
+        field = self.entity.field[check.field]
+        narrowed: Composable = SQL("true")
         if len(claims) <= LISTED_VALUES and field.kind not in (*checks.CASELESS_KINDS, "datetime"):
             values = claims.str.split(ITEM_SEPARATOR).list.first() if check.unique_fields[1:] else claims
             narrowed = SQL("{} = ANY ({}::text[])").format(_text(self.entity, field), Literal(values.to_list()))
-        found = [self._claims(check, *chunk) for chunk in self.read(check.fields, narrowed)]
-        return pl.concat([CLAIMS.to_frame(), *found]).filter(pl.col("claim").is_in(claims.implode()))
+        return self._claims_of(check, narrowed).filter(pl.col("claim").is_in(claims.implode()))
 
     def read(self, names: Sequence[str], condition: Composable) -> Iterator[tuple[pl.Series, pl.DataFrame]]:
         """Chunks of ids, and of these fields."""
@@ -129,6 +131,10 @@ class StoredRecords:
     @staticmethod
     def _among(ids: Composable | None) -> Composable:
         return SQL("true") if ids is None else SQL("record.id = ANY (ARRAY({}))").format(ids)
+
+    def _claims_of(self, check: Check, condition: Composable) -> pl.DataFrame:
+        found = [self._claims(check, *chunk) for chunk in self.read(check.fields, condition)]
+        return pl.concat([CLAIMS.to_frame(), *found])
 
     def _claims(self, check: Check, rows: pl.Series, values: pl.DataFrame) -> pl.DataFrame:
         return pl.DataFrame([rows, checks.claims(check, self.entity.field, values)], CLAIMS).drop_nulls()

@@ -27,21 +27,35 @@ class Requirement(Section):
 
     field: str = pydantic.Field(description="The field that is checked.")
     when: dict[str, Scalar | list[Scalar]] = pydantic.Field(
-        {}, description='Check only the records in which each of these fields has one of these values. "" is empty.'
+        default={},
+        description='Check only the records in which each of these fields has one of these values. "" is empty.',
     )
-    required: bool = pydantic.Field(False, description="The field must have a value.")
-    required_with: str | None = pydantic.Field(None, description="It must have a value if this other field has one.")
-    min: Bound | None = pydantic.Field(None, description="The lowest number or date allowed, or another field.")
-    max: Bound | None = pydantic.Field(None, description="The highest number or date allowed, or another field.")
-    not_before: str | None = pydantic.Field(None, description="Another field, which it may not be before or below.")
-    not_after: str | None = pydantic.Field(None, description="Another field, which it may not be after or above.")
-    differs_from: str | None = pydantic.Field(None, description="Another field, which it may not equal.")
-    pattern: str | None = pydantic.Field(None, description="A regular expression that the whole value must match.")
-    values: list[Scalar] | None = pydantic.Field(None, description="The only values allowed.")
+    required: bool = pydantic.Field(default=False, description="The field must have a value.")
+    required_with: str | None = pydantic.Field(
+        default=None, description="It must have a value if this other field has one."
+    )
+    min: Bound | None = pydantic.Field(default=None, description="The lowest number or date allowed, or another field.")
+    max: Bound | None = pydantic.Field(
+        default=None, description="The highest number or date allowed, or another field."
+    )
+    not_before: str | None = pydantic.Field(
+        default=None, description="Another field, which it may not be before or below."
+    )
+    not_after: str | None = pydantic.Field(
+        default=None, description="Another field, which it may not be after or above."
+    )
+    differs_from: str | None = pydantic.Field(default=None, description="Another field, which it may not equal.")
+    pattern: str | None = pydantic.Field(
+        default=None, description="A regular expression that the whole value must match."
+    )
+    values: list[Scalar] | None = pydantic.Field(default=None, description="The only values allowed.")
     unique: bool | list[str] = pydantic.Field(
-        False, description="No two records may share the value. With a list: no two that also share those fields."
+        default=False,
+        description="No two records may share the value. With a list: no two that also share those fields.",
     )
-    message: str | None = pydantic.Field(None, description="What to tell the sender, in place of Assay's own words.")
+    message: str | None = pydantic.Field(
+        default=None, description="What to tell the sender, in place of Assay's own words."
+    )
 
     @property
     def fields(self) -> list[str]:
@@ -105,5 +119,6 @@ class Requirement(Section):
 class Check(Requirement):
     name: Name = pydantic.Field(description="Names the check in messages, in the quality report and in filters.")
     level: Literal["error", "warning"] = pydantic.Field(
-        "error", description="An error rejects the row or quarantines the contribution. A warning only flags it."
+        default="error",
+        description="An error rejects the row or quarantines the contribution. A warning only flags it.",
     )

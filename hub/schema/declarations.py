@@ -47,7 +47,8 @@ class FieldDeclaration(Section):
     max: Decimal | date | None = None
     pattern: str | None = None
     format: Format | None = pydantic.Field(
-        None, description="For an identifier with check digits: they are verified, and it is stored without spaces."
+        default=None,
+        description="For an identifier with check digits: they are verified, and it is stored without spaces.",
     )
     unit: str | None = None
     values: Codes | None = None

@@ -79,6 +79,8 @@ def _at_same_site(rule: rules.AtSameSite, rows: Rows) -> Verdict:
 
 def _passes_checks(rule: rules.PassesChecks, rows: Rows) -> Verdict:
     """A row that fails only a warning goes through the plan too, for its message."""
+    if not rows.may_create:
+        return Verdict(as_new=False)
     entity = rule.entity
     records = pl.DataFrame({name: _as_stored(entity.field[name], rows) for name in fields_read(entity.checks)})
     passes = pl.repeat(True, records.height, eager=True)

@@ -91,13 +91,14 @@ class Shortcuts:
         values = values.with_columns(fingerprint=pl.when(is_plain).then(_fingerprints(values, resolved)))
         if not is_open or cells < CREATE_FROM_CELLS or (cells < SKIP_FROM_CELLS and self.table.had_records):
             return values
-        as_new = self._as_new(values)
-        verdict = counterparts.judge(self._rules, counterparts.Rows(as_new, resolution, may_create, self._seen))
-        taken = self._unchanged(values["fingerprint"]) & verdict.as_unchanged
-        self.skipped += int(taken.sum())
+        as_new, is_unchanged = self._as_new(values), self._unchanged(values["fingerprint"])
         # Where most rows are known, the others are too few to be worth reading the stored keys.
         is_watched = self._is_hooked or self.table.has_erased_keys
-        if verdict.as_new is not False and not is_watched and 2 * taken.sum() <= values.height:
+        may_create &= not is_watched and 2 * is_unchanged.sum() <= values.height
+        verdict = counterparts.judge(self._rules, counterparts.Rows(as_new, resolution, may_create, self._seen))
+        taken = is_unchanged & verdict.as_unchanged
+        self.skipped += int(taken.sum())
+        if may_create and verdict.as_new is not False:
             is_new = self._new(values) & verdict.as_new
             self._create(as_new.with_columns(resolved).filter(is_new), resolved.columns)
             taken |= is_new

@@ -71,8 +71,8 @@ def check_goldens(run: Run, scope: Scope, first_golden: int) -> None:
     _flag(run, scope, goldens)
     for publisher in open_channels(scope):
         for name, codes in channel_codes(scope, publisher).items():
-            given = {"publisher": publisher, "field": name, "codes": json.dumps(codes)}
-            given |= {"is_list": scope.domain.fields[name].many}
+            is_list = scope.domain.fields[name].many
+            given = {"publisher": publisher, "field": name, "codes": json.dumps(codes), "is_list": is_list}
             scope.sql(statements, "report_uncoded", given, goldens=goldens, faults=run.faults)
 
 

@@ -93,7 +93,7 @@ def _faults(check: Requirement, fields: Fields, records: pl.DataFrame) -> Iterat
         (check.differs_from, operator.eq, "is the same as"),
     ):
         if isinstance(bound, str):
-            kinds = {fields[name].kind, fields[bound].kind}
+            kinds: set[str] = {fields[name].kind, fields[bound].kind}
             broken = is_broken(*(_ordered(fields[each], records[each], kinds) for each in (name, bound)))
             own, others = values.filter(broken), records[bound].filter(broken)
             yield _where(broken, f"Its {name}, '" + own + f"', {words} its {bound}, '" + others + "'.")

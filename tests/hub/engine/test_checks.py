@@ -5,7 +5,7 @@ import random
 import pytest
 
 from hub.upkeep.configure import InvalidConfiguration
-from tests.hub.engine.helpers import counts
+from tests.hub.engine.helpers import counts, send
 
 PRODUCTS = """
 [entities.product.fields]
@@ -96,6 +96,28 @@ def test_a_value_can_be_unique_within_a_site_and_among_some_records(configure, u
     assert rejected(upload("sources.csv", meters)) == []
     assert rejected(upload("sources.csv", "key,energy_type\n3,water\n")) == ["3"]
     assert rejected(upload("sources.csv", "key,site\n2,A\n")) == ["2"]
+
+
+def test_a_value_that_a_refused_delete_did_not_free_is_flagged(configure, upload):
+    configure(rules("site", checks=['name = "names", field = "name", unique = true']))
+    upload("sites.csv", "key,name\nA,Mill\n")
+    upload("sources.csv", "key,site\nM,A\n")
+    report = upload("sites.csv", "key,name,operation\nB,Mill,\nA,,delete\n")
+    assert [(each["key"], each["code"]) for each in report["messages"]] == [
+        ("A", "still_referred_to"),
+        ("B", "flagged"),
+    ]
+
+
+def test_landed_rows_of_one_key_get_defaults_and_checks_as_one(products, location, records):
+    products(steps=STEPS[1:2], checks=[END_OF_LIFE])
+    rows = [
+        {"key": "A", "status": "EOL", "end_date": "2030-01-01"},
+        {"key": "A", "name": "Axe"},
+        {"key": "B", "name": "Bit"},
+    ]
+    assert rejected(send(location, "product", [*rows, {"key": "B", "status": "EOL"}])) == ["B"]
+    assert {key: each["status"] for key, each in records("product").items()}["A"] == "EOL"
 
 
 def test_each_item_of_a_list_is_checked_and_any_meets_a_condition(products):
