@@ -291,6 +291,7 @@ class Certification:
             self.sql("forget_unechoed", {"before": opened - requests.ECHO_WINDOW}, input=self.input.name)
         self.sql("compare_values", decided | {"textual": textual, "required": required})
         self.sql("revise_links")
+        self.references.watch_kept()
         if may_echo and self.input:
             self.sql("settle_told", {"opened": opened}, input=self.input.name)
 
@@ -326,7 +327,7 @@ class Certification:
         self.sql("inherit_claims", {"split_off": self.split_off})
         if rows := self.sql("take_dirty").rowcount:
             self.size += rows
-            self.hierarchy.note_references()
+            self.hierarchy.note_references(self.split_off)
             choose_values(self.scope, self.run.batch.pk)
             self.hierarchy.check()
             self.run.progress("filling channels")

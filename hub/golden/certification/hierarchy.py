@@ -47,10 +47,10 @@ class Hierarchy:
         """The contributions that go to quarantine, with their messages."""
         self._emptied: set[tuple[int, str]] = set()
 
-    def note_references(self) -> None:
+    def note_references(self, split_off: list[int]) -> None:
         """Call this before values are chosen, and `check` after."""
         if self.fields:
-            self.sql("note_parents", {"parents": self.fields})
+            self.sql("note_parents", {"parents": self.fields, "split_off": split_off})
 
     def check(self) -> None:
         references = {field: self.sql("read_ancestors", {"field": field}).fetchall() for field in self.fields}

@@ -54,6 +54,11 @@ class References:
         for field in self.fields:
             self._run("resolve_references", field)
 
+    def watch_kept(self) -> None:
+        """Call this once the links have their new values."""
+        for field in self.fields:
+            self._run("watch_kept", field, kept=_keys(field, SQL("sent.value")))
+
     def follow_targets(self, effects: Effects) -> None:
         """Look again at what names a plain record that the batch created or renamed, or a record that is to come."""
         for name in {str(field.target) for field in self.fields if not field.to_domain} & effects.written:

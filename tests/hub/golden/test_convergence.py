@@ -225,7 +225,7 @@ def change_hierarchy(hub, dice, keys, number):
     return hub.decide("override", id, {"parent": other["golden_id"]})
 
 
-@pytest.mark.parametrize("seed", range(int(os.environ.get("CONVERGENCE_SEEDS", "3"))))
+@pytest.mark.parametrize("seed", range(int(os.environ.get("CONVERGENCE_SEEDS", "6"))))
 def test_references_stay_a_hierarchy_of_living_records_and_reach_the_channel(configure, location, seed):
     configure(HIERARCHY)
     dice, hub = random.Random(seed), Hub(location).open("mirror")
