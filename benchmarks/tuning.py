@@ -1,7 +1,6 @@
 """Tuning through REST: what 200 simulated answers and a rematch gain, and how soon candidates are given."""
 
 import io
-import time
 
 import polars as pl
 import tomli_w
@@ -68,14 +67,12 @@ def _applied(api, path, body):
 def answered(bench, api_of, name):
     tuned = Tuned(bench, sets.public(name))
     api, (peer_f1, labels) = api_of(tuned.location), DEDUPE_F1.get(name, (None, ANSWERS))
-    before, started = tuned.accuracy(api), time.perf_counter()
+    before = tuned.accuracy(api)
     given = tuned.teach(api, labels)
-    seconds = time.perf_counter() - started
     _applied(api, "rematch/thing", {})
     after = tuned.accuracy(api)
     work = (
-        f"{name}: 1 - F1 after {given} answers in {seconds:.0f} s "
-        f"(before: {100 * (1 - before.f1):.1f}%; precision: {after.precision:.3f})"
+        f"{name}: 1 - F1 after {given} answers (before: {100 * (1 - before.f1):.1f}%; precision: {after.precision:.3f})"
     )
     peer = {"against": ("dedupe", 100 * (1 - peer_f1)), "at_most": 0.5} if peer_f1 else {}
     bench.record(work, 100 * (1 - after.f1), "%", **peer)

@@ -1,12 +1,12 @@
 """Merges golden records in bulk: the pairs that a steward picked, or in a rematch those that are now sure."""
 
 import json
-from collections.abc import Hashable, Sequence
+from collections.abc import Sequence
 
 from hub.golden.certification import answers
 from hub.golden.certification.decisions import by_steward, merge_groups
 from hub.golden.certification.domain_pass import Certification
-from hub.golden.certification.groups import Groups
+from hub.golden.certification.groups import Groups, Marks
 from hub.golden.channels.requests import listed
 from hub.golden.match_input import answers_in_force, probe_of
 from hub.golden.scope import Scope
@@ -83,7 +83,7 @@ def _explain(work: Certification, groups: Groups, losers: list[int]) -> None:
 
 def _groups(scope: Scope, goldens: dict[int, GoldenRecord], with_overrides: bool) -> Groups:
     """Each on its own, with all that forbids a merge. Of two different overrides, a merge would lose one."""
-    marks: dict[int, dict[Hashable, object]] = {
+    marks: dict[int, Marks] = {
         id: {("override", name): text for name, text in (golden.overrides or {}).items() if with_overrides}
         for id, golden in goldens.items()
     }

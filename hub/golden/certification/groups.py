@@ -3,13 +3,13 @@
 from collections.abc import Hashable, Iterable, Mapping
 from dataclasses import dataclass, field
 
-Marks = Mapping[Hashable, object]
+Marks = dict[Hashable, object]
 
 
 @dataclass(eq=False)
 class Group:
     members: list[int]
-    marks: dict[Hashable, object]
+    marks: Marks
     apart_from: set[int] = field(default_factory=set)
 
 

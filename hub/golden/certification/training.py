@@ -14,7 +14,7 @@ from hub.engine.outcome import CONFLICT
 from hub.golden.certification import answers
 from hub.golden.certification.decisions import by_steward, draw_golden_id, merge_groups, settle, split_off
 from hub.golden.certification.domain_pass import Certification
-from hub.golden.certification.groups import Groups
+from hub.golden.certification.groups import Groups, Marks
 from hub.golden.certification.splits import MergedRecords
 from hub.golden.channels.requests import listed
 from hub.golden.match_input import AnswerInForce, Said, answers_in_force, probe_of
@@ -83,9 +83,10 @@ class Regrouping:
     def _as_answered(self) -> tuple[Groups, list[AnswerInForce]]:
         """With the answers that could not be followed."""
         single = self.work.scope.domain.single_link
-        groups = Groups(
-            {id: {link.publisher: id} if link.publisher in single else {} for id, link in self.links.items()}
-        )
+        marks: dict[int, Marks] = {
+            id: {link.publisher: id} if link.publisher in single else {} for id, link in self.links.items()
+        }
+        groups = Groups(marks)
         follow = {True: groups.join, False: groups.keep_apart}
         return groups, [each for each in self.answers if not follow[bool(each.same)](each.one, each.other)]
 
