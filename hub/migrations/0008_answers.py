@@ -1,3 +1,5 @@
+from typing import Any
+
 import django.db.models.deletion
 import django.db.models.manager
 from django.db import migrations, models
@@ -42,7 +44,7 @@ ORDER BY max(batch)
 """
 
 
-def _key(to, **options):
+def _key(to: str, **options: Any) -> Any:
     return models.ForeignKey(
         db_constraint=False,
         db_index=False,
