@@ -135,7 +135,7 @@ def _outage(request: HttpRequest, what: str, setting: str, error: Exception) -> 
     return render(request, "account/outage.html", {"what": what, "setting": setting}, status=503)
 
 
-class _JoinForm(UserCreationForm):  # type: ignore[type-arg]
+class _JoinForm(UserCreationForm):
     def __init__(self, data: Any, invited: Invitation) -> None:
         super().__init__(data)
         self.invited = invited

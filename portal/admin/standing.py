@@ -29,4 +29,4 @@ def with_standing(batches: QuerySet[Batch]) -> QuerySet[Batch]:
 
 
 def standing_of(batch: Batch) -> str:
-    return str(with_standing(Batch.unscoped.filter(pk=batch.pk)).values_list("standing", flat=True).get())
+    return str(with_standing(Batch.unscoped.filter(pk=batch.pk)).values_list(F("standing"), flat=True).get())

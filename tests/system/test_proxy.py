@@ -14,7 +14,7 @@ import pytest
 from portal.access.accounts import create_token
 from portal.db.embedded import free_port
 from tests.paths import ROOT
-from tests.portal.admin.estate import new_account
+from tests.portal.admin.estate import PASSWORD, new_account
 from tests.processes import eventually, running, serving
 
 pytestmark = pytest.mark.skipif(not shutil.which("nginx"), reason="needs nginx")
@@ -80,7 +80,7 @@ def client(request, site, certificate, location, tmp_path):
 
 
 def post_form(client, path, **fields):
-    client.get("/accounts/login/").raise_for_status()
+    client.get("/accounts/login/", follow_redirects=True).raise_for_status()
     return client.post(path, data=fields | {"csrfmiddlewaretoken": client.cookies["csrftoken"]})
 
 
@@ -103,6 +103,17 @@ def test_links_start_with_the_public_address(client, site, location, upload):
     post_form(client, "/accounts/password/reset/", email=account.email)
     (mail,) = (text for path in site[2].iterdir() if account.email in (text := path.read_text()))
     assert f"{client.base_url}/accounts/password/reset/key/" in mail
+
+
+def test_signing_in_over_https_gives_a_cookie_for_https_only(client, location):
+    account = new_account(location, "admin", PASSWORD)
+    answer = post_form(client, "/accounts/login/", login=account.username, password=PASSWORD)
+    (cookie,) = (line for line in answer.headers.get_list("Set-Cookie") if line.startswith("sessionid="))
+    assert "Secure" in cookie and "Strict-Transport-Security" in answer.headers
+    assert client.get("/admin/", follow_redirects=True).url == f"{client.base_url}/admin/{location}/"
+    post_form(client, f"/admin/{location}/settings/maintenance/?switch=on")
+    location.refresh_from_db()
+    assert location.maintenance
 
 
 @pytest.mark.parametrize("client", [MANUAL], ids=["manual"], indirect=True)

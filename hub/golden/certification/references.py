@@ -77,7 +77,7 @@ class References:
 
     def _leave_out_waiting(self) -> None:
         own = [field for field in self.fields if field.target == self.scope.name and not field.required]
-        waits = [(field, *row) for field in self.fields for row in self._run("read_waits", field)]
+        waits = [(field, id, parent) for field in self.fields for id, parent in self._run("read_waits", field)]
         unlinked = {id for (id,) in self.sql("read_linkable")}
         stuck = [id for field, id, parent in waits if field not in own or parent not in unlinked]
         stuck += [id for _, id, _ in waits if id not in unlinked]

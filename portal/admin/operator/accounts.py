@@ -22,7 +22,7 @@ LOGGED = {
 }
 
 
-class AccountForm(forms.ModelForm):  # type: ignore[type-arg]
+class AccountForm(forms.ModelForm):
     email = forms.EmailField(label="E-mail address", required=False, help_text="Password resets and sign-on trust it.")
     new_password = forms.CharField(
         required=False, strip=False, widget=forms.PasswordInput({"autocomplete": "new-password"})
@@ -83,7 +83,7 @@ class AccountAdmin(OperatorAdmin):
         given, actor = form.cleaned_data, request.user.get_username()
         password = given["new_password"] or None
         if not change:
-            details = {"email": obj.email, "superuser": obj.is_superuser}
+            details: dict[str, Any] = {"email": obj.email, "superuser": obj.is_superuser}
             obj.pk = create_account(given["tenant"], obj.username, given["role"], password, actor=actor, **details).pk
             return
         obj.is_staff = obj.is_superuser

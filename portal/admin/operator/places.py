@@ -16,12 +16,12 @@ from portal.admin.operator.site import OperatorAdmin, lines, link, site
 NAME_HELP = "Small letters, digits, - or _. It is part of addresses, and cannot be changed."
 
 
-class TenantForm(forms.ModelForm):  # type: ignore[type-arg]
+class TenantForm(forms.ModelForm):
     slug = forms.CharField(label="Name", help_text=NAME_HELP)
     location = forms.CharField(label="Its first location", initial="production")
 
 
-class LocationForm(forms.ModelForm):  # type: ignore[type-arg]
+class LocationForm(forms.ModelForm):
     tenant = forms.ModelChoiceField(Tenant.objects.order_by("slug"))
     slug = forms.CharField(label="Name", help_text=NAME_HELP)
 

@@ -57,7 +57,7 @@ class OperatorSite(admin.AdminSite):
         return [each for each in self._registry.values() if isinstance(each, OperatorAdmin)]
 
 
-class OperatorAdmin(admin.ModelAdmin):  # type: ignore[type-arg]
+class OperatorAdmin(admin.ModelAdmin):
     """Nothing is deleted here, and nothing is added or changed unless a subclass allows it."""
 
     plural: str
