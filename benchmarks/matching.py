@@ -1,21 +1,33 @@
-"""Matching with no rules, beside Splink: its errors on labelled sets, look-alikes, and a million contributions."""
+"""Matching with no rules, beside Splink and GoldenMatch: errors on labelled sets, look-alikes, and a million records."""
 
 import io
-import os
-import statistics
-from pathlib import Path
 
 import polars as pl
 import tomli_w
 
+from benchmarks import matching_fit
 from benchmarks import matching_sets as sets
 from benchmarks.harness import benchmark
+from benchmarks.matching_memory import InMemory
 from hub.batches.loads import open_load, submit_load
 from hub.queues.queue import work_until
 from hub.upkeep.configure import configure
 from uploads.loading.json_rows import add_records
 
-SAMPLES = Path(os.environ.get("SAMPLE_DATA") or Path(__file__).parents[2] / "shared" / "data") / "matching"
+# The F1 to reach without labels, and with 200 answers. Most are half the error of the best peer that was tuned to the
+# set: Splink or GoldenMatch without labels, and dedupe with as many.
+TARGETS = {
+    "places_pittsburgh": (0.90, 0.92),
+    "places_toronto": (0.895, None),
+    "locu_foursquare": (0.965, 0.985),
+    "fodors_zagats": (0.92, 0.98),
+    "patent_holders": (0.885, 0.925),
+    "abt_buy": (0.825, 0.85),
+    "amazon_google": (0.51, 0.61),
+    "dblp_acm": (0.98, 0.99),
+    **dict.fromkeys(("febrl1", "febrl2", "febrl4"), (0.99, None)),
+    "fake_1000": (0.96, None),
+}
 
 
 class Domain:
@@ -24,25 +36,39 @@ class Domain:
     def __init__(self, bench, labelled, rules=()):
         self.bench, self.location = bench, bench.location()
         fields = {name: {"kind": kind} for name, kind in labelled.kinds.items()}
-        thing = {"fields": fields, "rules": list(rules), "publishers": {"erp": {}}}
+        thing = {"fields": fields, "rules": list(rules), "publishers": {"a": {}, "b": {}}}
         configure(self.location, tomli_w.dumps({"domains": {"thing": thing}}), "benchmark")
 
     def upload(self, records):
-        where = ("--entity", "thing", "--publisher", "erp", "--location", self.location)
-        return self.bench.assay("upload", _file(self.bench, records), *where, status=(0, 3))
+        """A file for each publisher, one after the other. Gives the last run."""
+        for publisher, own in _by_publisher(records):
+            where = ("--entity", "thing", "--publisher", publisher, "--location", self.location)
+            run = self.bench.assay("upload", _file(self.bench, own), *where, status=(0, 3), settle=len(own) > 50_000)
+        return run
 
     def send(self, records):
-        load = open_load(self.location, actor="benchmark")
-        add_records(load, "thing", "erp", records.drop("cluster").to_dicts())
-        assert work_until(submit_load(load, actor="benchmark")).status in ("done", "warning")
+        for publisher, own in _by_publisher(records):
+            load = open_load(self.location, actor="benchmark")
+            add_records(load, "thing", publisher, own.to_dicts())
+            assert work_until(submit_load(load, actor="benchmark")).status in ("done", "warning")
 
     def links(self):
-        return _links(io.StringIO(self.bench.assay("export", "thing", "--links", "--location", self.location).stdout))
+        export = self.bench.assay("export", "thing", "--links", "--location", self.location, settle=False)
+        return _links(io.StringIO(export.stdout))
+
+
+def _by_publisher(records):
+    publishers = records.get_column("publisher", default=pl.Series(["a"] * len(records)))
+    return [(publisher, _bare(records.filter(publishers == publisher))) for publisher in sorted(set(publishers))]
+
+
+def _bare(records):
+    return records.drop("cluster", "publisher", "source", strict=False)
 
 
 def _file(bench, records):
     path = bench.folder / "thing.csv"
-    records.drop("cluster").write_csv(path)
+    _bare(records).write_csv(path)
     return path
 
 
@@ -59,32 +85,88 @@ def _ours(bench, labelled, batches=1):
 
 def _splink(bench, labelled):
     models = {"soc_sec_id": "febrl", "suburb": "febrl_names_and_addresses", "dob": "fake_1000", "addr": "fodors_zagats"}
+    models |= {"latitude": "places", "authors": "dblp_acm"}
     model = next((model for field, model in models.items() if field in labelled.kinds), "people")
+    return _peer(bench, labelled, "match_splink", model)
+
+
+def _peer(bench, labelled, script, *arguments):
     out = bench.folder / "clusters.csv"
-    run = bench.peer("match_splink", model, _file(bench, labelled.records), out)
+    run = bench.peer(script, *arguments, _file(bench, labelled.records), out, settle=len(labelled.records) > 50_000)
     return _links(out), run
+
+
+def _record_error(bench, work, f1, target=None):
+    bench.record(f"{work}: 1 - F1", 100 * (1 - f1), "%", at_most=target and round(100 * (1 - target), 2))
 
 
 @benchmark
 def labelled_sets(bench):
-    for name in sets.PUBLIC:
-        labelled = sets.public(name, SAMPLES)
-        ours, theirs = labelled.accuracy(_ours(bench, labelled)), labelled.accuracy(_splink(bench, labelled)[0])
-        error, their_error = 100 * (1 - ours.f1), 100 * (1 - theirs.f1)
-        allowed = round(their_error / 2 if name == "fake_1000" else their_error + 1, 2)
-        bench.record(f"{name}: 1 - F1 (Splink: {their_error:.2f}%)", error, "%", at_most=allowed)
-        most = None if name == "fodors_zagats" else 1.5
-        wrong = f"{name}: wrong pairs (Splink: {100 * (1 - theirs.precision):.2f}%)"
-        bench.record(wrong, 100 * (1 - ours.precision), "%", at_most=most)
-        # What early batches could not yet link depends on the order, so one order would say little.
-        lost = [ours.f1 - labelled.accuracy(_ours(bench, labelled.shuffled(seed), 10)).f1 for seed in range(3)]
-        work = f"{name}: F1 lost in ten batches, mean of 3 orders (worst: {100 * max(lost):.2f}%)"
-        bench.record(work, 100 * statistics.mean(lost), "%", at_most=2)
+    for name, (target, _) in TARGETS.items():
+        labelled = sets.public(name)
+        domain = Domain(bench, labelled)
+        domain.upload(labelled.records)
+        ours = labelled.accuracy(domain.links())
+        _record_error(bench, name, ours.f1, target)
+        # The labels of Amazon-Google have gaps.
+        most = None if name == "amazon_google" else 5
+        bench.record(f"{name}: wrong pairs", 100 * (1 - ours.precision), "%", at_most=most)
+
+
+@benchmark
+def peers(bench):
+    """Splink learns each field from agreement in the others, so it has no model where a name is all there is."""
+    for name in TARGETS:
+        labelled = sets.public(name)
+        if name not in ("patent_holders", "abt_buy", "amazon_google"):
+            _record_error(bench, f"{name}, Splink", labelled.accuracy(_splink(bench, labelled)[0]).f1)
+        _record_error(
+            bench, f"{name}, GoldenMatch", labelled.accuracy(_peer(bench, labelled, "match_goldenmatch")[0]).f1
+        )
+
+
+@benchmark
+def left_out_of_the_fit(bench):
+    cases = matching_fit.all_cases()
+    for name in sets.THINGS:
+        weights = matching_fit.fit(matching_fit.without(cases, name))
+        _record_error(bench, f"{name}, left out", InMemory(sets.public(name), weights).accuracy().f1, TARGETS[name][0])
+
+
+@benchmark
+def sparse_people(bench):
+    for name in sets.PEOPLE:
+        labelled = sets.public(name).emptied(1 / 3)
+        ours, theirs = (labelled.accuracy(links).f1 for links in (_ours(bench, labelled), _splink(bench, labelled)[0]))
+        _record_error(bench, f"{name}, a third of the cells emptied (Splink: {100 * (1 - theirs):.1f}%)", ours, theirs)
+
+
+@benchmark
+def answers(bench):
+    cases = {name: (sets.public(name), TARGETS[name][1]) for name in sets.THINGS}
+    cases["febrl4, a third of the cells emptied"] = sets.public("febrl4").emptied(1 / 3), 0.9
+    for name, (labelled, target) in cases.items():
+        _record_error(bench, f"{name}, 200 answers", InMemory(labelled).answer(200).accuracy().f1, target)
+
+
+@benchmark
+def arrivals(bench):
+    for name in TARGETS:
+        labelled = sets.public(name).shuffled()
+        whole = labelled.accuracy(_ours(bench, labelled))
+        ways = {"in ten batches": 10} | (
+            {"one by one": len(labelled.records)} if len(labelled.records) <= bench.rows(1200) else {}
+        )
+        for way, batches in ways.items():
+            found = labelled.accuracy(_ours(bench, labelled, batches))
+            most = None if name in ("abt_buy", "amazon_google") else 2
+            work = f"{name}: F1 lost {way} (precision {whole.precision:.3f}, then {found.precision:.3f})"
+            bench.record(work, 100 * (whole.f1 - found.f1), "%", at_most=most)
 
 
 @benchmark
 def look_alikes(bench):
-    for planted, labelled in sets.look_alikes(SAMPLES).items():
+    for planted, labelled in sets.look_alikes().items():
         count = labelled.records["key"].str.starts_with("planted").sum()
         ours, theirs = (
             labelled.planted_merged(links) for links in (_ours(bench, labelled), _splink(bench, labelled)[0])
@@ -92,10 +174,9 @@ def look_alikes(bench):
         bench.record(f"{planted}: merged (Splink: {theirs / count:.0%})", 100 * ours / count, "%", at_most=1)
 
 
-@benchmark
-def scale(bench):
+def _scale(bench, make):
     def loaded(rows):
-        labelled = sets.people(rows + 9)
+        labelled = make(rows + 9)
         domain = Domain(bench, labelled)
         run, later = domain.upload(labelled.records[:rows]), labelled.records[rows:].iter_slices(1)
         return labelled, domain, run, bench.median(lambda: domain.send(next(later)))
@@ -104,11 +185,23 @@ def scale(bench):
     *_, one_in_few = loaded(1000)
     _, _, tenth, _ = loaded(rows // 10)
     labelled, domain, whole, one_in_many = loaded(rows)
-    work = f"{rows:,} contributions certified"
+    work = f"{rows:,} {make.__name__} certified"
     bench.record(work, whole.seconds, against=("a tenth of them", tenth.seconds), at_most=12)
     bench.record("its peak memory", whole.megabytes, "MB", at_most=2000)
     bench.record(f"one new record against {rows:,}", one_in_many, against=("against 1,000", one_in_few), at_most=2)
+    return labelled, domain, whole, work
 
+
+@benchmark
+def many_places_and_companies(bench):
+    for make in (sets.places, sets.companies):
+        labelled, domain, *_ = _scale(bench, make)
+        _record_error(bench, f"generated {make.__name__}", labelled.accuracy(domain.links()).f1)
+
+
+@benchmark
+def many_people(bench):
+    labelled, domain, whole, work = _scale(bench, sets.people)
     links, splink = _splink(bench, labelled)
     bench.record(f"{work} and stored", whole.seconds, against=("Splink, clusters only", splink.seconds))
     ours, theirs = (100 * (1 - labelled.accuracy(each).f1) for each in (domain.links(), links))

@@ -43,7 +43,7 @@ _SHARED = {
 _NAME = {
     **{"pair": -2, "named": -5, "most_covered": 4, "least_covered": 2, "shared_weight": 1.5, "telling_word": 0.5},
     **{"first_words": 1, "one_has_more": -0.5, "each_has_more": -1.5, "same_letters": 1, "same_name": 0.5},
-    **{"other_number": -2, "extra_number": -0.5},
+    **{"other_number": -2, "extra_number": -0.5, "last_words": 0.3},
 }
 _CODES = {"shared_code": 4, "code_both_ways": 1, "near_code": 1, "other_code": -2, "extra_code": -0.5}
 FIRST_GUESS = {

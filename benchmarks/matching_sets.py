@@ -224,6 +224,18 @@ def customers(size, seed=0, duplicates=0.2, missing=0.15):
     )
 
 
+def places(size, seed=0, duplicates=0.2, missing=0.1):
+    """Shops in towns. A tenth are branches of chains, and a copy lies some 30 metres from its original."""
+    make = _Maker(size, seed, duplicates, missing)
+    own = make.words(200_000, 3, skew=0.6) + make.choice([" Cafe", " Bakery", " Motors", " Dental", " Books", " Hotel"])
+    name = make.words(300, 2).zip_with(pl.Series(make.random.random(size) < 0.1), own)
+    where = make.place()
+    town = where["city"][1].rank("dense").to_numpy()
+    for axis, first, step in (("latitude", 40, town // 32), ("longitude", 2, town % 32)):
+        where[axis] = axis, pl.Series(first + step * 0.4 + make.random.normal(0, 0.04, size))
+    return make.labelled(name=("organisation", name), **where)
+
+
 def companies(size, seed=0, duplicates=0.2, missing=0.1):
     make = _Maker(size, seed, duplicates, missing)
     word = make.words(500_000, 3, skew=0.5)
@@ -275,10 +287,12 @@ class _Maker:
         columns = {"key": pl.Series(self.random.permutation(self.size)), "cluster": pl.Series(thing)}
         for name, (kind, values) in fields.items():
             renewed = is_copy & (self.random.random(self.size) < (0.15 if kind in ("email", "phone") else 0.02))
-            if name in ("street", "postcode", "city"):
+            if name in ("street", "postcode", "city", "latitude", "longitude"):
                 renewed = moved
             values = values.gather(np.where(renewed, np.arange(self.size), thing))
-            if kind not in ("category", "date"):
+            if kind in ("latitude", "longitude"):
+                values = (values + self.random.normal(0, 0.0002, self.size)).round(6)
+            elif kind not in ("category", "date"):
                 values = self._mistyped(values, is_copy & (self.random.random(self.size) < 0.15), kind)
             columns[name] = values.scatter(np.flatnonzero(self.random.random(self.size) < self.missing), None)
         records = pl.DataFrame(columns).cast(pl.String).sample(fraction=1, shuffle=True, seed=0)

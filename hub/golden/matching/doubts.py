@@ -20,6 +20,8 @@ class Doubt:
     """The two look like different things, which also keeps their clusters apart."""
     scale: float = 1
     """Of the pair's probability. An eighth keeps it from a steward too, by default."""
+    yields: bool = False
+    """A steward's answers can show that it is needless in their domain."""
 
 
 RELATIVE = Doubt("they look like relatives", conflict=True, scale=1 / 8)
@@ -28,15 +30,16 @@ TWIN = Doubt("they differ in name, date or identifier, as twins or a parent and 
 OTHER_IDENTIFIER = Doubt("their identifiers differ", conflict=True)
 BRANCH = Doubt("they are in different places, as two branches would be", conflict=True)
 SEQUEL = Doubt("one name has a number that the other lacks", conflict=True)
-OTHER_NAME = Doubt("their names differ, as those of two neighbours or sister firms would")
-WEAK = Doubt("nothing agrees but free text, categories and the like")
-NAMESAKE = Doubt("nothing agrees but the name")
-NEIGHBOUR = Doubt("they agree only in what a relative or a neighbour would share")
-VARIANT = Doubt("their titles differ and share no model number, as those of two variants would")
+OTHER_NAME = Doubt("their names differ, as those of two neighbours or sister firms would", yields=True)
+WEAK = Doubt("nothing agrees but free text, categories and the like", yields=True)
+NAMESAKE = Doubt("nothing agrees but the name", yields=True)
+NEIGHBOUR = Doubt("they agree only in what a relative or a neighbour would share", yields=True)
+HOUSEMATE = Doubt("a name differs, as with a couple or with twins")
+VARIANT = Doubt("their titles differ and share no model number, as those of two variants would", yields=True)
 DOUBTS = (
     Doubt(None),
     *(RELATIVE, NUMBERED, TWIN, OTHER_IDENTIFIER, BRANCH, SEQUEL),
-    *(OTHER_NAME, WEAK, NAMESAKE, NEIGHBOUR, VARIANT),
+    *(HOUSEMATE, OTHER_NAME, WEAK, NAMESAKE, NEIGHBOUR, VARIANT),
 )
 """None, and then the gravest first."""
 

@@ -48,7 +48,7 @@ class Lesson:
         dropped = []
         for place, doubt in enumerate(DOUBTS):
             shown = same[likely & (answered["doubt"] == place).to_numpy()]
-            if not doubt.conflict and shown.sum() >= LINK_FROM * (len(shown) + _EXTRA_ANSWERS):
+            if doubt.yields and shown.sum() >= LINK_FROM * (len(shown) + _EXTRA_ANSWERS):
                 dropped.append(place)
         return cls(weights, centres, dropped)
 

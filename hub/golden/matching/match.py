@@ -20,6 +20,7 @@ from hub.golden.matching.decide import Decision
 from hub.golden.matching.edges import edges_to_decide
 from hub.golden.matching.evidence import evidence_for, in_order, read_ids
 from hub.golden.matching.interface import Judge, Pool
+from hub.golden.matching.kinds import guessed
 from hub.golden.matching.lesson import Lesson
 from hub.golden.matching.people.judge import People
 from hub.golden.matching.rules import Ruled
@@ -28,7 +29,7 @@ from hub.golden.matching.training import teach
 from hub.models import Location, MatchIndex
 from hub.schema.fields import Kind
 
-_FORMAT = 2
+_FORMAT = 3
 """Raise it with any change to normalising, keys or the model's fields: stored indexes are then built again."""
 _GROWTH = 0.25
 """The model is learned again once this share of the domain is new or changed, which keeps the total work linear."""
@@ -175,10 +176,11 @@ def relearn(location: Location, domain: Matching, contributions: Composable, who
 def judge_for(domain: Matching, model: Mapping[str, Any] | None) -> Judge:
     if domain.rules:
         return Ruled(domain.kinds, domain.rules)
-    kinds = set(domain.kinds.values())
+    by_field = guessed(domain.name, domain.kinds)
+    kinds = set(by_field.values())
     # The person's name beside a title is its author's, unless there is a way to reach that person.
     is_work = "title" in kinds and not kinds & {"email", "phone", "address"}
-    return People(domain.kinds, model) if "person_name" in kinds and not is_work else Things(domain.kinds, model)
+    return People(by_field, model) if "person_name" in kinds and not is_work else Things(by_field, model)
 
 
 def learn(judge: Judge, records: pl.DataFrame) -> tuple[Pool, dict[str, Any]]:

@@ -1,5 +1,6 @@
 """What the learned model compares: a domain's fields, each in the family that its kind belongs to."""
 
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Literal
@@ -40,6 +41,10 @@ class Feature:
     family: Family
     seed: int
     """Of its hashes. Features that may be crossed share it, and so their keys."""
+
+    @property
+    def is_surname(self) -> bool:
+        return self.family == "name" and bool(re.search("sur|last|family|achter|nach", self.field, re.IGNORECASE))
 
 
 def features_of(kinds: Mapping[str, Kind]) -> list[Feature]:

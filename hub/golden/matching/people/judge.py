@@ -77,7 +77,7 @@ class People:
         score = self.model.log_odds(weights)
         checks = Checks(self.compared, self.model, pairs)
         unlike_strangers = probability(self.model.log_odds_on_strangers(weights)) >= _UNLIKE_STRANGERS
-        found = checks.doubts()
+        found = checks.doubts(score)
         # "User 1" and "User 2" are two people, though all else about them may differ by one digit too.
         found[doubts.NUMBERED], at = np.zeros(len(left), bool), np.flatnonzero(unlike_strangers)
         for feature in self.compared:

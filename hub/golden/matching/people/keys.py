@@ -46,7 +46,9 @@ def keys(features: Sequence[Feature], records: pl.DataFrame, common: Sequence[in
             parts.append((priority + 2 * repeat, hashed(part, feature.seed + 1000)))
             if feature.family in (*_WORDY, "name", "email"):
                 yield to_keys(parts[-1][1], Reach.NARROW)
-    best = [part for _, part in sorted(parts, key=lambda part: part[0])[:_PARTS]]
+    # A record with blanks moves its further parts up.
+    ranked = np.array([part for _, part in sorted(parts, key=lambda part: part[0])])
+    best = np.take_along_axis(ranked, np.argsort(ranked == 0, axis=0, kind="stable")[:_PARTS], axis=0)
     for one, other in combinations(best, 2):
         yield to_keys(together(one, other), Reach.NARROW)
     # A name as a whole stays rare in a large domain, where its first letters do not.

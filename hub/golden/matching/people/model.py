@@ -12,7 +12,7 @@ import numpy as np
 
 from hub.golden.matching.arrays import Array, probability
 from hub.golden.matching.people.features import Family
-from hub.golden.matching.people.levels import DIFFERENT, EQUAL, LIKE, MISSING
+from hub.golden.matching.people.levels import CLOSE, DIFFERENT, EQUAL, LIKE, MISSING
 
 # By level: equal, typo, close, like, faint, different. A level that a family lacks is 0.
 _TEXT_M, _CODE_M = (0.6, 0.15, 0.1, 0.06, 0.04, 0.05), (0.8, 0.1, 0, 0.04, 0, 0.06)
@@ -58,9 +58,13 @@ _HOUSEHOLD: dict[Family, float] = {
 }
 _SHARED_NAME = 0.8
 
-# In pairs for each record. The rivals' rate is never learned: a domain full of them would teach that they match.
-_RIVAL_RATE, _FIRST_RATE, _LEAST_RATE = 0.1, 0.05, 0.01
-_ODDS_ON_RIVALS = (1, 100)
+# In pairs for each record.
+_FIRST_RIVAL_RATE, _FIRST_RATE, _LEAST_RATE = 0.1, 0.05, 0.01
+_RIVAL_DEFAULTS = 100
+"""The records that the first guess of the rivals' rate counts for."""
+_UNSEEN_RIVALS = 3
+"""Each rival that shows by its other name stands for this many, since blanks and blocking hide the rest."""
+_ODDS_ON_RIVALS = (1, 300)
 _LEAST_RECORDS = 80
 _MATCH, _SURE = 0.9, 0.99
 
@@ -84,6 +88,8 @@ class Model:
     u: list[list[float]]
     rate: float = _FIRST_RATE
     """Matching pairs for each record."""
+    rival_rate: float = _FIRST_RIVAL_RATE
+    """Pairs of relatives and the like for each record."""
 
     @classmethod
     def learn(
@@ -107,7 +113,7 @@ class Model:
             without[place] = 0
             sure = probability(model.log_odds(without)) >= _SURE
             m.append(_blend(pairs.levels[place, sure], _DEFAULT_M[family], _M_DEFAULTS))
-        return replace(model, m=m)._with_counted_rate(pairs, share)
+        return replace(model, m=m)._with_counted_rivals(pairs, share)._with_counted_rate(pairs, share)
 
     def weights(self, pairs: Compared) -> Array:
         """The logarithm of each feature's factor."""
@@ -143,7 +149,7 @@ class Model:
         return weights.sum(axis=0), np.logaddexp.reduce(rivals, axis=0) - np.log(max(self.families.count("name"), 1))
 
     def _against(self, match: Array, rivals: Array) -> Array:
-        odds = np.clip(self.rate / _RIVAL_RATE, *_ODDS_ON_RIVALS)
+        odds = np.clip(self.rate / min(self.rival_rate, _FIRST_RIVAL_RATE), *_ODDS_ON_RIVALS)
         return np.asarray(match - np.logaddexp(rivals - np.log(odds), -self._log_prior()))
 
     def _log_prior(self) -> float:
@@ -154,6 +160,17 @@ class Model:
         household = np.array([_HOUSEHOLD[family] for family in self.families], np.float32)
         place = np.arange(len(families))
         return [np.where(place == name, _SHARED_NAME, household) for name in np.flatnonzero(families == "name")]
+
+    def _with_counted_rivals(self, pairs: Compared, share: float) -> Self:
+        """Counts the pairs that share a household but not a name. It does not depend on how many pairs are linked, or
+        a domain full of relatives could teach itself that they match."""
+        match, rivals = self._totals(self.weights(pairs))
+        names = pairs.levels[np.array(self.families) == "name"]
+        other_name = ((names > CLOSE) & (names != MISSING)).any(axis=0)
+        unlike_strangers = rivals > np.log(max(self.records, _LEAST_RECORDS) / 2 / _FIRST_RIVAL_RATE)
+        seen = int((other_name & unlike_strangers & (rivals > match)).sum()) / share
+        guessed = _FIRST_RIVAL_RATE * _RIVAL_DEFAULTS
+        return replace(self, rival_rate=(_UNSEEN_RIVALS * seen + guessed) / (self.records + _RIVAL_DEFAULTS))
 
     def _with_counted_rate(self, pairs: Compared, share: float) -> Self:
         model, totals = replace(self, rate=_FIRST_RATE), self._totals(self.weights(pairs))

@@ -1,6 +1,6 @@
 """What keeps a pair from being linked unasked however well it scores, and what a steward sees however badly.
 
-Scores rise with a domain's share of duplicates and with its number of fields. These checks do not.
+Where two records differ as relatives do, no score helps. Where they only have too little to compare, a strong one does.
 """
 
 from collections.abc import Sequence
@@ -8,7 +8,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from hub.golden.matching.arrays import Array
-from hub.golden.matching.doubts import NAMESAKE, NEIGHBOUR, RELATIVE, TWIN, WEAK, Doubt
+from hub.golden.matching.doubts import HOUSEMATE, NAMESAKE, NEIGHBOUR, RELATIVE, TWIN, WEAK, Doubt
 from hub.golden.matching.people.features import Family, Feature
 from hub.golden.matching.people.levels import CLOSE, DIFFERENT, EQUAL, FAINT, LIKE, MISSING, TYPO
 from hub.golden.matching.people.model import Compared, Model
@@ -17,6 +17,10 @@ _TELLING: tuple[Family, ...] = ("name", "organisation", "address", "email", "pho
 _CONTACTS: tuple[Family, ...] = ("email", "phone", "identifier")
 _PLACEHOLDER = 50
 """An e-mail address, phone or identifier that more records share counts as missing here."""
+_STRONG = 5
+"""In log-odds: over 99%."""
+_FEW_RELATIVES = 8
+"""Where duplicates are this many times as common as relatives, the score alone can judge a sparse pair."""
 _STABLE = 0.3
 """A date or identifier that differs more often between true matches, such as a date of entry, tells nothing so."""
 
@@ -26,15 +30,21 @@ class Checks:
         self.families = np.array(model.families)
         self.telling = np.array([feature.family in _TELLING for feature in features])
         self.stable = (np.array(model.m)[:, DIFFERENT] < _STABLE) | ~self._of("date", "identifier")
+        self.few_relatives = model.rate >= _FEW_RELATIVES * model.rival_rate
+        self.surnames = np.array([each.is_surname for each in features])
         placeholder = self._of(*_CONTACTS)[:, None] & (pairs.holders > _PLACEHOLDER)
         self.levels = np.where(placeholder, MISSING, pairs.levels)
 
-    def doubts(self) -> dict[Doubt, Array]:
+    def doubts(self, log_odds: Array) -> dict[Doubt, Array]:
         found = self._of_people()
         some = (self.levels[self.telling] <= LIKE).any(axis=0)
         found[WEAK] = ~(some | self._agree(EQUAL, "date") & self.telling.any())
         beside_name = self._agree(LIKE, "address", "postcode", "phone", "identifier", "text")
         found[NAMESAKE] = ~(beside_name | self._agree(CLOSE, "email") | self._agree(FAINT, "date"))
+        strong = log_odds >= _STRONG
+        found[WEAK] &= ~strong
+        for doubt in (NAMESAKE, NEIGHBOUR):
+            found[doubt] &= ~(strong | self.few_relatives & (log_odds > 0))
         return found
 
     def worth_a_look(self) -> Array:
@@ -48,14 +58,18 @@ class Checks:
         other_name = self._differ("name")
         same_name = ((self.levels[self._of("name")] <= CLOSE).sum(axis=0) >= 2) & ~other_name
         email, number, date = self._agree(TYPO, "email"), self._agree(TYPO, "identifier"), self._agree(TYPO, "date")
-        differences = np.sum([other_name, self._differ("date", FAINT), self._differ("identifier")], axis=0)
+        # Twins and couples differ in their given names. One who differs in the surname alone has married.
+        given = self.levels[self._of("name") & ~self.surnames]
+        other_given = other_name & ~((given <= TYPO).all(axis=0) & bool(len(given)))
+        differences = np.sum([other_given, self._differ("date", FAINT), self._differ("identifier")], axis=0)
         other_number = self._differ("identifier", LIKE) & ~same_name & ~self._agree(EQUAL, "email", "identifier")
         parent = self._differ("date") & self._agree(CLOSE, "address") & ~(email | number)
         return {
             RELATIVE: other_name & ~(email | number | date),
             TWIN: (differences >= 2) | other_number | parent,
             # A couple may share an e-mail address, and twins do share a date.
-            NEIGHBOUR: np.where(other_name, ~(number | email & date), ~(same_name | email | number | date)),
+            HOUSEMATE: other_given & ~(number | email & date),
+            NEIGHBOUR: ~(same_name | email | number | date),
         }
 
     def _of(self, *families: Family) -> Array:

@@ -12,7 +12,7 @@ from hub.golden.matching.interface import Pool
 HOPELESS = -4
 """A pair with a lower score is nobody's rival."""
 SURE = 1.5
-_WIDEST_LEAD = 4
+_FAIR, _CLEAR_LEAD, _WIDEST_LEAD = -0.5, 1, 4
 # The share of records with a partner, before any are counted, and how many records that guess counts for.
 _OVERLAP_ACROSS, _OVERLAP_WITHIN, _GUESS_RECORDS = 0.3, 0.1, 20
 
@@ -39,12 +39,19 @@ def leads(pool: Pool, left: Array, right: Array, score: Array) -> tuple[Array, A
     return both[0], both[1]
 
 
+def is_sure(pool: Pool, left: Array, right: Array, score: Array) -> Array:
+    """Two publishers may word everything differently. Between them, a fair score will do if it leads clearly."""
+    across = pool.publishers[left] != pool.publishers[right]
+    leading = np.minimum(*leads(pool, left, right, score)) > _CLEAR_LEAD
+    return np.asarray((score > SURE) | across & leading & (score > _FAIR))
+
+
 def count_overlaps(pool: Pool, counted: Array, left: Array, right: Array, score: Array) -> dict[str, float]:
     """For each two publishers, the share of the counted records that have a sure partner in the other.
 
     It is the larger of their two shares, as a small list may lie wholly within a large one.
     """
-    sure = score > SURE
+    sure = is_sure(pool, left, right, score)
     own, far = np.concatenate([left[sure], right[sure]]), np.concatenate([right[sure], left[sure]])
     partners = pl.DataFrame({"row": own, "own": pool.publishers[own], "far": pool.publishers[far]})
     found = partners.filter(counted[own]).unique().group_by("own", "far").len()

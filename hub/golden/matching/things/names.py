@@ -28,7 +28,7 @@ def compare_names(ours: pl.DataFrame, theirs: pl.DataFrame, vocabulary: Vocabula
     equal = (letters[0] == letters[1]).to_numpy()
     abbreviated = ((initials(one) == letters[1]) | (initials(other) == letters[0])).fill_null(False).to_numpy()
 
-    shares, covered, firsts, missed, telling = [], [], [], [], []
+    shares, covered, firsts, lasts, missed, telling = [], [], [], [], [], []
     for words, cover, rest in zip(sides, covers(*sides), (theirs["rest"], ours["rest"]), strict=True):
         cover = np.maximum(cover, np.maximum(equal, abbreviated * _AS_INITIALS)[words.text])
         telling.append(words.max(cover * (words.weights > GENERIC)))
@@ -37,6 +37,7 @@ def compare_names(ours: pl.DataFrame, theirs: pl.DataFrame, vocabulary: Vocabula
         shares.append(words.share(cover))
         covered.append(words.sum(words.weights * cover))
         firsts.append(words.sum(cover * words.is_first))
+        lasts.append(words.sum(cover * np.roll(words.is_first, -1)))
         missed.append(words.max(words.weights * (cover == 0)))
 
     extra_numbers = lacking(one, other, DIGITS if is_title else NUMBERS)
@@ -47,6 +48,7 @@ def compare_names(ours: pl.DataFrame, theirs: pl.DataFrame, vocabulary: Vocabula
         "shared_weight": np.log1p(np.minimum(*covered)),
         "telling_word": np.minimum(*telling),
         "first_words": (firsts[0] + firsts[1]) / 2,
+        "last_words": (lasts[0] + lasts[1]) / 2,
         "one_has_more": np.maximum(*missed),
         "each_has_more": np.minimum(*missed),
         "same_letters": scores(fuzz.ratio, *letters) / 100,

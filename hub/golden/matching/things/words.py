@@ -22,6 +22,8 @@ GENERIC = 0.4
 """The most that a word such as "hotel" or "street" weighs, even where a domain is too small to show that."""
 _FILLER = 0.15
 _INEXACT = 0.9
+_STEM, _SAME_STEM = 5, 0.6
+"""Words that start with these many equal letters, such as "grocery" and "groceries", cover each other this much."""
 
 
 @dataclass(frozen=True)
@@ -145,7 +147,9 @@ def _cover_near_words(ours: Words, theirs: Words, mine: Array, yours: Array) -> 
     longer = np.maximum(our_lengths[one], their_lengths[other])
     likeness = 1 - scores(OSA.distance, left, right) / longer
     cut_short = (left.str.starts_with(pl.lit(right)) | right.str.starts_with(pl.lit(left))).to_numpy()
-    cover = np.where(cut_short, _INEXACT, np.where((likeness >= 0.7) & (longer > 3), likeness, 0)).astype(np.float32)
+    same_stem = (left.str.head(_STEM) == right.str.head(_STEM)).to_numpy()
+    cover = np.select([cut_short, (likeness >= 0.7) & (longer > 3), same_stem], [_INEXACT, likeness, _SAME_STEM])
+    cover = cover.astype(np.float32)
     np.maximum.at(mine, our_at[one], cover)
     np.maximum.at(yours, their_at[other], cover)
 

@@ -1,0 +1,54 @@
+"""Reads a field's kind from its name, where the domain left it as text or as a plain number."""
+
+import re
+from collections.abc import Mapping
+
+from hub.schema.fields import Kind
+
+# Each is the end of a name in lower case, without separators and numbering: "Billing Street 2" is "billingstreet".
+_OF_NUMBERS: dict[Kind, str] = {"latitude": "^lat|latitude", "longitude": "^lon|^lng|^long|longitude"}
+_OF_TEXTS: dict[Kind, str] = _OF_NUMBERS | {
+    "email": "e?mail(?:address)?",
+    "url": "^url|^web|website|homepage|webaddress",
+    "phone": "(?:phone|mobile|telefoon|telefon|^tel|^gsm)(?:number|no|nr)?",
+    "postcode": "postcode|postalcode|zip|zipcode|^plz|codepostal",
+    "address": "(?<!^ip)(?<!^mac)(?:address|addr|adres|adresse)(?:line)?|street|straat|strasse",
+    "date": "^dob|^born|birthday|birthdate|dateofbirth|geboortedatum",
+    "identifier": "^(?:ean|gtin|upc|isbn|vat|duns|lei|ssn|socsec|kvk|siret)(?:number|no|nr|id|code)?",
+}
+_PEOPLE = "person|people|contact|employee|patient|student|member|donor|voter"
+_ORGANISATIONS = "company|companies|org|organi[sz]ation|firm|business|businesses|supplier|vendor|manufacturer"
+_PLACES = "place|site|shop|store|venue|building|facility|facilities|branch|branches|location|restaurant|hotel|school"
+_WORKS = "product|item|article|book|paper|publication|film|movie"
+_NAMED: dict[Kind, str] = {"person_name": _PEOPLE, "organisation": f"{_ORGANISATIONS}|{_PLACES}", "title": _WORKS}
+_PART_OF_NAME = "(?:first|given|fore|last|family|sur)name|voornaam|achternaam|vorname|nachname|prenom"
+
+
+def guessed(domain: str, kinds: Mapping[str, Kind]) -> dict[str, Kind]:
+    found = {name: _by_name(name, kind) for name, kind in kinds.items()}
+    if set(kinds.values()) & set(_NAMED):
+        return found
+    texts = {_bare(name): name for name, kind in found.items() if kind == "text"}
+    if parts := [name for bare, name in texts.items() if re.fullmatch(_PART_OF_NAME, bare)]:
+        return found | dict.fromkeys(parts, "person_name")
+    # A `name` may be a person's or a firm's, so it takes its kind from what the domain is called.
+    name = texts.get("name") or texts.get("fullname") or texts.get("title")
+    for kind, things in _NAMED.items():
+        if name and re.search(f"(?:^|_)(?:{things})s?$", domain.lower()):
+            return found | {name: kind}
+    if name and "latitude" in found.values() and not re.search("meter|sensor|source|asset", domain.lower()):
+        return found | {name: "organisation"}
+    for kind, things in _NAMED.items():
+        own = [field for bare, field in texts.items() if re.fullmatch(f"(?:{things})(?:name|title)", bare)]
+        if own and not name:
+            return found | {own[0]: kind}
+    return found
+
+
+def _by_name(name: str, kind: Kind) -> Kind:
+    endings = _OF_TEXTS if kind == "text" else _OF_NUMBERS if kind == "decimal" else {}
+    return next((own for own, ending in endings.items() if re.search(f"(?:{ending})$", _bare(name))), kind)
+
+
+def _bare(name: str) -> str:
+    return re.sub("[^a-z]", "", name.lower())
