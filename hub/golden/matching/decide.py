@@ -23,7 +23,13 @@ _CERTAIN = 0.999
 _BOTH_WAYS = (("left", "right"), ("right", "left"))
 _ANSWERED = pl.col("same").is_not_null()
 # No number of other pairs outweighs an answer, and "different" outweighs "same".
-_SUPPORT = pl.when("same").then(1e9).when(_ANSWERED).then(-np.inf).when("conflict").then(-1.0).otherwise("probability")
+_SUPPORT = (
+    pl.when(_ANSWERED)
+    .then(pl.when("same").then(1e9).otherwise(-np.inf))
+    .when("conflict")
+    .then(-1.0)
+    .otherwise(pl.max_horizontal("probability", pl.col("unopposed") * LEAST_SUPPORT))
+)
 
 
 class Decision:

@@ -28,6 +28,7 @@ RELATIVE = Doubt("they look like relatives", conflict=True, scale=1 / 8)
 NUMBERED = Doubt("their names have different numbers", conflict=True, scale=1 / 8)
 TWIN = Doubt("they differ in name, date or identifier, as twins or a parent and child do", conflict=True)
 OTHER_IDENTIFIER = Doubt("their identifiers differ", conflict=True)
+OTHER_NUMBER = Doubt("an identifier differs, and little else can be compared")
 BRANCH = Doubt("they are in different places, as two branches would be", conflict=True)
 SEQUEL = Doubt("one name has a number that the other lacks", conflict=True)
 OTHER_NAME = Doubt("their names differ, as those of two neighbours or sister firms would", yields=True)
@@ -39,7 +40,7 @@ VARIANT = Doubt("their titles differ and share no model number, as those of two 
 DOUBTS = (
     Doubt(None),
     *(RELATIVE, NUMBERED, TWIN, OTHER_IDENTIFIER, BRANCH, SEQUEL),
-    *(HOUSEMATE, OTHER_NAME, WEAK, NAMESAKE, NEIGHBOUR, VARIANT),
+    *(OTHER_NUMBER, HOUSEMATE, OTHER_NAME, WEAK, NAMESAKE, NEIGHBOUR, VARIANT),
 )
 """None, and then the gravest first."""
 

@@ -45,6 +45,12 @@ class Pool:
     def publisher_codes(self) -> list[str]:
         return sorted(self.records["publisher"].unique())
 
+    def holding(self, left: Array, right: Array) -> Array:
+        """For each row, whether it is in one of these pairs."""
+        rows = np.zeros(len(self.records), bool)
+        rows[left] = rows[right] = True
+        return rows
+
     def derived(self, make: Callable[["Pool"], T]) -> T:
         """What a judge works out from all the records, once."""
         if make not in self._derived:
@@ -77,7 +83,9 @@ class Judge(Protocol):
         """Compares the asked rows with their candidates. It may add other pairs, which `weigh` needs."""
 
     def compare(self, pool: Pool, left: Array, right: Array) -> pl.DataFrame:
-        """An edge for each of these pairs, each judged on its own. Rules leave out the pairs that none holds for."""
+        """An edge for each of these pairs, each judged on its own. Rules leave out the pairs that none holds for.
+
+        An `unopposed` pair may score low only because its records have few fields in common."""
 
     def weigh(self, pool: Pool, edges: pl.DataFrame) -> pl.DataFrame:
         """Judges each edge beside the others. A learned judge adds `log_odds`; rules conclude at once."""

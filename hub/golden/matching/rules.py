@@ -103,7 +103,7 @@ class Ruled:
     def weigh(self, pool: Pool, edges: pl.DataFrame) -> pl.DataFrame:
         conflicts = self._conflicts(pool.records, edges).with_columns(rank=0, strength=0.0, probability=0.0)
         both = pl.concat([edges.with_columns(probability=1.0), conflicts], how="vertical_relaxed")
-        return both.with_columns(held=False, conflict=pl.col("probability") == 0)
+        return both.with_columns(held=False, unopposed=False, conflict=pl.col("probability") == 0)
 
     def reason(self) -> list[pl.Expr]:
         fields = pl.lit(pl.Series([rule.fields for rule in self.rules])).gather(pl.col("rank"))

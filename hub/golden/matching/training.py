@@ -24,9 +24,7 @@ def teach(judge: Judge, pool: Pool) -> Lesson:
     answered = pool.answered.drop_nulls("same")
     if answered.is_empty() or not judge.is_learned:
         return Lesson()
-    asked = np.zeros(len(pool.records), bool)
-    asked[np.concatenate(ends(answered))] = True
-    compared = judge.search(pool, asked)
+    compared = judge.search(pool, pool.holding(*ends(answered)))
     further = unpack(np.setdiff1d(pack(*ends(answered)), pack(*ends(compared))))
     edges = weighed(judge, pool, pl.concat([compared, compare_all(judge, pool, *further)]))
     return Lesson.learn(edges.join(answered, ["left", "right"]).sort("left", "right"))

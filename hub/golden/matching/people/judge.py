@@ -85,6 +85,7 @@ class People:
                 found[doubts.NUMBERED][at] |= other_number(ours[feature.column][at], theirs[feature.column][at], DIGITS)
 
         edges = {"left": left, "right": right, "score": score.astype(np.float32), "doubt": doubts.gravest(found)}
+        edges["unopposed"] = weights.sum(axis=0) > 0
         edges["worth_a_look"] = checks.worth_a_look() & unlike_strangers
         for field in self.fields:
             own = [feature.field == field for feature in self.compared]

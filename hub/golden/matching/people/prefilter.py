@@ -51,7 +51,7 @@ def sieve(
     worth += _DIFFERENCE
     cost = np.full(len(pools), _DIFFERENCE, np.float32)
     to_single_out = np.log2(max(domain_size, 1))
-    needed = min(2 * (to_single_out - 9.5), to_single_out - 2)
+    needed = min(4 * (to_single_out - 14), to_single_out - 2)
 
     def test(left: Array, right: Array) -> Array:
         ours, theirs = sketches.take(left, axis=0), sketches.take(right, axis=0)

@@ -8,7 +8,17 @@ from collections.abc import Sequence
 import numpy as np
 
 from hub.golden.matching.arrays import Array
-from hub.golden.matching.doubts import HOUSEMATE, NAMESAKE, NEIGHBOUR, RELATIVE, TWIN, WEAK, Doubt
+from hub.golden.matching.doubts import (
+    HOUSEMATE,
+    NAMESAKE,
+    NEIGHBOUR,
+    OTHER_IDENTIFIER,
+    OTHER_NUMBER,
+    RELATIVE,
+    TWIN,
+    WEAK,
+    Doubt,
+)
 from hub.golden.matching.people.features import Family, Feature
 from hub.golden.matching.people.levels import CLOSE, DIFFERENT, EQUAL, FAINT, LIKE, MISSING, TYPO
 from hub.golden.matching.people.model import Compared, Model
@@ -17,8 +27,8 @@ _TELLING: tuple[Family, ...] = ("name", "organisation", "address", "email", "pho
 _CONTACTS: tuple[Family, ...] = ("email", "phone", "identifier")
 _PLACEHOLDER = 50
 """An e-mail address, phone or identifier that more records share counts as missing here."""
-_STRONG = 5
-"""In log-odds: over 99%."""
+_FAIR, _STRONG = -2, 5
+"""In log-odds: over 10% and over 99%."""
 _FEW_RELATIVES = 8
 """Where duplicates are this many times as common as relatives, the score alone can judge a sparse pair."""
 _STABLE = 0.3
@@ -45,6 +55,12 @@ class Checks:
         found[WEAK] &= ~strong
         for doubt in (NAMESAKE, NEIGHBOUR):
             found[doubt] &= ~(strong | self.few_relatives & (log_odds > 0))
+        # There, a pair with one difference and a fair score is as likely miswritten. It waits, but parts no cluster.
+        miswritten = self.few_relatives & (log_odds > _FAIR)
+        found[OTHER_NUMBER] = found[OTHER_IDENTIFIER] & miswritten
+        found[HOUSEMATE] |= found[RELATIVE] & miswritten
+        for doubt in (RELATIVE, OTHER_IDENTIFIER):
+            found[doubt] &= ~miswritten
         return found
 
     def worth_a_look(self) -> Array:
@@ -66,7 +82,8 @@ class Checks:
         parent = self._differ("date") & self._agree(CLOSE, "address") & ~(email | number)
         return {
             RELATIVE: other_name & ~(email | number | date),
-            TWIN: (differences >= 2) | other_number | parent,
+            TWIN: (differences >= 2) | parent,
+            OTHER_IDENTIFIER: other_number,
             # A couple may share an e-mail address, and twins do share a date.
             HOUSEMATE: other_given & ~(number | email & date),
             NEIGHBOUR: ~(same_name | email | number | date),

@@ -32,6 +32,7 @@ _CANDIDATES = 8
 """For each record, in each publisher."""
 _SAMPLE = 2000
 """The records of each publisher that are learned from."""
+_FEW_PAIRS = 100
 _COPY_LOG_ODDS = 4.0
 _WORTH_A_LOOK = 2.5
 
@@ -81,14 +82,18 @@ class Things:
 
     def search(self, pool: Pool, asked: Array) -> pl.DataFrame:
         left, right = pool.blocks.nearest(asked, pool.publishers, _CANDIDATES)
+        # A candidate may have a better partner among the records that were not asked about. With few pairs it is
+        # quicker to look into that for all candidates, than to find out first which are hopeful.
+        if len(left) <= _FEW_PAIRS:
+            return compare_all(
+                self, pool, *pool.blocks.nearest(asked | pool.holding(left, right), pool.publishers, _CANDIDATES)
+            )
         edges = compare_all(self, pool, left, right)
-        # A candidate may have a better partner among the records that were not asked about.
         hopeful = edges["score"].to_numpy() > context.HOPELESS / 2
-        partners = np.zeros(len(asked), bool)
-        partners[left[hopeful]] = partners[right[hopeful]] = True
-        if not (partners & ~asked).any():
+        partners = pool.holding(left[hopeful], right[hopeful]) & ~asked
+        if not partners.any():
             return edges
-        further = pack(*pool.blocks.nearest(partners & ~asked, pool.publishers, _CANDIDATES))
+        further = pack(*pool.blocks.nearest(partners, pool.publishers, _CANDIDATES))
         further = np.setdiff1d(further, pack(left, right), assume_unique=True)
         return pl.concat([edges, compare_all(self, pool, *unpack(further))])
 
@@ -104,6 +109,7 @@ class Things:
             "right": right,
             "score": score.astype(np.float32),
             "doubt": doubts.gravest(found),
+            "unopposed": np.zeros(len(left), bool),
             "is_copy": pairs.is_copy & pairs["named"] & (filled >= min(2, len(self.fields))),
             "worth_a_look": (score > _WORTH_A_LOOK)
             | (pairs["same_identifier"] > 0.5)

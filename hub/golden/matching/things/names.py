@@ -11,8 +11,6 @@ from hub.golden.matching.things.words import GENERIC, Vocabulary, Words, covers,
 Features = dict[str, Array]
 """By name, a number for each pair. Each is 0 where a record lacks what it compares."""
 
-_IN_OTHER_FIELD = 0.7
-"""The cover of a word that the other record has elsewhere, such as the town in "Days Inn Toronto"."""
 _AS_INITIALS = 0.7
 _COLOURS = "black|white|silver|gr[ae]y|red|blue|green|yellow|pink|purple|orange|brown|gold|beige"
 _SIZES = "x{0,2}[sl]|m|small|medium|large"
@@ -32,8 +30,9 @@ def compare_names(ours: pl.DataFrame, theirs: pl.DataFrame, vocabulary: Vocabula
     for words, cover, rest in zip(sides, covers(*sides), (theirs["rest"], ours["rest"]), strict=True):
         cover = np.maximum(cover, np.maximum(equal, abbreviated * _AS_INITIALS)[words.text])
         telling.append(words.max(cover * (words.weights > GENERIC)))
+        # The other record may have the word elsewhere: a brand, or the town in "Days Inn Toronto".
         at = np.flatnonzero(cover == 0)
-        cover[at] = contains(rest.gather(words.text[at]), " " + words.words.gather(at) + " ") * _IN_OTHER_FIELD
+        cover[at] = contains(rest.gather(words.text[at]), " " + words.words.gather(at) + " ")
         shares.append(words.share(cover))
         covered.append(words.sum(words.weights * cover))
         firsts.append(words.sum(cover * words.is_first))

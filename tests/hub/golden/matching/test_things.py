@@ -100,7 +100,8 @@ def test_every_sites_main_meter_is_its_own(location):
 
 def test_a_name_that_fits_two_branches_waits_with_both(location):
     branches = {"a": MILL, "b": MILL | {"street": "3 Park Lane", "postcode": "9050"}}
-    ledger = Ledger(location, SITE).send(branches).send({"c": MILL | NO_ADDRESS | {"postcode": "90"}}, "erp")
+    ledger = Ledger(location, SITE).send(branches).answer([("a", "b", False)]).send(branches)
+    ledger.send({"c": MILL | NO_ADDRESS | {"postcode": "90"}}, "erp")
     assert (ledger.groups, sorted(ledger.candidates("c"))) == ({"a", "b"}, ["a", "b"])
 
 
