@@ -1,4 +1,4 @@
-"""Matching with no rules, beside Splink and GoldenMatch: errors on labelled sets, look-alikes, and a million records."""
+"""Matching with no rules, beside Splink and GoldenMatch: labelled sets, look-alikes, and a million records."""
 
 import io
 
@@ -13,21 +13,6 @@ from hub.batches.loads import open_load, submit_load
 from hub.queues.queue import work_until
 from hub.upkeep.configure import configure
 from uploads.loading.json_rows import add_records
-
-# The F1 to reach without labels, and with 200 answers. Most are half the error of the best peer that was tuned to the
-# set: Splink or GoldenMatch without labels, and dedupe with as many.
-TARGETS = {
-    "places_pittsburgh": (0.90, 0.92),
-    "places_toronto": (0.895, None),
-    "locu_foursquare": (0.965, 0.985),
-    "fodors_zagats": (0.92, 0.98),
-    "patent_holders": (0.885, 0.925),
-    "abt_buy": (0.825, 0.85),
-    "amazon_google": (0.51, 0.61),
-    "dblp_acm": (0.98, 0.99),
-    **dict.fromkeys(("febrl1", "febrl2", "febrl4"), (0.99, None)),
-    "fake_1000": (0.96, None),
-}
 
 
 class Domain:
@@ -102,7 +87,7 @@ def _record_error(bench, work, f1, target=None):
 
 @benchmark
 def labelled_sets(bench):
-    for name, (target, _) in TARGETS.items():
+    for name, (target, _) in sets.TARGETS.items():
         labelled = sets.public(name)
         domain = Domain(bench, labelled)
         domain.upload(labelled.records)
@@ -116,7 +101,7 @@ def labelled_sets(bench):
 @benchmark
 def peers(bench):
     """Splink learns each field from agreement in the others, so it has no model where a name is all there is."""
-    for name in TARGETS:
+    for name in sets.TARGETS:
         labelled = sets.public(name)
         if name not in ("patent_holders", "abt_buy", "amazon_google"):
             _record_error(bench, f"{name}, Splink", labelled.accuracy(_splink(bench, labelled)[0]).f1)
@@ -130,7 +115,9 @@ def left_out_of_the_fit(bench):
     cases = matching_fit.all_cases()
     for name in sets.THINGS:
         weights = matching_fit.fit(matching_fit.without(cases, name))
-        _record_error(bench, f"{name}, left out", InMemory(sets.public(name), weights).accuracy().f1, TARGETS[name][0])
+        _record_error(
+            bench, f"{name}, left out", InMemory(sets.public(name), weights).accuracy().f1, sets.TARGETS[name][0]
+        )
 
 
 @benchmark
@@ -143,7 +130,7 @@ def sparse_people(bench):
 
 @benchmark
 def answers(bench):
-    cases = {name: (sets.public(name), TARGETS[name][1]) for name in sets.THINGS}
+    cases = {name: (sets.public(name), sets.TARGETS[name][1]) for name in sets.THINGS}
     cases["febrl4, a third of the cells emptied"] = sets.public("febrl4").emptied(1 / 3), 0.9
     for name, (labelled, target) in cases.items():
         _record_error(bench, f"{name}, 200 answers", InMemory(labelled).answer(200).accuracy().f1, target)
@@ -151,7 +138,7 @@ def answers(bench):
 
 @benchmark
 def arrivals(bench):
-    for name in TARGETS:
+    for name in sets.TARGETS:
         labelled = sets.public(name).shuffled()
         whole = labelled.accuracy(_ours(bench, labelled))
         ways = {"in ten batches": 10} | (

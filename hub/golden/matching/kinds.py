@@ -21,6 +21,8 @@ _ORGANISATIONS = "company|companies|org|organi[sz]ation|firm|business|businesses
 _PLACES = "place|site|shop|store|venue|building|facility|facilities|branch|branches|location|restaurant|hotel|school"
 _WORKS = "product|item|article|book|paper|publication|film|movie"
 _NAMED: dict[Kind, str] = {"person_name": _PEOPLE, "organisation": f"{_ORGANISATIONS}|{_PLACES}", "title": _WORKS}
+_PARTIES = "customer|client|account|partner|party|parties"
+_EQUIPMENT = "meter|sensor|source|asset|device|machine"
 _PART_OF_NAME = "(?:first|given|fore|last|family|sur)name|voornaam|achternaam|vorname|nachname|prenom"
 
 
@@ -32,15 +34,16 @@ def guessed(domain: str, kinds: Mapping[str, Kind]) -> dict[str, Kind]:
     if parts := [name for bare, name in texts.items() if re.fullmatch(_PART_OF_NAME, bare)]:
         return found | dict.fromkeys(parts, "person_name")
     # A `name` may be a person's or a firm's, so it takes its kind from what the domain is called.
-    name = texts.get("name") or texts.get("fullname") or texts.get("title")
-    for kind, things in _NAMED.items():
-        if name and re.search(f"(?:^|_)(?:{things})s?$", domain.lower()):
-            return found | {name: kind}
-    if name and "latitude" in found.values() and not re.search("meter|sensor|source|asset", domain.lower()):
-        return found | {name: "organisation"}
+    called = next(
+        (kind for kind, things in _NAMED.items() if re.search(f"(?:^|_)(?:{things})s?$", domain.lower())), None
+    )
+    if name := texts.get("name") or texts.get("fullname") or (texts.get("title") if called == "title" else None):
+        is_place = "latitude" in found.values() and not re.search(_EQUIPMENT, domain.lower())
+        return found | {name: called or ("organisation" if is_place else "text")}
     for kind, things in _NAMED.items():
         own = [field for bare, field in texts.items() if re.fullmatch(f"(?:{things})(?:name|title)", bare)]
-        if own and not name:
+        # An order's `product_name` names another thing than the order.
+        if own and (called == kind or re.search(_PARTIES, domain.lower())):
             return found | {own[0]: kind}
     return found
 

@@ -27,8 +27,8 @@ _TELLING: tuple[Family, ...] = ("name", "organisation", "address", "email", "pho
 _CONTACTS: tuple[Family, ...] = ("email", "phone", "identifier")
 _PLACEHOLDER = 50
 """An e-mail address, phone or identifier that more records share counts as missing here."""
-_FAIR, _STRONG = -2, 5
-"""In log-odds: over 10% and over 99%."""
+_FAIR, _STRONG = -3, 5
+"""In log-odds: over 5% and over 99%."""
 _FEW_RELATIVES = 8
 """Where duplicates are this many times as common as relatives, the score alone can judge a sparse pair."""
 _STABLE = 0.3

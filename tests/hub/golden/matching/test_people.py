@@ -146,3 +146,16 @@ def test_a_thing_described_very_often_is_still_one(location):
     ledger = Ledger(location, PERSON).send({f"a{n}": ANNA for n in range(200)})
     assert len(ledger.send({"b": ANNA | {"name": "Anna Peters"}}).groups) == 1
     assert not ledger.waiting
+
+
+def test_sparse_records_are_linked_where_relatives_are_rare(location):
+    labelled = sets.people(3000, seed=4, duplicates=0.4).emptied(1 / 3)
+    found = labelled.accuracy(golden(location, labelled))
+    assert found.precision >= 0.99
+    assert found.f1 >= 0.85
+
+
+def test_sparse_records_wait_where_relatives_are_common(location):
+    people = sets.people(2000, seed=9, duplicates=0.4).without("born", "national_number")
+    planted = people.planted(500, given_name=people.another("given_name")).emptied(0.2)
+    assert planted.planted_merged(golden(location, planted)) <= 5
