@@ -57,3 +57,15 @@ def test_a_steward_trains_by_keyboard(location, configure, browse):
         expect(page.get_by_text("No pair of firms is left")).to_be_visible()
     hub.tune("rematch")
     assert hub.groups() == [["A", "B"], ["Y"], ["Z"]]
+
+
+def test_axe_finds_no_serious_fault_in_the_filled_pages_on_a_dark_phone(location, configure, browse):
+    configure(FIRMS)
+    hub = Hub(location, "firm")
+    hub.send("erp", {"key": "A", **ACME}, {"key": "B", "name": "Zenith"})
+    hub.put("erp", "B", **ACME | {"name": "Acme Tools Group"})
+    assert len(hub.duplicates()) == 1
+    with browse(new_account(location, "admin"), color_scheme="dark", viewport={"width": 390, "height": 900}) as page:
+        for tab in ("", "duplicates/", "threshold/"):
+            page.goto(f"/admin/{location}/matching/firm/{tab}")
+            assert (serious_faults(page), page.evaluate("document.documentElement.scrollWidth")) == ([], 390)
