@@ -62,38 +62,70 @@ def _known_zone(name: str) -> str:
 
 
 class LocationSettings(Section):
-    time_zone: Annotated[str, AfterValidator(_known_zone)] = "UTC"
-    date_order: Literal["dmy", "mdy"] | None = None
-    decimal_mark: Literal[".", ","] | None = None
-    encoding: Encoding | None = None
-    country: Annotated[str, pydantic.Field(pattern="^[A-Z]{2}$")] | None = None
+    time_zone: Annotated[str, AfterValidator(_known_zone)] = pydantic.Field(
+        default="UTC", description="For schedules, and for times whose site has no zone, such as Europe/Brussels."
+    )
+    date_order: Literal["dmy", "mdy"] | None = pydantic.Field(
+        default=None, description="Settles 03/04/2026 where the file does not: dmy is 3 April."
+    )
+    decimal_mark: Literal[".", ","] | None = pydantic.Field(
+        default=None, description="Settles 1,234 where the file does not."
+    )
+    encoding: Encoding | None = pydantic.Field(
+        default=None, description="Settles the encoding of a text file where its bytes do not, such as cp1252."
+    )
+    country: Annotated[str, pydantic.Field(pattern="^[A-Z]{2}$")] | None = pydantic.Field(
+        default=None, description="The country of phone numbers without a prefix, as two capitals such as BE."
+    )
 
 
 class Job(Section):
-    entities: list[str] | None = None
-    """None takes every entity of its queue."""
-    queue: Name = DEFAULT
-    max_cleared: Share = 0.1
-    strict: bool = False
-    approval: bool = False
-    stop_on_failure: bool = False
+    entities: list[str] | None = pydantic.Field(
+        default=None, description="What its batches may change. Default: every entity of its queue."
+    )
+    queue: Name = pydantic.Field(default=DEFAULT, description="The batches of one queue run one at a time, in order.")
+    max_cleared: Share = pydantic.Field(
+        default=0.1,
+        description="Hold a batch that deletes, or clears a field in, more than this share of records, from 0 to 1.",
+    )
+    strict: bool = pydantic.Field(default=False, description="Apply nothing if any row is rejected.")
+    approval: bool = pydantic.Field(
+        default=False, description="Hold every batch that changes its entities for a steward."
+    )
+    stop_on_failure: bool = pydantic.Field(default=False, description="Pause the queue when a batch fails.")
 
 
 class ContinuousLoad(Section):
-    job: str = DEFAULT
-    every_seconds: Annotated[float, pydantic.Field(ge=0.1)] = 2
+    job: str = pydantic.Field(default=DEFAULT, description="The job of its batches.")
+    every_seconds: Annotated[float, pydantic.Field(ge=0.1)] = pydantic.Field(
+        default=2, description="How often the rows that have arrived become a batch."
+    )
 
 
 class Configuration(Section):
     """The hub's sections. The setting ASSAY_CONFIGURATION names a subclass with those of the other packages."""
 
-    location: LocationSettings = LocationSettings()
-    lists: dict[Name, Codes] = {}
-    entities: dict[SqlName, EntitySettings] = {}
-    jobs: dict[Name, Job] = {}
-    continuous_loads: dict[Name, ContinuousLoad] = {}
-    domains: dict[SqlName, Domain] = {}
-    retention: Retention = Retention()
+    location: LocationSettings = pydantic.Field(
+        default=LocationSettings(), description="The time zone, and what settles a value that could be read two ways."
+    )
+    lists: dict[Name, Codes] = pydantic.Field(
+        default={}, description="The codes that a field may hold. Stewards can keep these too."
+    )
+    entities: dict[SqlName, EntitySettings] = pydantic.Field(
+        default={}, description="Kinds of record that are stored as they are sent."
+    )
+    jobs: dict[Name, Job] = pydantic.Field(
+        default={}, description="Which entities a batch may change, in which queue, and who must approve."
+    )
+    continuous_loads: dict[Name, ContinuousLoad] = pydantic.Field(
+        default={}, description="Loads that stay open, for systems that keep sending rows."
+    )
+    domains: dict[SqlName, Domain] = pydantic.Field(
+        default={}, description="Kinds of record that several systems describe, merged into golden records."
+    )
+    retention: Retention = pydantic.Field(
+        default=Retention(), description="How long files, messages and history are kept."
+    )
 
     _version: int = PrivateAttr(0)
 

@@ -22,17 +22,24 @@ HUB = "hub"
 
 
 class DomainField(FieldDeclaration):
-    survive: Literal["recent", "frequent", "longest", "largest", "smallest"] = "recent"
-    rank: list[Name] = []
-    """Publishers, best first. Those that it leaves out come last, and `survive` decides among equals."""
+    survive: Literal["recent", "frequent", "longest", "largest", "smallest"] = pydantic.Field(
+        default="recent", description="Which value the golden record takes when publishers of equal rank differ."
+    )
+    rank: list[Name] = pydantic.Field(
+        default=[], description="Publishers, best first. Those that it leaves out come last."
+    )
 
 
 class Publisher(Section):
-    channel: bool = False
-    multiple_links: bool = True
-    deletes: bool = False
-    requests: list[Operation] = ["create", "update", "delete", "reject"]
-    fields: Literal["all", "changed"] = "all"
+    channel: bool = pydantic.Field(default=False, description="Tell it of changes to the golden records.")
+    multiple_links: bool = pydantic.Field(default=True, description="Several of its records may share a golden record.")
+    deletes: bool = pydantic.Field(default=False, description="Its delete ends the golden record for all publishers.")
+    requests: list[Operation] = pydantic.Field(
+        default=["create", "update", "delete", "reject"], description="What its channel tells it of."
+    )
+    fields: Literal["all", "changed"] = pydantic.Field(
+        default="all", description="Whether an update in its channel has all fields, or only the changed ones."
+    )
     codes: dict[str, dict[str, Scalar]] = pydantic.Field(
         default={},
         description="For a field: each of this publisher's own codes, with the hub's value that it stands for.",
@@ -48,15 +55,28 @@ class Publisher(Section):
 
 
 class Domain(WithRules):
-    plural: Plural | None = None
-    fields: dict[FieldName, DomainField] = pydantic.Field(min_length=1)
-    rules: list[Rule] = []
-    match: Literal["key"] | None = None
-    link_from: Probability = LINK_FROM
-    review_from: Probability = REVIEW_FROM
-    publishers: dict[Name, Publisher] = {}
-    """With none listed, any code is accepted."""
-    default_publisher: Name | None = None
+    plural: Plural | None = pydantic.Field(
+        default=None, description="Names its list, sheet and file. Default: the English plural."
+    )
+    fields: dict[FieldName, DomainField] = pydantic.Field(
+        min_length=1, description="What each record has, and which publisher's value survives."
+    )
+    rules: list[Rule] = pydantic.Field(
+        default=[], description="Fixed rules for matching. With none, Assay learns from the data what a match is."
+    )
+    match: Literal["key"] | None = pydantic.Field(default=None, description="With key, matching is off.")
+    link_from: Probability = pydantic.Field(
+        default=LINK_FROM, description="Records are linked from this probability that they are one thing."
+    )
+    review_from: Probability = pydantic.Field(
+        default=REVIEW_FROM, description="A steward is asked from this probability."
+    )
+    publishers: dict[Name, Publisher] = pydantic.Field(
+        default={}, description="The systems that send its records. With none listed, any code is accepted."
+    )
+    default_publisher: Name | None = pydantic.Field(
+        default=None, description="Whose keys a reference to this domain may use, besides the sender's own."
+    )
 
     def publisher(self, code: str) -> Publisher:
         if not code:

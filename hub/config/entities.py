@@ -3,6 +3,8 @@
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 
+import pydantic
+
 from hub.config.rules import WithRules
 from hub.errors import unknown
 from hub.models import OwnRecord
@@ -19,10 +21,15 @@ _BUILT_IN = {entity.name: entity for entity in BUILT_IN}
 
 
 class EntitySettings(WithRules):
-    plural: Plural | None = None
-    fields: dict[FieldName, FieldDeclaration] = {}
-    """These define an entity of one's own."""
-    attributes: dict[FieldName, FieldDeclaration] = {}
+    plural: Plural | None = pydantic.Field(
+        default=None, description="Names its list, sheet and file. Default: the English plural."
+    )
+    fields: dict[FieldName, FieldDeclaration] = pydantic.Field(
+        default={}, description="What each record has, besides its key."
+    )
+    attributes: dict[FieldName, FieldDeclaration] = pydantic.Field(
+        default={}, description="Further columns that are checked as fields are."
+    )
 
 
 def describe_entities(sections: Mapping[str, EntitySettings], lists: Mapping[str, Codes]) -> list[Entity]:

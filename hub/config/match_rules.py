@@ -16,10 +16,14 @@ REVIEW_FROM = 0.2
 
 
 class Rule(Section):
-    exact: list[FieldName] = []
-    similar: dict[FieldName, Annotated[float, Field(ge=0.5, le=1)]] = {}
-    max_shared: Annotated[int, Field(ge=2)] = 1000
-    """Values that more records share are a placeholder, such as none@example.com, and match nothing."""
+    exact: list[FieldName] = Field(default=[], description="The fields that must be equal.")
+    similar: dict[FieldName, Annotated[float, Field(ge=0.5, le=1)]] = Field(
+        default={}, description="The fields that must be alike, each with how much: from 0.5 to 1."
+    )
+    max_shared: Annotated[int, Field(ge=2)] = Field(
+        default=1000,
+        description="A value that more records share is a placeholder, such as none@example.com, and matches nothing.",
+    )
 
     @model_validator(mode="after")
     def _check(self) -> Self:

@@ -40,23 +40,28 @@ class Section(BaseModel):
 
 
 class FieldDeclaration(Section):
-    kind: DeclarableKind = "text"
-    help: str = ""
-    required: bool = False
-    min: Decimal | date | None = None
-    max: Decimal | date | None = None
-    pattern: str | None = None
+    kind: DeclarableKind = pydantic.Field(
+        default="text", description="Decides how a value is read and checked, and how matching compares it."
+    )
+    help: str = pydantic.Field(default="", description="Shown beside the field in forms and templates.")
+    required: bool = pydantic.Field(default=False, description="A new record must have it, and it cannot be cleared.")
+    min: Decimal | date | None = pydantic.Field(default=None, description="The lowest number or earliest date allowed.")
+    max: Decimal | date | None = pydantic.Field(default=None, description="The highest number or latest date allowed.")
+    pattern: str | None = pydantic.Field(
+        default=None, description="A regular expression that the whole value must match."
+    )
     format: Format | None = pydantic.Field(
         default=None,
         description="For an identifier with check digits: they are verified, and it is stored without spaces.",
     )
-    unit: str | None = None
-    values: Codes | None = None
-    list: str | None = None
-    many: bool = False
-    entity: SqlName | None = None
-    domain: SqlName | None = None
-    """Either of these two names what a reference points at."""
+    unit: str | None = pydantic.Field(
+        default=None, description="Of a number, such as m² or EUR. A cell may carry it, and no other."
+    )
+    values: Codes | None = pydantic.Field(default=None, description="The allowed codes, if only this field uses them.")
+    list: str | None = pydantic.Field(default=None, description="The code list that has the allowed codes.")
+    many: bool = pydantic.Field(default=False, description="It holds several values, separated by semicolons.")
+    entity: SqlName | None = pydantic.Field(default=None, description="The entity that a reference points at.")
+    domain: SqlName | None = pydantic.Field(default=None, description="The domain that a reference points at.")
 
     @property
     def target(self) -> str | None:

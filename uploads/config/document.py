@@ -43,9 +43,9 @@ Headers = Header | Annotated[list[Header], pydantic.Field(min_length=1)]
 class Rule(Section):
     """Where one field comes from. With neither `column` nor `value`, that is the column of its own name."""
 
-    column: Headers | None = None
-    value: Cell | None = None
-    convert: dict[str, Cell] = {}
+    column: Headers | None = pydantic.Field(default=None, description="The column that is read. Several are joined.")
+    value: Cell | None = pydantic.Field(default=None, description="A constant for every row, in place of a column.")
+    convert: dict[str, Cell] = pydantic.Field(default={}, description="Each text in the column, with what replaces it.")
 
     @property
     def headers(self) -> list[str]:
@@ -61,20 +61,40 @@ class Rule(Section):
 class EntityMapping(Section):
     """How one table becomes one entity."""
 
-    sheet: str | None = None
-    header_row: Annotated[int, pydantic.Field(ge=0, le=10_000)] | None = None
-    """0 says that there is no header. The columns are then called 1, 2 and so on."""
-    encoding: Encoding | None = None
-    date_order: Literal["dmy", "mdy"] | None = None
-    decimal_mark: Literal[".", ","] | None = None
-    missing: list[Cell] = []
-    ignore: list[Header] = []
-    other_columns: Literal["keep", "ignore"] | None = None
-    """Whether unmapped columns become attributes. By default they do, for the table's last entity."""
-    blank: Literal["clear", "keep"] = "clear"
-    repeats: Literal["reject", "last"] = "reject"
-    only: Literal["create", "update"] | None = None
-    fields: Annotated[dict[str, Headers | Rule], BeforeValidator(_with_dotted_attributes)] = {}
+    sheet: str | None = pydantic.Field(
+        default=None, description="Default: the sheet named for the entity, else the one that has the mapped columns."
+    )
+    header_row: Annotated[int, pydantic.Field(ge=0, le=10_000)] | None = pydantic.Field(
+        default=None,
+        description="The header's line, if it is not found. With 0 there is none, and columns are called 1, 2 and so on.",
+    )
+    encoding: Encoding | None = pydantic.Field(default=None, description="Of a text file, such as cp1251.")
+    date_order: Literal["dmy", "mdy"] | None = pydantic.Field(
+        default=None, description="Settles 03/04/2026 where the file does not: dmy is 3 April."
+    )
+    decimal_mark: Literal[".", ","] | None = pydantic.Field(
+        default=None, description="Settles 1,234 where the file does not."
+    )
+    missing: list[Cell] = pydantic.Field(
+        default=[], description="Texts that leave the stored value alone, such as Not Available."
+    )
+    ignore: list[Header] = pydantic.Field(default=[], description="Columns that are not read.")
+    other_columns: Literal["keep", "ignore"] | None = pydantic.Field(
+        default=None,
+        description="Whether unmapped columns become attributes. By default they do, for the table's last entity.",
+    )
+    blank: Literal["clear", "keep"] = pydantic.Field(
+        default="clear", description="What an empty cell does to the stored value."
+    )
+    repeats: Literal["reject", "last"] = pydantic.Field(
+        default="reject", description="What becomes of rows that share a key and differ."
+    )
+    only: Literal["create", "update"] | None = pydantic.Field(
+        default=None, description="Reject the rows that would do anything else."
+    )
+    fields: Annotated[dict[str, Headers | Rule], BeforeValidator(_with_dotted_attributes)] = pydantic.Field(
+        default={}, description="Where each field comes from. Other columns are matched by their header."
+    )
 
     @property
     def rules(self) -> dict[str, Rule]:
@@ -89,11 +109,21 @@ Mapping = dict[str, EntityMapping]
 
 
 class Configuration(hub.config.document.Configuration):
-    mappings: dict[Name, Mapping] = {}
-    feeds: dict[Name, Feed] = {}
-    connections: dict[Name, Connection] = {}
-    webhooks: dict[Name, Webhook] = {}
-    exports: dict[Name, Export] = {}
+    mappings: dict[Name, Mapping] = pydantic.Field(
+        default={}, description="How a supplier's sheets and columns become entities and fields."
+    )
+    feeds: dict[Name, Feed] = pydantic.Field(
+        default={}, description="Full files that keep arriving, of which only the differences are loaded."
+    )
+    connections: dict[Name, Connection] = pydantic.Field(
+        default={}, description="Folders on other systems, reached by SFTP, HTTPS or S3."
+    )
+    webhooks: dict[Name, Webhook] = pydantic.Field(
+        default={}, description="Addresses that are told of batches, late feeds and changed records."
+    )
+    exports: dict[Name, Export] = pydantic.Field(
+        default={}, description="Files that are written to a connection on a schedule."
+    )
 
     def mapping(self, name: str) -> Mapping:
         if name not in self.mappings:

@@ -50,25 +50,40 @@ Schedule = Annotated[str, AfterValidator(_valid_cron)]
 class FileNames(Section):
     """The names under which a run's files are offered. By default, `old` and `new` keep their senders' names."""
 
-    old: FileName | None = None
-    new: FileName | None = None
-    delta: FileName = "source_delta.csv"
-    stat: FileName = "source_stat.csv"
+    old: FileName | None = pydantic.Field(
+        default=None, description="The name of the earlier file. Default: as it was sent."
+    )
+    new: FileName | None = pydantic.Field(
+        default=None, description="The name of the new file. Default: as it was sent."
+    )
+    delta: FileName = pydantic.Field(default="source_delta.csv", description="The name of the file of differences.")
+    stat: FileName = pydantic.Field(default="source_stat.csv", description="The name of the file of counts.")
 
 
 class Feed(Section):
-    path: RelativePath | None = None
-    """A pattern below the inbox, with `*` and `?`. A feed without one takes files only by REST or in the browser."""
+    path: RelativePath | None = pydantic.Field(
+        default=None,
+        description="A pattern below the inbox, such as estate/sites*.csv. With none, files come by REST or browser.",
+    )
     connection: str | None = pydantic.Field(
         None, description="The connection that it fetches from. `path` is then below that url, and not in the inbox."
     )
-    entity: str
+    entity: str = pydantic.Field(description="What the rows are.")
     key: Annotated[
         list[str], BeforeValidator(lambda key: [key] if isinstance(key, str) else key), pydantic.Field(min_length=1)
-    ]
-    schedule: Schedule | None = None
-    max_removed: Share = 0.1
-    publisher: str = ""
-    mapping: str | None = None
-    job: str | None = None
-    files: FileNames = FileNames()
+    ] = pydantic.Field(description="The columns that make a record's key.")
+    schedule: Schedule | None = pydantic.Field(
+        default=None,
+        description="When it runs: cron in the location's time zone, such as 0 2 * * * for 02:00 each night.",
+    )
+    max_removed: Share = pydantic.Field(
+        default=0.1, description="The share of its rows that a run may remove without approval, from 0 to 1."
+    )
+    publisher: str = pydantic.Field(default="", description="The system that the file comes from. A domain needs one.")
+    mapping: str | None = pydantic.Field(default=None, description="How the file's columns are read.")
+    job: str | None = pydantic.Field(
+        default=None, description="The job of its batches. Default: the one that takes the entity."
+    )
+    files: FileNames = pydantic.Field(
+        default=FileNames(), description="The names under which a run's files are offered."
+    )
