@@ -14,10 +14,13 @@ from django.db.models import Max
 from django.utils.module_loading import import_string
 
 from hub.config.document import Configuration, configuration_class, get_configuration
+from hub.config.editing import Edit, edited
+from hub.config.problems import InvalidConfiguration, Problem, problems_of
 from hub.config.stored import UnusableConfiguration
+from hub.config.syntax import parsed
 from hub.config.values import unfit_values
 from hub.conversion.input import declarations_changed, resume_conversions
-from hub.errors import Refused
+from hub.errors import WrongState
 from hub.golden.reconfigure import domains_changed
 from hub.landing.provision import refresh
 from hub.mastering.adoption import adopt_records
@@ -30,19 +33,6 @@ REPLACED_AT_DEPTH = {"entities": 3, "mappings": 3, "domains": 3}
 
 
 @dataclass(frozen=True)
-class Problem:
-    path: str
-    message: str
-
-
-class InvalidConfiguration(Refused):
-    def __init__(self, problems: list[Problem]) -> None:
-        lines = (f"{problem.path}: {problem.message}" if problem.path else problem.message for problem in problems)
-        super().__init__("invalid_configuration", "\n".join(lines))
-        self.problems = problems
-
-
-@dataclass(frozen=True)
 class Configured:
     version: int
     changed: bool
@@ -50,8 +40,15 @@ class Configured:
     """The batches that convert stored attributes and certify changed domains again."""
 
 
-def show(location: Location) -> str:
+def version_of(location: Location) -> int:
+    last: int = ConfigurationVersion.objects.of(location).aggregate(last=Max("version", default=0))["last"]
+    return last
+
+
+def show(location: Location, version: int | None = None) -> str:
     versions = ConfigurationVersion.objects.of(location).order_by("-version")
+    if version is not None:
+        versions = versions.filter(version=version)
     return versions.values_list("text", flat=True).first() or ""
 
 
@@ -62,7 +59,7 @@ def check(location: Location, text: str, replace: bool = False) -> Configuration
 
 def resulting_text(location: Location, text: str, replace: bool = False) -> str:
     """The whole document once `text` is applied. Unless it replaces all, tables that it does not name stay."""
-    given = _parsed(text)
+    given = parsed(text)
     stored_text = "" if replace else show(location)
     stored = tomllib.loads(stored_text)
     merged = stored | {
@@ -76,16 +73,22 @@ def resulting_text(location: Location, text: str, replace: bool = False) -> str:
     return tomli_w.dumps(merged)
 
 
-def configure(location: Location, text: str, actor: str, replace: bool = False) -> Configured:
+def configure(
+    location: Location, text: str, actor: str, replace: bool = False, based_on: int | None = None
+) -> Configured:
+    """With `based_on`, it is refused unless that version is still in force."""
     check(location, text, replace)
     with transaction.atomic():
-        _lock(location)
-        version = ConfigurationVersion.objects.of(location).aggregate(last=Max("version", default=0))["last"]
+        lock_configuration(location)
+        version = version_of(location)
+        if based_on not in (None, version):
+            message = f"Someone has changed the configuration: it is now version {version}, not {based_on}. Look again."
+            raise WrongState("configuration_changed", message)
         whole = resulting_text(location, text, replace)
         if whole == show(location) or (not replace and tomllib.loads(whole) == tomllib.loads(show(location))):
             return Configured(version, False, resume_conversions(location, get_configuration(location), actor))
         _validated(whole)
-        old = _last_usable(location, version)
+        old = last_usable(location, version)
         ConfigurationVersion.unscoped.create(location=location, version=version + 1, text=whole, actor=actor)
         new = get_configuration(location)
         sync_queues(location, old, new)
@@ -102,41 +105,31 @@ def configure(location: Location, text: str, actor: str, replace: bool = False) 
 @transaction.atomic
 def set_member(location: Location, section: str, name: str, table: Mapping[str, Any] | None, actor: str) -> Configured:
     """Replace one member of a section, such as a mapping, or remove it with None. Comments elsewhere stay."""
-    import tomlkit
-
-    _lock(location)
-    document = tomlkit.parse(show(location))
-    document.get(section, {}).pop(name, None)
-    if table is not None:
-        document.setdefault(section, tomlkit.table(is_super_table=True))[name] = table
-    return configure(location, tomlkit.dumps(document), actor, replace=True)
+    lock_configuration(location)
+    return configure(location, edited(show(location), [((section, name), table)]), actor, replace=True)
 
 
 @transaction.atomic
 def set_link_from(location: Location, domain: str, link_from: float, actor: str) -> Configured:
     """`review_from` is lowered with it, if it would be above."""
-    import tomlkit
-
-    _lock(location)
-    document = tomlkit.parse(show(location))
-    table = document.get("domains", {})[domain]
-    table["link_from"] = link_from
+    lock_configuration(location)
+    edits: list[Edit] = [(("domains", domain, "link_from"), link_from)]
     if get_configuration(location).domains[domain].review_from > link_from:
-        table["review_from"] = link_from
-    return configure(location, tomlkit.dumps(document), actor, replace=True)
+        edits.append((("domains", domain, "review_from"), link_from))
+    return configure(location, edited(show(location), edits), actor, replace=True)
 
 
-def _lock(location: Location) -> None:
+def lock_configuration(location: Location) -> None:
     """Waits for running batches, and for anyone else who is configuring this location."""
     list(Queue.objects.of(location).select_for_update(no_key=True).order_by("pk"))
 
 
-def _last_usable(location: Location, version: int) -> Configuration:
+def last_usable(location: Location, version: int) -> Configuration:
     """No batch ran under an unusable version, so the data still follows the one before it."""
     try:
         return get_configuration(location, version)
     except UnusableConfiguration:
-        return _last_usable(location, version - 1)
+        return last_usable(location, version - 1)
 
 
 def _merged(stored: Any, given: Any, depth: int) -> Any:
@@ -145,32 +138,12 @@ def _merged(stored: Any, given: Any, depth: int) -> Any:
     return stored | {name: _merged(stored.get(name), value, depth - 1) for name, value in given.items()}
 
 
-def _parsed(text: str) -> dict[str, Any]:
-    try:
-        document = tomllib.loads(text)
-    except (tomllib.TOMLDecodeError, RecursionError) as error:
-        raise InvalidConfiguration([Problem("", f"This is not valid TOML: {error}.")]) from None
-    if "\\u0000" in tomli_w.dumps(document):
-        raise InvalidConfiguration([Problem("", "A text holds a NUL character, which cannot be stored.")])
-    return document
-
-
 def _validated(text: str) -> Configuration:
+    document = tomllib.loads(text)
     try:
-        configuration = configuration_class().model_validate(tomllib.loads(text))
+        configuration = configuration_class().model_validate(document)
     except pydantic.ValidationError as error:
-        raise InvalidConfiguration([_problem(found) for found in error.errors()]) from None
+        raise InvalidConfiguration(problems_of(error, configuration_class(), document)) from None
     if problems := [Problem(*found) for found in unfit_values(configuration)]:
         raise InvalidConfiguration(problems)
     return configuration
-
-
-def _problem(error: Any) -> Problem:
-    path = ".".join(str(step) for step in error["loc"] if step != "[key]")
-    if error["type"] == "extra_forbidden":
-        return Problem(path, "There is no such setting here. Check its spelling and its table.")
-    if error["type"] == "string_pattern_mismatch" and "[key]" in error["loc"]:
-        return Problem(
-            path, f"'{error['input']}' cannot be a name here. Use up to 50 plain lower-case letters, digits or _."
-        )
-    return Problem(path, error["msg"].removeprefix("Value error, "))

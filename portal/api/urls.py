@@ -1,7 +1,7 @@
 from django.urls import URLPattern, URLResolver, include, path, re_path
 from drf_spectacular.views import SpectacularSwaggerSplitView
 
-from portal.api.calls import batches, channels, erasing, feeds, loads, quality, queues, records, stewards, tuning
+from portal.api.calls import batches, channels, configuration, erasing, feeds, loads, quality, queues, records, stewards, tuning
 from portal.api.problems import unknown_address
 from portal.api.resource import resource
 from portal.api.schema import schema
@@ -26,6 +26,7 @@ calls = [
     path("batches/<int:batch>/undo", resource(post=batches.undo_batch)),
     path("batches/<int:batch>/cancel", resource(post=batches.cancel_batch)),
     path("batches/<int:batch>/run-again", resource(post=batches.run_batch_again)),
+    path("configuration", resource(get=configuration.get_configuration, post=configuration.change_configuration)),
     path("queues", resource(get=queues.list_queues)),
     path("queues/<str:queue>/pause", resource(post=queues.pause_queue)),
     path("queues/<str:queue>/resume", resource(post=queues.resume_queue)),

@@ -66,7 +66,7 @@ class EntityMapping(Section):
     )
     header_row: Annotated[int, pydantic.Field(ge=0, le=10_000)] | None = pydantic.Field(
         default=None,
-        description="The header's line, if it is not found. With 0 there is none, and columns are called 1, 2 and so on.",
+        description="The header's line, if it is not found. With 0 there is none: columns are 1, 2 and so on.",
     )
     encoding: Encoding | None = pydantic.Field(default=None, description="Of a text file, such as cp1251.")
     date_order: Literal["dmy", "mdy"] | None = pydantic.Field(

@@ -1,18 +1,18 @@
 """Settings: the editor of a location's configuration, and its earlier versions."""
 
 import re
-from difflib import unified_diff
 
 from django.contrib.messages import WARNING
 from django.http import HttpResponse
 
+from hub.config.problems import InvalidConfiguration
 from hub.errors import NotFound, Refused
 from hub.models import ConfigurationVersion
-from hub.upkeep.configure import InvalidConfiguration, check, configure, show
-from portal.access.accounts import audit
+from hub.upkeep.configuration_preview import preview_configuration
+from hub.upkeep.configure import show
 from portal.admin.paging import number
+from portal.admin.setup.saving import CHANGED_MEANWHILE, save
 from portal.admin.site import Visit, page
-from portal.admin.wording import counted
 from portal.models import Role
 
 VERSIONS_SHOWN = 30
@@ -23,17 +23,17 @@ _KEY = re.compile(r'"([^"]*)"|([\w-]+)')
 def settings(visit: Visit) -> HttpResponse:
     versions = ConfigurationVersion.objects.of(visit.location).order_by("-version")
     version, current = visit.configuration.version, show(visit.location)
-    text, problems = current, []
+    text, problems, preview = current, [], None
     if visit.posted is not None:
         text = visit.posted.get("text", "").replace("\r\n", "\n")
         try:
-            check(visit.location, text, replace=True)
-            if visit.posted.get("version") != str(version):
-                visit.say(
-                    "Someone changed the configuration while you were editing. The comparison is with theirs.", WARNING
-                )
-            elif "save" in visit.posted:
-                return _save(visit, text)
+            is_current = visit.posted.get("version") == str(version)
+            if is_current and "save" in visit.posted:
+                save(visit, text)
+                return visit.redirect("settings")
+            preview = preview_configuration(visit.location, text, visit.actor, replace=True)
+            if not is_current:
+                visit.say(CHANGED_MEANWHILE, WARNING)
         except InvalidConfiguration as invalid:
             problems = [
                 (_line_of(text, problem.path, problem.message), problem.path, problem.message)
@@ -53,23 +53,10 @@ def settings(visit: Visit) -> HttpResponse:
         lines=range(1, max(text.count("\n") + 2, 20) + 1),
         problems=problems,
         faulty={line for line, _, _ in problems},
-        checked=visit.posted is not None and not problems,
-        difference=list(unified_diff(current.splitlines(), text.splitlines(), n=2, lineterm=""))[3:],
+        preview=preview,
         version=version,
         versions=versions.defer("text")[:VERSIONS_SHOWN],
     )
-
-
-def _save(visit: Visit, text: str) -> HttpResponse:
-    configured = configure(visit.location, text, visit.actor, replace=True)
-    audit(
-        visit.location.tenant,
-        visit.actor,
-        f"Saved version {configured.version} of the configuration of {visit.location}",
-    )
-    certifying = f" It started {counted(len(configured.batches), 'batch')}." if configured.batches else ""
-    visit.say(f"Version {configured.version} is in force.{certifying}")
-    return visit.redirect("settings")
 
 
 def _line_of(text: str, path: str, message: str) -> int | None:

@@ -6,10 +6,10 @@ from decimal import Decimal
 import pytest
 
 from hub.config.document import configuration_class, get_configuration
+from hub.config.problems import InvalidConfiguration
 from hub.config.stored import UnusableConfiguration, _lenient_validator
 from hub.landing.provision import provide, refresh_all
 from hub.models import ConfigurationVersion
-from hub.upkeep.configure import InvalidConfiguration
 from tests.paths import ROOT
 
 SOUND = '[entities.site.attributes]\nfloors = { kind = "integer", min = 1 }\n'

@@ -4,7 +4,7 @@ import random
 
 import pytest
 
-from hub.upkeep.configure import InvalidConfiguration
+from hub.config.problems import InvalidConfiguration
 from tests.hub.engine.helpers import counts, send
 
 PRODUCTS = """

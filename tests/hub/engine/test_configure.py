@@ -1,7 +1,8 @@
 import pytest
 
 from hub.config.document import get_configuration
-from hub.upkeep.configure import InvalidConfiguration, show
+from hub.config.problems import InvalidConfiguration
+from hub.upkeep.configure import show
 from tests.hub.engine.helpers import batch_of, faults
 
 

@@ -8,9 +8,9 @@ import psycopg
 import pytest
 
 from hub.batches.loads import get_batch
+from hub.config.problems import InvalidConfiguration
 from hub.landing.access import sql_access
 from hub.queues.queue import work_until
-from hub.upkeep.configure import InvalidConfiguration
 from hub.upkeep.erase import erase_record
 from hub.upkeep.record_history import record_history
 from tests.hub.engine.helpers import changes, counts, document, faults

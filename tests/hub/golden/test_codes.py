@@ -2,7 +2,7 @@
 
 import pytest
 
-from hub.upkeep.configure import InvalidConfiguration
+from hub.config.problems import InvalidConfiguration
 from tests.hub.golden.hub import Hub, codes
 
 FIELDS = """

@@ -3,9 +3,9 @@ import polars as pl
 import pytest
 
 from hub.batches.loads import get_batch
+from hub.config.problems import InvalidConfiguration
 from hub.errors import Refused
 from hub.golden.standardise import standardised
-from hub.upkeep.configure import InvalidConfiguration
 from portal.management.terminal import exit_status
 from tests.hub.golden.hub import Hub, codes
 

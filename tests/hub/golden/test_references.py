@@ -1,7 +1,7 @@
 import pytest
 
+from hub.config.problems import InvalidConfiguration
 from hub.models import Batch
-from hub.upkeep.configure import InvalidConfiguration
 from hub.upkeep.erase import erase_record
 from tests.hub.golden.hub import Hub, ended
 

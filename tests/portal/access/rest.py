@@ -32,6 +32,8 @@ ROWS = [
     Row("POST", "/api/v1/{location}/batches/{undoable}/undo", STEWARD, 202),
     Row("POST", "/api/v1/{location}/batches/{queued}/cancel", ADMIN),
     Row("POST", "/api/v1/{location}/batches/{failed}/run-again", ADMIN, 202),
+    Row("GET", "/api/v1/{location}/configuration", ADMIN),
+    Row("POST", "/api/v1/{location}/configuration", ADMIN, 200, {"toml": "", "preview": True}),
     Row("GET", "/api/v1/{location}/queues", VIEWER),
     Row("POST", "/api/v1/{location}/queues/default/pause", ADMIN),
     Row("POST", "/api/v1/{location}/queues/default/resume", ADMIN),

@@ -1,0 +1,1 @@
+"""Forms for the configuration, derived from its models."""
