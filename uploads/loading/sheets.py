@@ -230,8 +230,17 @@ class Sheets:
                 mapping = self._mapping_of(entity)
                 if earlier and entity.name not in self.mapping:
                     mapping = EntityMapping.model_validate(earlier[entity.name]["details"]["mapping"])
+                elif entity.name not in self.mapping:
+                    mapping = self._own_mapping(table, entity) or mapping
                 readings.append((entity, self._with_map(table, entity, mapping)))
         return Assigned(table, readings, earlier or {})
+
+    def _own_mapping(self, table: Table, entity: Entity) -> EntityMapping | None:
+        """A mapping with the entity's own name reads a table that would otherwise be refused for lack of a key."""
+        own = self.configuration.mappings.get(entity.name, {}).get(entity.name)
+        if own is None or own.header_row is not None or own.encoding or self._fits(table, entity):
+            return None
+        return None if plan_table(table.headers, [(entity, own)])[0].problems else own
 
     def _mapping_of(self, entity: Entity) -> EntityMapping:
         return self.mapping.get(entity.name) or EntityMapping.model_construct()

@@ -1,0 +1,1 @@
+"""Proposes a configuration for a file, from its headers and values."""
