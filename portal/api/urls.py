@@ -1,7 +1,19 @@
 from django.urls import URLPattern, URLResolver, include, path, re_path
 from drf_spectacular.views import SpectacularSwaggerSplitView
 
-from portal.api.calls import batches, channels, configuration, erasing, feeds, loads, quality, queues, records, stewards, tuning
+from portal.api.calls import (
+    batches,
+    channels,
+    configuration,
+    erasing,
+    feeds,
+    loads,
+    quality,
+    queues,
+    records,
+    stewards,
+    tuning,
+)
 from portal.api.problems import unknown_address
 from portal.api.resource import resource
 from portal.api.schema import schema

@@ -45,11 +45,7 @@ def propose(
             read += filter(None, [_TableProfile.of(table, configuration)])
     if not read:
         raise next(iter(refusals), Refused("empty_file", f"'{file_name}' has no rows from which to propose anything."))
-    taken = [
-        *OTHER_VIEWS,
-        *configuration.mappings,
-        *(n for e in configuration.all_entities.values() for n in e.spellings),
-    ]
+    taken = taken_names(configuration)
     proposals = []
     for profile in read:
         own = _entity_name(profile.sheet or "") if len(read) > 1 else ""
