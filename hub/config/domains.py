@@ -9,6 +9,7 @@ from pydantic import model_validator
 from hub.config.addresses import WebAddress
 from hub.config.match_rules import LINK_FROM, REVIEW_FROM, Probability, Rule, check_rules
 from hub.config.rules import WithRules
+from hub.config.steps import Validate
 from hub.errors import Refused, unknown
 from hub.models import Contribution
 from hub.schema.declarations import Codes, FieldDeclaration, FieldName, Name, Plural, Scalar, Section
@@ -125,6 +126,11 @@ class Domain(WithRules):
             if self.publishers and code not in (HUB, *self.publishers):
                 raise ValueError(unknown("publisher", code, self.publishers).message)
         return self
+
+    def _holds_when_stored(self, number: int, step: Validate) -> bool:
+        """A step sees a reference as the key that was sent, which a golden record no longer has."""
+        sees_keys = any(field.target for name, field in self.fields.items() if name in step.compared_fields)
+        return not sees_keys and super()._holds_when_stored(number, step)
 
     def _check_codes(self, publisher: str, name: str, table: Mapping[str, Scalar]) -> None:
         where = f"the codes of {publisher}"

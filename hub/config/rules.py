@@ -25,7 +25,7 @@ class WithRules(Section):
         of_steps = (
             Check.model_construct(**{**dict(step), "name": f"step_{number}"})
             for number, step in enumerate(self.steps, 1)
-            if isinstance(step, kinds.Validate) and not self._is_rewritten_later(number)
+            if isinstance(step, kinds.Validate) and self._holds_when_stored(number, step)
         )
         return (*self.checks, *of_steps)
 
@@ -38,7 +38,7 @@ class WithRules(Section):
                     if name not in fields:
                         raise ValueError(unknown("field", name, fields).message)
                 if isinstance(step, kinds.Validate):
-                    step.verify(fields)
+                    step.verify(fields, has_keys=entity.input.is_certified)
                 if not entity.input.is_certified:
                     self._verify_plain_step(number, entity)
         for check in self.checks:
@@ -58,6 +58,9 @@ class WithRules(Section):
                 )
             case kinds.Default(field=name) if entity.field[name].kind in ("key", "reference", "datetime"):
                 raise ValueError(f"{name} cannot have a default, as it is a {entity.field[name].kind}")
+
+    def _holds_when_stored(self, number: int, step: kinds.Validate) -> bool:
+        return not self._is_rewritten_later(number)
 
     def _is_rewritten_later(self, number: int) -> bool:
         later = {step.field for step in self.steps[number:] if isinstance(step, kinds.FieldStep)}

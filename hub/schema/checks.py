@@ -79,13 +79,18 @@ class Requirement(Section):
         low, high = (None if isinstance(bound, str) else bound for bound in (self.min, self.max))
         return low, high
 
+    @property
+    def compared_fields(self) -> set[str]:
+        """The fields that it holds against a value or a pattern."""
+        return {name for name, value in self.constants() if value != ""} | ({self.field} if self.pattern else set())
+
     def constants(self) -> Iterator[tuple[str, Scalar]]:
         """Each value that it compares a field with, after that field's name."""
         for name, values in (*self.conditions.items(), (self.field, self.values or [])):
             yield from ((name, value) for value in values)
 
-    def verify(self, fields: Mapping[str, Field]) -> None:
-        """Raises ValueError if it does not fit these fields."""
+    def verify(self, fields: Mapping[str, Field], has_keys: bool = False) -> None:
+        """Raises ValueError if it does not fit these fields. Only a contribution `has_keys` in its references."""
         for name in self.fields:
             if name not in fields:
                 raise ValueError(unknown("field", name, fields).message)
@@ -98,9 +103,8 @@ class Requirement(Section):
         for other in (fields[bound] for bound in (self.min, self.max) if isinstance(bound, str)):
             if own.kind not in _ORDERED or _ORDERED[own.kind] != _ORDERED.get(other.kind):
                 raise ValueError(f"{own.name} and {other.name} must both be numbers or both be dates; declare a `kind`")
-        compared = [name for name, value in self.constants() if value != ""]
-        for name in [*compared, *([self.field] if self.pattern else [])]:
-            if fields[name].target:
+        for name in self.compared_fields:
+            if fields[name].target and not has_keys:
                 raise ValueError(f"{name} is a reference, so a check cannot compare it with a value or a pattern")
         for name in self.unique_fields:
             if fields[name].many:

@@ -105,3 +105,11 @@ def test_a_row_without_a_publisher_is_checked_against_its_mastered_record(config
     assert codes(upload("products.csv", "key,status\n1,EOL\n")) == []
     assert codes(upload("products.csv", "key,price\n1,49\n")) == ["failed_validation"]
     assert hub.export()[0]["price"] is None
+
+
+def test_a_validate_step_sees_a_reference_as_it_was_sent(configure, location):
+    step = 'steps = [{ do = "validate", field = "parent", pattern = "P.*" }]'
+    configure(domain(step) + 'parent = { kind = "reference", domain = "product" }')
+    hub = Hub(location, "product")
+    rows = [{"key": key, "sku": key, "parent": parent} for key, parent in (("P1", None), ("Q1", "P1"), ("R1", "Q1"))]
+    assert (codes(hub.send("erp", *rows)), list(hub.cases())) == (["failed_validation"], ["R1"])

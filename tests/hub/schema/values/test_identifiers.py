@@ -1,12 +1,14 @@
 import random
 import string
 
+import polars as pl
 import pytest
-from stdnum import ean, iban, numdb
+from stdnum import ean, iban, numdb, vatin
 from stdnum.exceptions import ValidationError
 from stdnum.iso7064 import mod_97_10
 
 from hub.schema.fields import Field
+from hub.schema.values.check_digits import plainly_right
 from hub.schema.values.identifiers import VALIDATORS
 from tests.hub.schema.values.helpers import check, message, results
 
@@ -35,6 +37,11 @@ def sample(format, chance):
     if format == "ean":
         body = some(string.digits, chance.choice([7, 10, 11, 12, 13]))
         return body + ean.calc_check_digit(body)
+    if format == "vat":
+        # Of the hundred endings, or French check digits, at least one is mostly right.
+        body = some(string.digits, 9)
+        form = chance.choice([f"BE0{body[:7]}{{}}", f"DE{body[:7]}{{}}", f"FR{{}}{body}", f"NL{body[:7]}{{}}B01"])
+        return next(filter(vatin.is_valid, (form.format(f"{n:02d}") for n in range(100))), form.format("00"))
     if format == "lei":
         body = some(string.digits + string.ascii_uppercase, 18)
         return body + mod_97_10.calc_check_digits(body)
@@ -44,11 +51,11 @@ def sample(format, chance):
     return country + iban.calc_check_digits(f"{country}00{body}") + body
 
 
-@pytest.mark.parametrize("format", ["ean", "iban", "lei"])
+@pytest.mark.parametrize("format", ["ean", "iban", "lei", "vat"])
 def test_polars_vouches_only_for_what_the_library_accepts(format):
     chance = random.Random(format)
     cells = [sample(format, chance) for _ in range(400)]
-    cells += [cell.replace(chance.choice(cell), chance.choice(["", "7", "K", " "]), 1) for cell in cells]
+    cells += [cell.replace(chance.choice(cell), chance.choice(["", "7", "K", " ", "."]), 1) for cell in cells]
 
     def by_library(cell):
         try:
@@ -56,4 +63,5 @@ def test_polars_vouches_only_for_what_the_library_accepts(format):
         except ValidationError:
             return BAD
 
+    assert plainly_right(format, pl.Series(cells)).sum() > 200
     assert results(field(format), cells) == list(map(by_library, cells))
