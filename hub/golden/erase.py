@@ -98,6 +98,7 @@ def _erase(scope: Scope, goldens: set[int], links: list[Link]) -> set[int]:
 
 def _ask_to_delete(scope: Scope, goldens: set[int], links: list[Link]) -> None:
     """A request for each publisher that has the record. It is fixed at once, as its record is about to go."""
+    holders: list[tuple[str, str | None, Any]]
     holders = [(link.publisher, link.key, link.golden_id) for link in links if link.state == Link.State.LIVE]
     # A publisher that has read a create may have made the record, without having told its key.
     creates = Request.unscoped.filter(golden__in=goldens, operation="create", link=None, read_at__isnull=False)
@@ -105,7 +106,13 @@ def _ask_to_delete(scope: Scope, goldens: set[int], links: list[Link]) -> None:
     shown, channels = shown_ids([id for _, _, id in holders]), scope.domain.channels
     for code, key, id in holders:
         if code in channels and "delete" in channels[code].requests:
-            sent = {"operation": "delete", "golden_id": shown.get(id), "key": key, "fields": {}, "changed": None}
+            sent: dict[str, Any] = {
+                "operation": "delete",
+                "golden_id": shown.get(id),
+                "key": key,
+                "fields": {},
+                "changed": None,
+            }
             fixed = {"state": Request.State.READ, "read_at": Now(), "sent": sent}
             Request.unscoped.create(
                 location=scope.location, domain=scope.name, publisher=code, operation="delete", **fixed

@@ -1,6 +1,7 @@
 """What a copy of an entity must take over to catch up from a given batch."""
 
 from collections.abc import Iterator
+from typing import Any
 
 from django.db.models import BigIntegerField, Min, OuterRef, Q, QuerySet, Subquery
 from django.db.models.fields.json import KT
@@ -67,7 +68,8 @@ def changed_since(
     found: dict[str, int | None] = {}
     holder = Subquery(records.filter(key=OuterRef("key")).values("pk"))
     deleted = changes.filter(_RENAME | Q(operation=Change.Operation.DELETE), entity=entity.name)
-    for ended in (deleted, tombstones(location, entity.name, batch_id)):
+    endings: list[QuerySet[Any]] = [deleted, tombstones(location, entity.name, batch_id)]
+    for ended in endings:
         free = ended.filter(gone, key__gt=after).alias(holder=holder).filter(holder=None)
         found |= dict.fromkeys(free.order_by("key").distinct().values_list("key", flat=True)[:limit])
     for changed in _changed(records.filter(wanted, key__gt=after), entity, location, batch_id):

@@ -16,7 +16,7 @@ from hub.db.statements import execute
 from hub.errors import NotFound, WrongState
 from hub.golden.erase import erase_golden, still_linked
 from hub.mastering.erase import a_link_of, erase_waiting, forget_keys
-from hub.models import Batch, Change, Location, Queue
+from hub.models import Batch, Change, Link, Location, Queue
 from hub.records.erased_keys import remember_keys
 from hub.records.erasure import Erasure
 from hub.records.references import golden_referrers, refers_to
@@ -49,7 +49,7 @@ def erase_record(
         Queue.objects.of(location).select_for_update(no_key=True).get(name=configuration.queue_of[entity.name])
         key = _key_meant(location, entity.input if publisher else entity, as_stored(key), publisher)
         names = [(key, publisher if entity.input.keyed_by_publisher else None)]
-        links, golden_ids, erased = [], set[int](), []
+        links, golden_ids, erased = list[Link](), set[int](), []
         if entity.input.is_certified:
             named = a_link_of(location, entity, key) if entity.is_mastered and not publisher else (key, publisher)
             # Other publishers describe the same person, under keys of their own.

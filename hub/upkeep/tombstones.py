@@ -25,7 +25,7 @@ def announce(location: Location, entity: str, keys: Collection[str], golden_ids:
     details = Announcement(entity=entity, final=True)
     load = open_load(location, details, actor=actor, description=f"Erase of a {entity}", repair=True)
     batch = submit_load(load, get_configuration(location).job_for(entity), actor=actor, repair=True)
-    gone = [*({"key": key} for key in keys), *({"golden_id": id} for id in golden_ids)]
+    gone: list[dict[str, Any]] = [*({"key": key} for key in keys), *({"golden_id": id} for id in golden_ids)]
     Tombstone.unscoped.bulk_create(Tombstone(location=location, entity=entity, batch=batch, **each) for each in gone)
     return batch
 

@@ -123,7 +123,7 @@ def change_role(visit: Visit) -> HttpResponse:
     if member is None:
         raise NotFound("no_role", f"'{visit.query('account')}' has no role here.")
     form = RoleForm(visit, visit.posted, member.limit)
-    form.initial = {"role": member.role, "this_location": bool(member.location_id)} | form.initial
+    form.initial = {"role": member.role, "this_location": bool(member.location_id), **form.initial}
     if not form.is_valid():
         return visit.render("settings/role", "Settings", form=form, member=member)
     place = form.take_place()

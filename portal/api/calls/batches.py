@@ -83,7 +83,7 @@ def list_batches(call: Call) -> dict[str, Any]:
     filters = call.filters
     found = call.batches().filter(involving(filters.pop("actor"))) if "actor" in filters else call.batches()
     found = found.filter(**filters).prefetch_related("load__batches")
-    return page_through(call, found, "-id", Batch(many=True).to_representation)
+    return page_through(call, found, "-id", partial(map, Batch().to_representation))
 
 
 @operation(Role.VIEWER, Report)
