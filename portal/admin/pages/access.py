@@ -45,10 +45,10 @@ class LimitForm(forms.Form):
         label="Only these entities",
         required=False,
         widget=forms.CheckboxSelectMultiple,
-        help_text="With nothing ticked here or below, the role holds for all.",
+        help_text="With nothing ticked in either list, the role holds for all.",
     )
     read_only = forms.MultipleChoiceField(
-        label="And only reading of these", required=False, widget=forms.CheckboxSelectMultiple
+        label="And these, only to read", required=False, widget=forms.CheckboxSelectMultiple
     )
 
     def __init__(self, visit: Visit, data: Any = None, limit: Limit = UNLIMITED) -> None:
