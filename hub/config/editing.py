@@ -50,12 +50,12 @@ def edited(text: str, edits: Iterable[Edit]) -> str:
     return tomli_w.dumps(expected)
 
 
-def _without_empty_sections(table: dict[str, Any], depth: int = 0) -> dict[str, Any]:
+def _without_empty_sections(table: dict[str, Any], path: Path = ()) -> dict[str, Any]:
     """A table that only headed other tables, or a list of tables, goes with the last of them."""
     kept = {}
     for name, value in table.items():
-        is_heading = depth == 0 or name in (*_ONE_LINE_EACH, "checks", "steps", "rules")
-        value = _without_empty_sections(value, depth + 1) if isinstance(value, dict) else value
+        is_heading = path in ((), ("entities",)) or name in (*_ONE_LINE_EACH, "checks", "steps", "rules")
+        value = _without_empty_sections(value, (*path, name)) if isinstance(value, dict) else value
         if not (is_heading and value in ({}, [])):
             kept[name] = value
     return kept

@@ -17,7 +17,7 @@ from hub.config.shapes import Path, dotted
 from hub.db.statements import execute
 from hub.models import Batch, Contribution, Location
 from hub.schema.entities import Entity
-from hub.upkeep.configure import configure, last_usable, lock_configuration, resulting_text, show, version_of
+from hub.upkeep.configure import check, configure, last_usable, lock_configuration, resulting_text, show, version_of
 
 EXAMPLES = 10
 
@@ -96,6 +96,7 @@ class Preview:
 
 @transaction.atomic
 def preview_configuration(location: Location, text: str, actor: str, replace: bool = False) -> Preview:
+    check(location, text, replace)  # A faulty document need not wait for running batches.
     lock_configuration(location)
     version, before, after = version_of(location), show(location), resulting_text(location, text, replace)
     old = last_usable(location, version)

@@ -17,6 +17,8 @@ def navigation(
     domains = any(entity.is_certified for entity in entities)
     matched = any(domain.match != "key" and rights.reads(name) for name, domain in configuration.domains.items())
 
+    is_admin = rights.has(Role.ADMIN)
+
     def item(title: str, icon: str, page: str, *arguments: str, shown: bool = True) -> dict[str, Any]:
         link = url(page, *arguments)
         active = here == link if page == "home" else here.startswith(link)
@@ -44,6 +46,12 @@ def navigation(
             item("Quality", "verified", "quality_start"),
             item("Publishers", "hub", "publishers", shown=domains),
         ],
-        "Admin": [item("Settings", "settings", "settings")] if rights.has(Role.ADMIN) and not rights.limit else [],
+        "Admin": [
+            item("Set up", "tune", "setup", shown=is_admin),
+            item("Code lists", "format_list_bulleted", "code_lists"),
+            item("Settings", "settings", "settings", shown=is_admin),
+        ]
+        if rights.has(Role.STEWARD) and not rights.limit
+        else [],
     }
     return [{"title": title, "items": items} for title, items in groups.items()]

@@ -25,6 +25,7 @@ for subject in (
     "connections",
     "quality",
     "configuration",
+    "setting_up",
     "access",
     "retention",
 ):

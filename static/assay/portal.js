@@ -128,8 +128,18 @@ function uploadFailed(form) {
   form.querySelector("[type=file]").value = "";
 }
 
+// What is saved has been seen first.
+on("input", "form:has(#difference)", (form) => form.querySelector("#difference").remove());
+
+// A field's form has only the settings that its kind takes, and any that are filled.
+function fitToKind(form) {
+  for (const control of form.querySelectorAll("[data-kinds]"))
+    control.parentElement.hidden = !control.value && !control.dataset.kinds.split(" ").includes(form.elements.kind.value);
+}
+htmx.onLoad((content) => content.querySelectorAll("form:has([data-kinds])").forEach(fitToKind));
+on("change", "form:has([data-kinds])", fitToKind);
+
 on("input", ".editor textarea", (editor) => {
-  document.getElementById("difference")?.remove(); // What is saved has been seen first.
   editor.rows = Math.max(editor.value.split("\n").length + 1, 20);
   const numbers = Array.from({ length: editor.rows }, (_, index) =>
     Object.assign(document.createElement("span"), { textContent: index + 1 }),

@@ -38,6 +38,8 @@ class Sheet:
     entities: list[str] = field(default_factory=list)
     """The entities that the sheet holds. Empty if it is skipped."""
     suggested_entity: str | None = None
+    known_headers: int = 0
+    """Of a skipped sheet: the most headers that are, or nearly are, fields of one entity."""
     problems: list[str] = field(default_factory=list)
     first_rows: Sequence[tuple[int, Sequence[str]]] = ()
     """The line number and cells of the first rows, titles included."""
@@ -56,6 +58,13 @@ class Inspection:
     """The saved mappings that name columns or sheets of this file, and no column that it lacks. Closest first."""
     readings: dict[str, str] = field(default_factory=dict)
     """If the file's encoding is in doubt: some of its words in each encoding that it could have."""
+
+    @property
+    def fits_no_entity(self) -> bool:
+        """Whether it has rows, of which neither a name, a mapping nor most of the headers say what they are."""
+        has_rows = any(column.samples for sheet in self.sheets for column in sheet.columns)
+        is_known = any(sheet.entities or 2 * sheet.known_headers >= len(sheet.columns) for sheet in self.sheets)
+        return has_rows and not is_known and not self.fitting_mappings and not self.readings
 
     @property
     def is_clean(self) -> bool:
@@ -118,7 +127,7 @@ def _describe(assigned: Assigned, configuration: Configuration) -> Sheet:
         for position, name in ({} if assigned.earlier_parts else _one_each(plan)).items():
             columns[position].suggested[plan.entity.name] = name
     if not plans:
-        sheet.suggested_entity = _likely_entity(table, configuration)
+        sheet.suggested_entity, sheet.known_headers = _likely_entity(table, configuration)
     sheet.columns = [column for column in columns if column.header and not batch_corrected([column.header])]
     return sheet
 
@@ -138,14 +147,14 @@ def _samples(table: Table) -> list[list[str]]:
     return [cells.filter(cells != "").unique(maintain_order=True).head(SAMPLES).to_list() for cells in texts]
 
 
-def _likely_entity(table: Table, configuration: Configuration) -> str | None:
-    """The entity that most headers are a field of, or nearly. None in a tie."""
+def _likely_entity(table: Table, configuration: Configuration) -> tuple[str | None, int]:
+    """The entity that most headers are a field of, or nearly, and how many are. None in a tie."""
     scores = {
         name: len({likely_field(header, targets_of(entity)) for header in table.headers} - {None})
         for name, entity in configuration.all_entities.items()
     }
     best = [name for name, score in scores.items() if score == max(scores.values())]
-    return best[0] if len(best) == 1 else None
+    return (best[0] if len(best) == 1 else None), max(scores.values())
 
 
 def _fitting_mappings(configuration: Configuration, sheets: list[Sheet]) -> list[str]:

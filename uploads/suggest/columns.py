@@ -18,8 +18,9 @@ ROWS_FOR_EACH_CODE = 4
 LONGEST_CODE = 40
 STRAYS = 0.02
 """The share of a column's values that may miss its kind, where that rejects their rows."""
-STRAYS_OF_A_DOMAIN = 0.1
+STRAYS_OF_A_DOMAIN = 0.2
 """A domain keeps the row, and only warns of the value."""
+FEW_COMMAS = 0.2
 
 NO_VALUE = ["n/a", "na", "#n/a", "null", "none", "nan", "-", "--", "?", "unknown", "not available", "not applicable"]
 
@@ -66,7 +67,7 @@ class Trial:
         """`values` has each `text` once, with `typed` and its `count`."""
         has_form = values["text"].str.contains(self.form)
         strays, values = values.filter(~has_form), values.filter(has_form)
-        if values.height >= strays.height:
+        if values.height:
             described = FieldDeclaration.model_validate({"kind": self.kind}).describe(self.kind, {})
             cleaned = clean(described, values["text"], conventions, values["typed"])
             is_ambiguous = cleaned.faults["code"].is_in(AMBIGUOUS)
@@ -123,7 +124,7 @@ class Column:
         self._rule_out(values["text"])
         for kind, trial in list(self.trials.items()):
             trial.add(values, replace(self.conventions, date_order=None, decimal_mark=None, tentative=True))
-            if trial.strays > self.filled / 2 or not self._has_enough_of_form(trial, values):
+            if trial.strays > self.filled / 2:
                 del self.trials[kind]
 
     @property
@@ -134,16 +135,19 @@ class Column:
         is_distinct = len({"".join(value.casefold().replace("_", "").replace("-", "").split()) for value in values})
         return values if is_plain and is_distinct == len(values) else []
 
+    @property
+    def date_orders(self) -> set[str]:
+        dates = (trial for kind, trial in self.trials.items() if kind in DATES and not trial.strays)
+        return {order for trial in dates for order in trial.evidence & {"dmy", "mdy"}}
+
     def verdict(self, kind_of_names: str, of_domain: bool = False) -> Verdict:
-        if not self.filled:
-            return Verdict("text", "It is empty in this file.")
         values = self.filled - self.blanked
+        if not values:
+            return Verdict("text", "It is empty in this file.")
         allowed = values * (STRAYS_OF_A_DOMAIN if of_domain else STRAYS)
-        fitting = [trial for trial in self.trials.values() if trial.strays <= allowed] if values else []
-        if "integer" in self.trials and "decimal" in self.trials and self._has_fractions():
-            fitting = [trial for trial in fitting if trial.kind != "integer"]
-        if fitting:
-            return self._of_trial(fitting[0], of_domain)
+        for trial in self.trials.values():
+            if trial.strays <= allowed and self._is_plausible(trial):
+                return self._of_trial(trial, of_domain)
         if hinted := next((hint for hint in _BY_HEADER if hint in self.hints), None):
             return Verdict(hinted)
         if "name" in self.hints:
@@ -168,14 +172,19 @@ class Column:
         note = f"Values that do not fit: {trial.strays:,}, such as {trial.example!r}. {fate}, unless you make it text."
         return Verdict(trial.kind, note)
 
-    def _has_fractions(self) -> bool:
-        whole, decimal = self.trials["integer"], self.trials["decimal"]
-        return whole.strays > decimal.strays or bool(decimal.ambiguous)
-
-    @staticmethod
-    def _has_enough_of_form(trial: Trial, values: pl.DataFrame) -> bool:
-        """`Trial.add` does not parse values of which most lack the form."""
-        return bool(2 * values["text"].str.contains(trial.form).sum() >= values.height)
+    def _is_plausible(self, trial: Trial) -> bool:
+        """Whether the values that parse as this kind are also meant as it."""
+        whole, decimal = self.trials.get("integer"), self.trials.get("decimal")
+        if trial is whole and decimal:
+            return trial.strays <= decimal.strays and not decimal.ambiguous
+        if trial is decimal and "," in trial.evidence:
+            # Among whole numbers or decimal points, a rare `2,3` is more likely two numbers.
+            is_usual = self.conventions.dots_may_group or self.conventions.decimal_mark == ","
+            return "." not in trial.evidence and (is_usual or not whole or whole.strays > self.filled * FEW_COMMAS)
+        if trial.kind == "country":
+            # A list of the countries themselves keeps their names, which this kind would turn into codes.
+            return self.counts is not None and (len(self.counts) < self.filled or self.filled <= MOST_CODES)
+        return True
 
     def _rule_out(self, texts: pl.Series) -> None:
         is_number = texts.str.contains(r"^-?\d+$")

@@ -10,7 +10,7 @@ _HINTS = {
     "email": "e ?mail|mail|courriel",
     "phone": "(tele)?phone|tel|telefo+n|mobile|cell|fax|gsm",
     "postcode": "post(al)? ?code|zip( ?code)?|plz|postleitzahl|code postal|^cp$",
-    "country": "country|nationality|pays|^land$|iso ?3166",
+    "country": "country|nationality|pays|^land$",
     "latitude": "lat|latitude|breitengrad|breedtegraad",
     "longitude": "lon|lng|long$|longitude|langengrad|lengtegraad",
     "date": "date|datum|dob|born|birth(day)?|since|until|start|end|created|updated|modified",
@@ -19,17 +19,17 @@ _HINTS = {
     r"|(?<=\w )(no|n|num|number)$|^(no|nr|numero|number)$",
     "person_name": "(first|last|given|family|middle|maiden|full|sur|fore) ?name|prenom|vorname|nachname|voornaam"
     f"|achternaam|({_PEOPLE}) name",
-    "organisation": f"({_PARTIES})( name)?$|legal name|raison sociale",
+    "organisation": f"({_PARTIES})( name)?$|legal name|raison sociale|^(site|building|property|store|shop) name$",
     "address": "addr|address|adres|adresse|street|straat|strasse|rue",
     "title": "^title$|^(product|item|article)( name| title)?$",
-    "name": "^(name|nom|naam|bezeichnung)$|^(customer|client|account|site|building|property|store|shop) name$",
+    "name": "^(name|nom|naam|bezeichnung)$|^(customer|client|account) name$",
     "place": "city|town|suburb|municipality|locality|ville|stad|stadt|ort|gemeente|commune",
     "prose": "description|desc|notes?|comments?|remarks?",
     "publisher": "^(publisher|source|system|source system)$",
 }
 """By its words, in the order in which they are tried. Most are kinds."""
 
-_PERSONAL = re.compile(rf"\b({_PEOPLE}|birth|born|dob|age|gender|sex)s?\b")
+_PERSONAL = re.compile(r"\b(birth|born|dob|age|gender|sex)\b")
 _PRODUCTS = re.compile(r"\b(product|item|article|sku|ean|gtin|upc|price|brand|model|description)s?\b")
 
 
@@ -45,11 +45,11 @@ def hints_of(header: str) -> list[str]:
     return [hint for hint, pattern in _HINTS.items() if re.search(rf"\b(?:{pattern})\d?\b", text)]
 
 
-def kind_of_names(context: list[str]) -> str:
+def kind_of_names(table: str, headers: list[str]) -> str:
     """Whose names a column called `name` holds, judging by the table's own name and its other headers."""
-    text = " ".join(word for each in context for word in words_of(each))
-    hints = {hint for each in context for hint in hints_of(each)}
-    if _PERSONAL.search(text):
+    text = " ".join(word for each in (table, *headers) for word in words_of(each))
+    hints = {hint for header in headers for hint in hints_of(header)}
+    if _PERSONAL.search(text) or re.search(f"(^|_)({_PEOPLE})$", table):
         return "person_name"
     is_located = hints & {"address", "postcode", "phone", "email", "latitude", "place"}
     return "title" if _PRODUCTS.search(text) and not is_located else "organisation"

@@ -1,6 +1,7 @@
 """Reads a file once, and proposes an entity or a domain for each of its tables."""
 
 import re
+from dataclasses import replace
 from pathlib import Path, PurePosixPath
 
 from hub.config.entities import OTHER_VIEWS
@@ -107,8 +108,9 @@ class _TableProfile:
         return profile if profile.rows and profile.keys.fallback else None
 
     def proposal(self, name: str, as_domain: bool | None) -> Proposal:
-        names = kind_of_names([name, *(column.header for column in self.columns)])
-        kinds = {column.verdict(names).kind for column in self.columns}
+        names = kind_of_names(name, [column.header for column in self.columns])
+        self._share_date_order()
+        kinds = {column.verdict(names, of_domain=True).kind for column in self.columns}
         # People and firms are what several systems describe, and what one system has twice.
         is_domain = self.publisher is not None or bool(kinds & _NAMES and kinds & _CONTACTS)
         is_domain = is_domain if as_domain is None else as_domain
@@ -133,6 +135,12 @@ class _TableProfile:
         if not proposal.fields:
             proposal.columns[0].kind = "text"  # An entity needs a field.
         return proposal
+
+    def _share_date_order(self) -> None:
+        """As in a load, a column that does not show its date order has that of the others."""
+        shown = {order for column in self.columns for order in column.date_orders}
+        for column in self.columns if len(shown) == 1 else ():
+            column.conventions = replace(column.conventions, date_order="dmy" if "dmy" in shown else "mdy")
 
     @staticmethod
     def _is_only_key(column: Column, kind: str) -> bool:

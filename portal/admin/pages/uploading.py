@@ -45,6 +45,8 @@ def upload(visit: Visit) -> HttpResponse:
             **options.cleaned_data,
         )
         return show(visit, batch)
+    if inspection.fits_no_entity and visit.may["admin"] and not visit.rights.limit:
+        return visit.redirect("proposal", load.pk)
     given = {name: value for name, value in options.cleaned_data.items() if value}
     return visit.redirect("columns", load.pk, mapping=saved_mappings.made_for(visit.location, inspection), **given)
 

@@ -109,6 +109,15 @@ ROWS = [
     post("publishers/customer/requests/{parked}/drop/", STEWARD),
     post("publishers/customer/{idle}/start/", STEWARD),
     post("publishers/customer/{loading}/finish/", STEWARD),
+    # Set up
+    get("setup/", ADMIN),
+    get("setup/form/?at=location", ADMIN),
+    post("setup/form/?at=location", ADMIN, {"version": "0"}, 200),
+    get("lists/", STEWARD),
+    get("lists/form/?at=lists", STEWARD),
+    post("lists/form/?at=lists", STEWARD, {"version": "0"}, 200),
+    get("upload/{dropped_file}/proposal/", ADMIN),
+    post("upload/{dropped_file}/proposal/", ADMIN, status=200),
     # Settings
     *(get(f"settings/{tab}", ADMIN) for tab in ("", "accounts/", "tokens/", "sql/", "maintenance/", "log/")),
     post("settings/", ADMIN, {"text": ""}, 200),

@@ -143,6 +143,13 @@ def build_estate(location, size=12):
         "quality": "quality/customer/",
         "publishers": "publishers/",
         "channel": "publishers/customer/erp/",
+        "proposal": f"upload/{dropped.pk}/proposal/",
+        "setup": "setup/",
+        "setting domain": "setup/form/?at=domains&at=customer",
+        "setting field": "setup/form/?at=domains&at=customer&at=fields&at=name",
+        "setting new check": "setup/form/?at=entities&at=site&at=checks",
+        "code_lists": "lists/",
+        "code_list": "lists/form/?at=lists",
         "settings": "settings/",
         **{name: f"settings/{name}/" for name in ("accounts", "tokens", "sql", "retention", "maintenance", "log")},
     }

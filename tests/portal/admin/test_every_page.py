@@ -10,6 +10,7 @@ from tests.portal.admin.estate import MARKUP, build_estate, new_account
 BUDGETS = {
     8: "upload batches add_record erase tokens sql maintenance log quality",
     11: "loads queues edit_record golden_records cases settings accounts feeds",
+    12: "setup setting code_lists code_list proposal",
     18: "columns load records feed contribution case publishers channel",
     25: "retention batch changes batch_messages duplicates threshold",
     32: "record golden_record training",
