@@ -1,6 +1,6 @@
 """Reads a domain's contributions for matching."""
 
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import islice
 
@@ -11,6 +11,7 @@ from psycopg.sql import SQL, Composable, Literal
 from hub.db.statements import Statements, commas, database, execute
 from hub.golden.matching.arrays import Array
 from hub.golden.matching.interface import Judge
+from hub.schema.fields import Kind
 
 STATEMENTS = Statements(__file__)
 _CHUNK = 50_000
@@ -23,17 +24,16 @@ class Evidence:
     fields: Sequence[str]
     prepare: Callable[[pl.DataFrame], pl.DataFrame]
     """From a column for each field to what is compared."""
-    with_malformed: bool
+    with_malformed: Collection[str]
+    """The fields whose values count though they failed their checks."""
 
     def read(self, ids: Array | None = None) -> pl.DataFrame:
         """These contributions or all, by publisher and key: an order that no file's row order changes."""
-        value = SQL(
-            "evidence ->> {0}" if self.with_malformed else "CASE WHEN unsure ->> {0} IS NULL THEN evidence ->> {0} END"
-        )
+        as_sent, if_sound = SQL("evidence ->> {0}"), SQL("CASE WHEN unsure ->> {0} IS NULL THEN evidence ->> {0} END")
         statement = STATEMENTS.compose(
             "read_evidence",
             contributions=self.contributions,
-            fields=commas(value.format(name) for name in self.fields),
+            fields=commas((as_sent if name in self.with_malformed else if_sound).format(name) for name in self.fields),
             condition=SQL("true") if ids is None else SQL("id = ANY({})").format(_array(ids)),
         )
         schema = _OWN | {f"value {place}": pl.String for place in range(len(self.fields))}
@@ -57,8 +57,10 @@ class Evidence:
         return list(STATEMENTS.run("read_publishers", None, contributions=self.contributions, **wanted))
 
 
-def evidence_for(judge: Judge, contributions: Composable) -> Evidence:
-    return Evidence(contributions, judge.fields, judge.prepare, judge.takes_malformed)
+def evidence_for(judge: Judge, kinds: Mapping[str, Kind], contributions: Composable) -> Evidence:
+    # A reference whose target is still to be linked is kept as sent, and says as much that way.
+    with_malformed = [name for name, kind in kinds.items() if judge.takes_malformed or kind == "reference"]
+    return Evidence(contributions, judge.fields, judge.prepare, with_malformed)
 
 
 def prepared(own: pl.DataFrame, values: pl.DataFrame, prepare: Callable[[pl.DataFrame], pl.DataFrame]) -> pl.DataFrame:

@@ -76,7 +76,7 @@ class Matcher:
         model = (self.index.model if self.index else None) or {}
         self.judge = judge_for(domain, model)
         self.lesson = Lesson(**model.get("lesson", {}))
-        self.evidence = evidence_for(self.judge, contributions)
+        self.evidence = evidence_for(self.judge, domain.kinds, contributions)
 
     @cached_property
     def answers(self) -> pl.DataFrame:

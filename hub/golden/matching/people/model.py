@@ -167,6 +167,9 @@ class Model:
         match, rivals = self._totals(self.weights(pairs))
         names = pairs.levels[np.array(self.families) == "name"]
         other_name = ((names > CLOSE) & (names != MISSING)).any(axis=0)
+        # A town and its postcode agree together, which makes strangers there look like relatives.
+        at_home = pairs.levels[np.isin(self.families, ("address", "phone"))] <= CLOSE
+        other_name &= at_home.any(axis=0) if "address" in self.families else (names <= CLOSE).any(axis=0)
         unlike_strangers = rivals > np.log(max(self.records, _LEAST_RECORDS) / 2 / _FIRST_RIVAL_RATE)
         seen = int((other_name & unlike_strangers & (rivals > match)).sum()) / share
         guessed = _FIRST_RIVAL_RATE * _RIVAL_DEFAULTS

@@ -152,7 +152,7 @@ def test_sparse_records_are_linked_where_relatives_are_rare(location):
     labelled = sets.people(3000, seed=4, duplicates=0.4).emptied(1 / 3)
     found = labelled.accuracy(golden(location, labelled))
     assert found.precision >= 0.99
-    assert found.f1 >= 0.8
+    assert found.f1 >= 0.85
 
 
 def test_sparse_records_wait_where_relatives_are_common(location):
