@@ -1,6 +1,7 @@
 """Matching with no rules, beside Splink and GoldenMatch: labelled sets, look-alikes, and a million records."""
 
 import io
+from dataclasses import replace
 
 import polars as pl
 import tomli_w
@@ -18,27 +19,27 @@ from uploads.loading.json_rows import add_records
 class Domain:
     """A location with one domain that is told nothing but its fields' kinds."""
 
-    def __init__(self, bench, labelled, rules=()):
-        self.bench, self.location = bench, bench.location()
+    def __init__(self, bench, labelled, rules=(), name="thing"):
+        self.bench, self.location, self.name = bench, bench.location(), name
         fields = {name: {"kind": kind} for name, kind in labelled.kinds.items()}
         thing = {"fields": fields, "rules": list(rules), "publishers": {"a": {}, "b": {}}}
-        configure(self.location, tomli_w.dumps({"domains": {"thing": thing}}), "benchmark")
+        configure(self.location, tomli_w.dumps({"domains": {name: thing}}), "benchmark")
 
     def upload(self, records):
         """A file for each publisher, one after the other. Gives the last run."""
         for publisher, own in _by_publisher(records):
-            where = ("--entity", "thing", "--publisher", publisher, "--location", self.location)
+            where = ("--entity", self.name, "--publisher", publisher, "--location", self.location)
             run = self.bench.assay("upload", _file(self.bench, own), *where, status=(0, 3), settle=len(own) > 50_000)
         return run
 
     def send(self, records):
         for publisher, own in _by_publisher(records):
             load = open_load(self.location, actor="benchmark")
-            add_records(load, "thing", publisher, own.to_dicts())
+            add_records(load, self.name, publisher, own.to_dicts())
             assert work_until(submit_load(load, actor="benchmark")).status in ("done", "warning")
 
     def links(self):
-        export = self.bench.assay("export", "thing", "--links", "--location", self.location, settle=False)
+        export = self.bench.assay("export", self.name, "--links", "--location", self.location, settle=False)
         return _links(io.StringIO(export.stdout))
 
 
@@ -96,6 +97,21 @@ def labelled_sets(bench):
         # The labels of Amazon-Google have gaps.
         most = None if name == "amazon_google" else 5
         bench.record(f"{name}: wrong pairs", 100 * (1 - ours.precision), "%", at_most=most)
+
+
+@benchmark
+def without_kinds(bench):
+    """As a newcomer would start: on mastered sites, or with every field left as text."""
+    places = sets.public("places_pittsburgh")
+    sites = replace(places, records=places.records.rename({"address": "street", "postcode": "postal_code"}), kinds={})
+    cases = {"places_pittsburgh, as mastered sites": ("site", sites)}
+    for name, called in (("locu_foursquare", "venue"), ("patent_holders", "company"), ("abt_buy", "product")):
+        labelled = sets.public(name)
+        cases[f"{name}, all as text"] = called, replace(labelled, kinds=dict.fromkeys(labelled.kinds, "text"))
+    for work, (called, labelled) in cases.items():
+        domain = Domain(bench, labelled, name=called)
+        domain.upload(labelled.records)
+        _record_error(bench, work, labelled.accuracy(domain.links()).f1)
 
 
 @benchmark
