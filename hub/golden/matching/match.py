@@ -169,7 +169,7 @@ def relearn(location: Location, domain: Matching, contributions: Composable, who
         matcher.answers = latest = matcher.answers.drop_nulls("same").tail(_TAUGHT_BY)
         records = matcher.evidence.read(np.union1d(latest["one"], latest["other"]))
         lesson = teach(matcher.judge, matcher.pool(*matcher.with_stored(index, records, records)))
-        index.model = index.model | {"lesson": asdict(lesson)}
+        index.model = (index.model or {}) | {"lesson": asdict(lesson)}
         index.save(update_fields=["model"])
 
 
