@@ -107,6 +107,9 @@ def look(state_id: int) -> bool:
             pick_up(location, state.name, actor=f"feed {state.name}", quiet_seconds=settings.ASSAY_FEED_QUIET_SECONDS)
         except Refused as refusal:
             logger.warning("The feed %s of %s was not picked up: %s", state.name, location, refusal.message)
+        except Exception:
+            # Whatever the fault, people must still hear that the feed is late.
+            logger.exception("The feed %s of %s was not picked up", state.name, location)
         if not state.runs.filter(created_at__gt=state.served_at, full=False).exists():
             with transaction.atomic():
                 if unmoved.filter(late_since=None).update(late_since=state.due_at):

@@ -23,7 +23,7 @@ WORKERS = 3
 
 
 def kill_workers(process):
-    for worker in eventually(lambda: len(found := workers_of(process)) == WORKERS and found):
+    for worker in eventually(lambda: len(found := workers_of(process)) >= WORKERS and found):
         kill(worker)
 
 
