@@ -68,7 +68,7 @@ def latency(bench):
 
 @benchmark
 def backlogs(bench):
-    customers = Customers(bench, bench.rows(100_000))
+    customers = Customers(bench, bench.rows(50_000))
     with web_server() as web:
         web.answer = answer_with_keys
         push_to(customers.location, web)
@@ -93,7 +93,7 @@ def backlogs(bench):
 
 @benchmark
 def transfers(bench):
-    path, location = bench.sites(bench.rows(1_000_000)), bench.location()
+    path, location = bench.sites(bench.rows(500_000)), bench.location()
     size = f"{path.stat().st_size / 1e6:.0f} MB"
     with ssh_server(bench.folder / "sshd") as server, tempfile.TemporaryFile() as copy:
         configure(location, f'[connections.partner]\nurl = "{server.url}{path.parent}"', "benchmark")

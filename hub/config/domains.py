@@ -46,7 +46,7 @@ class Publisher(Section):
         description="For a field: each of this publisher's own codes, with the hub's value that it stands for.",
     )
     push: WebAddress | None = pydantic.Field(default=None, description="Where its channel's requests are posted.")
-    push_limit: int = pydantic.Field(1000, ge=1, le=10_000, description="The most requests in one pushed call.")
+    push_limit: int = pydantic.Field(default=1000, ge=1, le=10_000, description="The most requests in one pushed call.")
 
     @model_validator(mode="after")
     def _check_push(self) -> Self:

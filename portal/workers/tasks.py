@@ -1,6 +1,7 @@
 """The tasks that the supervisor hands out. Each only says where to look, so losing or repeating one is harmless."""
 
 import logging
+from collections.abc import Callable
 
 from django.db import InterfaceError, OperationalError, connection
 from psycopg import OperationalError as DriverError
@@ -15,7 +16,7 @@ from uploads.push.sender import send_backlog
 
 logger = logging.getLogger(__name__)
 
-_TASKS = {"queue": take_turn, "continuous load": poll, "feed": look, "export": write_if_due, "endpoint": send_backlog}
+_TASKS: dict[str, Callable[[int], object]] = {"queue": take_turn, "continuous load": poll, "feed": look, "export": write_if_due, "endpoint": send_backlog}
 
 
 def look_at(kind: str, id: int) -> bool:

@@ -119,7 +119,7 @@ class Guard(ExitStack):
         session.hooks["response"].append(_drop_body_of_redirect)
         for scheme in ("http", "https"):
             adapter = SafeAdapter(policy=policy(scheme))
-            pool = adapter.poolmanager.pool_classes_by_scheme[scheme]
+            pool: Any = adapter.poolmanager.pool_classes_by_scheme[scheme]
             pool.ConnectionCls = self._watched(pool.ConnectionCls)
             session.mount(f"{scheme}://", adapter)
         return session

@@ -1,5 +1,7 @@
 """A location's endpoints: its webhooks and pushed channels."""
 
+from typing import Any
+
 from django.db.models import Count, Min, QuerySet
 from django.db.models.functions import Now
 
@@ -41,7 +43,7 @@ def backlog(endpoint: Endpoint) -> int:
     return Request.unscoped.filter(location=endpoint.location_id, state__in=Request.ON_CHANNEL, **channel).count()
 
 
-def webhook_backlogs() -> QuerySet[Delivery, dict[str, object]]:
+def webhook_backlogs() -> QuerySet[Delivery, Any]:
     """Of all locations, for each webhook with a backlog: `location`, `endpoint__name`, `waiting` and `oldest`."""
     waiting = Delivery.unscoped.filter(ended_at=None, endpoint__domain="")
     return waiting.values("location", "endpoint__name").annotate(waiting=Count("pk"), oldest=Min("created_at"))

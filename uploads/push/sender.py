@@ -79,7 +79,7 @@ def _forget_old(endpoint: Endpoint) -> None:
 def send_test(endpoint: Endpoint) -> Delivery:
     """One call, at once and never repeated. The delivery has the `error`, if any."""
     delivery = endpoint.deliveries.create(location=endpoint.location, type="test", attempts=1, ended_at=timezone.now())
-    data = {"requests": []} if endpoint.domain else {"location": str(endpoint.location)}
+    data: dict[str, object] = {"requests": []} if endpoint.domain else {"location": str(endpoint.location)}
     try:
         with Guard() as guard:
             call(guard, endpoint, delivery, data)

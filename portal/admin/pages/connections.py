@@ -1,5 +1,6 @@
 """Other systems: webhooks and pushed channels with their deliveries, scheduled exports, and secrets."""
 
+from typing import Any
 from urllib.parse import urlsplit
 
 from django import forms
@@ -29,7 +30,7 @@ class SecretForm(forms.Form):
     )
 
 
-def _described(endpoint: Endpoint) -> dict[str, object]:
+def _described(endpoint: Endpoint) -> dict[str, Any]:
     has_secret = Secret.objects.of(endpoint.location).filter(name=endpoint.name).exists()
     state = "working"
     if not has_secret:
