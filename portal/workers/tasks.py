@@ -16,7 +16,13 @@ from uploads.push.sender import send_backlog
 
 logger = logging.getLogger(__name__)
 
-_TASKS: dict[str, Callable[[int], object]] = {"queue": take_turn, "continuous load": poll, "feed": look, "export": write_if_due, "endpoint": send_backlog}
+_TASKS: dict[str, Callable[[int], object]] = {
+    "queue": take_turn,
+    "continuous load": poll,
+    "feed": look,
+    "export": write_if_due,
+    "endpoint": send_backlog,
+}
 
 
 def look_at(kind: str, id: int) -> bool:
