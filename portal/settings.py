@@ -158,7 +158,7 @@ if ASSAY_URL.startswith("https://"):
     SECURE_PROXY_SSL_HEADER = ("HTTP_X_FORWARDED_PROTO", "https")
     SECURE_HSTS_SECONDS = 365 * 86400
     SECURE_SSL_REDIRECT = SECURE_HSTS_INCLUDE_SUBDOMAINS = True
-    SECURE_REDIRECT_EXEMPT = ["^health$"]
+    SECURE_REDIRECT_EXEMPT = ["^health$", "^metrics$"]
     SILENCED_SYSTEM_CHECKS = ["security.W021"]  # Browsers' preload list is for a domain's owner to join.
 # In the database, so that rate limits hold across web servers.
 CACHES = {
@@ -270,6 +270,7 @@ SPECTACULAR_SETTINGS = {
 
 # Logs
 
+ASSAY_METRICS_TOKEN = env.str("ASSAY_METRICS_TOKEN", "")
 ASSAY_LOG_VALUES = env.bool("ASSAY_LOG_VALUES", False)
 LOGGING = {
     "version": 1,

@@ -124,8 +124,3 @@ def _has_files_left(state: FeedState, feed: Feed) -> bool:
         state.refresh_from_db(fields=["error"])
         return bool(state.error)
     return bool(feed.path and Inbox(state.location).waiting(feed.path))
-
-
-def late_feeds() -> QuerySet[FeedState]:
-    """Of all locations."""
-    return FeedState.unscoped.exclude(late_since=None)

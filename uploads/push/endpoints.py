@@ -1,15 +1,12 @@
 """A location's endpoints: its webhooks and pushed channels."""
 
-from typing import Any
-
-from django.db.models import Count, Min, QuerySet
 from django.db.models.functions import Now
 
 from hub.config.document import Configuration
 from hub.errors import NotFound
 from hub.models import Location, Request
 from uploads.config.document import with_mappings
-from uploads.models import Delivery, Endpoint
+from uploads.models import Endpoint
 
 
 def sync(location: Location, new: Configuration) -> None:
@@ -41,9 +38,3 @@ def backlog(endpoint: Endpoint) -> int:
         return endpoint.deliveries.filter(ended_at=None).count()
     channel = {"domain": endpoint.domain, "publisher": endpoint.publisher}
     return Request.unscoped.filter(location=endpoint.location_id, state__in=Request.ON_CHANNEL, **channel).count()
-
-
-def webhook_backlogs() -> QuerySet[Delivery, Any]:
-    """Of all locations, for each webhook with a backlog: `location`, `endpoint__name`, `waiting` and `oldest`."""
-    waiting = Delivery.unscoped.filter(ended_at=None, endpoint__domain="")
-    return waiting.values("location", "endpoint__name").annotate(waiting=Count("pk"), oldest=Min("created_at"))

@@ -9,6 +9,7 @@ PAIRS = {"pairs": [["{golden}", "{other_golden}"]], "preview": True}
 
 ROWS = [
     Row("GET", "/health", ANYONE),
+    Row("GET", "/metrics", ANYONE, 404),  # It has a token of its own.
     Row("GET", "/api/v1/schema", ANYONE),
     Row("GET", "/api/v1/docs", ANYONE),
     Row("GET", "/api/nothing", ANYONE, 404),

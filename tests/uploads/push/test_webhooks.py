@@ -13,7 +13,7 @@ from uploads.connections.secrets import new_signing_secret, set_secret
 from uploads.feeds.schedule import feed_states, look
 from uploads.models import Delivery, Secret
 from uploads.push import events
-from uploads.push.endpoints import backlog, webhook_backlogs
+from uploads.push.endpoints import backlog
 from uploads.push.sender import send_test
 
 
@@ -124,7 +124,6 @@ def test_pauses_grow_and_the_receiver_can_ask_for_a_longer_one_or_none(webhook, 
         send(endpoint)
         pauses.append((endpoint.due_at - before).total_seconds())
     assert all(pause >= least for pause, least in zip(pauses, (1, 2, 4, 900), strict=True))
-    assert webhook_backlogs().get(location=location)["waiting"] == 2
     web.answer = lambda call, handler: handler.reply(410)
     assert (len(send(endpoint)), endpoint.due_at, send(endpoint), backlog(endpoint)) == (1, None, [], 2)
 
