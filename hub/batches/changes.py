@@ -9,7 +9,7 @@ from psycopg.sql import SQL, Composable, Identifier, Literal
 from hub.db.statements import Statements
 from hub.models import Batch
 from hub.records.read import ANY_ID, among, document, states, typed_value
-from hub.records.references import keys_of, references_ever, with_keys
+from hub.records.references import AsOf, keys_of, references_ever, with_keys
 from hub.schema.entities import Entity
 from hub.schema.fields import ATTRIBUTE, Field, shown_name
 
@@ -65,12 +65,13 @@ def _changed(batch: Batch, entity: Entity, references: list[Field], ids: Composa
         batch=Literal(batch.pk),
         entity=Literal(entity.history_name),
         among=ids,
-        before=_with_keys(entity, references, Identifier("change", "before"), batch.pk - 1),
-        after=_with_keys(entity, references, Identifier("change", "after"), batch.pk),
+        before=with_named_targets(entity, references, Identifier("change", "before"), batch.pk - 1),
+        after=with_named_targets(entity, references, Identifier("change", "after"), batch.pk),
     )
 
 
-def _with_keys(entity: Entity, references: list[Field], values: Composable, as_of: int) -> Composable:
+def with_named_targets(entity: Entity, references: list[Field], values: Composable, as_of: AsOf) -> Composable:
+    """One side of a change, with the keys that its references had after that batch in place of ids."""
     layers = [with_keys(values, references, as_of, prefix=ATTRIBUTE, by_link=True)]
     for field in (field for field in entity.references if field.column):
         column = Literal(field.column)

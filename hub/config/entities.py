@@ -15,7 +15,7 @@ from hub.schema.plurals import plural_of, with_s
 
 LISTED_FIELDS = 5
 FILTERED_FIELDS = 3
-OTHER_VIEWS = ("loads", "batches", "messages")
+OTHER_VIEWS = ("loads", "batches", "messages", "links", "history", "quarantine")
 
 _BUILT_IN = {entity.name: entity for entity in BUILT_IN}
 

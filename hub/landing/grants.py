@@ -1,6 +1,6 @@
 """The database role behind an SQL login, and its rights."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 
 from django.db import ProgrammingError, transaction
 from psycopg.errors import InsufficientPrivilege
@@ -16,8 +16,8 @@ MAX_CONNECTIONS = 20
 """The limit for one login, so that no client can take the connections that the hub itself needs."""
 
 
-def grant(login: SqlLogin) -> None:
-    """Give the login its functions and its rights. A role that is missing, as after a restore, is made."""
+def grant(login: SqlLogin, views: Iterable[str]) -> None:
+    """Give the login its rights. A role that is missing, as after a restore, is made."""
     lock_grants()
     names = sql_names(login)
     if not role_exists(login):
@@ -26,13 +26,20 @@ def grant(login: SqlLogin) -> None:
         # Only a member of a role may end its sessions.
         create = SQL("CREATE ROLE {0} LOGIN CONNECTION LIMIT {1} PASSWORD {2}; GRANT {0} TO CURRENT_USER")
         execute(create.format(names["role"], Literal(MAX_CONNECTIONS), Literal(login.verifier)))
-    statements.run("functions", **names)
-    statements.run("grant", **names)
+    schema = schema_name(login.location_id)
+    statements.run("grant", views=commas(Identifier(schema, view) for view in views), **names)
     _set_defaults(names)
+    if not login.read_only:
+        _let_load(login, names)
+
+
+def _let_load(login: SqlLogin, names: dict[str, Composable]) -> None:
+    statements.run("functions", **names)
+    execute(SQL("GRANT EXECUTE ON ALL FUNCTIONS IN SCHEMA {schema} TO {role}").format(**names))
     for entity, fields in landing_columns(login.location_id).items():
         columns = commas(map(Identifier, ("load_id", *CONTROLS, *fields, "attributes")))
         table = landing_table(login.location_id, entity)
-        execute(SQL("GRANT INSERT ({}) ON {} TO {}").format(columns, table, names["role"]))
+        execute(SQL("GRANT SELECT, INSERT ({}) ON {} TO {}").format(columns, table, names["role"]))
 
 
 def _set_defaults(names: dict[str, Composable]) -> None:

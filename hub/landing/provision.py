@@ -1,4 +1,4 @@
-"""Makes a location's schema, and keeps it and the rights of its login in step with the configuration."""
+"""Makes a location's schema, and keeps it and the rights of its logins in step with the configuration."""
 
 from contextlib import suppress
 
@@ -33,9 +33,10 @@ def refresh(location: Location) -> None:
         configuration = get_configuration(location)
         with refusing(PATIENCE):
             refresh_tables(location, configuration)
-            if login := SqlLogin.objects.of(location).first():
-                refresh_views(location, views(location, configuration))
-                grant(login)
+            if logins := SqlLogin.objects.of(location):
+                refresh_views(location, wanted := views(location, configuration))
+                for login in logins:
+                    grant(login, wanted)
 
 
 def refresh_all() -> None:

@@ -80,14 +80,21 @@ class Stream(Scoped):
 
 
 class SqlLogin(Scoped):
-    """A location's PostgreSQL role. Roles are no part of a dump, so this is what a restore makes it from."""
+    """One of a location's PostgreSQL roles. Roles are no part of a dump, so this is what a restore makes it from."""
 
+    DEFAULT = "default"
+
+    name = models.TextField(db_default=DEFAULT)
+    read_only = models.BooleanField(db_default=False)
     role = models.TextField()
     verifier = models.TextField(help_text="The SCRAM hash of its password.")
     created_at = models.DateTimeField(db_default=Now())
 
     class Meta:
-        constraints = [models.UniqueConstraint(fields=["location"], name="one_sql_login")]
+        constraints = [models.UniqueConstraint(fields=["location", "name"], name="sql_login_name")]
+
+    def __str__(self) -> str:
+        return self.name
 
 
 class Heartbeat(models.Model):

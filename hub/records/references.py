@@ -19,6 +19,9 @@ from hub.schema.fields import Field
 
 statements = Statements(__file__)
 
+AsOf = int | Composable | None
+"""The id of a batch, SQL that gives one, or None for today."""
+
 _TABLES = {entity.name: entity.table for entity in BUILT_IN}
 
 
@@ -74,19 +77,20 @@ def key_expression(field: Field) -> Func:
     return Func(F("attributes"), template=key_of(field, id, by_link=True).as_string(), output_field=TextField())
 
 
-def key_of(field: Field, id: Composable, as_of: int | None = None, by_link: bool = False) -> Composable:
+def key_of(field: Field, id: Composable, as_of: AsOf = None, by_link: bool = False) -> Composable:
     """The key that an id stands for. For a golden record that is `hub:ID`, or `by_link` it is `PUBLISHER:KEY`."""
+    batch = as_of if isinstance(as_of, Composable) else Literal(as_of)
     if field.to_domain and by_link:
         return SQL("(SELECT publisher || ':' || key FROM hub_link AS target WHERE target.id = {})").format(id)
     if field.to_domain:
-        return statements.compose("golden_of_link", id=id, batch=Literal(as_of))
+        return statements.compose("golden_of_link", id=id, batch=batch)
     key = SQL("(SELECT key FROM {} AS target WHERE target.id = {})").format(target_table(field), id)
     if as_of is None:
         return key
-    return statements.compose("key_as_of", id=id, entity=Literal(field.target), batch=Literal(as_of), key=key)
+    return statements.compose("key_as_of", id=id, entity=Literal(field.target), batch=batch, key=key)
 
 
-def keys_of(field: Field, ids: Composable, as_of: int | None = None) -> Composable:
+def keys_of(field: Field, ids: Composable, as_of: AsOf = None) -> Composable:
     """The key, or sorted keys, that the column of a built-in reference stands for."""
     if not field.many:
         return key_of(field, ids, as_of)
@@ -98,7 +102,7 @@ def keys_of(field: Field, ids: Composable, as_of: int | None = None) -> Composab
 def with_keys(
     values: Composable,
     fields: Iterable[Field],
-    as_of: int | None = None,
+    as_of: AsOf = None,
     *,
     prefix: str = "",
     by_link: bool = False,

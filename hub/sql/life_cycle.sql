@@ -199,3 +199,10 @@ END $$;
 
 CREATE OR REPLACE TRIGGER announce AFTER INSERT OR UPDATE OF status ON hub_batch
 FOR EACH ROW WHEN (NEW.status <> 'running') EXECUTE FUNCTION assay_announce_batch();
+
+-- How loads and batches name the SQL login that is connected.
+CREATE OR REPLACE FUNCTION assay_sql_actor(location bigint) RETURNS text LANGUAGE sql STABLE AS $$
+    SELECT concat_ws(' ', 'SQL login', (
+        SELECT nullif(name, 'default') FROM hub_sqllogin WHERE location_id = location AND role = session_user
+    ))
+$$;

@@ -27,6 +27,7 @@ for subject in (
     "configuration",
     "setting_up",
     "access",
+    "sql_logins",
     "retention",
 ):
     import_module(f"portal.admin.pages.{subject}")

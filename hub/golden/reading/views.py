@@ -7,12 +7,12 @@ from collections.abc import Sequence
 
 from psycopg.sql import SQL, Composable, Identifier, Literal
 
-from hub.db.statements import Statements, commas
+from hub.db.statements import Statements
 from hub.golden.reading.history import states
 from hub.golden.shown_ids import as_shown
 from hub.models import Location
 from hub.records import read
-from hub.records.read import among, declared_column, owned
+from hub.records.read import among, owned
 from hub.schema.entities import Entity
 
 statements = Statements(__file__)
@@ -62,13 +62,6 @@ def links_of_record(location: Location, entity: Entity, key: Composable) -> Comp
         " WHERE held.location_id = {} AND held.domain = {} AND held.key = {} AND is_held)"
     ).format(location.pk, entity.name, key)
     return SQL("(SELECT links FROM ({}) AS members)").format(statements.compose("links_json", links=links))
-
-
-def golden_view(location: Location, entity: Entity) -> Composable:
-    fields = (SQL("{} AS {}").format(declared_column(field), Identifier(field.name)) for field in entity.declared)
-    return SQL("SELECT id::text AS golden_id, {}, links FROM ({}) AS document").format(
-        commas(fields), documents(location, entity)
-    )
 
 
 def _golden_of(location: Location, entity: Entity, as_of: int | None) -> Composable:

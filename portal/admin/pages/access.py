@@ -14,8 +14,7 @@ from django.utils import timezone
 
 from hub.batches.maintenance import set_maintenance
 from hub.errors import NotFound, WrongState
-from hub.landing.access import revoke_sql_access, sql_access
-from hub.models import SqlLogin, Tenant
+from hub.models import Tenant
 from portal.access.accounts import (
     Place,
     audit,
@@ -192,23 +191,6 @@ def revoke(visit: Visit) -> HttpResponse:
     revoke_token(visit.location, visit.query("name"), actor=visit.actor)
     visit.say(f"The token {visit.query('name')} no longer works.")
     return visit.redirect("tokens")
-
-
-@page("settings/sql/", get=Role.ADMIN, post=Role.ADMIN)
-def sql(visit: Visit) -> HttpResponse:
-    secret = None
-    if visit.posted is not None:
-        secret = sql_access(visit.location)
-        audit(visit.location.tenant, visit.actor, f"Created or renewed the SQL login of {visit.location}")
-    return visit.render("settings/sql", "Settings", secret=secret, login=SqlLogin.objects.of(visit.location).first())
-
-
-@page("settings/sql/revoke/", post=Role.ADMIN)
-def revoke_sql(visit: Visit) -> HttpResponse:
-    revoke_sql_access(visit.location)
-    audit(visit.location.tenant, visit.actor, f"Revoked the SQL login of {visit.location}")
-    visit.say("The login no longer works.")
-    return visit.redirect("sql")
 
 
 @page("settings/maintenance/", get=Role.ADMIN, post=Role.ADMIN)

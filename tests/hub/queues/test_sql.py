@@ -81,7 +81,7 @@ def test_an_attribute_that_spells_a_declared_field_is_that_field(location, clien
     insert = "INSERT INTO landing_site (load_id, key, attributes) VALUES (%s, 'A', jsonb_build_object(%s::text, 12.50))"
     client.execute(insert, [load, name])
     run(location, client, load)
-    assert one(client, "SELECT floor_area FROM sites") == "12.5"
+    assert one(client, "SELECT floor_area FROM sites") == 12.5
 
 
 def test_tables_and_views_follow_the_configuration(location, client):
@@ -93,7 +93,7 @@ def test_tables_and_views_follow_the_configuration(location, client):
         "INSERT INTO landing_customer (load_id, publisher, key, \"Trade name\") VALUES (%s, 'erp', '1', 'Acme')", [load]
     )
     run(location, client, load)
-    assert one(client, 'SELECT "Floor ""area""" FROM sites') == "12.5"
+    assert one(client, 'SELECT "Floor ""area""" FROM sites') == 12.5
     assert one(client, 'SELECT "Trade name" FROM golden_customer') == "Acme"
     set_up(location, domain, replace=True)
     assert 'Floor "area"' not in [column.name for column in client.execute("TABLE landing_site").description]

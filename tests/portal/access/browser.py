@@ -137,7 +137,7 @@ ROWS = [
     post("connections/push/{endpoint}/test/", STEWARD),
     post("connections/push/{endpoint}/resume/", STEWARD),
     post("connections/exports/nightly/write/", STEWARD),
-    post("settings/sql/", ADMIN, status=200),
+    post("settings/sql/", ADMIN, status=(200, 302)),
     post("settings/sql/revoke/", ADMIN),
     get("settings/retention/", ADMIN),
     post("settings/retention/", ADMIN),
