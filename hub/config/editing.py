@@ -3,7 +3,7 @@
 import json
 import re
 import tomllib
-from collections.abc import Iterable
+from collections.abc import Sequence
 from contextlib import suppress
 from typing import Any
 
@@ -32,18 +32,23 @@ def assignment(name: str | int, value: Any) -> str:
     return f"{key} = {written(value)}"
 
 
-def edited(text: str, edits: Iterable[Edit]) -> str:
+def applied(text: str, edits: Sequence[Edit]) -> dict[str, Any]:
+    document = tomllib.loads(text)
+    for path, value in edits:
+        _put(document, path, value, lambda parent, path, value: value)
+    return document
+
+
+def edited(text: str, edits: Sequence[Edit]) -> str:
     import tomlkit
     from tomlkit.exceptions import TOMLKitError
 
-    edits, expected = list(edits), tomllib.loads(text)
-    for path, value in edits:
-        _put(expected, path, value, lambda path, value: value)
+    expected = applied(text, edits)
     # tomlkit cannot change every way of writing a table. The comments are then lost, but never a setting.
     with suppress(TOMLKitError, ValueError, KeyError):
         document = tomlkit.parse(text)
         for path, value in edits:
-            _put(document, path, value, _item)
+            _put(document, path, value, _item_of)
         result = tomlkit.dumps(document)
         if _without_empty_sections(tomllib.loads(result)) == _without_empty_sections(expected):
             return result
@@ -70,15 +75,15 @@ def _put(document: Any, path: Path, value: Any, as_item: Any) -> None:
     elif parent is None:
         _put(document, above, [value] if isinstance(key, int) else {key: value}, as_item)
     elif isinstance(parent, list) and key == len(parent):
-        parent.append(as_item(path, value) if not _is_inline(parent) else _inline(value))
+        parent.append(as_item(parent, path, value))
     else:
-        parent[key] = as_item(path, value) if not _is_inline(parent) else _inline(value)
+        parent[key] = as_item(parent, path, value)
 
 
-def _is_inline(parent: Any) -> bool:
+def _item_of(parent: Any, path: Path, value: Any) -> Any:
     from tomlkit.items import Array, InlineTable
 
-    return isinstance(parent, Array | InlineTable)
+    return _inline(value) if isinstance(parent, Array | InlineTable) else _item(path, value)
 
 
 def _inline(value: Any) -> Any:

@@ -18,6 +18,7 @@ from hub.db.statements import execute
 from hub.models import Batch, Contribution, Location
 from hub.schema.entities import Entity
 from hub.upkeep.configure import check, configure, last_usable, lock_configuration, resulting_text, show, version_of
+from hub.upkeep.quality import failing_checks
 
 EXAMPLES = 10
 
@@ -47,6 +48,15 @@ class Hidden:
     field: str | None
     records: int
     message: str
+
+
+@dataclass(frozen=True)
+class Failing:
+    """A new or changed check that stored records do not pass."""
+
+    entity: str
+    check: str
+    records: int
 
 
 @dataclass(frozen=True)
@@ -84,6 +94,7 @@ class Preview:
     warnings: list[Faults] = field(default_factory=list)
     """All else that its batches would report, such as contributions that go to quarantine."""
     hidden: list[Hidden] = field(default_factory=list)
+    failing: list[Failing] = field(default_factory=list)
     effects: list[Effect] = field(default_factory=list)
 
     @property
@@ -105,9 +116,11 @@ def preview_configuration(location: Location, text: str, actor: str, replace: bo
     differences = list(_differences(tomllib.loads(before), tomllib.loads(after)))
     preview = Preview(version, configured.changed, differences, "\n".join(list(lines)[2:]))
     if configured.changed:
-        preview.hidden = list(_hidden(location, old, get_configuration(location)))
+        new = get_configuration(location)
+        preview.hidden = list(_hidden(location, old, new))
         for batch in configured.batches:
             _try(batch, preview)
+        preview.failing = list(_failing(location, old, new))
     transaction.set_rollback(True)
     return preview
 
@@ -134,15 +147,23 @@ def _try(batch: Batch, preview: Preview) -> None:
         )
 
 
+def _failing(location: Location, old: Configuration, new: Configuration) -> Iterator[Failing]:
+    for name, entity in new.all_entities.items():
+        earlier = old.all_entities[name].checks if name in old.all_entities else ()
+        found = failing_checks(location, entity, [check for check in entity.checks if check not in earlier])
+        yield from (Failing(name, check, counts["failing"]) for check, counts in found.items() if counts["failing"])
+
+
 def _differences(before: Any, after: Any, path: Path = ()) -> Iterator[Difference]:
     sides = [side for side in (before, after) if side is not None]
     if before == after:
         return
+    are_codes = path[0:1] == ["lists"] and len(sides) == 2
     if all(isinstance(side, dict) for side in sides) and (len(sides) == 2 or _holds_tables(sides[0].values())):
         old, new = before or {}, after or {}
         for name in old | new:
             yield from _differences(old.get(name), new.get(name), [*path, name])
-    elif all(isinstance(side, list) and (not side or _holds_tables(side)) for side in sides) and any(sides):
+    elif all(isinstance(side, list) for side in sides) and (are_codes or any(map(_holds_tables, sides))):
         old, new = before or [], after or []
         gone, come = ([each for each in one if each not in other] for one, other in ((old, new), (new, old)))
         if not gone and not come:  # Only their order differs.

@@ -1,21 +1,21 @@
 """Changing a location's configuration."""
 
 import tomllib
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any
 
 import pydantic
-import tomli_w
 from django.conf import settings
 from django.db import transaction
 from django.db.models import Max
 from django.utils.module_loading import import_string
 
 from hub.config.document import Configuration, configuration_class, get_configuration
-from hub.config.editing import Edit, edited
+from hub.config.editing import Edit, applied, edited
 from hub.config.problems import InvalidConfiguration, Problem, problems_of
+from hub.config.shapes import value_at
 from hub.config.stored import UnusableConfiguration
 from hub.config.syntax import parsed
 from hub.config.values import unfit_values
@@ -62,15 +62,18 @@ def resulting_text(location: Location, text: str, replace: bool = False) -> str:
     given = parsed(text)
     stored_text = "" if replace else show(location)
     stored = tomllib.loads(stored_text)
-    merged = stored | {
-        name: _merged(stored.get(name), section, REPLACED_AT_DEPTH.get(name, 2) - 1) for name, section in given.items()
-    }
+    edits = [
+        edit
+        for name, section in given.items()
+        for edit in _replacements(stored, (name,), section, REPLACED_AT_DEPTH.get(name, 2))
+    ]
+    merged = applied(stored_text, edits)
     # Prefer the text as the user wrote it, since writing TOML anew drops its comments.
     for written in (text, f"{stored_text}\n{text}"):
         with suppress(tomllib.TOMLDecodeError):
             if tomllib.loads(written) == merged:
                 return written
-    return tomli_w.dumps(merged)
+    return edited(stored_text, edits)
 
 
 def configure(
@@ -132,10 +135,12 @@ def last_usable(location: Location, version: int) -> Configuration:
         return last_usable(location, version - 1)
 
 
-def _merged(stored: Any, given: Any, depth: int) -> Any:
-    if not (depth and isinstance(stored, dict) and isinstance(given, dict)):
-        return given
-    return stored | {name: _merged(stored.get(name), value, depth - 1) for name, value in given.items()}
+def _replacements(stored: dict[str, Any], path: tuple[str, ...], given: Any, depth: int) -> Iterator[Edit]:
+    if len(path) < depth and isinstance(value_at(stored, path), dict) and isinstance(given, dict):
+        for name, value in given.items():
+            yield from _replacements(stored, (*path, name), value, depth)
+    else:
+        yield path, given
 
 
 def _validated(text: str) -> Configuration:

@@ -10,6 +10,7 @@ from psycopg.sql import SQL, Composable, Identifier, Literal
 from hub.db.statements import Statements, commas, execute
 from hub.models import Location
 from hub.records.read import owned, states
+from hub.schema.checks import Check
 from hub.schema.entities import Entity
 from hub.schema.fields import ATTRIBUTE, Field, shown_name
 
@@ -26,7 +27,7 @@ def quality(location: Location, entity: Entity) -> dict[str, Any]:
         if is_outermost:
             execute("SET TRANSACTION ISOLATION LEVEL REPEATABLE READ")
         execute("SET LOCAL jit = off")
-        figures = _fullness(location, entity) | {"checks": _failing(location, entity)}
+        figures = _fullness(location, entity) | {"checks": failing_checks(location, entity, entity.checks)}
         return figures | ({"matching": _matching(location, entity)} if entity.input.is_certified else {})
 
 
@@ -61,13 +62,13 @@ def _count(entity: Entity, rows: Composable, columns: Sequence[Field]) -> dict[s
     return filled
 
 
-def _failing(location: Location, entity: Entity) -> dict[str, dict[str, int]]:
-    if not entity.checks:
+def failing_checks(location: Location, entity: Entity, checks: Sequence[Check]) -> dict[str, dict[str, int]]:
+    if not checks:
         return {}
     from hub.records.checked import StoredRecords  # With Polars.
 
-    failing = dict(StoredRecords(location, entity).failures(entity.checks).group_by("check").len().iter_rows())
-    return {check.name: {"failing": failing.get(check.name, 0)} for check in entity.checks}
+    failing = dict(StoredRecords(location, entity).failures(checks).group_by("check").len().iter_rows())
+    return {check.name: {"failing": failing.get(check.name, 0)} for check in checks}
 
 
 def _matching(location: Location, entity: Entity) -> dict[str, Any]:

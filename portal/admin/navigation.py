@@ -48,7 +48,7 @@ def navigation(
         ],
         "Admin": [
             item("Set up", "tune", "setup", shown=is_admin),
-            item("Code lists", "format_list_bulleted", "code_lists"),
+            item("Code lists", "format_list_bulleted", "code_lists", shown=not is_admin),
             item("Settings", "settings", "settings", shown=is_admin),
         ]
         if rights.has(Role.STEWARD) and not rights.limit

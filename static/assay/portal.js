@@ -131,13 +131,17 @@ function uploadFailed(form) {
 // What is saved has been seen first.
 on("input", "form:has(#difference)", (form) => form.querySelector("#difference").remove());
 
-// A field's form has only the settings that its kind takes, and any that are filled.
-function fitToKind(form) {
-  for (const control of form.querySelectorAll("[data-kinds]"))
-    control.parentElement.hidden = !control.value && !control.dataset.kinds.split(" ").includes(form.elements.kind.value);
+// `data-only-for="kind integer decimal"` shows a control only while `kind` has one of those values.
+// One that has an error stays, and so does a field's filled setting: it would still be saved.
+function fitControls(form) {
+  for (const control of form.querySelectorAll("[data-only-for]")) {
+    const [name, ...values] = control.dataset.onlyFor.split(" ");
+    const stays = control.ariaInvalid || (name === "kind" && control.value);
+    control.parentElement.hidden = !stays && !values.includes(form.elements[name].value);
+  }
 }
-htmx.onLoad((content) => content.querySelectorAll("form:has([data-kinds])").forEach(fitToKind));
-on("change", "form:has([data-kinds])", fitToKind);
+htmx.onLoad((content) => content.querySelectorAll("form:has([data-only-for])").forEach(fitControls));
+on("change", "form:has([data-only-for])", fitControls);
 
 on("input", ".editor textarea", (editor) => {
   editor.rows = Math.max(editor.value.split("\n").length + 1, 20);

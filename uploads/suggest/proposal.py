@@ -56,6 +56,7 @@ class Proposal:
     reading: dict[str, str] = field(default_factory=dict)
     """Settings of the mapping, such as `date_order`."""
     notes: list[str] = field(default_factory=list)
+    taken_lists: Collection[str] = ()
 
     @property
     def fields(self) -> list[ProposedColumn]:
@@ -90,8 +91,8 @@ class Proposal:
 
     def _list_of(self, column: ProposedColumn) -> str:
         name = f"{self.name}_{column.name}"
-        is_name = re.fullmatch(r"[A-Za-z0-9_-]{1,50}", name)
-        return name if is_name else f"{self.name[:40]}_{self.columns.index(column) + 1}"
+        is_name = re.fullmatch(r"[A-Za-z0-9_-]{1,46}", name)
+        return free_name(name if is_name else f"{self.name[:40]}_{self.columns.index(column) + 1}", self.taken_lists)
 
     def _model(self) -> dict[str, dict[str, Any]]:
         fields = {

@@ -37,7 +37,8 @@ def propose(
 ) -> list[Proposal]:
     """One for each visible table that has rows. `name` is for the first; by default the file or the sheet names it."""
     sheets = Sheets(location, configuration, path, file_name, Instructions(encoding=encoding))
-    tables, read, refusals = 0, [], []
+    read: list[_TableProfile] = []
+    tables, refusals = 0, []
     for table in sheets.tables():
         if table.refusal and not table.hidden:
             refusals.append(table.refusal)
@@ -47,7 +48,7 @@ def propose(
     if not read:
         raise next(iter(refusals), Refused("empty_file", f"'{file_name}' has no rows from which to propose anything."))
     taken = taken_names(configuration)
-    proposals = []
+    proposals: list[Proposal] = []
     for profile in read:
         own = _entity_name(profile.sheet or "") if len(read) > 1 else ""
         wanted = own or _entity_name(re.sub(r"(\.\w{2,7})?(\.gz|\.zip)?$", "", file_name, count=1)) or "record"
@@ -57,6 +58,7 @@ def propose(
             proposal.notes.append(f"This location has {plural_of(wanted)} already. If these are more, upload the file.")
         proposal.sheet = profile.sheet if tables + len(refusals) > 1 else None
         proposal.reading = {"encoding": encoding} if encoding else {}
+        proposal.taken_lists = list(configuration.all_lists)
         taken += [proposal.name, plural_of(proposal.name)]
         proposals.append(proposal)
     return proposals

@@ -85,7 +85,7 @@ def proposal(visit: Visit, id: int) -> HttpResponse:
                 options: dict[str, Any] = {"entity": corrected.name, "mapping": corrected.name, "preview": True}
                 return batches.show(visit, submit_received(load, actor=visit.actor, by_steward=True, **options))
             shown = waiting
-    context = {"load": load, "form": form, "proposal": chosen, "proposals": proposals}
+    context: dict[str, Any] = {"load": load, "form": form, "proposal": chosen, "proposals": proposals}
     return visit.render("setup/proposal", "A new kind of record", **context, **shown)
 
 
@@ -156,7 +156,7 @@ def _refuse_clash(opened: Place, current: Place, form: SettingsForm, edits: list
     """A position in a list that has changed may be another item's now, and a new name may have been taken."""
     for path, _ in edits:
         positions = [depth for depth, key in enumerate(path) if isinstance(key, int)]
-        if positions or isinstance(form, MemberForm) or not opened.shape.models:
+        if positions or isinstance(form, MemberForm) or not opened.shape.models or path[-1] == "steps":
             whole = path[: positions[0]] if positions else path
             if value_at(opened.document, whole) != value_at(current.document, whole):
                 raise WrongState("configuration_changed", "Someone changed this while you were editing. Look again.")

@@ -40,6 +40,7 @@ _FOR_KINDS = {
     "entity": "reference",
 }
 """portal.js shows these settings of a field only for the kinds that take them."""
+_POSITION = "Its turn among the steps."
 _WHOLE = "codes"
 """The one control of a place that is no table of settings, such as a code list."""
 
@@ -58,10 +59,14 @@ class SettingsForm(forms.Form):
             field.required = part.shape.is_required
             field.initial = control.show(self._value_of(name))
             if "kind" in self.parts and name in _FOR_KINDS:
-                field.widget.attrs["data-kinds"] = _FOR_KINDS[name]
+                field.widget.attrs["data-only-for"] = f"kind {_FOR_KINDS[name]}"
             if isinstance(field.widget, forms.Textarea):
                 field.widget.attrs["rows"] = min(max(field.initial.count("\n") + 2, 10 if part is place else 3), 24)
             self.fields[name] = field
+        if "do" in place.shape.settings and place.value and place.parent and len(place.parent.value) > 1:
+            self.fields["position"] = forms.IntegerField(
+                initial=int(place.path[-1]) + 1, min_value=1, max_value=len(place.parent.value), help_text=_POSITION
+            )
 
     def clean(self) -> None:
         self.changes: dict[str, Any] = {}
@@ -80,6 +85,10 @@ class SettingsForm(forms.Form):
         path = self.place.path
         if not self.place.shape.models:
             return [(path, self.changes[_WHOLE] or self._empty())] if self.changes else []
+        if "position" in self.changed_data:
+            steps = list(value_at(self.place.document, path[:-1]))
+            steps.insert(self.cleaned_data["position"] - 1, self._table(steps.pop(int(path[-1]))))
+            return [(path[:-1], steps)]
         if self.changes and not isinstance(value_at(self.place.document, path), dict):
             return [(path, self._table(self.place.value or {}))]
         return [((*path, name), value) for name, value in self.changes.items()]
@@ -167,7 +176,9 @@ class MemberForm(SettingsForm):
             "domains": "In the singular and in lower case, such as customer. An entity's name masters that entity.",
             "mappings": "" if len(collection.path) == 1 else "A field, or attributes.NAME for any other column.",
         }.get(str(collection.path[0]) if len(collection.path) == 1 or collection.path[0] == "mappings" else "", "")
-        return forms.CharField(label="Name", help_text=help_text, widget=forms.TextInput({"autofocus": True}))
+        return forms.CharField(
+            label="Name", help_text=help_text, widget=forms.TextInput({"autofocus": not self.is_bound})
+        )
 
     def _first_fields(self) -> forms.Field:
         kinds = ", ".join(kind for kind in get_args(DeclarableKind) if kind not in ("code", "reference"))

@@ -78,7 +78,7 @@ class Place:
         left_out = {"do"}
         if len(self.path) == 2 and self.entity:
             if self.path[0] == "entities":
-                left_out |= {"plural", "fields"} if self.entity.name in _BUILT_IN else {"attributes"}
+                left_out |= {"plural", "fields"} if self.built_in_fields else {"attributes"}
             elif self.entity.is_mastered:
                 left_out.add("plural")
         elif "kind" in names:
@@ -102,7 +102,12 @@ class Place:
 
     @property
     def is_removable(self) -> bool:
-        return bool(self.parent and self.parent.is_collection and self.value is not None and not self.is_collection)
+        is_member = bool(self.parent and self.parent.is_collection and not self.is_collection)
+        return is_member and self.value is not None and not self.built_in_fields
+
+    @property
+    def built_in_fields(self) -> list[str]:
+        return next((list(entity.field) for entity in BUILT_IN if self.path == ("entities", entity.name)), [])
 
     @property
     def settings(self) -> dict[str, "Place"]:
@@ -150,12 +155,13 @@ class Place:
         if not self.parent.is_collection:
             return label(_WORDS.get(str(key), str(key)))
         if isinstance(key, int):
-            return str(self.value.get("name") if "do" not in self.value and "name" in self.value else key + 1)
+            return self.value["name"] if self.parent.path[-1] == "checks" else f"{label(self.parent.noun)} {key + 1}"
         return f"{self.path[1]}: {key}" if self.path[0] == "mappings" and len(self.path) == 3 else key
 
     @property
     def title(self) -> str:
-        return f"{label(self.parent.noun)} {self.name}" if self.parent and self.parent.is_collection else self.name
+        noun = label(self.parent.noun) if self.parent and self.parent.is_collection else ""
+        return f"{noun}: {self.name}" if noun and not self.name.startswith(f"{noun} ") else self.name
 
     @property
     def summary(self) -> str:
@@ -166,12 +172,14 @@ class Place:
 
     def _words(self) -> Iterator[str]:
         table = self.value or {}
-        if self.path[0] == "entities" and len(self.path) == 2 and self.path[1] in _BUILT_IN:
+        if self.built_in_fields:
             yield "built in"
         if self.path[0] in ("entities", "domains") and len(self.path) == 2 and self.entity and self.entity.is_mastered:
             yield "mastered"
+        if self.path == ("jobs", DEFAULT):
+            yield "every entity that is in no other queue"
         if "kind" in self.settings and "kind" not in table:
-            yield "text"
+            yield "code" if table.keys() & {"values", "list"} else "text"
         for name, value in table.items():
             words = _WORDS.get(name, name).replace("_", " ")
             if name in self.parts and (part := self.parts[name]).is_collection:

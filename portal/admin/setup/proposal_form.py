@@ -25,7 +25,11 @@ class ProposalForm(forms.Form):
         choices=[("entity", "An entity: each row is a record"), ("domain", "A domain: duplicates are merged")],
         help_text="Choose a domain if several systems describe these, or one has some twice.",
     )
-    publisher = forms.SlugField(required=False, help_text="For a domain: the system that this file comes from.")
+    publisher = forms.SlugField(
+        required=False,
+        help_text="The system that this file comes from, such as erp.",
+        widget=forms.TextInput({"data-only-for": "stored_as domain"}),
+    )
 
     def __init__(self, proposal: Proposal, taken: list[str], posted: Any) -> None:
         stored_as = "domain" if proposal.is_domain else "entity"

@@ -42,6 +42,7 @@ class ConfigurationChange(Shape):
     unconverted = _of_preview("the `entity`, `field`, `code`, `count` and `examples` of values that would not convert.")
     warnings = _of_preview("all else that its batches would report, in the same form.")
     hidden = _of_preview("the `entity`, `field`, `records` and `message` of what would vanish from view.")
+    failing = _of_preview("each new `check` of an `entity`, with the stored `records` that would fail it.")
     effects = _of_preview("the `description`, `status`, `counts` and `golden` of each batch that it would start.")
 
 

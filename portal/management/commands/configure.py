@@ -66,6 +66,9 @@ def _lines(preview: Preview) -> Iterator[str]:
     if preview.hidden:
         yield "What would vanish from view:"
     yield from (f"  {_named(each.entity, each.field)}: {each.message}" for each in preview.hidden)
+    if preview.failing:
+        yield "Checks that stored records would fail:"
+    yield from (f"  {each.entity}, {each.check}: {each.records:,}" for each in preview.failing)
     if preview.effects:
         yield "Batches that it would start:"
     yield from (f"  {effect.description}: {effect.summary}" for effect in preview.effects)

@@ -4,7 +4,7 @@ import pytest
 
 from hub.errors import WrongState
 from hub.models import Batch
-from hub.upkeep.configuration_preview import Difference, preview_configuration
+from hub.upkeep.configuration_preview import Difference, Failing, preview_configuration
 from hub.upkeep.configure import configure as save
 from hub.upkeep.configure import show
 
@@ -35,6 +35,17 @@ def test_a_preview_says_what_would_vanish_and_that_it_is_kept(stored, location):
     assert "data is kept" in domain.message
     (field,) = preview_configuration(location, "[domains.customer.fields]\nname = {}", "t").hidden
     assert (field.field, field.records) == ("since", 2)
+
+
+def test_a_preview_counts_the_records_that_fail_a_new_check(stored, location):
+    check = '[[entities.site.checks]]\nname = "named"\nfield = "name"\nrequired = true'
+    assert preview_configuration(location, check, "t").failing == [Failing("site", "named", 2)]
+
+
+def test_a_partial_document_keeps_the_stored_comments(location, configure):
+    configure('[lists]\na = ["x"]  # ours\n')
+    configure('[lists]\nb = ["y"]\n')
+    assert show(location) == '[lists]\na = ["x"]  # ours\nb = ["y"]\n'
 
 
 def test_mastering_can_be_previewed(stored, location):

@@ -143,6 +143,14 @@ def test_nothing_is_saved_that_was_not_previewed(admin, location, upload):
     assert show(location) == DOCUMENT
 
 
+def test_a_step_can_be_added_and_moved(admin, location):
+    where = address("domains", "customer", "steps") + "&do=default"
+    preview_and_save(admin, where, filled(admin, where, field="status", value="A"))
+    change(admin, "domains", "customer", "steps", 1, position=1)
+    assert [step.do for step in get_configuration(location).domains["customer"].steps] == ["default", "case"]
+    assert "# head office" in show(location)
+
+
 def test_an_error_stands_beside_its_setting(admin):
     form = admin.open(address("location"), filled(admin, address("location"), time_zone="Mars")).context["form"]
     assert "no IANA time zone" in form.errors["time_zone"][0]
