@@ -9,6 +9,7 @@ from django.db.models import NOT_PROVIDED, Exists, Model, OuterRef, Q, QuerySet
 from django.db.models.functions import Now
 
 from hub.batches.details import Details, LandedRows
+from hub.db.prepared import PreparedQuery, from_function
 from hub.db.refusals import refusing
 from hub.db.statements import execute
 from hub.errors import NotFound, Refused, WrongState
@@ -31,6 +32,23 @@ def get_batch(location: Location, id: int) -> Batch:
     if batch := Batch.objects.of(location).filter(pk=id).first():
         return batch
     raise NotFound("unknown_batch", f"This location has no batch {id}.")
+
+
+def read_batch(id: int) -> Batch:
+    """As it stands now, with its load and location. The caller must already have the right to see it."""
+    [batch] = _whole_batch.all(id=id)
+    batch.load.location = batch.location
+    return batch
+
+
+@PreparedQuery
+def _whole_batch(id: int) -> QuerySet[Batch]:
+    return Batch.unscoped.select_related("load", "location__tenant").filter(pk=id)
+
+
+def status_of(batch: Batch) -> str:
+    """As it stands now."""
+    return str(execute("SELECT status FROM hub_batch WHERE id = %(id)s", {"id": batch.pk}, prepare=True).fetchone()[0])
 
 
 def open_load(
@@ -65,7 +83,7 @@ def submit_load(
     options = (preview, strict, undoes and undoes.pk, repair)
     batch = _call(Batch, "assay_submit_load", load.location_id, load.pk, job, actor, *options)
     load.status = Load.Status.SUBMITTED
-    batch.load = load
+    batch.load, batch.location = load, load.location
     return batch
 
 
@@ -156,5 +174,4 @@ def _queue_in_its_place(batch: Batch) -> Batch:
 def _call(model: type[Row], function: str, *arguments: object) -> Row:
     require_storable(*(text for text in arguments if isinstance(text, str)))
     with refusing():
-        placeholders = ", ".join(["%s"] * len(arguments))
-        return model._default_manager.raw(f"SELECT * FROM {function}({placeholders})", arguments)[0]
+        return from_function(model, function, arguments)

@@ -8,6 +8,7 @@ from zoneinfo import ZoneInfo
 
 import pydantic
 from django.conf import settings
+from django.db.models import QuerySet
 from django.utils.module_loading import import_string
 from pydantic import AfterValidator, PrivateAttr, ValidationInfo, field_validator, model_validator
 
@@ -23,6 +24,7 @@ from hub.config.mastered import with_entity_fields, with_entity_rules
 from hub.config.retention import Retention
 from hub.config.rules import WithRules
 from hub.config.stored import UnusableConfiguration, load_stored
+from hub.db.prepared import PreparedQuery
 from hub.errors import unknown
 from hub.models import ConfigurationVersion, Location
 from hub.schema.declarations import Codes, Name, Section, SqlName, labelled
@@ -253,10 +255,16 @@ def configuration_class() -> type[Configuration]:
 
 def get_configuration(location: Location, version: int | None = None) -> Configuration:
     """The current configuration, or an earlier version. Version 0 is the empty one."""
-    versions = ConfigurationVersion.objects.of(location).order_by("-version")
-    if version is not None:
-        versions = versions.filter(version=version)
-    return _parse(*(versions.values_list("version", "text").first() or (0, "")))
+    if version is None:
+        found = _newest_version.first(location=location.pk)
+    else:
+        found = ConfigurationVersion.objects.of(location).filter(version=version).first()
+    return _parse(found.version, found.text) if found else _parse(0, "")
+
+
+@PreparedQuery
+def _newest_version(location: int) -> QuerySet[ConfigurationVersion]:
+    return ConfigurationVersion.unscoped.filter(location=location).order_by("-version")[:1]
 
 
 @lru_cache(maxsize=256)

@@ -3,9 +3,10 @@
 import errno
 from collections.abc import Iterator
 from contextlib import contextmanager
+from contextvars import ContextVar
 
 import psycopg
-from django.db import DatabaseError, transaction
+from django.db import DatabaseError, connection, transaction
 from psycopg import errors
 
 from hub.db.statements import execute
@@ -15,6 +16,7 @@ PATIENCE = "10s"
 """How long a call waits for a lock, which a SQL client can hold for as long as its transaction lasts."""
 
 _RAISED_BY_FUNCTIONS = {"AS400": Refused, "AS404": NotFound, "AS409": WrongState, "AS503": Unavailable}
+_patience_in_force: ContextVar[str | None] = ContextVar("patience", default=None)
 
 
 def refusal_of(error: BaseException) -> Refused | None:
@@ -33,16 +35,29 @@ def refusal_of(error: BaseException) -> Refused | None:
 
 @contextmanager
 def refusing(patience: str | None = None) -> Iterator[None]:
-    """A transaction, or a savepoint, that does not wait long for locks and raises refusals as such."""
+    """A transaction, or a savepoint, that does not wait long for locks and raises refusals as such.
+
+    Inside another with the same patience it makes no savepoint, so an error rolls that one back too.
+    """
+    patience = patience or PATIENCE
+    is_outermost = not connection.in_atomic_block
+    is_new = is_outermost or _patience_in_force.get() != patience
+    token = _patience_in_force.set(patience)
     try:
-        with transaction.atomic():
-            before = execute(
-                "SELECT current_setting('lock_timeout'), set_config('lock_timeout', %(patience)s, true)",
-                {"patience": patience or PATIENCE},
-            ).fetchone()[0]
+        with transaction.atomic(savepoint=is_new):
+            before = _set_patience(patience) if is_new else None
             yield
-            execute("SELECT set_config('lock_timeout', %(before)s, true)", {"before": before})
+            if before and not is_outermost:
+                _set_patience(before)
     except (DatabaseError, psycopg.Error) as error:
         if refusal := refusal_of(error):
             raise refusal from error
         raise
+    finally:
+        _patience_in_force.reset(token)
+
+
+def _set_patience(patience: str) -> str:
+    """Gives what it was."""
+    setting = "SELECT current_setting('lock_timeout'), set_config('lock_timeout', %(patience)s, true)"
+    return str(execute(setting, {"patience": patience}).fetchone()[0])

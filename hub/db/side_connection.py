@@ -23,6 +23,7 @@ def side_connection() -> psycopg.Connection[Any]:
     """This thread's own. It is kept, since connecting would be much of a small batch's time."""
     if not hasattr(_local, "connection") or _local.connection.closed:
         _local.connection = connect()
+        _local.connection.prepare_threshold = 5  # Django's parameters switch it off.
         # Attempts and progress are not worth a flush of their own: the batch's commit takes them along.
         _local.connection.execute("SET synchronous_commit = off")
         # PostgreSQL cannot see the deadlock of a migration that waits for the batch, which waits for this connection.

@@ -2,18 +2,25 @@
 
 import json
 import logging
+import re
 import time
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from functools import cache
 from pathlib import Path
 from typing import Any, cast
+from uuid import uuid4
+from weakref import WeakKeyDictionary
 
 import psycopg
 from django.db import connection
 from psycopg.sql import SQL, Composable
 
 logger = logging.getLogger(__name__)
+
+_PARAMETER = re.compile(r"%\((\w+)\)s")
+_prepared: WeakKeyDictionary[psycopg.Connection[Any], dict[str, str]] = WeakKeyDictionary()
+"""For each session, the EXECUTE of each statement that it has prepared."""
 
 
 def database() -> psycopg.Connection[Any]:
@@ -22,11 +29,28 @@ def database() -> psycopg.Connection[Any]:
     return cast(psycopg.Connection[Any], connection.connection)
 
 
-def execute(statement: Composable | str, values: Mapping[str, Any] | None = None) -> Any:
-    """Run one statement through Django, which counts it, and give its cursor. `jsonb` comes back as text."""
+def execute(statement: Composable | str, values: Mapping[str, Any] | None = None, *, prepare: bool = False) -> Any:
+    """Run one statement through Django, which counts it, and give its cursor. `jsonb` comes back as text.
+
+    `prepare` keeps its plan for the session. That is for a fixed text that runs often, and reads few rows.
+    """
     cursor = connection.cursor()
-    cursor.execute(statement if isinstance(statement, str) else statement.as_string(database()), values)
+    text = statement if isinstance(statement, str) else statement.as_string(database())
+    cursor.execute(_execute_of(text, cursor.connection) if prepare else text, values)
     return cursor
+
+
+def _execute_of(text: str, session: psycopg.Connection[Any]) -> str:
+    """Django binds values in the client, and psycopg prepares no such statement by itself."""
+    known = _prepared.setdefault(session, {})
+    if text not in known:
+        name, parameters = f"s{uuid4().hex}", list(dict.fromkeys(_PARAMETER.findall(text)))
+        numbered = _PARAMETER.sub(lambda found: f"${parameters.index(found[1]) + 1}", text)
+        with connection.wrap_database_errors:
+            session.execute(f"PREPARE {name} AS {numbered}")
+        arguments = ", ".join(f"%({parameter})s" for parameter in parameters)
+        known[text] = f"EXECUTE {name}({arguments})" if parameters else f"EXECUTE {name}"
+    return known[text]
 
 
 def commas(parts: Iterable[Composable]) -> Composable:
@@ -45,7 +69,7 @@ class Statements:
         self.folder = Path(caller).parent / "sql"
 
     def compose(self, name: str, /, **parts: Composable) -> Composable:
-        return _read(self.folder / f"{name}.sql").format(**parts)
+        return _read(self.folder, name).format(**parts)
 
     def run(self, name: str, values: Mapping[str, Any] | None = None, /, **parts: Composable) -> Any:
         started = time.perf_counter()
@@ -53,16 +77,27 @@ class Statements:
         logger.debug("%s took %.3f s", name, time.perf_counter() - started)
         return cursor
 
+    def run_prepared(self, name: str, values: Mapping[str, Any] | None = None) -> Any:
+        """For a file with nothing to compose; see `execute`."""
+        return execute(_whole(self.folder, name), values, prepare=True)
+
+
+_statements = Statements(__file__)
+
 
 @contextmanager
 def planner(**switches: bool) -> Iterator[None]:
     """Set some of PostgreSQL's planner settings for a part of the transaction."""
-    statements = Statements(__file__)
-    (earlier,) = statements.run("switch_planner", {"settings": json.dumps(switches)}).fetchone()
+    (earlier,) = _statements.run_prepared("switch_planner", {"settings": json.dumps(switches)}).fetchone()
     yield
-    statements.run("switch_planner", {"settings": earlier})
+    _statements.run_prepared("switch_planner", {"settings": earlier})
 
 
 @cache
-def _read(path: Path) -> SQL:
-    return SQL(path.read_text(encoding="utf-8"))
+def _read(folder: Path, name: str) -> SQL:
+    return SQL((folder / f"{name}.sql").read_text(encoding="utf-8"))
+
+
+@cache
+def _whole(folder: Path, name: str) -> str:
+    return _read(folder, name).format().as_string()

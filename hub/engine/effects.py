@@ -1,7 +1,7 @@
 """What a step of a batch did. Each step returns its own effects, and their sum becomes the report."""
 
 from collections import defaultdict
-from dataclasses import asdict, astuple, dataclass, field
+from dataclasses import asdict, dataclass, field
 from operator import add
 from typing import Any, Self
 
@@ -35,7 +35,7 @@ class Counts:
         return self.rows - written - self.rejected - self.repeats - self.not_applied
 
     def __add__(self, other: "Counts") -> "Counts":
-        return Counts(*map(add, astuple(self), astuple(other)))
+        return Counts(*map(add, vars(self).values(), vars(other).values()))
 
     def as_json(self) -> dict[str, int]:
         counts = asdict(self) | {"unchanged": self.unchanged}

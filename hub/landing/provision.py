@@ -59,7 +59,9 @@ def _locations_with_schema() -> list[Location]:
 
 
 def _has_schema(location: Location) -> bool:
-    found = execute("SELECT FROM pg_namespace WHERE nspname = %(name)s", {"name": schema_name(location.pk)})
+    found = execute(
+        "SELECT FROM pg_namespace WHERE nspname = %(name)s", {"name": schema_name(location.pk)}, prepare=True
+    )
     return bool(found.rowcount)
 
 

@@ -36,16 +36,16 @@ def land(load: Load, frames: Iterable[tuple[Entity, pl.DataFrame]]) -> int:
 
     rows = 0
     with refusing(), closing(Copier()) as copier:
-        # The tables' trigger refuses rows for a closed load. This also refuses a call that has no rows.
-        execute(
-            "SELECT assay_refuse_closed(load) FROM hub_load AS load WHERE id = %(load)s AND status <> 'open'",
-            {"load": load.pk},
-        )
         provide(load.location)
         for entity, frame in frames:
             copier.copy(landing_table(load.location_id, entity.name), frame.with_columns(load_id=pl.lit(load.pk)))
             rows += frame.height
         copier.wait()
+        if not rows:  # Otherwise the tables' trigger has refused a closed load.
+            execute(
+                "SELECT assay_refuse_closed(load) FROM hub_load AS load WHERE id = %(load)s AND status <> 'open'",
+                {"load": load.pk},
+            )
     return rows
 
 

@@ -56,7 +56,7 @@ def landed_entities(load: Load) -> list[str]:
 
 
 def _relations(location_id: int, kind: Literal["r", "v"]) -> dict[str, Relation]:
-    found = statements.run("relations", {"schema": schema_name(location_id), "kind": kind})
+    found = statements.run_prepared("relations", {"schema": schema_name(location_id), "kind": kind})
     return {name: Relation(comment, columns) for name, comment, columns in found}
 
 

@@ -8,6 +8,7 @@ from psycopg.sql import SQL, Identifier
 from hub.batches.details import LandedRows
 from hub.batches.loads import cancel_load, open_load, require_storable, submit_load
 from hub.config.document import Configuration
+from hub.db.prepared import from_function
 from hub.db.refusals import refusing
 from hub.db.statements import commas, execute
 from hub.landing.tables import landed_entities, landing_columns, landing_table
@@ -17,8 +18,9 @@ from hub.models import Batch, Load, Location, Stream
 def continuous_load(location: Location, name: str) -> Load:
     require_storable(name)
     with refusing():
-        found = execute("SELECT assay_continuous_load(%(location)s, %(name)s)", {"location": location.pk, "name": name})
-        return Load.objects.of(location).get(pk=found.fetchone()[0])
+        load = from_function(Load, "assay_load_of_stream", [location.pk, name])
+    load.location = location
+    return load
 
 
 def poll(stream_id: int) -> Batch | None:

@@ -20,12 +20,12 @@ from django.utils.module_loading import import_string
 from psycopg.types.json import Jsonb
 
 from hub.batches.details import Details
-from hub.batches.loads import cancel_load, enqueue_again
+from hub.batches.loads import cancel_load, enqueue_again, read_batch, status_of
 from hub.db.refusals import refusal_of
 from hub.db.side_connection import close_side_connection, side_connection
-from hub.db.statements import Statements, database
+from hub.db.statements import Statements
 from hub.errors import Refused, StorageAway, Unavailable
-from hub.models import Batch, Message, Queue, QueueGate, Route
+from hub.models import Batch, Message, QueueGate, Route
 
 logger = logging.getLogger(__name__)
 statements = Statements(__file__)
@@ -43,16 +43,17 @@ def take_turn(queue_id: int, up_to: int | None = None, watch: Watcher | None = N
     attempt = None
     try:
         with transaction.atomic(durable=True):
-            if not Queue.unscoped.filter(pk=queue_id).select_for_update(skip_locked=True, no_key=True).exists():
+            if not statements.run_prepared("lock_queue", {"queue": queue_id}).rowcount:
                 return False
-            query = statements.compose("next_batch").as_string(database())
-            batch = next(iter(Batch.unscoped.raw(query, {"queue": queue_id, "up_to": up_to})), None)
-            if batch is None:
+            found = statements.run_prepared("next_batch", {"queue": queue_id, "up_to": up_to}).fetchone()
+            if found is None:
                 return False
-            statements.run("begin_turn")
+            batch_id, turn_began, database_started = found
+            statements.run_prepared("begin_turn")
+            batch = read_batch(batch_id)
             attempt = Attempt(batch, watch)
             current_batch.set(f"location={batch.location} batch={batch.pk}")
-            attempt.run()
+            attempt.run(turn_began, database_started)
     except BaseException as fault:
         close_side_connection()
         if attempt is None or not attempt.began:
@@ -80,11 +81,10 @@ class Attempt:
         self.watch = watch
         self.began: datetime | None = None
 
-    def run(self) -> None:
+    def run(self, turn_began: datetime, database_started: datetime) -> None:
         from hub.queues.run_batch import run_batch
 
         batch, since = self.batch, time.monotonic()
-        turn_began, database_started = vars(batch)["turn_began"], vars(batch)["database_started"]
         if batch.status == Batch.Status.RUNNING and batch.started_at and batch.started_at < database_started:
             batch.attempts -= 1  # It was the database that went down, not the worker.
         if batch.cancel_requested:
@@ -95,7 +95,7 @@ class Attempt:
             run_batch(batch, self._report_progress)
         else:
             return
-        batch.refresh_from_db(fields=["status"])
+        batch.status = status_of(batch)
         logger.info("Ended as %s after %.3f s", batch.status, time.monotonic() - since)
         import_string(settings.ASSAY_BATCH_ENDED)(batch)
         if batch.status == Batch.Status.CANCELLED:

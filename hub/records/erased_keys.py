@@ -2,8 +2,10 @@
 
 from collections.abc import Iterable
 
+from django.db.models import QuerySet
 from psycopg.sql import SQL, Composable
 
+from hub.db.prepared import PreparedQuery
 from hub.db.statements import execute
 from hub.models import ErasedKey, Location
 
@@ -22,7 +24,12 @@ def remember_keys(location: Location, entity_name: str, publisher: str | None, k
 
 
 def has_erased_keys(location: Location, entity_name: str) -> bool:
-    return ErasedKey.objects.of(location).filter(entity=entity_name).exists()
+    return _any_erased_key.first(location=location.pk, entity=entity_name) is not None
+
+
+@PreparedQuery
+def _any_erased_key(location: int, entity: str) -> QuerySet[ErasedKey]:
+    return ErasedKey.unscoped.filter(location=location, entity=entity)[:1]
 
 
 def was_erased(

@@ -1,4 +1,5 @@
 -- The life cycle of a load, for Python and SQL clients alike. Locks are taken in the order load, route, gate.
+-- Those that every call runs are in PL/pgSQL, which keeps its plans. A function in SQL is planned again each time.
 
 -- The SQLSTATE carries the kind of refusal and DETAIL its code; hub.refusals turns them back into exceptions.
 CREATE OR REPLACE FUNCTION assay_refuse(status integer, code text, message text) RETURNS void
@@ -16,11 +17,12 @@ LANGUAGE sql AS $$
 $$;
 
 CREATE OR REPLACE FUNCTION assay_require_open(location bigint) RETURNS void
-LANGUAGE sql AS $$
-    SELECT assay_refuse(503, 'maintenance',
+LANGUAGE plpgsql AS $$
+BEGIN
+    PERFORM assay_refuse(503, 'maintenance',
         'This location is in maintenance and takes no new data. Send it again once the maintenance is over.')
-    FROM hub_location WHERE id = location AND maintenance
-$$;
+    FROM hub_location WHERE id = location AND maintenance;
+END $$;
 
 CREATE OR REPLACE FUNCTION assay_refuse_unknown_load(load bigint) RETURNS void
 LANGUAGE sql AS $$
@@ -65,23 +67,28 @@ BEGIN
 END $$;
 
 CREATE OR REPLACE FUNCTION assay_require_job_takes(location bigint, job_name text, entity text) RETURNS void
-LANGUAGE sql AS $$
-    SELECT assay_refuse(400, 'entity_not_in_job', format(
+LANGUAGE plpgsql AS $$
+BEGIN
+    PERFORM assay_refuse(400, 'entity_not_in_job', format(
         'The job ''%s'' does not take the entity ''%s''. These jobs do: %s.',
         job_name, entity, coalesce(string_agg(job, ', ' ORDER BY job), 'none')))
     FROM hub_route WHERE location_id = location AND entity = ANY (entities)
-    HAVING bool_or(job = job_name) IS NOT TRUE
-$$;
+    HAVING bool_or(job = job_name) IS NOT TRUE;
+END $$;
 
 CREATE OR REPLACE FUNCTION assay_open_load(
     location bigint, kind text, actor text, program text, description text, publisher text, details jsonb, repair boolean
 ) RETURNS hub_load
-LANGUAGE sql AS $$
-    SELECT assay_require_open(location) WHERE NOT repair;
+LANGUAGE plpgsql AS $$
+DECLARE
+    opened hub_load;
+BEGIN
+    PERFORM assay_require_open(location) WHERE NOT repair;
     INSERT INTO hub_load (location_id, kind, actor, program, description, publisher, details, repair)
     VALUES (location, kind, actor, coalesce(program, ''), coalesce(description, ''), coalesce(publisher, ''), details, repair)
-    RETURNING *
-$$;
+    RETURNING * INTO opened;
+    RETURN opened;
+END $$;
 
 -- Inserts into landing tables share this lock, so it waits until they have committed.
 CREATE OR REPLACE FUNCTION assay_lock_load(location bigint, load bigint) RETURNS hub_load
@@ -172,11 +179,20 @@ BEGIN
 END $$;
 
 CREATE OR REPLACE FUNCTION assay_continuous_load(location bigint, stream text) RETURNS bigint
-LANGUAGE sql AS $$
-    SELECT assay_refuse_unknown(404, 'continuous load', stream, array_agg(name))
+LANGUAGE plpgsql AS $$
+BEGIN
+    PERFORM assay_refuse_unknown(404, 'continuous load', stream, array_agg(name))
     FROM hub_stream WHERE location_id = location HAVING bool_or(name = stream) IS NOT TRUE;
-    SELECT load_id FROM hub_stream WHERE location_id = location AND name = stream
-$$;
+    RETURN (SELECT load_id FROM hub_stream WHERE location_id = location AND name = stream);
+END $$;
+
+CREATE OR REPLACE FUNCTION assay_load_of_stream(location bigint, stream text) RETURNS hub_load
+LANGUAGE plpgsql AS $$
+DECLARE
+    load bigint := assay_continuous_load(location, stream);
+BEGIN
+    RETURN (SELECT whole FROM hub_load AS whole WHERE id = load);
+END $$;
 
 -- The entities that a batch's result speaks of.
 CREATE OR REPLACE FUNCTION assay_touched(counts jsonb, field_changes jsonb, extras jsonb, causes jsonb) RETURNS text[]

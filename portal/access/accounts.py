@@ -15,6 +15,7 @@ from django.db.models.functions import Now
 from django.utils import timezone
 
 from hub.config.document import get_configuration
+from hub.db.prepared import PreparedQuery
 from hub.db.statements import execute
 from hub.errors import NotFound, Refused, WrongState, unknown
 from hub.models import Location, Tenant
@@ -208,12 +209,17 @@ def revoke_token(location: Location, name: str, *, actor: str) -> None:
 def find_token(secret: str) -> Token | None:
     """The token that a caller presents, unless it is revoked or has expired."""
     now = timezone.now()
-    valid = Token.unscoped.filter(revoked_at=None).exclude(expires_at__lte=now)
-    token = valid.select_related("location__tenant").filter(digest=_digest(secret)).first()
+    token = _valid_token.first(digest=_digest(secret), now=now)
     # Once a minute at most, so that a read is not a write as well.
     if token and (token.last_used_at is None or now - token.last_used_at > timedelta(minutes=1)):
-        valid.filter(pk=token.pk).update(last_used_at=now)
+        Token.unscoped.filter(pk=token.pk).update(last_used_at=now)
     return token
+
+
+@PreparedQuery
+def _valid_token(digest: str, now: datetime) -> QuerySet[Token]:
+    valid = Token.unscoped.filter(Q(expires_at=None) | Q(expires_at__gt=now), revoked_at=None)
+    return valid.select_related("location__tenant").filter(digest=digest)
 
 
 def token_behind(location: Location, actor: str, at: datetime | Now) -> Token | None:

@@ -10,6 +10,7 @@ from typing import Any
 import psycopg
 from django.conf import settings
 
+from hub.batches.loads import read_batch, status_of
 from hub.db import side_connection
 from hub.models import Batch, Location
 from portal.db.pool import release_connection
@@ -27,8 +28,7 @@ Subject = tuple[str, int]
 def wait_for(batch: Batch, seconds: float) -> Batch:
     """The batch once it has ended, or as it stands after `seconds`. Call it outside any transaction."""
     _wait_until(lambda: not _is_unfinished(batch), ("batch", batch.pk), seconds)
-    batch.refresh_from_db()
-    return batch
+    return read_batch(batch.pk)
 
 
 def first_news(location: Location, seconds: float, read: Callable[[], dict[str, Any]]) -> dict[str, Any]:
@@ -54,7 +54,7 @@ def _wait_until(is_ready: Callable[[], bool], subject: Subject, seconds: float) 
 
 
 def _is_unfinished(batch: Batch) -> bool:
-    return Batch.unscoped.filter(pk=batch.pk, status__in=Batch.UNFINISHED).exists()
+    return status_of(batch) in Batch.UNFINISHED
 
 
 class _Listener:

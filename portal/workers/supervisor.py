@@ -105,7 +105,7 @@ class Supervisor:
         # If a crash brings back a task that was taken, running it again is harmless. So do not wait for the disk.
         listener.execute("SET synchronous_commit = off")
         while not self.stopping.is_set():
-            waiting = [Work(*row) for row in statements.run("find_work")]
+            waiting = [Work(*row) for row in statements.run_prepared("find_work")]
             for pool in self.pools:
                 pool.hand_out(waiting)
             # Notifications that came in during those statements no longer show on the socket.

@@ -3,8 +3,11 @@
 from datetime import datetime
 from typing import Any
 
+from django.db.models import QuerySet
+
 from hub.batches.report import report
 from hub.config.document import get_configuration
+from hub.db.prepared import PreparedQuery
 from hub.golden.reading.changes import golden_changes
 from hub.golden.scope import Scope
 from hub.models import Batch, Location
@@ -36,7 +39,12 @@ def feed_is_late(location: Location, feed: str, due_at: datetime) -> None:
 
 
 def _webhooks_of(location: Location) -> list[Endpoint]:
-    return list(Endpoint.objects.of(location).filter(domain=""))
+    return _webhooks.all(location=location.pk)
+
+
+@PreparedQuery
+def _webhooks(location: int) -> QuerySet[Endpoint]:
+    return Endpoint.unscoped.filter(location=location, domain="")
 
 
 def _changed_entities(batch: Batch) -> list[str]:

@@ -1,5 +1,5 @@
 -- The oldest unfinished batch of a queue. A pause does not hold back one that had already started.
-SELECT batch.*, now() AS turn_began, pg_postmaster_start_time() AS database_started
+SELECT batch.id, now() AS turn_began, pg_postmaster_start_time() AS database_started
 FROM (
     SELECT * FROM hub_batch WHERE queue_id = %(queue)s AND status IN ('queued', 'running') ORDER BY id LIMIT 1
 ) AS batch
