@@ -3,6 +3,7 @@
 import hashlib
 import json
 from collections.abc import Callable
+from contextlib import nullcontext
 from dataclasses import dataclass
 from datetime import timedelta
 from typing import Any
@@ -35,11 +36,11 @@ class Answer:
     replayed: bool = False
 
 
-def once(call: Call, act: Callable[[], Answer]) -> Answer:
+def once(call: Call, act: Callable[[], Answer], commits_itself: bool) -> Answer:
     """A refusal rolls the key back with everything else, so the call can be corrected and sent again."""
     key = _key(call)
     if key is None:
-        with transaction.atomic():
+        with nullcontext() if commits_itself else transaction.atomic():
             return act()
     request = _fingerprint(call)
     with transaction.atomic():

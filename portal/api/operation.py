@@ -40,6 +40,8 @@ class Operation:
     body: type[Input] | None
     limits_itself: bool
     """It shows and changes only the caller's entities, though its path names none. See `Rights.admit`."""
+    commits_itself: bool
+    """The act is one transaction already, so the call needs none around it."""
 
     @cached_property
     def takes_file(self) -> bool:
@@ -54,6 +56,8 @@ def operation(
     query: type[Input] = Input,
     body: type[Input] | None = None,
     limits_itself: bool = False,
+    commits_itself: bool = False,
 ) -> Callable[[Callable[..., Any]], Operation]:
     """`role` is the least that may make the call. The function's docstring goes into the schema."""
-    return lambda act: Operation(act, role, answer, status, Waiting if answer is Report else query, body, limits_itself)
+    query = Waiting if answer is Report else query
+    return lambda act: Operation(act, role, answer, status, query, body, limits_itself, commits_itself)

@@ -65,7 +65,7 @@ class Resource(APIView):
                 return Answer(operation.status, report(result), result)
             return Answer(operation.status, result)
 
-        answer = idempotency.once(call, act) if is_post else act()
+        answer = idempotency.once(call, act, operation.commits_itself) if is_post else act()
         if isinstance(answer.body, HttpResponseBase):
             return answer.body
         if answer.batch and query["wait"]:

@@ -44,17 +44,36 @@ def add_records(
     return land(load, frames())
 
 
+def are_plain(records: list[Any]) -> bool:
+    """Whether each makes one row, which is the same whatever other records are read with it: no value is nested."""
+
+    def is_value(value: Any) -> bool:
+        return type(value) is not dict and (type(value) is not list or dict not in map(type, value))
+
+    return all(
+        type(record) is dict
+        and all(
+            all(map(is_value, value.values())) if name == "attributes" and type(value) is dict else is_value(value)
+            for name, value in record.items()
+        )
+        for record in records
+    )
+
+
 def _landing_rows(entity: Entity, chunk: Chunk, publisher: str) -> pl.DataFrame:
     targets = {str(position): _target(entity, header) for position, header in enumerate(chunk.headers)}
     if entity.is_mastered:
         # A record that was read here can be sent back as it is.
         targets = {position: target for position, target in targets.items() if target != ATTRIBUTE + "links"}
-    of_kept = pl.col("column").is_null() | pl.col("column").is_in(list(targets))
-    faults = [chunk.faults.filter(of_kept).with_columns(pl.col("column").replace(targets))]
-    columns: dict[str, pl.Series] = {"key": pl.repeat(None, chunk.cells.height, dtype=pl.String, eager=True)}
+    faults = []
+    if chunk.faults.height:
+        of_kept = pl.col("column").is_null() | pl.col("column").is_in(list(targets))
+        faults.append(chunk.faults.filter(of_kept).with_columns(pl.col("column").replace(targets)))
+    has_nul = chunk.cells.select(pl.col(pl.String).str.contains("\0", literal=True).any())
+    columns: dict[str, pl.Series] = {}
     for position, target in targets.items():
         cells = chunk.cells[position]
-        if cells.str.contains("\0", literal=True).any():
+        if has_nul[position].item():
             found = clean_text(cells).faults.filter(code="nul_character")
             faults.append(found.with_columns(column=pl.lit(target)))
             cells = cells.str.replace_all("\0", "\N{REPLACEMENT CHARACTER}", literal=True)
@@ -65,6 +84,8 @@ def _landing_rows(entity: Entity, chunk: Chunk, publisher: str) -> pl.DataFrame:
                 faults.append(differ.to_frame("row").with_columns(**named))
             cells = cells.fill_null(columns[target])
         columns[target] = cells
+    if "key" not in columns:
+        columns["key"] = pl.repeat(None, chunk.cells.height, dtype=pl.String, eager=True)
     rows = _with_publisher(pl.DataFrame(columns), publisher)
     if entity.input.is_certified and not publisher and (is_edit := are_edits(rows)) is not None:
         # The landing table takes no row of a domain without a publisher.
@@ -72,7 +93,8 @@ def _landing_rows(entity: Entity, chunk: Chunk, publisher: str) -> pl.DataFrame:
         rows = rows.with_columns(publisher=pl.when(is_edit).then(pl.lit(HUB)).otherwise(stated))
     if attributes := [name for name in rows.columns if name.startswith(ATTRIBUTE)]:
         rows = rows.with_columns(attributes_as_json(rows, attributes)).drop(attributes)
-    return _with_faults(rows.rename(column_name), pl.concat(faults, how="diagonal"))
+    rows.columns = list(map(column_name, rows.columns))
+    return _with_faults(rows, pl.concat(faults, how="diagonal")) if faults else rows
 
 
 def _target(entity: Entity, name: str) -> str:

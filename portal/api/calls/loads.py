@@ -1,5 +1,6 @@
 """The life cycle of a load, and the two calls that run through it at once."""
 
+from itertools import chain
 from typing import Any
 
 from drf_spectacular.utils import extend_schema_field
@@ -10,8 +11,10 @@ from hub import models
 from hub.batches import loads
 from hub.batches.details import Details, LandedRows
 from hub.config.document import DEFAULT
+from hub.db.refusals import refusing
 from hub.queues.continuous import continuous_load
 from portal.api.call import Call
+from portal.api.gathering import Gathering
 from portal.api.inputs import PREVIEW, STRICT, Input, OptionalText, Run, Text
 from portal.api.operation import operation
 from portal.api.paging import Paged, page_of, page_through
@@ -22,6 +25,10 @@ from uploads.loading.upload import submit_upload
 
 PUBLISHER = "The code of the system that sends the data."
 JOB = "By default, the job that takes the entity."
+FEW_RECORDS = 100
+"""Calls with no more records than this share a transaction, if they arrive together."""
+
+_small_calls = Gathering[list[Any], dict[str, int]]()
 
 
 class Load(Shape):
@@ -114,11 +121,23 @@ def get_load(call: Call, load: str) -> dict[str, Any]:
     return Load().to_representation(_named(call, load))
 
 
-@operation(Role.PUBLISHER, integers("Added", "load", "added"), body=Records, limits_itself=True)
+@operation(Role.PUBLISHER, integers("Added", "load", "added"), body=Records, limits_itself=True, commits_itself=True)
 def add_records(call: Call, load: str) -> dict[str, int]:
     """The records are stored as they are. They are checked when the load's batch runs."""
-    target = _named(call, load)
-    return {"load": target.pk, "added": _add(call, target, call.body["entity"])}
+    from uploads.loading.json_rows import are_plain
+
+    entity, records = call.body["entity"], call.body["records"]
+
+    @refusing()
+    def add(lists: list[list[Any]]) -> dict[str, int]:
+        target = _named(call, load)
+        return {"load": target.pk, "added": _add(call, target, entity, list(chain.from_iterable(lists)))}
+
+    if len(records) > FEW_RECORDS or not are_plain(records):
+        return add([records])
+    # All that `add` takes from the call. Only a load that is named by its id may be hidden from some tokens.
+    sender = (call.rights.acting_as(call.body["publisher"]), call.rights.limit, _is_id(load) and call.token.pk)
+    return _small_calls.share((call.location.pk, load, entity, sender), records, add) | {"added": len(records)}
 
 
 @operation(Role.PUBLISHER, Report, 202, body=Submission)
@@ -135,7 +154,8 @@ def cancel_load(call: Call, load: str) -> dict[str, Any]:
     return Load().to_representation(target)
 
 
-@operation(Role.PUBLISHER, Report, 202, body=Publication)
+@operation(Role.PUBLISHER, Report, 202, body=Publication, commits_itself=True)
+@refusing()
 def publish_records(call: Call, entity: str) -> models.Batch:
     """Opens a load, fills it and submits it."""
     name = call.entity(entity).name
@@ -143,7 +163,7 @@ def publish_records(call: Call, entity: str) -> models.Batch:
     # Only here, as others can add rows to a load that stays open.
     if call.rights.edits_golden_records:
         Details.change(load, by_steward=True)
-    _add(call, load, name)
+    _add(call, load, name, call.body["records"])
     job = call.body["job"] or call.configuration.job_for(name)
     return loads.submit_load(load, job, actor=call.actor, preview=call.body["preview"], strict=call.body["strict"])
 
@@ -156,9 +176,12 @@ def upload_file(call: Call) -> models.Batch:
     return submit_upload(call.location, actor=call.actor, only_publisher=bool(call.token.publisher), **options)
 
 
+def _is_id(name: str) -> bool:
+    return name.isascii() and name.isdigit() and len(name) < 20
+
+
 def _named(call: Call, name: str) -> models.Load:
-    is_id = name.isascii() and name.isdigit() and len(name) < 20
-    return call.load(int(name)) if is_id else continuous_load(call.location, name)
+    return call.load(int(name)) if _is_id(name) else continuous_load(call.location, name)
 
 
 def _own(call: Call, name: str) -> models.Load:
@@ -179,8 +202,8 @@ def _opened(call: Call) -> models.Load:
     )
 
 
-def _add(call: Call, load: models.Load, entity: str) -> int:
+def _add(call: Call, load: models.Load, entity: str, records: list[Any]) -> int:
     from uploads.loading.json_rows import add_records
 
     publisher = call.rights.acting_as(call.body["publisher"])
-    return add_records(load, entity, publisher, call.body["records"], call.rights.only_entities)
+    return add_records(load, entity, publisher, records, call.rights.only_entities)
