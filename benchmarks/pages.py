@@ -10,6 +10,7 @@ from portal.access import accounts
 from portal.management import demo
 
 QUICK_SECONDS = 0.3
+SCAN_SECONDS = 2
 
 COPY_BATCHES = """
 WITH loads AS (
@@ -31,22 +32,32 @@ def addresses(location):
         "home": "",
         "sites": "records/site/",
         "sites, a common word": "records/site/?q=e",
-        "sites, by key": f"records/site/?q={site.key}",
-        "sites, a word that none has": "records/site/?q=zzyzx",
-        "sites, a rare country": "records/site/?is.country=Tuvalu",
+        "sites, by key*": f"records/site/?q={site.key}",
+        "sites, a word that none has*": "records/site/?q=zzyzx",
+        "sites, a rare country*": "records/site/?is.country=Tuvalu",
         "sites, last key first": "records/site/?sort=-key",
+        "sites, total": "count/site/",
+        "sites, total of a search*": "count/site/?q=liege",
+        "sites, a city in small letters": "records/site/?is.city=lodz",
+        "sites, sorted by name*": "records/site/?sort=name",
+        "sites, sorted by city*": "records/site/?sort=-city",
+        "sites, sorted by latitude*": "records/site/?sort=latitude",
+        "map": "records/site/?view=map",
+        "its extent*": "records/site/places/",
+        "its clusters, of the world*": "records/site/places/?box=-85,-180,85,180,2",
+        "its clusters, of a city*": "records/site/places/?box=50.8,4.2,50.9,4.5,12",
         "suggestions for the start of a key": f"suggest/site/?q={site.key[:-2]}",
-        "suggestions for a word that none has": "suggest/site/?q=zzyzx",
+        "suggestions for a word that none has*": "suggest/site/?q=zzyzx&search=1",
         "one site": f"records/site/record/?key={site.key}",
         "its form": f"records/site/edit/?key={site.key}",
         "batches": "batches/",
         "batches, undecided": "batches/?status=undecided",
-        "batches, a word that none has": "batches/?q=zzyzx",
+        "batches, a word that none has*": "batches/?q=zzyzx",
         "the batch that created the sites": f"batches/{batch.pk}/",
         "its changes": f"batches/{batch.pk}/changes/",
         "loads": "loads/",
         "loads, forgotten": "loads/?status=forgotten",
-        "loads, a word that none has": "loads/?q=zzyzx",
+        "loads, a word that none has*": "loads/?q=zzyzx",
         "one load": f"loads/{batch.load_id}/",
         "queues": "queues/",
     }
@@ -65,7 +76,7 @@ def times(bench, location, account):
 
 @benchmark
 def pages(bench):
-    """A search is timed per request: the page goes on asking until it is full or the list has ended."""
+    """A star marks what has no index, and so reads every row."""
     demo.prepare_demo()
     small = times(bench, get_location(demo.LOCATION), accounts.get_account(demo.ACCOUNT))
 
@@ -75,5 +86,5 @@ def pages(bench):
     large = times(bench, location, accounts.create_account(location.tenant, "timer", "admin", None, actor="benchmark"))
 
     for name, seconds in large.items():
-        allowed = round(1000 * max(3 * small[name], QUICK_SECONDS))
+        allowed = round(1000 * max(3 * small[name], SCAN_SECONDS if name.endswith("*") else QUICK_SECONDS))
         bench.record(f"{name} ({1000 * small[name]:.0f} ms on the demo)", 1000 * seconds, "ms", at_most=allowed)

@@ -50,7 +50,7 @@ def submit_edit(
     cells = [{name: as_cell(value) for name, value in row.items()} for row in rows]
     if any("\0" in name + cell for row in cells for name, cell in row.items()):
         raise Refused("bad_text", "A value holds a NUL character, which cannot be stored. Remove it.")
-    seen = _present(location, entity, cells[0]) if only == "update" else {}
+    seen = _present(location, entity, cells[0]) if only == "update" and len(cells) == 1 else {}
     with transaction.atomic():
         details = Edit(entity=entity.name, rows=cells, only=only, seen=seen, by_steward=by_steward)
         load = open_load(location, details, actor=actor, description=f"Edit of {entity.plural}", repair=True)

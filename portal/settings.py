@@ -196,10 +196,13 @@ TEMPLATES = [
                 "django.contrib.auth.context_processors.auth",
                 "django.contrib.messages.context_processors.messages",
             ],
-            "builtins": ["portal.admin.tags"],
+            "builtins": ["portal.admin.tags", "portal.admin.maps"],
         },
     }
 ]
+ASSAY_MAP_TILES = env.str("ASSAY_MAP_TILES", "")
+ASSAY_MAP_CREDIT = env.str("ASSAY_MAP_CREDIT", "")
+
 STATIC_URL = "/static/"
 STATICFILES_DIRS = [ASSETS / "static"]
 WHITENOISE_USE_FINDERS = True

@@ -5,10 +5,9 @@ A batch's plan does that in SQL. Code that holds its rows in Polars asks for the
 
 from collections.abc import Mapping
 
-from psycopg.sql import NULL, SQL, Composable, Identifier, Literal
+from psycopg.sql import NULL, SQL, Composable, Identifier
 
-from hub.db.statements import Statements, execute
-from hub.errors import Refused
+from hub.db.statements import Statements
 from hub.schema.entities import Entity
 
 statements = Statements(__file__)
@@ -33,16 +32,3 @@ def stored_zone(entity: Entity, entities: Mapping[str, Entity]) -> Composable:
     return SQL("(SELECT {} FROM {} WHERE id = {})").format(
         Identifier(str(owner.zone_field)), Identifier(owner.table), Identifier("stored", str(reference.column))
     )
-
-
-def instant_of(time: str, zone: str) -> str:
-    """One cleaned time, written as an attribute stores it. Midnight is never refused, as it stands for a whole day."""
-    local = SQL("{}::timestamp").format(time.removesuffix("Z"))
-    clocks = Literal("UTC" if time.endswith("Z") else zone)
-    instant = SQL("({} AT TIME ZONE {})").format(local, clocks)
-    text, unclear = execute(
-        SQL("SELECT to_jsonb({}) ->> 0, {}").format(instant, is_unclear(local, instant, clocks))
-    ).fetchone()
-    if unclear and not time.endswith("T00:00:00"):
-        raise Refused(UNCLEAR, MESSAGE.format(time, zone))
-    return str(text)

@@ -8,7 +8,7 @@ of links, so it follows the merges and splits of golden records without being re
 from collections.abc import Callable, Iterable, Sequence
 
 from django.contrib.postgres.fields.array import ArrayField, ArrayOverlap  # type: ignore[attr-defined]
-from django.db.models import BigIntegerField, F, Func, Q, TextField, Value
+from django.db.models import BigIntegerField, F, Func, Q, Value
 from psycopg.sql import SQL, Composable, Identifier, Literal
 
 from hub.config.document import get_configuration
@@ -69,12 +69,6 @@ def refers_to(field: Field, ids: Sequence[int]) -> Q:
         output_field=ArrayField(BigIntegerField()),
     )
     return Q(ArrayOverlap(stored, list(ids)))
-
-
-def key_expression(field: Field) -> Func:
-    """The key of a declared reference's target, for sorting a query set."""
-    id = SQL("(%(expressions)s -> {} -> {} ->> 0)::bigint").format(field.name, field.target)
-    return Func(F("attributes"), template=key_of(field, id, by_link=True).as_string(), output_field=TextField())
 
 
 def key_of(field: Field, id: Composable, as_of: AsOf = None, by_link: bool = False) -> Composable:

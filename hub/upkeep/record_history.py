@@ -55,11 +55,11 @@ def batch_changes(
     return Page([change for _, change in found[:limit]], found[limit - 1][0] if len(found) > limit else None)
 
 
-def all_changes(batch: Batch) -> Iterator[dict[str, Any]]:
-    page = batch_changes(batch, limit=DOWNLOAD_PAGE)
+def all_changes(batch: Batch, **only: str) -> Iterator[dict[str, Any]]:
+    page = batch_changes(batch, None, DOWNLOAD_PAGE, **only)
     yield from page.results
     while page.next:
-        page = batch_changes(batch, page.next, DOWNLOAD_PAGE)
+        page = batch_changes(batch, page.next, DOWNLOAD_PAGE, **only)
         yield from page.results
 
 

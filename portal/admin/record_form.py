@@ -73,7 +73,7 @@ class RecordForm(forms.Form):
 
     def changes(self) -> dict[str, str]:
         """What was changed since the form was shown, so that others' work on other fields is kept."""
-        return {name: _lines(self.cleaned_data[name]) for name in self._changed()}
+        return {name: with_plain_lines(self.cleaned_data[name]) for name in self._changed()}
 
     def row(self) -> dict[str, str]:
         changed = self.changes()
@@ -109,13 +109,7 @@ class RecordForm(forms.Form):
     def suggest_keys(self, address_of: Callable[[str], str]) -> None:
         """Lets each reference offer keys while it is typed."""
         for field in (field for field in self.entity.fields if field.target):
-            self.fields[field.name].widget.attrs |= {
-                "data-suggest": address_of(str(field.target)),
-                "data-many": field.many,
-                # A bare golden id would be read as a publisher's key.
-                "data-prefix": f"{HUB}:" if field.to_golden_id else "",
-                "placeholder": "Type a key or a name",
-            }
+            self.fields[field.name].widget.attrs |= suggesting(field, address_of(str(field.target)))
 
     def show_faults(self, messages: Iterable[Message]) -> None:
         for message in messages:
@@ -133,17 +127,31 @@ class RecordForm(forms.Form):
     def _require_seen(self, name: str) -> None:
         """Nobody overwrites a value that they have not seen."""
         shown_as, now = self[name].html_initial_name, self.fields[name].initial
-        if _lines(now) not in (_lines(self.data.get(shown_as, "")), _lines(self.cleaned_data[name])):
+        if with_plain_lines(now) not in (
+            with_plain_lines(self.data.get(shown_as, "")),
+            with_plain_lines(self.cleaned_data[name]),
+        ):
             self.data[shown_as] = now  # type: ignore[index]
             deed = f"changed this to '{now}'" if now else "cleared this"
             self.add_error(name, f"Someone {deed} while you were editing. Save again to replace that with yours.")
+
+
+def suggesting(field: Field, address: str) -> dict[str, Any]:
+    """The attributes of a reference's control, with which it offers keys while it is typed."""
+    return {
+        "data-suggest": address,
+        "data-many": field.many,
+        # A bare golden id would be read as a publisher's key.
+        "data-prefix": f"{HUB}:" if field.to_golden_id else "",
+        "placeholder": "Type a key or a name",
+    }
 
 
 def _trimmed(text: str) -> str:
     return as_stored(text.strip(SPACES))
 
 
-def _lines(text: str) -> str:
+def with_plain_lines(text: str) -> str:
     """A browser sends every line break as CR LF."""
     return text.replace("\r\n", "\n").replace("\r", "\n")
 

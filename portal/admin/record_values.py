@@ -8,7 +8,10 @@ from zoneinfo import ZoneInfo, available_timezones
 
 from django.utils.timezone import get_current_timezone_name
 
-from hub.models import Location, Record, Site
+from hub.golden.reading.find import every_field
+from hub.golden.scope import Scope
+from hub.golden.shown_ids import shown_values
+from hub.models import GoldenRecord, Location, Site
 from hub.records.read import record_json
 from hub.schema.entities import Entity
 from hub.schema.fields import ATTRIBUTE, Field
@@ -49,9 +52,21 @@ def stored_name(field: Field) -> str:
 
 
 def record_values(location: Location, entity: Entity, ids: Sequence[int]) -> list[RecordValues]:
+    """In the order of `ids`. For a domain, of its golden records."""
+    if entity.is_certified:
+        return golden_values(Scope.of(location, entity.name), ids)
     records = [flat(record) for record in record_json(location, entity, ids)]
     zones = zones_of(location, entity, records)
     return [RecordValues(entity, each, zone) for each, zone in zip(records, zones, strict=True)]
+
+
+def golden_values(scope: Scope, ids: Sequence[int]) -> list[RecordValues]:
+    stored = dict(GoldenRecord.objects.of(scope.location).filter(pk__in=ids).values_list("pk", "values"))
+    entity, zone, found = scope.entity, ZoneInfo(scope.configuration.location.time_zone), []
+    for id, shown in zip(ids, shown_values(scope, [stored[id] for id in ids]), strict=True):
+        values = {stored_name(entity.field[name]): value for name, value in every_field(scope, shown).items()}
+        found.append(RecordValues(entity, values | {"key": str(id)}, zone))
+    return found
 
 
 def zones_of(location: Location, entity: Entity, records: Sequence[Mapping[str, Any]]) -> list[ZoneInfo]:
@@ -64,7 +79,7 @@ def zones_of(location: Location, entity: Entity, records: Sequence[Mapping[str, 
     return [ZoneInfo(zone if zone in _known_zones() else default) for zone in map(str, zones)]
 
 
-def record_rows(visit: Visit, entity: Entity, records: Sequence[Record], columns: Sequence[str]) -> list[Row]:
+def record_rows(visit: Visit, entity: Entity, records: Sequence[Any], columns: Sequence[str]) -> list[Row]:
     found = record_values(visit.location, entity, [record.pk for record in records])
     rows = [(each.key, [each.cell(column) for column in columns]) for each in found]
     visit.names.load(cell for _, cells in rows for cell in cells)

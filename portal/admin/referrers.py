@@ -1,16 +1,16 @@
 """What refers to a record, for that record's page."""
 
+from operator import attrgetter
 from typing import Any
 
+from django.db.models import QuerySet
+
 from hub.config.domains import HUB
-from hub.golden.reading.find import find_golden
-from hub.golden.scope import Scope
-from hub.golden.shown_ids import shown_values
-from hub.records.search import UNDER, matching
+from hub.lists.filters import UNDER, filtered
 from hub.schema.entities import Entity
 from hub.schema.fields import Field
 from hub.schema.values.lists import as_cell
-from portal.admin.record_values import Row, record_rows, stored_name
+from portal.admin.record_values import record_rows, stored_name
 from portal.admin.site import Visit
 from portal.admin.tags import label
 from portal.admin.wording import counted
@@ -39,8 +39,7 @@ def delete_question(cards: list[dict[str, Any]]) -> str:
 
 def are_referred_to(visit: Visit, target: Entity, keys: list[str]) -> bool:
     return any(
-        entity.is_certified
-        or matching(visit.location, entity, filters={field.name: [_cell(field, key) for key in keys]}).exists()
+        entity.is_certified or _referring(visit, entity, field, [_cell(field, key) for key in keys]).exists()
         for entity, field in _references_to(visit, target)
     )
 
@@ -57,7 +56,13 @@ def _cell(field: Field, key: str) -> str:
 
 def _card(visit: Visit, entity: Entity, field: Field, key: str) -> dict[str, Any]:
     cell = _cell(field, key)
-    columns, rows, count = (_golden_records if entity.is_certified else _records)(visit, entity, field, cell)
+    # Sorted here: with ORDER BY and LIMIT the planner would walk every key of the location.
+    found = sorted(
+        _referring(visit, entity, field, [cell])[: COUNTED + 1], key=attrgetter(visit.listing(entity.name).order)
+    )
+    listed = map(stored_name, entity.declared[: COLUMNS + 1]) if entity.is_certified else entity.listed
+    columns = [column for column in listed if column != stored_name(field)]
+    rows, count = record_rows(visit, entity, found[:SHOWN], columns) if found else [], len(found)
     page = "golden_records" if entity.is_certified else "records"
     is_parent = entity.hierarchies[:1] == (field,)
     title = label(entity.plural)
@@ -77,21 +82,6 @@ def _card(visit: Visit, entity: Entity, field: Field, key: str) -> dict[str, Any
     }
 
 
-def _records(visit: Visit, entity: Entity, field: Field, cell: str) -> tuple[list[str], list[Row], int]:
-    # Sorted here: with ORDER BY and LIMIT the planner would walk every key of the location.
-    found = sorted(matching(visit.location, entity, filters={field.name: [cell]}).only("key")[: COUNTED + 1], key=str)
-    columns = [column for column in entity.listed if column != stored_name(field)]
-    return columns, record_rows(visit, entity, found[:SHOWN], columns) if found else [], len(found)
-
-
-def _golden_records(visit: Visit, entity: Entity, field: Field, cell: str) -> tuple[list[str], list[Row], int]:
-    referring = find_golden(visit.location, entity.name, values={field.name: cell}).order_by()[: COUNTED + 1]
-    found = sorted(referring, key=lambda golden: golden.pk)[:SHOWN]
-    shown = shown_values(Scope.of(visit.location, entity.name), [golden.values for golden in found])
-    fields = [each for each in entity.declared if each is not field][:COLUMNS]
-    rows: list[Row] = [
-        (str(golden.pk), [(values.get(each.name), each) for each in fields])
-        for golden, values in zip(found, shown, strict=True)
-    ]
-    visit.names.load(cell for _, cells in rows for cell in cells)
-    return [each.name for each in fields], rows, len(referring)
+def _referring(visit: Visit, entity: Entity, field: Field, cells: list[str]) -> QuerySet[Any]:
+    listing = visit.listing(entity.name)
+    return listing.rows.filter(filtered(listing, {field.name: cells})).only(listing.order)

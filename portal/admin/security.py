@@ -1,13 +1,14 @@
 """What holds for every request: a bound on its size, and a content security policy."""
 
 from collections.abc import Callable
+from urllib.parse import urlsplit
 
 from django.conf import settings
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
 
-POLICY = "default-src 'self'; img-src 'self' data:; base-uri 'none'; object-src 'none'; frame-ancestors 'none'"
-"""Nothing from another host, and no script or style that stands in a page."""
+POLICY = "default-src 'self'; img-src 'self' data:{tiles}; base-uri 'none'; object-src 'none'; frame-ancestors 'none'"
+"""Nothing from another host but a map's tiles, and no script or style that stands in a page."""
 
 FORM_BYTES = 64 * 1024
 """What a form may add to its file."""
@@ -20,10 +21,15 @@ def content_security_policy(respond: Respond) -> Respond:
         response = respond(request)
         # Swagger UI sets styles from its script.
         relaxed = "; style-src 'self' 'unsafe-inline'" if request.path == "/api/v1/docs" else ""
-        response.headers.setdefault("Content-Security-Policy", POLICY + relaxed)
+        response.headers.setdefault("Content-Security-Policy", POLICY.format(tiles=_tile_server()) + relaxed)
         return response
 
     return middleware
+
+
+def _tile_server() -> str:
+    address = urlsplit(settings.ASSAY_MAP_TILES)
+    return f" {address.scheme}://{address.netloc.replace('{s}', '*')}" if address.netloc else ""
 
 
 def size_limit(respond: Respond) -> Respond:

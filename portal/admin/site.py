@@ -17,6 +17,7 @@ from unfold.sites import UnfoldAdminSite
 from hub.config.document import Configuration, get_configuration
 from hub.errors import Forbidden, NotFound, Refused
 from hub.golden.shown_ids import shown_id
+from hub.lists.listing import Listing
 from hub.models import Location
 from hub.schema.entities import Entity
 from portal.access.accounts import locations_of
@@ -94,17 +95,8 @@ class Visit:
     def query(self, name: str) -> str:
         return self.request.GET.get(name, "").strip()
 
-    @property
-    def filters(self) -> dict[str, list[str]]:
-        """Of a list of records: each `is.FIELD` that has a value, and the pair `field` and `value`."""
-        filters = {
-            name.removeprefix("is."): [str(value)]
-            for name, value in self.request.GET.items()
-            if name.startswith("is.") and value
-        }
-        if field := self.query("field"):
-            filters[field] = [self.query("value")]
-        return filters
+    def listing(self, name: str) -> Listing:
+        return Listing(self.location, self.entity(name), self.entities)
 
     def url(self, page: str, /, *arguments: object, **query: object) -> str:
         if page in ("golden_records", "golden_record") and self.configuration.entity(str(arguments[0])).is_mastered:

@@ -52,7 +52,7 @@ class Call:
     @property
     def filters(self) -> dict[str, Any]:
         """The query, without its paging."""
-        return {name: value for name, value in self.query.items() if name not in ("limit", "cursor")}
+        return {name: value for name, value in self.query.items() if name not in ("limit", "cursor", "total")}
 
     def entity(self, name: str) -> Entity:
         with named_in_path():

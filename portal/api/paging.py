@@ -9,6 +9,7 @@ from django.db.models import QuerySet
 from rest_framework import serializers
 from rest_framework.utils.urls import replace_query_param
 
+from hub.db.seeking import beyond
 from hub.errors import Refused
 from portal.api.call import Call
 from portal.api.inputs import Input
@@ -19,11 +20,17 @@ MAX_LIMIT = 10_000
 class Paged(Input):
     limit = serializers.IntegerField(default=100, min_value=1, max_value=MAX_LIMIT, help_text="Results on a page.")
     cursor = serializers.CharField(required=False, help_text="Follow `next`, which sets it.")
+    total = serializers.BooleanField(default=False, help_text="Also count the results of all pages.")
+
+
+def total_field() -> serializers.IntegerField:
+    return serializers.IntegerField(required=False, help_text="With total=true: the results of all pages.")
 
 
 @cache
 def page_of(shape: type[serializers.Serializer[Any]]) -> type[serializers.Serializer[Any]]:
     fields = {"results": shape(many=True), "next": serializers.CharField(allow_null=True, help_text="A URL.")}
+    fields["total"] = total_field()
     return type(f"{shape.__name__}Page", (serializers.Serializer,), fields)
 
 
@@ -37,12 +44,13 @@ def position(call: Call) -> Any:
         raise Refused("invalid_cursor", "This cursor is not from this list. Follow `next`, or start again.") from None
 
 
-def page(call: Call, results: Iterable[Any], next_position: Any) -> dict[str, Any]:
+def page(call: Call, results: Iterable[Any], next_position: Any, count: Callable[[], int]) -> dict[str, Any]:
+    """`count` is called only if the total is asked for."""
     following = None
     if next_position is not None:
         cursor = _signer(call).sign_object(next_position)
         following = replace_query_param(call.request.build_absolute_uri(), "cursor", cursor)
-    return {"results": list(results), "next": following}
+    return {"results": list(results), "next": following} | ({"total": count()} if call.query["total"] else {})
 
 
 def page_through(
@@ -50,17 +58,17 @@ def page_through(
 ) -> dict[str, Any]:
     """`order` names a unique field, with `-` for newest first. `show` turns a page's rows into JSON."""
     field, limit = order.removeprefix("-"), call.query["limit"]
-    if (after := position(call)) is not None:
-        rows = rows.filter(**{f"{field}__{'gt' if field == order else 'lt'}": after})
-    found = list(rows.order_by(order)[: limit + 1])
-    return page(call, show(found[:limit]), getattr(found[limit - 1], field) if len(found) > limit else None)
+    rest = rows if (after := position(call)) is None else rows.filter(**{beyond(order): after})
+    found = list(rest.order_by(order)[: limit + 1])
+    last = getattr(found[limit - 1], field) if len(found) > limit else None
+    return page(call, show(found[:limit]), last, rows.count)
 
 
 def page_of_list(call: Call, results: Sequence[Any]) -> dict[str, Any]:
     """For a short list that only grows at its end."""
     start = position(call) or 0
     end = start + call.query["limit"]
-    return page(call, results[start:end], end if end < len(results) else None)
+    return page(call, results[start:end], end if end < len(results) else None, lambda: len(results))
 
 
 def _signer(call: Call) -> signing.Signer:

@@ -61,7 +61,7 @@ document.addEventListener("htmx:beforeSwap", ({ detail }) => {
 });
 for (const type of ["htmx:sendError", "htmx:responseError"]) {
   on(type, "[data-follows]", (part) => (part.firstElementChild.textContent = "This could not be fetched. Load the page again."));
-  on(type, ".further", (row) => (row.cells[0].textContent = "The rest could not be fetched. Load the page again."));
+  on(type, ".further", (row) => (row.firstElementChild.textContent = "The rest could not be fetched. Load the page again."));
   on(type, "[hx-trigger^=every]", (part) => part.querySelector(".out-of-date")?.removeAttribute("hidden"));
 }
 // A part that updates itself gives the keyboard's focus back to the control that had it.
@@ -100,6 +100,10 @@ for (const type of ["change", "htmx:afterSettle"])
     const all = form.querySelector("[data-select-all]");
     all.checked = !form.querySelector(`[type=checkbox][name=${all.dataset.selectAll}]:not(:checked)`);
   });
+// A select with data-shows leaves only that part of its form visible whose data-for is the chosen value.
+on("change", "[data-shows]", (select) => {
+  for (const part of select.form.querySelectorAll("[data-for]")) part.hidden = part.dataset.for !== select.value;
+});
 on("submit", "[data-confirm]", (form, event) => {
   if (!event.submitter?.matches("[data-no-confirm]") && !confirm(form.dataset.confirm)) event.preventDefault();
 });

@@ -48,7 +48,7 @@
     const found = new Map();
     await new Promise((resolve) => setTimeout(resolve, 150));
     try {
-      // A large location is searched a stretch at a time.
+      // Keys that start so come at once. A search of a large location follows.
       for (let next = `${input.dataset.suggest}?${new URLSearchParams(query)}`; next; ) {
         const answer = await (await fetch(next, { signal })).json();
         for (const option of answer.options) if (option.key !== input.dataset.except) found.set(option.key, option);

@@ -48,6 +48,10 @@ class Acknowledged:
     """Links the keys that take more than a new link, such as that of a record which was published before its ack."""
 
 
+def backlog(location: Location, domain: str, publisher: str) -> QuerySet[Request]:
+    return Request.objects.of(location).filter(domain=domain, publisher=publisher, state__in=Request.ON_CHANNEL)
+
+
 def read_channel(
     location: Location, domain: str, publisher: str, after: int = 0, limit: int = 100
 ) -> list[dict[str, Any]]:
@@ -59,7 +63,7 @@ def read_channel(
             f"The channel of {publisher} opens when its initial load has finished. "
             "With nothing to load, start that and finish it.",
         )
-    on_channel = scope.rows(Request).filter(publisher=publisher, state__in=Request.ON_CHANNEL, pk__gt=after)
+    on_channel = backlog(location, domain, publisher).filter(pk__gt=after)
     if scope.own_references and not on_channel.exists():
         _release_stored_circles(scope, publisher)
     page = on_channel.order_by("pk")[:limit]

@@ -2,32 +2,21 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
-from django.contrib.postgres.fields.array import ArrayField, ArrayOverlap  # type: ignore[attr-defined]
-from django.db.models import F, Func, Q, QuerySet, TextField, Value
-from django.db.models.functions import Cast
-from django.db.models.lookups import IContains
+from django.db.models import Q, QuerySet
 
-from hub.errors import NotFound, WrongState, unknown
-from hub.golden.reading.hierarchy import golden_named, ids_under
+from hub.errors import NotFound, WrongState
 from hub.golden.scope import Scope
 from hub.golden.shown_ids import shown_id, shown_ids, shown_values
 from hub.models import GoldenRecord, Link, Location, MasteredKey, Superseded
 from hub.records.changed_since import tombstones
-from hub.records.failing import FAILING
-from hub.records.hierarchy import has_id_among
-from hub.records.lacking import LACKING
 from hub.records.read import typed_value
-from hub.records.search import UNDER, as_stored, canonical, quality_filter
-from hub.schema.fields import Field
-from hub.schema.values.lists import items_of
+from hub.records.search import as_stored
 
 GoldenId = int | str
 """A number is the id itself. Text is what users give, which for a mastered record is its key."""
-
-_ALL_TEXT = Cast(Func(F("values"), Value("$.*"), function="jsonb_path_query_array"), TextField())
 
 
 def get_golden(location: Location, domain: str, golden_id: GoldenId) -> GoldenRecord:
@@ -62,26 +51,21 @@ def find_golden(
     *,
     golden_id: GoldenId | None = None,
     publisher: str | None = None,
-    key: str | None = None,
-    values: Mapping[str, str] | None = None,
-    search: str = "",
+    key: str | Sequence[str] | None = None,
     changed_since: int | None = None,
 ) -> QuerySet[GoldenRecord]:
-    """The living records for which all of this holds, in the order of their ids. "" finds an empty field."""
+    """The living records for which all of this holds, in the order of their ids."""
     scope = Scope.of(location, domain)
     found: QuerySet[GoldenRecord] = scope.rows(GoldenRecord).filter(ended=False).order_by("pk")
     links = scope.rows(Link).filter(state=Link.State.LIVE)
     if golden_id is not None:
         golden = _resolve(scope, golden_id)
         found = found.filter(pk=golden.pk) if golden else found.none()
-    if identity := {name: as_stored(text) for name, text in (("publisher", publisher), ("key", key)) if text}:
-        found = found.filter(pk__in=links.filter(**identity).values("golden"))
-    for name, text in (values or {}).items():
-        found = found.filter(_filter(scope, name, text))
-    if search := as_stored(search):
-        named = list(links.filter(key=search).exclude(golden=None).values_list("golden", flat=True))
-        named += [golden.pk for golden in filter(None, [_resolve(scope, search)])]
-        found = found.filter(Q(*(IContains(_ALL_TEXT, word) for word in search.split())) | Q(pk__in=named))
+    linked = Q(publisher=as_stored(publisher)) if publisher else Q()
+    if key is not None:
+        linked &= Q(key__in=[as_stored(each) for each in ([key] if isinstance(key, str) else key)])
+    if linked:
+        found = found.filter(pk__in=links.filter(linked).values("golden"))
     if changed_since is not None:
         past = Superseded.objects.of(location).filter(until__gt=changed_since)
         moved = links.filter(Q(first_batch__gt=changed_since) | Q(pk__in=past.filter(kind="link").values("record_id")))
@@ -91,35 +75,6 @@ def find_golden(
             | Q(pk__in=moved.values("golden"))
         )
     return found
-
-
-def _filter(scope: Scope, name: str, text: str) -> Q:
-    if name == UNDER and name not in scope.domain.fields:
-        return has_id_among(ids_under(scope.location, scope.entity, text))
-    if name in (FAILING, LACKING) and name not in scope.domain.fields:
-        return quality_filter(scope.location, scope.entity, name, text)
-    if name not in scope.domain.fields:
-        raise unknown("filter", name, scope.domain.fields)
-    field = scope.entity.field[name]
-    if not (cell := _as_golden_value(scope, field, text)):
-        return ~Q(values__has_key=name)
-    wanted = items_of(cell) if field.many else [cell]
-    if field.to_domain or field.to_mastered:
-        target = Scope(scope.location, scope.configuration, str(field.target))
-        wanted = [str(id) for key in wanted if (id := golden_named(target, key))]
-    if not field.many:
-        return Q(values__contains={name: wanted[0]}) if wanted else Q(pk=None)
-    stored = Func(F("values"), Value(name), function="jsonb_extract_path_text", output_field=TextField())
-    return Q(ArrayOverlap(Func(stored, function="hub_items", output_field=ArrayField(TextField())), wanted))
-
-
-def _as_golden_value(scope: Scope, field: Field, text: str) -> str:
-    import polars as pl
-
-    from hub.golden.standardise import standardised
-
-    region = pl.Series([scope.configuration.location.country], dtype=pl.String)
-    return str(standardised(field.kind, pl.Series([canonical(scope.configuration, field, text)]), region).item())
 
 
 def ended_since(location: Location, domain: str, batch_id: int) -> list[dict[str, str | None]]:

@@ -65,7 +65,7 @@ def delete_records(visit: Visit, name: str) -> HttpResponse:
     if entity.is_mastered and visit.may["steward"]:
         # A row of `hub` would delete only its own contribution.
         return show(visit, steward.end(visit.location, name, *keys, actor=visit.actor, preview=preview))
-    return show(visit, _submit(visit, entity, [{"key": key, "operation": "delete"} for key in keys], preview=preview))
+    return show(visit, submit(visit, entity, [{"key": key, "operation": "delete"} for key in keys], preview=preview))
 
 
 @page("records/<slug:name>/erase/", get=Role.ADMIN, post=Role.ADMIN)
@@ -89,7 +89,7 @@ def delete_stored_files(visit: Visit) -> HttpResponse:
     return visit.redirect("home")
 
 
-def _submit(
+def submit(
     visit: Visit,
     entity: Entity,
     rows: list[dict[str, Any]],
@@ -112,7 +112,7 @@ def save(
     if form.is_valid():
         try:
             batch = wait_for(
-                _submit(visit, form.entity, [form.row()], "update" if form.record else "create"), SAVING_SECONDS
+                submit(visit, form.entity, [form.row()], "update" if form.record else "create"), SAVING_SECONDS
             )
         except Refused as refused:
             form.add_error(None, refused.message)

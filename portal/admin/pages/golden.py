@@ -3,51 +3,17 @@
 from django.http import HttpResponse
 
 from hub.errors import NotFound, Refused
-from hub.golden.reading.find import find_golden, get_golden
-from hub.golden.scope import Scope
-from hub.golden.shown_ids import shown_values
+from hub.golden.reading.find import get_golden
 from hub.golden.stewardship import steward
 from hub.golden.stewardship.explain import golden_history
 from hub.models import Link
 from hub.upkeep.record_history import record_history
 from portal.admin.origins import origins
 from portal.admin.pages.batches import carry_on, show
-from portal.admin.paging import number, page_of
+from portal.admin.paging import number
 from portal.admin.referrers import referrers
 from portal.admin.site import Visit, page
-from portal.admin.tags import label
 from portal.models import Role
-
-COLUMNS = 6
-
-
-@page("golden/<slug:domain>/", get=Role.VIEWER)
-def golden_records(visit: Visit, domain: str) -> HttpResponse:
-    entity = visit.entity(domain, domain=True)
-    if entity.is_mastered:
-        return visit.redirect("golden_records", domain)
-    search, publisher = visit.query("q"), visit.query("publisher") or None
-    values = {field: value for field, (value,) in visit.filters.items()}
-    matching = None
-    if search or publisher or values:
-        matching = find_golden(visit.location, domain, search=search, publisher=publisher, values=values)
-    listed = page_of(visit.request, find_golden(visit.location, domain), "id", matching)
-    links = Link.objects.of(visit.location).filter(golden__in=listed.rows, state=Link.State.LIVE)
-    known = set(links.values_list("golden", "publisher").distinct())
-    shown = shown_values(Scope.of(visit.location, domain), [record.values for record in listed.rows])
-    columns = entity.declared[:COLUMNS]
-    visit.names.load((each.get(field.name), field) for each in shown for field in columns)
-    return visit.render(
-        "golden/list",
-        label(entity.plural),
-        entity=entity,
-        page=listed,
-        rows=zip(listed.rows, shown, strict=True),
-        columns=columns,
-        narrowed=matching is not None,
-        publishers={record.pk: sorted(code for id, code in known if id == record.pk) for record in listed.rows},
-        choices={"publisher": codes} if (codes := visit.configuration.domains[domain].publishers) else {},
-    )
 
 
 @page("golden/<slug:domain>/<int:id>/", get=Role.VIEWER)
@@ -56,9 +22,11 @@ def golden_record(visit: Visit, domain: str, id: int) -> HttpResponse:
     record = origins(visit, domain, id)
     if entity.is_mastered or record["golden_id"] != str(id):
         return visit.redirect("golden_record", domain, record["golden_id"])
+    values = {field["name"]: field["value"] for field in record["fields"]}
     return visit.render(
         "golden/record",
-        entity.title_of({field["name"]: field["value"] for field in record["fields"]}) or f"Golden record {id}",
+        entity.title_of(values) or f"Golden record {id}",
+        place=values,
         entity=entity,
         record=record,
         related=[] if record["ended"] else referrers(visit, entity, str(id)),

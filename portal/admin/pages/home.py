@@ -1,14 +1,9 @@
 """A location's home page."""
 
-from typing import Any
-
-from django.db.models import QuerySet
 from django.http import HttpResponse
 
-from hub.golden.reading.find import find_golden
 from hub.models import Batch
 from hub.queues.queue import live_workers
-from hub.schema.entities import Entity
 from portal.admin.charts import BARS, stacked
 from portal.admin.overview import concerns, queues_of
 from portal.admin.site import Visit, page
@@ -36,19 +31,10 @@ def home(visit: Visit) -> HttpResponse:
             (each, visit.url(each.page, *each.arguments) + each.query)
             for each in concerns(visit.location, visit.configuration, visit.rights)
         ],
-        records=[(entity, _records(visit, entity)[: COUNTED_AT_ONCE + 1].count()) for entity in entities],
+        records=[(entity, visit.listing(entity.name).rows[: COUNTED_AT_ONCE + 1].count()) for entity in entities],
         counted_at_once=COUNTED_AT_ONCE,
         chart=stacked(SERIES, [(str(batch), visit.url("batch", batch.pk), totals(batch)) for batch in applied]),
         batches=with_standing(newest).select_related("load").prefetch_related("load__batches")[:LATEST],
         queues=queues_of(visit.location),
         workers=live_workers(),
     )
-
-
-@page("count/<slug:name>/", get=Role.VIEWER)
-def record_count(visit: Visit, name: str) -> HttpResponse:
-    return HttpResponse(f"{_records(visit, visit.entity(name)).count():,}")
-
-
-def _records(visit: Visit, entity: Entity) -> QuerySet[Any]:
-    return find_golden(visit.location, entity.name) if entity.is_certified else entity.records(visit.location)

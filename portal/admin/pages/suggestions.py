@@ -1,54 +1,49 @@
 """What a control that takes a key or a golden id offers while someone types."""
 
-from django.db.models import Q
+from typing import Any
+
+from django.db.models import QuerySet
 from django.http import HttpResponse, JsonResponse
 
 from hub.config.domains import HUB
+from hub.db.seeking import first_matching
 from hub.golden.reading.find import find_golden
-from hub.models import Record
-from hub.records.search import as_stored, condition
-from hub.schema.entities import Entity
+from hub.lists.filters import filtered
+from hub.lists.listing import Listing
+from hub.lists.words import searched
+from hub.records.search import as_stored
 from hub.schema.values.lists import as_cell
-from portal.admin.paging import page_of
+from portal.admin.paging import with_query
 from portal.admin.site import Visit, page
 from portal.models import Role
 
 SUGGESTED = 8
 
-Found = tuple[list[tuple[str, str]], str | None]
-"""Keys with their names, and where the search goes on if it has found too few."""
-
 
 @page("suggest/<slug:name>/", get=Role.VIEWER)
 def suggest(visit: Visit, name: str) -> HttpResponse:
-    entity = visit.entity(name)
-    found, further = (_golden_records if entity.is_certified else _records)(visit, entity, as_stored(visit.query("q")))
-    options = [{"key": key, "item": as_cell([key]), "name": name} for key, name in found]
+    """First what an index finds at once. If that is too little, `next` leads to a search, which may take a second."""
+    listing, text = visit.listing(name), as_stored(visit.query("q"))
+    rows, site = listing.rows, listing.entity.belongs_to
+    text = text.removeprefix(f"{HUB}:") if listing.is_golden else text
+    if site and visit.query("site"):
+        rows = rows.filter(filtered(listing, {site: [visit.query("site")]}))
+    further = None
+    if visit.query("search") or not text:
+        found = first_matching(_named(listing, rows), listing.order, searched(listing, text), SUGGESTED)
+    else:
+        found = [each for starting in _starting(listing, rows, text) for each in _named(listing, starting)[:SUGGESTED]]
+        further = with_query(visit.request, search=1) if len(found) < SUGGESTED else None
+    titles = list(dict(found).items())[:SUGGESTED]
+    options = [{"key": key, "item": as_cell([key]), "name": "" if title == key else title} for key, title in titles]
     return JsonResponse({"options": options, "next": further})
 
 
-def _records(visit: Visit, entity: Entity, text: str) -> Found:
-    stored = entity.records(visit.location)
-    if (site := visit.query("site")) and entity.belongs_to:
-        stored = stored.filter(condition(visit.location, entity, "", {entity.belongs_to: [site]}))
-    found: list[Record] = []
-    if not visit.query("after"):
-        # The index finds the start of a key at once, wherever it is in the order.
-        for start in dict.fromkeys((text, text.upper())):
-            found += stored.filter(key__gte=start, key__lt=start + "\U0010ffff").order_by("key")[:SUGGESTED]
-    further = None
-    if text and len(found) < SUGGESTED:
-        listed = page_of(visit.request, stored, "key", condition(visit.location, entity, text), SUGGESTED)
-        found += listed.rows
-        further = listed.next if listed.searching else None
-    titles = {record.key: entity.title_of(record.attributes | vars(record)) for record in found}
-    return list(titles.items())[:SUGGESTED], further
+def _starting(listing: Listing, rows: QuerySet[Any], text: str) -> list[QuerySet[Any]]:
+    if listing.is_golden:
+        return [find_golden(listing.location, listing.entity.name, golden_id=text)]
+    return [rows.filter(key__gte=start, key__lt=start + "\U0010ffff") for start in dict.fromkeys((text, text.upper()))]
 
 
-def _golden_records(visit: Visit, entity: Entity, text: str) -> Found:
-    text = text.removeprefix(f"{HUB}:")
-    matching = find_golden(visit.location, entity.name, search=text) if text else Q()
-    listed = page_of(visit.request, find_golden(visit.location, entity.name), "id", matching, SUGGESTED)
-    named = list(find_golden(visit.location, entity.name, golden_id=text)) if not visit.query("after") else []
-    found = {str(record.pk): entity.title_of(record.values) for record in (*named, *listed.rows)}
-    return list(found.items()), listed.next if listed.searching else None
+def _named(listing: Listing, rows: QuerySet[Any]) -> QuerySet[Any]:
+    return rows.order_by(listing.order).values_list(listing.key, listing.title)

@@ -111,8 +111,11 @@ def list_links(call: Call, batch: int) -> dict[str, Any]:
 @operation(Role.VIEWER, page_of(Change), query=ChangeFilter)
 def list_changes(call: Call, batch: int) -> dict[str, Any]:
     """What the batch changed or, if it was previewed or held, would change."""
-    found = record_history.batch_changes(call.batch(batch), position(call), call.query["limit"], **call.filters)
-    return page(call, found.results, found.next)
+    chosen = call.batch(batch)
+    found = record_history.batch_changes(chosen, position(call), call.query["limit"], **call.filters)
+    return page(
+        call, found.results, found.next, lambda: sum(1 for _ in record_history.all_changes(chosen, **call.filters))
+    )
 
 
 @operation(Role.VIEWER, [JSON_LINES])

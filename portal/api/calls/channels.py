@@ -81,7 +81,8 @@ def _requests(call: Call, domain: str, publisher: str) -> dict[str, Any]:
         requests = outbox.read_channel(*_channel(call, domain, publisher), position(call) or 0, limit)
         # Only a token that could ack counts as the publisher's reading; a viewer merely looks.
         transaction.set_rollback(not call.rights.has(Role.PUBLISHER))
-    return page(call, requests, requests[-1]["id"] if len(requests) == limit else None)
+    backlog = outbox.backlog(call.location, domain, publisher)
+    return page(call, requests, requests[-1]["id"] if len(requests) == limit else None, backlog.count)
 
 
 @operation(Role.PUBLISHER, integers("Acknowledged", "acked", "parked"), body=Acks)

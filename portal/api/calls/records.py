@@ -1,5 +1,6 @@
 """Reading master data: lists, history, exports and the template."""
 
+from collections.abc import Callable
 from functools import partial
 from typing import Any
 
@@ -9,19 +10,22 @@ from drf_spectacular.utils import extend_schema_field
 from rest_framework import serializers
 from rest_framework.serializers import BooleanField, CharField, ChoiceField, DateTimeField, IntegerField, ListField
 
+from hub.db.seeking import first_matching
 from hub.errors import Refused
 from hub.golden.reading.find import ended_since, find_golden, golden_json
+from hub.lists.filters import filtered
+from hub.lists.listing import Listing
+from hub.lists.words import searched
 from hub.mastering import reading as mastered
-from hub.records import search
 from hub.records.changed_since import changed_since, last_applied, require_not_expired, require_reached
 from hub.records.horizon import last_expired
 from hub.records.read import record_json
 from hub.schema.entities import Entity
 from hub.upkeep.record_history import record_history
 from portal.api.call import Call
-from portal.api.inputs import Id, Input, Text
+from portal.api.inputs import MAX_ID, Id, Input, Text
 from portal.api.operation import Waiting, operation, wait_field
-from portal.api.paging import Paged, page, page_of, page_of_list, position
+from portal.api.paging import Paged, page, page_of, page_of_list, position, total_field
 from portal.api.record_schemas import STORED_RECORD
 from portal.api.shapes import Change, Shape, optional_text
 from portal.api.waiting import first_news
@@ -30,6 +34,8 @@ from portal.models import Role
 
 Found = list[tuple[Any, Any]]
 """In order: each position, with its record's id or the like."""
+Source = tuple[Callable[[Any, int], Found], Callable[[Found], list[dict[str, Any]]], Callable[[], int]]
+"""How to find a number of records after a position, how to show them, and how to count them all."""
 
 
 @extend_schema_field(STORED_RECORD)
@@ -40,6 +46,7 @@ class Record(serializers.Field[Any, Any, Any, Any]):
 class RecordPage(Shape):
     results = ListField(child=Record())
     next = optional_text(help_text="A URL.")
+    total = total_field()
     up_to = IntegerField(required=False, help_text="With changed_since: its value for your next round.")
 
 
@@ -47,7 +54,9 @@ class RecordQuery(Paged, Waiting):
     """Any other parameter filters on the field of that name."""
 
     key = ListField(child=Text(allow_blank=True), required=False, help_text="Repeat it for several records.")
-    search = Text(default="", allow_blank=True, help_text="Words that are all in the record, in any letter case.")
+    search = Text(
+        default="", allow_blank=True, help_text="Words that are all in the record, whatever their accents and case."
+    )
     changed_since = Id(required=False, help_text="A batch's id, or 0: only what later batches changed or deleted.")
     wait = wait_field("something has changed since `changed_since`")
     publisher = Text(required=False, help_text="For a domain or mastered entity: whose link, or whose key.")
@@ -55,7 +64,9 @@ class RecordQuery(Paged, Waiting):
 
     def to_internal_value(self, data: Any) -> Any:
         known = data.copy()
-        filters = {name: known.pop(name) for name in data if name not in self.fields}
+        # A field may be called `total` too.
+        own = self.fields.keys() - ({"total"} if data.get("total", "").lower() not in ("true", "false") else set())
+        filters = {name: known.pop(name) for name in data if name not in own}
         return super().to_internal_value(known) | {"filters": filters}
 
 
@@ -83,7 +94,8 @@ class ExportQuery(Input):
 def list_records(call: Call, entity: str) -> dict[str, Any]:
     """Records as in the JSON Lines export, in key order; for a domain, its golden records.
 
-    Any other parameter filters on a field: `country=BE`, `attributes.floor=2`, `start.min=2026-01-01`.
+    Any other parameter filters on a field: `country=BE`, `attributes.floor=2`, `start.min=2026-01-01`,
+    `name.contains=school`, `country.not=BE`.
     Repeat it for any of several values. An empty value finds the records that have none.
     `failing=CHECK` finds those that fail a check.
     `under=KEY` finds the records below that one in its hierarchy, at any depth.
@@ -99,31 +111,41 @@ def _page_of_records(call: Call, described: Entity) -> dict[str, Any]:
         require_reached(call.location, call.query["changed_since"])
         # Read before the records and kept for all pages, so what commits meanwhile is in the next round.
         up_to = last_applied(call.location, described)
-    results, last = (_golden_records if described.is_certified else _records)(call, described, after)
+    listing = Listing(call.location, described, call.rights.readable(call.configuration.all_entities))
+    wanted = filtered(listing, call.query["filters"]) & searched(listing, call.query["search"])
+    find, show, count = (_golden_records if listing.is_golden else _records)(call, listing, wanted)
+    found = find(after, (limit := call.query["limit"]) + 1)
+    answer = page(call, show(found[:limit]), (found[limit - 1][0], up_to) if len(found) > limit else None, count)
     # After the records are read, because history is marked as expired before any of it goes.
     require_not_expired(call.location, described, call.query.get("changed_since", 0))
-    answer = page(call, results, None if last is None else (last, up_to))
     return answer if up_to is None else answer | {"up_to": up_to}
 
 
-def _records(call: Call, entity: Entity, after: str | None) -> tuple[list[dict[str, Any]], str | None]:
-    query, location, limit = call.query, call.location, call.query["limit"]
+def _records(call: Call, listing: Listing, wanted: Q) -> Source:
+    query, location, entity = call.query, call.location, listing.entity
     if not entity.is_mastered and ("publisher" in query or "golden_id" in query):
         raise Refused("unknown_filter", f"Only a domain has a publisher or golden_id to filter on, not {entity.name}.")
-    keys = search.condition(location, entity, filters={"key": query["key"]}) if "key" in query else Q()
-    wanted = _mastered_keys(call, entity) if entity.is_mastered else keys
-    wanted &= search.condition(location, entity, query["search"], query["filters"])
-    if "changed_since" in query:
-        found = changed_since(location, entity, query["changed_since"], wanted, keys, after or "", limit + 1)
-    else:
-        records = entity.records(location).filter(wanted, key__gt=after or "")
-        found = list(records.order_by("key").values_list("key", "pk")[: limit + 1])
-    shown = record_json(location, entity, [id for _, id in found[:limit] if id])
-    if entity.is_mastered:
-        links = mastered.links_by_key(location, entity, [record["key"] for record in shown])
-        shown = [record | {"links": links.get(record["key"], [])} for record in shown]
-    deleted = [{"key": key, "operation": "delete"} for key, id in found[:limit] if not id]
-    return sorted(deleted + shown, key=lambda record: record["key"]), _last(found, limit)
+    keys = filtered(listing, {"key": query.get("key", [])})
+    wanted &= _mastered_keys(call, entity) if entity.is_mastered else keys
+
+    def find(after: str | None, limit: int) -> Found:
+        if "changed_since" in query:
+            return changed_since(location, entity, query["changed_since"], wanted, keys, after or "", limit)
+        rest = listing.rows.filter(key__gt=after or "").values_list("key", "pk")
+        return first_matching(rest, "key", wanted, limit)
+
+    def show(found: Found) -> list[dict[str, Any]]:
+        shown = record_json(location, entity, [id for _, id in found if id])
+        if entity.is_mastered:
+            links = mastered.links_by_key(location, entity, [record["key"] for record in shown])
+            shown = [record | {"links": links.get(record["key"], [])} for record in shown]
+        deleted = [{"key": key, "operation": "delete"} for key, id in found if not id]
+        return sorted(deleted + shown, key=lambda record: record["key"])
+
+    def count() -> int:
+        return len(find(None, MAX_ID)) if "changed_since" in query else listing.rows.filter(wanted).count()
+
+    return find, show, count
 
 
 def _mastered_keys(call: Call, entity: Entity) -> Q:
@@ -135,39 +157,29 @@ def _mastered_keys(call: Call, entity: Entity) -> Q:
     return wanted & mastered.named(call.location, entity, [query["golden_id"]]) if "golden_id" in query else wanted
 
 
-def _golden_records(call: Call, entity: Entity, after: int | None) -> tuple[list[dict[str, Any]], int | None]:
-    query, location, limit = call.query, call.location, call.query["limit"]
-    key = _single("key", query["key"]) if "key" in query else None
-    if key == "":
-        return [], None
+def _golden_records(call: Call, listing: Listing, wanted: Q) -> Source:
+    query, location, domain = call.query, call.location, listing.entity.name
     records = find_golden(
         location,
-        entity.name,
+        domain,
         golden_id=query.get("golden_id"),
-        publisher=query.get("publisher") or (key is not None and call.rights.publisher) or None,
-        key=key,
-        values={name: _single(name, values) for name, values in query["filters"].items()},
-        search=query["search"],
+        publisher=query.get("publisher") or ("key" in query and call.rights.publisher) or None,
+        key=query.get("key"),
         changed_since=query.get("changed_since"),
     )
-    shown = golden_json(location, entity.name, records.filter(pk__gt=after or 0)[: limit + 1])
-    if "changed_since" in query:
-        shown += [
-            ended | {"operation": "delete"} for ended in ended_since(location, entity.name, query["changed_since"])
-        ]
-    by_id = {int(record["golden_id"]): record for record in shown}
-    found = [(id, by_id[id]) for id in sorted(by_id) if id > (after or 0)]
-    return [record for _, record in found[:limit]], _last(found, limit)
+    ended = ended_since(location, domain, query["changed_since"]) if "changed_since" in query else []
+    deletes = {int(str(each["golden_id"])): each | {"operation": "delete"} for each in ended}
 
+    def find(after: int | None, limit: int) -> Found:
+        living = first_matching(records.filter(pk__gt=after or 0), "id", wanted, limit)
+        found = {golden.pk: golden for golden in living} | {id: None for id in deletes if id > (after or 0)}
+        return sorted(found.items())[:limit]
 
-def _last(found: Found, limit: int) -> Any:
-    return found[limit - 1][0] if len(found) > limit else None
+    def show(found: Found) -> list[dict[str, Any]]:
+        living = iter(golden_json(location, domain, [golden for _, golden in found if golden]))
+        return [next(living) if golden else deletes[id] for id, golden in found]
 
-
-def _single(name: str, values: list[str]) -> str:
-    if len(values) > 1:
-        raise Refused("repeated_filter", f"For a domain, give the filter '{name}' once.")
-    return search.as_stored(values[0])
+    return find, show, lambda: records.filter(wanted).count() + len(deletes)
 
 
 class HistoryPage(page_of(RecordChange)):  # type: ignore[misc]

@@ -13,7 +13,7 @@ from portal.api.call import Call
 from portal.api.calls.stewards import PublishersKey, decide, some
 from portal.api.inputs import Flag, Input, Key, OptionalText, Previewable, Value
 from portal.api.operation import operation
-from portal.api.paging import Paged, page, position
+from portal.api.paging import Paged, page, position, total_field
 from portal.api.shapes import Report, Shape, optional_text
 from portal.models import Role
 
@@ -134,6 +134,7 @@ class DuplicatePage(Shape):
     results = Duplicate(many=True)
     next = optional_text(help_text="A URL.")
     count = IntegerField(help_text="Of all pages.")
+    total = total_field()
     parts = IntegerField()
 
 
@@ -160,7 +161,7 @@ def list_questions(call: Call, domain: str) -> dict[str, Any]:
     """The unanswered pairs whose answer would teach most."""
     call.rights.require_unbound()
     chosen = tuning.choose_questions(call.location, call.domain(domain), call.query["limit"])
-    return page(call, tuning.questions_json(call.location, domain, chosen), None)
+    return {"results": tuning.questions_json(call.location, domain, chosen), "next": None}
 
 
 @operation(Role.STEWARD, Report, 202, body=Answers)
@@ -184,7 +185,7 @@ def list_duplicates(call: Call, domain: str) -> dict[str, Any]:
     """Pairs of golden records that may be one thing, likeliest first."""
     call.rights.require_unbound()
     found = find_duplicates(call.location, call.domain(domain), call.query["limit"], position(call), call.query["part"])
-    return page(call, found.results, found.next) | {"count": found.count, "parts": found.parts}
+    return page(call, found.results, found.next, lambda: found.count) | {"count": found.count, "parts": found.parts}
 
 
 @operation(Role.STEWARD, Report, 202, body=Pairs)

@@ -12,10 +12,10 @@ from hub.errors import WrongState
 from hub.golden.stewardship import steward
 from hub.landing.access import sql_access
 from hub.queues.queue import work_until
-from hub.records.search import matching
 from hub.upkeep.erase import erase_record
 from hub.upkeep.record_history import record_history
 from tests.hub.engine.helpers import changes, counts, document, faults
+from tests.hub.lists.finding import matching
 from uploads.writers.export import export
 
 ESTATE = """

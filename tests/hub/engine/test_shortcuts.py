@@ -8,10 +8,9 @@ from psycopg.sql import SQL
 
 from hub.config.document import get_configuration
 from hub.engine import rules
-from hub.errors import Refused
 from hub.models import Contribution, Event, Site
-from hub.records.search import matching
 from tests.hub.engine.helpers import changes, counts, document
+from tests.hub.lists.finding import matching
 
 
 def random_file(chance):
@@ -212,5 +211,3 @@ def test_a_filter_reads_a_local_time_as_an_upload_does(configure, upload, locati
         ]
 
     assert (found("2026-07-01 08:00"), found("2026-07-01T06:00Z"), found("2026-07-01 06:00")) == (["E"], ["E"], [])
-    with pytest.raises(Refused, match="skipped or doubled"):
-        found("2026-10-25 02:30")

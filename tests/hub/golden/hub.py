@@ -4,12 +4,16 @@ import json
 
 from hub.batches.loads import get_batch, open_load, submit_load
 from hub.batches.report import report
+from hub.config.document import get_configuration
 from hub.golden.channels import outbox
 from hub.golden.channels.initial_load import finish_initial_load, start_initial_load
 from hub.golden.reading.find import find_golden, golden_json
 from hub.golden.stewardship import steward, tuning
 from hub.golden.stewardship.duplicates import find_duplicates
 from hub.golden.stewardship.quarantine import cases_json, quarantined
+from hub.lists.filters import filtered
+from hub.lists.listing import Listing
+from hub.lists.words import searched
 from hub.models import Link
 from hub.queues.queue import work_until
 from hub.undo.input import undo_batch
@@ -69,8 +73,10 @@ class Hub:
             assert ended(finish_initial_load(*self.at, publisher, "test"))["status"] == "done"
         return self
 
-    def goldens(self, **filters):
-        return golden_json(*self.at, find_golden(*self.at, **filters))
+    def goldens(self, values=(), search="", **named):
+        listing = Listing(self.at[0], get_configuration(self.at[0]).entity(self.at[1]).input)
+        wanted = filtered(listing, {name: [text] for name, text in dict(values).items()}) & searched(listing, search)
+        return golden_json(*self.at, find_golden(*self.at, **named).filter(wanted))
 
     def golden(self, key):
         (golden,) = self.goldens(key=key)

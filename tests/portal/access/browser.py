@@ -54,6 +54,10 @@ ROWS = [
     # Records
     get("records/site/"),
     get("records/site/export/csv"),
+    get("records/site/places/"),
+    get("records/site/branches/", status=400),
+    get("records/site/set/", PUBLISHER),
+    post("records/site/set/", PUBLISHER, {"key": "{site}", "set": "city", "to.city": "Ypres"}),
     get("suggest/site/?q=a"),
     get("records/site/record/?key={site}"),
     get("records/site/add/", PUBLISHER),

@@ -31,6 +31,11 @@ path = "estate/*.csv"
 schedule = "0 2 * * *"
 """
 
+HIERARCHY = """
+[entities.site.attributes]
+parent = { kind = "reference", entity = "site" }
+"""
+
 DOMAIN = """
 [domains.customer.fields]
 name = { kind = "organisation", required = true }
@@ -79,12 +84,14 @@ class Estate:
 
 
 def build_estate(location, size=12):
-    configure(location, f'[location]\ntime_zone = "Europe/Brussels"\n{FEED}{DOMAIN}', "test")
+    configure(location, f'[location]\ntime_zone = "Europe/Brussels"\n{FEED}{HIERARCHY}{DOMAIN}', "test")
     numbers = range(size)
     sites = f"key,name,type,city,country,{MARKUP}\n" + "".join(
         f"S-{n},Office {n} {MARKUP},Office,Ghent,Belgium,{MARKUP}\n" for n in numbers
     )
     send(location, "sites.csv", sites)
+    placed = "".join(f"S-{n},51.0{n},3.7{n},{'S-0' if n else ''}\n" for n in numbers)
+    send(location, "sites.csv", "key,latitude,longitude,parent\n" + placed)
     send(location, "sources.csv", "key,site,energy_type\n" + "".join(f"M-{n},S-0,gas\n" for n in numbers))
     send(location, "events.csv", "key,site,start\n" + "".join(f"E-{n},S-0,2026-03-01 08:00\n" for n in numbers))
     send(location, "users.csv", "email,sites\n" + "".join(f"u{n}@example.com,S-0;S-1\n" for n in numbers))
@@ -126,6 +133,9 @@ def build_estate(location, size=12):
         **{f"records {name}": f"records/{name}/" for name in ("site", "source", "event", "user")},
         "records found": "records/site/?q=office&is.city=Leuven",
         "records sorted": "records/source/?sort=-site",
+        "records on a map": "records/site/?view=map&is.latitude.min=50",
+        "records as a tree": "records/site/?view=tree",
+        "set_field": "records/site/set/?q=office",
         "record": "records/site/record/?key=S-0",
         "add_record": "records/event/add/",
         "edit_record": "records/site/edit/?key=S-0",

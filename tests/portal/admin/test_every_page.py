@@ -11,7 +11,7 @@ BUDGETS = {
     8: "upload batches add_record erase tokens sql maintenance log quality",
     11: "loads queues edit_record golden_records cases settings accounts feeds",
     12: "setup setting code_lists code_list proposal",
-    18: "columns load records feed contribution case publishers channel",
+    18: "columns load records set_field feed contribution case publishers channel",
     25: "retention batch changes batch_messages duplicates threshold",
     32: "record golden_record training",
     38: "home",

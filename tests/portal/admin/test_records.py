@@ -1,11 +1,10 @@
-import re
 from urllib.parse import urlencode
 
 import pytest
 
 from hub.batches.maintenance import set_maintenance
+from hub.db import seeking
 from hub.models import Batch
-from portal.admin import paging
 from tests.portal.admin.estate import send
 
 
@@ -24,17 +23,16 @@ def test_any_key_has_a_page(pages_of, location, key):
     assert pages_of("viewer").open("records/site/record/?" + urlencode({"key": key})).context["key"] == key
 
 
-def test_a_search_goes_through_every_stretch_and_finds_each_match_once(pages_of, location, monkeypatch):
-    monkeypatch.setattr(paging, "STRETCH", 40)
-    send(location, "sites.csv", "key,name\nodd,\n" + "".join(f"K{n:03},{'odd' * (n % 2)}\n" for n in range(230)))
-    pages, address, found, clicks = pages_of("viewer"), "records/site/?q=odd", [], 0
+@pytest.mark.parametrize("sort", ["key", "-key"])
+def test_a_search_finds_each_match_once_also_beyond_what_the_index_walks(pages_of, location, monkeypatch, sort):
+    monkeypatch.setattr(seeking, "WALKED", 40)
+    send(location, "sites.csv", "key,name\nodd,\n" + "".join(f"K{n:03},{'odd' * (n % 3 == 1)}\n" for n in range(330)))
+    pages, address, found = pages_of("viewer"), f"records/site/?q=odd&sort={sort}", []
     while address:
         response = pages.open(address)
-        found += re.findall(r'key=(\w+)"', response.text)
+        found += keys(response)
         address = response.context["page"].next
-        clicks += bool(address) and not response.context["page"].searching
-    assert found == ["odd", *(f"K{n:03}" for n in range(1, 230, 2))]
-    assert clicks == 2
+    assert found == ["odd", *sorted((f"K{n:03}" for n in range(1, 330, 3)), reverse=sort == "-key")]
 
 
 def test_the_export_is_of_the_filtered_list(pages_of, location):
@@ -60,7 +58,7 @@ def test_erasing_asks_for_the_key_and_offers_to_delete_the_files(pages_of, locat
         "records/site/?q=%00",
         "records/site/?field=nothing",
         "batches/?after=x",
-        "batches/?shown=-1",
+        "records/site/?sort=name&shown=-1",
         "records/site/export/pdf",
     ],
 )
@@ -129,28 +127,12 @@ def test_a_sorted_search_goes_on_where_it_stopped(pages_of, location):
     assert second.context["page"].next is None
 
 
-def test_a_long_list_is_sorted_by_key_only(pages_of, location, monkeypatch):
-    monkeypatch.setattr(paging, "STRETCH", 2)
-    send(location, "sites.csv", "key\nS\nT\n")
-    send(location, "sources.csv", "key,site,name\nA,S,z\nB,S,y\nC,T,x\n")
-    pages = pages_of("viewer")
-    everything = pages.open("records/source/?sort=name")
-    assert (keys(everything), everything.context["sortable"]) == (["A", "B", "C"], ["key"])
-    assert "sorted by key only" in everything.words
-    assert keys(pages.open("records/source/?sort=name&is.site=S")) == ["B", "A"]
-
-
-def test_a_key_is_suggested_at_once_and_a_name_when_the_search_reaches_it(pages_of, location, monkeypatch):
-    monkeypatch.setattr(paging, "STRETCH", 10)
-    send(location, "sites.csv", "key,name\n" + "".join(f"K{n:02},\n" for n in range(25)) + "ZOO-1,Aviary\n")
+def test_a_key_is_suggested_at_once_and_a_name_by_the_search_that_follows(pages_of, location):
+    send(location, "sites.csv", "key,name\nK,\nZOO-1,Aviary\n")
     pages = pages_of("viewer")
     assert [option["key"] for option in pages.open("suggest/site/?q=zoo").json()["options"]] == ["ZOO-1"]
-    address, answers = "suggest/site/?q=avia", []
-    while address:
-        answer = pages.open(address).json()
-        answers.append([option["name"] for option in answer["options"]])
-        address = answer["next"]
-    assert answers == [[], [], ["Aviary"]]
+    searched = pages.open(pages.open("suggest/site/?q=avia").json()["next"]).json()
+    assert ([option["name"] for option in searched["options"]], searched["next"]) == (["Aviary"], None)
 
 
 def test_counts_without_rows_say_why(pages_of, location):
