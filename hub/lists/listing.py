@@ -2,7 +2,6 @@
 
 from collections.abc import Collection
 from dataclasses import dataclass, replace
-from functools import cached_property
 from typing import Any
 
 from django.db.models import (
@@ -18,7 +17,7 @@ from django.db.models import (
     TextField,
 )
 
-from hub.config.document import Configuration, get_configuration
+from hub.config.document import Configuration
 from hub.db.expressions import Sql, holds
 from hub.errors import unknown
 from hub.models import GoldenRecord, Link, Location, MasteredKey
@@ -42,15 +41,12 @@ class Listing:
     """An entity's records or, for a domain, its living golden records."""
 
     location: Location
+    configuration: Configuration
     entity: Entity
     readable: Collection[str] | None = None
     """The entities whose names the reader may see in references. None for all."""
     path: str = ""
     """Where these rows are joined to others, such as `site__`."""
-
-    @cached_property
-    def configuration(self) -> Configuration:
-        return get_configuration(self.location)
 
     @property
     def is_golden(self) -> bool:

@@ -96,7 +96,7 @@ class Visit:
         return self.request.GET.get(name, "").strip()
 
     def listing(self, name: str) -> Listing:
-        return Listing(self.location, self.entity(name), self.entities)
+        return Listing(self.location, self.configuration, self.entity(name), self.entities)
 
     def url(self, page: str, /, *arguments: object, **query: object) -> str:
         if page in ("golden_records", "golden_record") and self.configuration.entity(str(arguments[0])).is_mastered:

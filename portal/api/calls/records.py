@@ -111,7 +111,9 @@ def _page_of_records(call: Call, described: Entity) -> dict[str, Any]:
         require_reached(call.location, call.query["changed_since"])
         # Read before the records and kept for all pages, so what commits meanwhile is in the next round.
         up_to = last_applied(call.location, described)
-    listing = Listing(call.location, described, call.rights.readable(call.configuration.all_entities))
+    listing = Listing(
+        call.location, call.configuration, described, call.rights.readable(call.configuration.all_entities)
+    )
     wanted = filtered(listing, call.query["filters"]) & searched(listing, call.query["search"])
     find, show, count = (_golden_records if listing.is_golden else _records)(call, listing, wanted)
     found = find(after, (limit := call.query["limit"]) + 1)

@@ -74,7 +74,9 @@ class Hub:
         return self
 
     def goldens(self, values=(), search="", **named):
-        listing = Listing(self.at[0], get_configuration(self.at[0]).entity(self.at[1]).input)
+        location, domain = self.at
+        configuration = get_configuration(location)
+        listing = Listing(location, configuration, configuration.entity(domain).input)
         wanted = filtered(listing, {name: [text] for name, text in dict(values).items()}) & searched(listing, search)
         return golden_json(*self.at, find_golden(*self.at, **named).filter(wanted))
 

@@ -73,7 +73,7 @@ def entity(location, name):
 
 @pytest.fixture(params=["shop", "store"])
 def listing(request, location):
-    return Listing(location, entity(location, request.param))
+    return Listing(location, get_configuration(location), entity(location, request.param))
 
 
 def codes(listing, rows):
@@ -106,7 +106,7 @@ def test_a_search_finds_what_the_list_shows(listing):
 
 
 def test_a_name_that_the_reader_may_not_see_is_not_searched(listing):
-    limited = Listing(listing.location, listing.entity, [listing.entity.name])
+    limited = Listing(listing.location, listing.configuration, listing.entity, [listing.entity.name])
     assert [found(limited, searched(limited, text)) for text in ("harbour", "nyc")] == ["", "a"]
 
 
@@ -175,7 +175,7 @@ def test_an_event_is_found_by_the_time_on_the_clocks_of_its_site(location):
 
 def test_every_built_in_column_is_sorted_searched_and_filtered(location):
     for name in ("site", "source", "event", "user"):
-        listing = Listing(location, entity(location, name))
+        listing = Listing(location, get_configuration(location), entity(location, name))
         for field in listing.entity.fields:
             assert len(listing.rows.order_by(*ordering(listing, field.name))) == listing.rows.count()
             assert not listing.rows.filter(filtered(listing, {f"{field.name}.contains": ["9.87"]}))

@@ -13,8 +13,8 @@ BUDGETS = {
     12: "setup setting code_lists code_list proposal",
     18: "columns load records set_field feed contribution case publishers channel",
     25: "retention batch changes batch_messages duplicates threshold",
-    32: "record golden_record training",
-    38: "home",
+    32: "golden_record training",
+    38: "record home",
 }
 BUDGET_OF = {view: budget for budget, views in BUDGETS.items() for view in views.split()}
 SAME_TEMPLATE = {"records site", "records event", "records user"}
