@@ -8,7 +8,7 @@ DECLARATION = '[entities.shop.fields]\nname = {}\nlatitude = { kind = "%s" }\n'
 @benchmark
 def suggest(bench):
     rows = bench.rows(1_000_000)
-    ours = bench.assay("suggest", bench.sites(rows), "--name", "shop", "--json")
+    ours = bench.assay("suggest", bench.sites(rows), "--name", "shop", "--as", "entity", "--json")
     assert ours.json["entities"]["shop"]["fields"]["latitude"] == {"kind": "latitude"}
     bench.record(f"`suggest` for {rows:,} rows of ten columns", ours.seconds)
 

@@ -13,16 +13,24 @@ _FOLLOWS = {"feed_files": "files", "messages": "history"}
 
 
 class Retention(Section):
-    files: Days | None = Field(None, description="Days to keep the file of an applied upload. Default: for ever.")
-    feed_files: Days | None = Field(None, description="Days to keep a feed's files and deltas. Default: as `files`.")
+    files: Days | None = Field(
+        default=None, description="Days to keep the file of an applied upload. Default: for ever."
+    )
+    feed_files: Days | None = Field(
+        default=None, description="Days to keep a feed's files and deltas. Default: as `files`."
+    )
     previews: Days = Field(
-        90, description="Days to keep the input, changes and messages of a preview or failed load that was left."
+        default=90,
+        description="Days to keep the input, changes and messages of a preview or failed load that was left.",
     )
-    messages: Days | None = Field(None, description="Days to keep a batch's messages. Default: as `history`.")
+    messages: Days | None = Field(default=None, description="Days to keep a batch's messages. Default: as `history`.")
     history: Days | None = Field(
-        None, description="Days to keep earlier values, and so to allow an undo or `--as-of`. Default: for ever."
+        default=None,
+        description="Days to keep earlier values, and so to allow an undo or `--as-of`. Default: for ever.",
     )
-    erased_keys: Days = Field(30, description="Days for which `changed_since` still names an erased record's key.")
+    erased_keys: Days = Field(
+        default=30, description="Days for which `changed_since` still names an erased record's key."
+    )
 
     def period(self, name: str) -> timedelta | None:
         """None is for ever."""
