@@ -123,6 +123,10 @@ class Column:
         values = values.filter(~is_blank)
         self._rule_out(values["text"])
         for kind, trial in list(self.trials.items()):
+            # Parsing is most of the work, so coordinates are not parsed again as plain numbers.
+            if kind in NUMBERS and any(not each.strays for each in self._degrees) and values.height:
+                del self.trials[kind]
+                continue
             trial.add(values, replace(self.conventions, date_order=None, decimal_mark=None, tentative=True))
             if trial.strays > self.filled / 2:
                 del self.trials[kind]
@@ -134,6 +138,10 @@ class Column:
         is_plain = all(len(value) <= LONGEST_CODE for value in values)
         is_distinct = len({"".join(value.casefold().replace("_", "").replace("-", "").split()) for value in values})
         return values if is_plain and is_distinct == len(values) else []
+
+    @property
+    def _degrees(self) -> list[Trial]:
+        return [trial for kind, trial in self.trials.items() if kind in _ONLY_IF_HINTED]
 
     @property
     def date_orders(self) -> set[str]:
