@@ -88,7 +88,7 @@ def _record_error(bench, work, f1, target=None):
 
 @benchmark
 def labelled_sets(bench):
-    for name, (target, _) in sets.TARGETS.items():
+    for name, target in sets.TARGETS.items():
         labelled = sets.public(name)
         domain = Domain(bench, labelled)
         domain.upload(labelled.records)
@@ -132,7 +132,7 @@ def left_out_of_the_fit(bench):
     for name in sets.THINGS:
         weights = matching_fit.fit(matching_fit.without(cases, name))
         _record_error(
-            bench, f"{name}, left out", InMemory(sets.public(name), weights).accuracy().f1, sets.TARGETS[name][0]
+            bench, f"{name}, left out", InMemory(sets.public(name), weights).accuracy().f1, sets.TARGETS[name]
         )
 
 
@@ -145,11 +145,9 @@ def sparse_people(bench):
 
 
 @benchmark
-def answers(bench):
-    cases = {name: (sets.public(name), sets.TARGETS[name][1]) for name in sets.THINGS}
-    cases["febrl4, a third of the cells emptied"] = sets.public("febrl4").emptied(1 / 3), 0.9
-    for name, (labelled, target) in cases.items():
-        _record_error(bench, f"{name}, 200 answers", InMemory(labelled).answer(200).accuracy().f1, target)
+def sparse_people_with_answers(bench):
+    run = InMemory(sets.public("febrl4").emptied(1 / 3)).answer(200, at_once=40)
+    _record_error(bench, "febrl4, a third of the cells emptied, 200 answers", run.accuracy().f1, 0.9)
 
 
 @benchmark

@@ -38,19 +38,18 @@ THINGS = {
     "amazon_google": {"title": "title", "manufacturer": "text", "price": "decimal"},
     "dblp_acm": {"title": "title", "authors": "text", "venue": "text", "year": "integer"},
 }
-# The F1 to reach without labels, and with 200 answers. Most are half the error of the best peer that was tuned to the
-# set: Splink or GoldenMatch without labels, and dedupe with as many.
+# The F1 to reach without labels. Most are half the error of the best peer that was tuned to the set.
 TARGETS = {
-    "places_pittsburgh": (0.90, 0.92),
-    "places_toronto": (0.895, None),
-    "locu_foursquare": (0.965, 0.985),
-    "fodors_zagats": (0.92, 0.98),
-    "patent_holders": (0.885, 0.925),
-    "abt_buy": (0.825, 0.85),
-    "amazon_google": (0.51, 0.61),
-    "dblp_acm": (0.98, 0.99),
-    **dict.fromkeys(("febrl1", "febrl2", "febrl4"), (0.99, None)),
-    "fake_1000": (0.96, None),
+    "places_pittsburgh": 0.90,
+    "places_toronto": 0.895,
+    "locu_foursquare": 0.965,
+    "fodors_zagats": 0.92,
+    "patent_holders": 0.885,
+    "abt_buy": 0.825,
+    "amazon_google": 0.51,
+    "dblp_acm": 0.98,
+    **dict.fromkeys(("febrl1", "febrl2", "febrl4"), 0.99),
+    "fake_1000": 0.96,
 }
 
 

@@ -8,7 +8,7 @@ from tests.hub.golden.matching.ledger import Ledger
 def test_accuracy(location, shared_data, name):
     labelled = sets.public(name, shared_data / "matching")
     found = labelled.accuracy(Ledger(location, labelled.kinds).send(labelled.records).golden)
-    assert found.f1 >= sets.TARGETS[name][0]
+    assert found.f1 >= sets.TARGETS[name]
     # The labels of Amazon-Google have gaps.
     assert found.precision >= (0.7 if name == "amazon_google" else 0.95)
 
