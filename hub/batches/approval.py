@@ -22,7 +22,8 @@ def decline_batch(batch: Batch, reason: str, actor: str) -> Batch:
     """Give up the load of a previewed or held batch, and keep who did so and why."""
     require_storable(reason := reason.strip())
     if not 0 < len(reason) <= MAX_REASON_LENGTH:
-        raise Refused("bad_reason", f"Give the submitter a reason, of up to {MAX_REASON_LENGTH:,} characters.")
+        code = "too_long" if reason else "missing_reason"
+        raise Refused(code, f"Give the submitter a reason, of up to {MAX_REASON_LENGTH:,} characters.")
     with transaction.atomic():
         batch = _locked_while_waiting(batch, "declined")
         if batch.load.status == Load.Status.CANCELLED:

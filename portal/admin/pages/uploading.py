@@ -123,7 +123,7 @@ def _earlier_options(visit: Visit, load: Load) -> dict[str, Any]:
 def _preview(visit: Visit, load: Load, reading: FileReading, options: BatchOptions) -> Batch:
     for form in (reading.form, options):
         for name, errors in form.errors.items():
-            raise Refused("invalid_option", f"{form[name].label}: {errors[0]}")
+            raise Refused("invalid_input", f"{form[name].label}: {errors[0]}")
     mapping, inspection = reading.as_chosen()
     if not options.cleaned_data["publisher"] and lacks_publisher(visit.configuration, inspection):
         raise Refused("unknown_publisher", "Name the publisher below: the system that these records come from.")
