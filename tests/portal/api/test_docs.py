@@ -1,4 +1,4 @@
-"""The examples of docs/reference/rest.md run, and print what their comments say."""
+"""The examples of docs/how-to/use-rest.md run, and print what their comments say."""
 
 import os
 import re
@@ -10,7 +10,7 @@ import pytest
 
 from tests.paths import ROOT
 
-PAGE = ROOT / "docs/reference/rest.md"
+PAGE = ROOT / "docs/how-to/use-rest.md"
 NEEDS_TOOLS = pytest.mark.skipif(not all(map(shutil.which, ("bash", "curl", "jq"))), reason="needs bash, curl and jq")
 
 
