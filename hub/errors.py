@@ -51,4 +51,4 @@ def ignoring_bad_input() -> Iterator[None]:
 def unknown(what: str, name: str, valid: Iterable[str]) -> Refused:
     choices = ", ".join(sorted(valid))
     remedy = f"Choose from: {choices}." if choices else "This location has none."
-    return Refused(f"unknown_{what.replace(' ', '_')}", f"There is no {what} '{name}'. {remedy}")
+    return Refused(f"unknown_{what.lower().replace(' ', '_')}", f"There is no {what} '{name}'. {remedy}")

@@ -112,7 +112,7 @@ class PythonScan:
                     yield from ((text, path, node.lineno) for text in self.texts(expression))
                 if isinstance(node, ast.Call) and last_name(node.func) == "unknown" and node not in borrowed:
                     for what in self.texts(node.args[0]):
-                        yield f"unknown_{what.replace(' ', '_')}", path, node.lineno
+                        yield f"unknown_{what.lower().replace(' ', '_')}", path, node.lineno
 
 
 def assignments(node):

@@ -107,7 +107,7 @@ def test_every_variable_has_an_example():
 
 
 def settings_used(value, schema, models):
-    """Follows a piece of TOML through the configuration's JSON schema, and gives each model and setting that it meets."""
+    """The name and description of each setting that a piece of TOML uses, by the configuration's JSON schema."""
     for choice in schema.get("anyOf", []) + schema.get("oneOf", []):
         yield from settings_used(value, choice, models)
     if "$ref" in schema:
