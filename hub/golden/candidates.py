@@ -1,4 +1,4 @@
-"""The golden records that a record would be matched with, were it sent. Nothing is stored."""
+"""Finds the golden records that a record would match if it were sent. Nothing is stored."""
 
 from collections.abc import Mapping, Sequence
 from typing import Any
@@ -17,7 +17,7 @@ from hub.models import Location
 
 LEAST_PROBABILITY = 0.01
 _NOT_COMPARED = ("key", "publisher", "golden_id", "links")
-"""A record may come as it would be published, or as it was read."""
+"""These names are accepted and ignored, so that a record can be sent just as it is published or exported."""
 
 
 def find_candidates(
@@ -42,7 +42,7 @@ def find_candidates(
 
 
 def _cleaned(scope: Scope, records: Sequence[Mapping[str, str | None]], publisher: str) -> list[dict[str, str | None]]:
-    """As certification cleans them. A record need not be complete or valid to be compared."""
+    """Clean the records as certification would. A record need not be complete or valid to be compared."""
     fields = scope.domain.fields
     for name in {name for record in records for name in record}.difference(fields, _NOT_COMPARED):
         raise unknown("field", name, fields)

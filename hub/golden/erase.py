@@ -97,7 +97,10 @@ def _erase(scope: Scope, goldens: set[int], links: list[Link]) -> set[int]:
 
 
 def _ask_to_delete(scope: Scope, goldens: set[int], links: list[Link]) -> None:
-    """A request for each publisher that has the record. It is fixed at once, as its record is about to go."""
+    """Give each publisher that has the record a delete request.
+
+    Its content is stored at once, because the link from which it would be rendered is about to be erased.
+    """
     holders: list[tuple[str, str | None, Any]]
     holders = [(link.publisher, link.key, link.golden_id) for link in links if link.state == Link.State.LIVE]
     # A publisher that has read a create may have made the record, without having told its key.

@@ -63,10 +63,11 @@ class Scope:
 
     @contextmanager
     def locked(self) -> Iterator[None]:
-        """Until the commit, nothing else derives or fixes requests here, or in a domain that a reference reaches.
+        """Lock the domains of this queue until the commit, so that nothing else derives or reads their new requests.
 
-        Statistics know nothing of this transaction's rows, so inside the planner has no choice: joins are hashed, and
-        statements name the hub's rows for an index, with a LATERAL fenced by OFFSET 0 or with `id = ANY(ARRAY(...))`.
+        It also turns off the planner's choices, because statistics know nothing of this transaction's rows. Joins are
+        then hashed, which reads a whole table. To use an index on a large table, a statement must look its rows up: in
+        a LATERAL subquery with OFFSET 0, or with `id = ANY(ARRAY(...))`.
         """
         names = sorted(mate.name for mate in self.queue_mates)
         locks = [DomainLock(location=self.location, domain=name) for name in names]

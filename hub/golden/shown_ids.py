@@ -39,7 +39,7 @@ def key_of_golden(golden_id: Composable) -> Composable:
 
 
 def as_shown(entity: Entity, values: Composable) -> Composable:
-    """`shown_values` in SQL."""
+    """The same as `shown_values`, as an SQL expression."""
     keys = (
         SQL("jsonb_strip_nulls(jsonb_build_object({}, {}))").format(
             field.name, each_item(field, SQL("({} ->> {})").format(values, field.name), key_of_golden)

@@ -1,11 +1,11 @@
-"""Gives the ways of writing a phone number, an e-mail address or a postcode one form."""
+"""Writes phone numbers, e-mail addresses and postcodes in one standard form."""
 
 from functools import lru_cache
 
 import polars as pl
 
 HEAD = 5
-"""A number's first characters and its length decide its prefixes, so one number of each shape is parsed."""
+"""Numbers with the same first characters and length get the same prefix, so only one of each such group is parsed."""
 
 
 def standardised(kind: str, values: pl.Series, regions: pl.Series) -> pl.Series:

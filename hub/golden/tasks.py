@@ -35,7 +35,10 @@ def submit_decision(scope: Scope, action: str, description: str, actor: str, pre
 
 
 def submit_upkeep(scope: Scope, action: str, description: str, actor: str, **arguments: Any) -> Batch:
-    """What follows from a step that is already taken: it runs in maintenance, needs no approval and has no undo."""
+    """Queue a batch that completes something which has already happened, such as an ack or a new configuration.
+
+    It therefore runs in maintenance too, needs no approval and cannot be undone.
+    """
     task = Task(domain=scope.name, action=action, arguments=arguments, final=True)
     return _submit(scope, description, actor, task, preview=False, repair=True)
 
@@ -53,7 +56,7 @@ def stage(run: Run, staging: Staging) -> Effects:
 
 
 def applied(run: Run) -> None:
-    # The arguments can hold a person's keys and values, which history now keeps.
+    # The arguments can hold a person's keys and values. History has those now, so no copy is left for an erase to miss.
     Task.change(run.load, arguments={})
 
 

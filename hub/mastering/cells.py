@@ -18,7 +18,7 @@ from hub.schema.entities import Entity
 from hub.schema.fields import ATTRIBUTE, ITEM_SEPARATOR, Field
 
 _MOST_PAIRS = 50
-"""That one call of jsonb_build_object takes."""
+"""The most pairs that one call of jsonb_build_object takes."""
 
 
 def json_object(members: Iterable[tuple[str, Composable]]) -> Composable:

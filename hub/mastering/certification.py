@@ -31,7 +31,7 @@ class MasteringCertifier(Certifier):
 
 
 class MasteredCertification(Certification):
-    """It gives each golden record a key, and lists those that it derives in `mastering_derived`, for the projection."""
+    """Also gives each golden record a key, and lists the derived ones in `mastering_derived` for the projection."""
 
     _passes = 0
 
@@ -60,7 +60,10 @@ class MasteredCertification(Certification):
         self._passes += 1
 
     def _give_keys(self) -> None:
-        """The key of its first contribution; if that is taken, PUBLISHER:KEY, and then PUBLISHER:KEY:2 and so on."""
+        """Give each new golden record the key of its first contribution.
+
+        If that is taken it gets PUBLISHER:KEY, and then PUBLISHER:KEY:2 and so on.
+        """
         left, attempt = self._own("list_keyless", {"pass": self._passes}).rowcount, 0
         while left:
             key: Composable = SQL("key")

@@ -1,6 +1,6 @@
-"""Plain records follow the mastered records that they refer to through merges and splits.
+"""Makes plain records follow the mastered records that they refer to, through merges and splits.
 
-A mastered record or a domain's needs none of this: certification looks its references up again.
+Golden records need none of this, because certification looks their references up again.
 """
 
 from collections.abc import Iterator
@@ -21,7 +21,10 @@ statements = Statements(__file__)
 
 
 def followers(run: Run, written: Entity) -> Iterator[tuple[Entity, list[tuple[Entity, Field]]]]:
-    """Each mastered entity with the references to it that can follow now: those with `written` as their later end."""
+    """Each mastered entity, with the references to it that can be updated now that `written` is written.
+
+    That takes both ends of a reference, so these are the references of which `written` is the end that runs last.
+    """
     order = run.queue_entities
     done = order[: order.index(written) + 1]
     for target in (entity for entity in done if entity.is_mastered):

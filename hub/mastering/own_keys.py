@@ -1,4 +1,4 @@
-"""The rows of `hub` in a mastered entity's input. Their keys are the records' own, whoever made those records."""
+"""Handles the rows of `hub` in a mastered entity's input. They name records by the records' own keys."""
 
 from psycopg.sql import SQL, Composable
 
@@ -16,7 +16,10 @@ def is_edit(run: Run) -> bool:
 
 @hashed_joins()
 def prepare_own_rows(run: Run, table: InputTable) -> None:
-    """The upsert knows only the contributions of `hub`, and a record need not have one. This makes up for that."""
+    """Adapt the rows of `hub` to records that only other publishers have described.
+
+    The upsert looks for a contribution of `hub`, and would take such a record for a missing one.
+    """
     entity = table.entity
     values = {**run.values, "domain": entity.name, "is_edit": is_edit(run), "shift": PART_SHIFT}
     for operation in ("create", "update"):

@@ -104,9 +104,9 @@ class Projection:
         return SQL(" || ").join([others, namesakes, references])
 
     def _restore(self, table: InputTable) -> Effects:
-        """A record that returns gets its id back, which the history of those that referred to it names.
+        """Bring deleted records back under their former ids, since the history of their referrers names those ids.
 
-        It comes back with its key and its typed values. The upsert then brings it up to date.
+        Only the key and the typed values are restored. The upsert then brings the record up to date.
         """
         entity, columns = self.entity, []
         for field in table.fields:
@@ -146,7 +146,7 @@ class Projection:
         object_to(self.run, [Objection(self.entity.name, *objection) for objection in found])
 
     def _uncounted(self, effects: Effects) -> Effects:
-        """The report counts the rows that were sent, which are contributions."""
+        """Drop the counts of projected records: the report counts the rows that were sent, which are contributions."""
         moved = effects.counts.pop(self.entity.name).moved
         return effects + Effects.counted(self.entity.name, moved=moved) if moved else effects
 

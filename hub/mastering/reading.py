@@ -36,7 +36,7 @@ def named(
 
 
 def golden_ids(location: Location, entity: Entity, record_ids: Sequence[int]) -> list[int]:
-    """Of these records, whether they are stored or have been deleted."""
+    """The golden ids of these records, whether they are stored or have been deleted."""
     keys = entity.records(location).filter(has_id_among(record_ids)).values("key")
     held = MasteredKey.objects.of(location).filter(domain=entity.name)
     found = held.filter(Q(key__in=keys, is_held=True) | has_id_among(record_ids, "deleted_id"))

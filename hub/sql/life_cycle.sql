@@ -1,7 +1,7 @@
 -- The life cycle of a load, for Python and SQL clients alike. Locks are taken in the order load, route, gate.
 -- Those that every call runs are in PL/pgSQL, which keeps its plans. A function in SQL is planned again each time.
 
--- The SQLSTATE carries the kind of refusal and DETAIL its code; hub.refusals turns them back into exceptions.
+-- The SQLSTATE carries the kind of refusal and DETAIL its code. hub.db.refusals turns them back into exceptions.
 CREATE OR REPLACE FUNCTION assay_refuse(status integer, code text, message text) RETURNS void
 LANGUAGE plpgsql AS $$
 BEGIN
@@ -122,7 +122,7 @@ BEGIN
     PERFORM assay_require_open(load.location_id) WHERE NOT load.repair;
     PERFORM assay_require_job_takes(load.location_id, job_name, entity)
     FROM assay_landed_entities(load.location_id, load.id) AS entity WHERE load.kind = 'rows';
-    -- The id is drawn behind the gate. Otherwise a worker could see batch 2 while batch 1 is uncommitted.
+    -- Lock the queue's gate before the id is drawn. Otherwise a worker could see batch 2 while batch 1 is uncommitted.
     PERFORM FROM hub_queuegate WHERE queue_id = route.queue_id FOR UPDATE;
     INSERT INTO hub_batch (location_id, load_id, queue_id, job, actor, preview, "strict", undoes_id, approves_id, submitted_at)
     VALUES (load.location_id, load.id, route.queue_id, job_name, actor, preview, strict_mode, undoes, approves, clock_timestamp())
@@ -205,7 +205,7 @@ LANGUAGE sql IMMUTABLE AS $$
     )
 $$;
 
--- Any login may listen, so these name nothing but an id.
+-- Any login may listen to these notifications, so they carry nothing but the batch's id.
 CREATE OR REPLACE FUNCTION assay_announce_batch() RETURNS trigger
 LANGUAGE plpgsql AS $$
 BEGIN

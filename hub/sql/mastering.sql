@@ -1,4 +1,5 @@
--- The golden record that each item of a naming stood for before a batch, and the one that it stands for now.
+-- For each link or golden id in a naming (see the model Naming): the golden record that it led to before a batch, and
+-- the one that it leads to now.
 CREATE OR REPLACE FUNCTION hub_named_goldens(link_ids bigint[], golden_ids bigint[], batch bigint)
 RETURNS TABLE (was bigint, now bigint) LANGUAGE sql STABLE AS $$
     SELECT CASE WHEN past.record_id IS NULL THEN link.golden_id ELSE past.golden_id END, link.golden_id

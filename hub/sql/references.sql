@@ -19,7 +19,8 @@ DECLARE
     lowest bigint;
     highest bigint;
 BEGIN
-    -- When a large load is taken back, nothing refers into its range, and two probes settle it.
+    -- A quick way out for the undo of a large load: if nothing refers to an id in its range, two index lookups settle
+    -- it.
     SELECT min(id), max(id) INTO lowest, highest FROM gone;
     PERFORM FROM hub_source WHERE site_id BETWEEN lowest AND highest
     UNION ALL SELECT FROM hub_event WHERE site_id BETWEEN lowest AND highest LIMIT 1;

@@ -34,7 +34,10 @@ def start_initial_load(location: Location, domain: str, publisher: str) -> None:
 
 
 def finish_initial_load(location: Location, domain: str, publisher: str, actor: str) -> Batch:
-    """As a batch, behind the data: a channel that opened sooner would ask for records that are on their way."""
+    """Queue a batch that opens the channel.
+
+    It runs after the publisher's data. A channel that opened sooner would ask for records that are still queued.
+    """
     scope = Scope.of(location, domain)
     if not scope.rows(InitialLoad).filter(publisher=publisher, finished_at=None).exists():
         scope.domain.publisher(publisher)

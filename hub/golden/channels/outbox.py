@@ -45,7 +45,8 @@ class Acknowledged:
     acked: int
     parked: int
     batch: Batch | None
-    """Links the keys that take more than a new link, such as that of a record which was published before its ack."""
+    """The batch that links the keys for which a new link is not enough, such as one that was published before its ack.
+    """
 
 
 def backlog(location: Location, domain: str, publisher: str) -> QuerySet[Request]:
@@ -55,7 +56,7 @@ def backlog(location: Location, domain: str, publisher: str) -> QuerySet[Request
 def read_channel(
     location: Location, domain: str, publisher: str, after: int = 0, limit: int = 100
 ) -> list[dict[str, Any]]:
-    """The oldest requests without an ack. From now on they stay as they are, and later changes follow in new ones."""
+    """The oldest requests without an ack. Reading freezes them, so later changes follow in new requests."""
     scope = _channel(location, domain, publisher)
     if publisher not in open_channels(scope):
         raise WrongState(
@@ -78,7 +79,7 @@ def read_channel(
 
 
 def _release_stored_circles(scope: Scope, publisher: str) -> None:
-    """A stored circle may have requests that no batch has looked at since they began to wait."""
+    """Release creates that wait for each other's keys. No batch may have come by to do so since they began to wait."""
     waiting = SQL(
         "SELECT golden_id AS id FROM hub_request"
         " WHERE location_id = {} AND domain = {} AND publisher = {} AND state = 'waiting'"
@@ -149,7 +150,7 @@ def retry_request(location: Location, domain: str, request_id: int) -> None:
 
 
 def drop_request(location: Location, domain: str, request_id: int) -> None:
-    """Give it up: the publisher is not asked for this again."""
+    """Give up a parked request. The publisher is not asked for this again."""
     scope = Scope.of(location, domain)
     with refusing(), scope.locked():
         request = _get_parked(scope, request_id)
@@ -163,7 +164,7 @@ def _get_parked(scope: Scope, request_id: int) -> Request:
 
 
 def requests_json(location: Location, domain: str, requests: Iterable[Request]) -> list[dict[str, Any]]:
-    """For stewards, whose looking is no reading."""
+    """Show requests to a steward, without marking them as read."""
     scope, requests = Scope.of(location, domain), list(requests)
     unfixed = [request.pk for request in requests if request.sent is None]
     drafts = {id: json.loads(sent) for id, _, _, sent in execute(rendered(scope, _rows(unfixed)))} if unfixed else {}
@@ -184,7 +185,7 @@ def _channel(location: Location, domain: str, publisher: str) -> Scope:
 
 
 def _cleaned_keys(keys: Mapping[int, str]) -> dict[int, str]:
-    """As the publisher's own contributions will have them. An empty key is none."""
+    """Clean the acked keys as the keys of contributions are cleaned. Empty ones are left out."""
     if not keys:
         return {}
     import polars as pl

@@ -54,7 +54,7 @@ def stuck_in_circles(scope: Scope, goldens: Composable) -> list[int]:
 
 
 def release(scope: Scope, request_ids: list[int]) -> None:
-    """These go out without the references that have no key yet. An update brings those later."""
+    """Let these waiting requests go out, without the references that have no key yet. An update brings those later."""
     if request_ids:
         scope.rows(Request).filter(pk__in=request_ids, state=Request.State.WAITING).update(state=Request.State.UNREAD)
 
@@ -83,7 +83,7 @@ def rendered(scope: Scope, requests: Composable) -> Composable:
 
 
 def listed(ids: Iterable[int]) -> Composable:
-    """A SELECT of these as `id`."""
+    """A SELECT of these ids, in a column `id`."""
     return SQL("SELECT unnest({}::bigint[]) AS id").format(Literal(id_array(sorted(set(ids)))))
 
 
@@ -91,7 +91,7 @@ def channel_codes(scope: Scope, publisher: str) -> dict[str, dict[str, list[str]
     """For each field in which the publisher has codes of its own: the codes of each of the hub's values."""
     if not (tables := scope.domain.publishers[publisher].codes):
         return {}
-    from hub.engine.publisher_codes import codes_by_value  # With Polars.
+    from hub.engine.publisher_codes import codes_by_value  # Late, because it imports Polars.
 
     return {name: codes_by_value(scope.entity.field[name], table) for name, table in tables.items()}
 
@@ -101,7 +101,7 @@ def _lists(scope: Scope) -> list[str]:
 
 
 def _key_holders(scope: Scope, code: str) -> dict[str, list[str]]:
-    """Per reference field, the publishers in whose keys this one is told, best first."""
+    """For each reference field: the publishers whose keys may name its target on this channel, best first."""
     holders = {}
     for field, name in scope.domain.references.items():
         target = scope.configuration.domains[name]

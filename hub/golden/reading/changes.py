@@ -10,7 +10,7 @@ from hub.models import Batch, Superseded
 
 
 def golden_changes(batch: Batch, scope: Scope, after: int, limit: int) -> tuple[list[dict[str, Any]], int | None]:
-    """Of up to `limit` records with an id past `after`. Also gives the `after` of the next page, if there is one."""
+    """The changes of up to `limit` records with an id past `after`, and the `after` of the next page, if any."""
     past = Superseded.objects.of(batch.location).filter(until=batch.pk, kind="golden", record_id__gt=after)
     first, last = batch.created_ids.get(GOLDEN_IDS, (0, 0))
     created = range(max(first, after + 1), last + 1)

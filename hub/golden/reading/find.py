@@ -16,7 +16,7 @@ from hub.records.read import typed_value
 from hub.records.search import as_stored
 
 GoldenId = int | str
-"""A number is the id itself. Text is what users give, which for a mastered record is its key."""
+"""An int is the stored id. A str is the id that users see, which for a mastered record is its key."""
 
 
 def get_golden(location: Location, domain: str, golden_id: GoldenId) -> GoldenRecord:

@@ -28,7 +28,7 @@ def ids_under(location: Location, entity: Entity, key: str, as_of: int | None = 
 
 
 def golden_named(scope: Scope, key: str) -> int | None:
-    """The golden record that a reader means: by its id, or by a key as a reference would name it."""
+    """The golden record that `key` names: as a golden id, or else as a reference would."""
     named = look_up(scope, SQL("{}::text").format(scope.domain.implied_publisher), SQL("%(name)s::text"))
     current = SQL("SELECT hub_current_golden(golden_id::text) FROM ({}) AS named").format(named)
     return next((int(id) for name in (f"hub:{key}", key) for (id,) in execute(current, {"name": name}) if id), None)

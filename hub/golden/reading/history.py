@@ -16,7 +16,7 @@ statements = Statements(__file__)
 
 TABLES = {"link": Identifier("hub_link"), "golden": Identifier("hub_goldenrecord")}
 OPERATIONS = tuple(TABLES)
-"""Of the changes listed here."""
+"""The values of `operation` in the changes that this module lists."""
 LINK_IDS, GOLDEN_IDS = "hub.link", "hub.golden"
 """The entries of a batch's `created_ids` that bound its new links and golden records."""
 
@@ -25,7 +25,7 @@ Timeline = list[tuple[int | None, dict[str, Any]]]
 
 
 def timelines(location: Location, kind: str, ids: Iterable[int]) -> dict[int, Timeline]:
-    """Of a few links or golden records, by id."""
+    """All versions of each of these links or golden records, by id. Meant for a few at a time."""
     model: Any = Link if kind == "link" else GoldenRecord
     found: dict[int, Timeline] = {row["id"]: [(None, row)] for row in model.unscoped.filter(pk__in=list(ids)).values()}
     for version in Superseded.objects.of(location).filter(kind=kind, record_id__in=list(found)).order_by("until"):
@@ -40,7 +40,7 @@ def version_after(timeline: Timeline, batch_id: int) -> dict[str, Any] | None:
 
 
 def operations_of(entity: Entity) -> tuple[str, ...]:
-    """What a batch did to a mastered entity's golden records is in the changes of its records."""
+    """The kinds of change to list. A mastered entity needs no 'golden', as its records' own changes show the same."""
     return ("link",) if entity.is_mastered else OPERATIONS if entity.is_certified else ()
 
 
@@ -67,7 +67,10 @@ def states(
 
 
 def note_export(location: Location, entity: Entity, as_of: int | None) -> None:
-    """Call this in the export's own snapshot."""
+    """Remember which state of a domain was exported, so that an edited export can be told from an outdated one.
+
+    Call this in the export's own snapshot.
+    """
     state = {"domain": entity.name, "batch": last_applied(location, entity) if as_of is None else as_of}
     if not ExportedState.objects.of(location).filter(**state).exists():
         ExportedState.unscoped.create(location=location, **state)

@@ -1,6 +1,7 @@
-"""Golden records as SELECTs without parameters, for exports and for the SQL login's views.
+"""Golden records as SELECTs without parameters, for exports and for the SQL logins' views.
 
-Each side probes the other by id, as a join that is planned on stale statistics can take hours.
+Links and golden records are looked up by id and never joined, as a join that is planned on stale statistics can take
+hours.
 """
 
 from collections.abc import Sequence

@@ -1,4 +1,4 @@
--- Link the records that a publisher made for create requests, which are then answered. Gives their golden ids.
+-- Link the records that a publisher made for create requests, and mark those requests as acked. Gives the golden ids.
 WITH made AS (
     SELECT request.id, coalesce(given.link_id, nextval('hub_link_id_seq')) AS link_id, given.key, request.publisher,
            (SELECT coalesce(merged_into, id) FROM hub_goldenrecord WHERE id = request.golden_id) AS golden_id

@@ -1,5 +1,5 @@
--- How many links one golden record had just before a batch, and the values that survive among them.
--- The first step is named like the table of links, so that the usual rules of survivorship read these versions.
+-- How many links one golden record had just before a batch, and the values that survive among them. The CTE is called
+-- hub_link on purpose: it hides the table, so the usual query for surviving values reads these versions.
 WITH hub_link AS (
     SELECT version.*
     FROM hub_link AS present

@@ -7,7 +7,7 @@ LATERAL (
     WHERE location_id = %(location)s AND target = %(domain)s AND key = link.key OFFSET 0
 ) AS reference
 UNION ALL
--- An override names no key, and overrides are few.
+-- Also the golden records that refer to them by an override. No index finds those, but overrides are few.
 SELECT domain, NULL, id FROM hub_goldenrecord
 WHERE location_id = %(location)s AND overrides IS NOT NULL
     AND EXISTS (SELECT FROM jsonb_each_text(overrides), unnest(string_to_array(value, ';')) AS item WHERE item IN (

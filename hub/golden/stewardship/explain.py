@@ -121,7 +121,7 @@ def golden_history(location: Location, domain: str, golden_id: GoldenId) -> list
             **({"overrides": overridden} if overridden else {}),
         }
 
-    # A link that an ack made names no real batch, and so shows with the next change.
+    # A link that an ack made has no batch of its own, and so shows with the next batch that changed the record.
     versions = [version for timeline in (own, *links) for version in timeline]
     moments = {batch for until, row in versions for batch in (until, row["first_batch"]) if batch}
     batches = Batch.objects.of(location).filter(pk__in=moments, status__in=Batch.APPLIED).order_by("pk")

@@ -44,7 +44,7 @@ def quarantined(location: Location, domain: str | None = None, publisher: str | 
 
 
 def rejected(location: Location, domain: str) -> QuerySet[Link]:
-    """Those that a steward turned down, and that their publisher has not changed since."""
+    """The contributions that a steward rejected, and that their publisher has not changed since."""
     return Link.objects.of(location).filter(domain=domain, state=Link.State.LIVE, cause=Link.REJECTED).order_by("pk")
 
 
@@ -102,7 +102,7 @@ def _last_values(golden: GoldenRecord) -> Mapping[str, str]:
 
 
 def shown_reason(reason: Mapping[str, Any]) -> dict[str, Any]:
-    """Without the id of the link that it was compared with."""
+    """The reason for a match, without the internal id of the link that it was compared with."""
     return {name: value for name, value in reason.items() if name != "with"}
 
 

@@ -27,12 +27,15 @@ def link(
 def link_to_best(
     location: Location, domain: str, case_ids: Sequence[int], *, actor: str, preview: bool = False
 ) -> Batch:
-    """Each to its best candidate. One that has none, or no room there, stays in quarantine with a warning."""
+    """Link each case to its best candidate.
+
+    If it has none, or `multiple_links` forbids that, it stays with a warning.
+    """
     return _decide_cases(Scope.of(location, domain), "link_to_best", "Link", case_ids, actor, preview)
 
 
 def create(location: Location, domain: str, case_ids: Sequence[int], *, actor: str, preview: bool = False) -> Batch:
-    """Each starts a golden record as it is. Of one that is already linked, this accepts the change."""
+    """Give each case a golden record of its own. For one that is already linked, this accepts its change."""
     scope = Scope.of(location, domain)
     check_published(get_cases(scope, case_ids))
     return _decide_cases(scope, "create", "Accept", case_ids, actor, preview)
@@ -58,7 +61,7 @@ def _decide_cases(
 def merge(
     location: Location, domain: str, golden_ids: Sequence[GoldenId], *, actor: str, preview: bool = False
 ) -> Batch:
-    """Into the first, whose id stays. The others' ids resolve to it."""
+    """Merge the records into the first, whose id stays. The others' ids then lead to it."""
     scope = Scope.of(location, domain)
     goldens = list({golden.pk: golden for golden in (get_living(scope, id) for id in golden_ids)}.values())
     if len(goldens) < 2:
@@ -77,7 +80,7 @@ def split(
     actor: str,
     preview: bool = False,
 ) -> Batch:
-    """The links, each a publisher and its key, leave together for a new golden record."""
+    """Move the links, each given as a publisher and its key, to one new golden record."""
     scope = Scope.of(location, domain)
     golden = get_living(scope, golden_id)
     leaving = [[each.publisher, each.key] for each in links_to_split(golden, links)]
@@ -122,7 +125,11 @@ def end(location: Location, domain: str, *golden_ids: GoldenId, actor: str, prev
 
 
 def get_linkable(scope: Scope, case: Link, golden_id: GoldenId) -> GoldenRecord:
-    """A candidate whose last link was deleted has ended. The case may be that link's new key, and brings it back."""
+    """The golden record to link a case to. It must be living, unless it is a candidate of the case.
+
+    A changed key arrives as a delete and a new row. The delete ends the golden record, and linking the new row brings
+    it back.
+    """
     golden = get_golden(scope.location, scope.name, golden_id)
     if golden.pk in (case.candidate_ids or ()) and not (golden.deleted or golden.undone):
         return golden

@@ -33,7 +33,7 @@ def choose_questions(location: Location, domain: str, limit: int) -> list[Questi
 
 
 def still_to_ask(location: Location, domain: str, questions: list[Question]) -> list[Question]:
-    """Without those that were answered since, or that have lost a record."""
+    """The questions that have not been answered meanwhile, and whose two records still exist."""
     scope = matched_scope(location, domain)
     live = _links_of(scope, questions)
     answered = {frozenset((each.one, each.other)) for each in answers_in_force(scope)}
@@ -68,14 +68,14 @@ def _links_of(scope: Scope, questions: list[Question]) -> dict[int, Link]:
 
 
 def likeness(pair: Mapping[str, Any]) -> dict[str, Any]:
-    """Of a pair that the matcher has judged. One that a rule matched has no weights."""
+    """The probability, weights and reason of a pair that the matcher has judged. A rule gives no weights."""
     reason = {name: value for name, value in pair.items() if value is not None}
     weights = {field: weight for field, weight in reason.get("weights", {}).items() if weight is not None}
     return {"probability": pair["probability"], "weights": weights, "why": describe(reason)}
 
 
 def count_answers(location: Location, domain: str) -> dict[str, int]:
-    """Those that a steward's link, merge or split gave count too."""
+    """The number of answers of each kind, including those that a steward's link, merge or split gave."""
     said = [each.same for each in answers_in_force(Scope.of(location, domain))]
     return {"same": said.count(True), "different": said.count(False), "cannot_tell": said.count(None)}
 
@@ -124,14 +124,14 @@ def _link_ids(scope: Scope, wanted: set[Named]) -> dict[Named, int]:
 def merge_pairs(
     location: Location, domain: str, pairs: Sequence[Sequence[GoldenId]], *, actor: str, preview: bool = False
 ) -> Batch:
-    """Each pair of golden records into the older of the two. One that cannot be merged stays, with a warning."""
+    """Merge each pair of golden records into the older of the two. A pair that cannot be merged gets a warning."""
     return _decide_pairs(Scope.of(location, domain), "merge_pairs", "Merge", pairs, actor, preview)
 
 
 def dismiss(
     location: Location, domain: str, pairs: Sequence[Sequence[GoldenId]], *, actor: str, preview: bool = False
 ) -> Batch:
-    """Each pair of golden records is two things. It is not listed again, and no rematch merges it."""
+    """Record that each pair of golden records is two things. It is not listed again, and no rematch merges it."""
     return _decide_pairs(Scope.of(location, domain), "dismiss", "Dismissal", pairs, actor, preview)
 
 

@@ -1,4 +1,4 @@
--- A rejected row needs no further check.
+-- Adapt the rows of `hub` for the upsert. First drop the rejected ones, which need no further check.
 WITH rejected AS (
     DELETE FROM mastering_own WHERE "row" IN (SELECT "row" FROM {faults} WHERE entity = %(domain)s AND level = 'error')
     RETURNING "row"
@@ -7,14 +7,15 @@ DELETE FROM {input} WHERE "row" IN (TABLE rejected);
 
 INSERT INTO mastering_renames SELECT DISTINCT %(domain)s, golden_id, key, new_key FROM mastering_own WHERE new_key IS NOT NULL;
 
--- Where `hub` has no contribution yet, it gets one under the new key. A stated operation passes for an update.
+-- Where `hub` has no contribution yet, it gets one, under the new key if the row renames. The operation is set, because
+-- a load that only updates would otherwise reject the row as a create.
 UPDATE {input} AS incoming SET key = coalesce(incoming.new_key, incoming.key), new_key = NULL, operation = 'upsert'
 FROM mastering_own AS own
 WHERE own."row" = incoming."row" AND own.said IS NULL
     AND (own.new_key IS NOT NULL OR own."row" >> %(shift)s = ANY (%(only_update)s::bigint[]));
 
--- A cell that only repeats what another publisher gave the record is an echo, and `hub` does not make it its own.
--- That is why an export, uploaded again, changes nothing.
+-- Drop the cells that only repeat what another publisher gave the record, so that `hub` does not claim them. That is
+-- why an export, uploaded again, changes nothing.
 UPDATE {input} AS incoming
 SET attributes = (
     SELECT jsonb_object_agg(cell.key, cell.value)

@@ -1,4 +1,6 @@
--- `hub` gets all of each record. A publisher that wrote or delivers it gets its key too, with the values that it wrote last.
+-- Make the contributions, links and golden records for adopted records. `hub` gets a contribution with all of a
+-- record's values. A publisher that wrote the record, or whose feed delivers it, gets one under the same key, with the
+-- values that it wrote last.
 CREATE TEMP TABLE adopted_contributions ON COMMIT DROP AS
 WITH written AS (
     SELECT change.record_id, change.batch_id, change.publisher, {field_of} AS field

@@ -1,4 +1,5 @@
--- Give the contributions their records' history, in their own terms, so that an undo finds it.
+-- Copy each record's history to its contributions, with the names and text that contributions use, so that an undo
+-- finds it.
 INSERT INTO adopted_contributions (id, record_id, publisher)
 SELECT nextval('hub_contribution_id_seq'), record_id, 'hub'
 FROM (

@@ -1,6 +1,6 @@
--- Lay each waiting row beneath the first sound row of its key in the input. Where the input has none, add it if
--- nothing that it waits for is in quarantine any more. Gives how many were added, their columns, and how many
--- records that only existed as a waiting row are deleted.
+-- Bring waiting rows back into the input. If the input has a sound row with the same key, the waiting row fills the
+-- cells that this one leaves out. Otherwise it is added, once nothing that it waits for is in quarantine. Gives the
+-- number added, their columns, and the number of deletes of records that existed only as a waiting row.
 WITH sent AS (
     SELECT DISTINCT ON (key) key, "row", operation FROM {input} AS incoming
     WHERE NOT EXISTS (SELECT FROM {faults} WHERE "row" = incoming."row" AND entity = %(entity)s AND level = 'error')

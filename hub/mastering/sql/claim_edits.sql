@@ -1,4 +1,5 @@
--- What a person types into a form is a change, also where `hub` said the same before or never had a value to clear.
+-- Give `hub` a claim on each edited field. An edit in a form always counts as a change, even if `hub` had that value
+-- before, or clears a value that only another publisher gave.
 UPDATE hub_link AS link
 SET claims = hub_all_claims(link) || (
     SELECT coalesce(jsonb_object_agg(field, jsonb_build_array(%(batch)s, link.values -> field)), '{{}}')

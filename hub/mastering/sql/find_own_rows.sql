@@ -1,4 +1,5 @@
--- The rows of `hub` that name a record, each with that record's golden values and what `hub` has said of it.
+-- The rows of `hub` that name a record, each with that record's golden values and, as `said`, the contribution of `hub`
+-- to it.
 CREATE TEMP TABLE mastering_own ON COMMIT DROP AS
 SELECT incoming."row", incoming.line, incoming.key, incoming.new_key, incoming.operation, held.golden_id,
        golden.id <> held.golden_id AS is_former_key, golden.values, said.attributes AS said,

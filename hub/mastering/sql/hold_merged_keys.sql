@@ -1,4 +1,4 @@
--- A record that returns is found by the keys of those merged into it again, unless another has taken one since.
+-- When a record returns, it takes back the keys of the records that were merged into it, if those are still free.
 UPDATE hub_masteredkey SET is_held = true
 WHERE golden_id = ANY (ARRAY(
     SELECT DISTINCT ON (former.key) former.golden_id

@@ -1,4 +1,4 @@
--- A contribution stays in quarantine if its record was refused when an earlier attempt released it.
+-- Keep a contribution in quarantine if an earlier attempt of this batch released it, and its record was then refused.
 UPDATE certify_cleaned AS cleaned SET cause = 'failed_validation', message = objection.message
 FROM jsonb_to_recordset(%(objections)s) AS objection (publisher text, key text, message text)
 WHERE cleaned.publisher = objection.publisher AND cleaned.key = objection.key AND NOT published

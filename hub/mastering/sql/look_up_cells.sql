@@ -1,5 +1,5 @@
--- Look up each distinct cell of a reference, and put the records' own keys in its place. An unknown key stays as it
--- is, for the engine to report. `any_senders_keys` names the same contributions whoever sends it.
+-- Look up each distinct cell of a reference, and put the records' own keys in its place. An unknown key stays as it is,
+-- for the engine to report. `any_senders_keys` has the cell as PUBLISHER:KEY, which means the same from any sender.
 CREATE TEMP TABLE mastering_cells ON COMMIT DROP AS
 SELECT sender, sent, {own_keys} AS own_keys, {any_senders_keys} AS any_senders_keys,
        array_agg(link_id ORDER BY link_id) FILTER (WHERE link_id IS NOT NULL) AS link_ids,

@@ -1,5 +1,5 @@
--- Remember whose keys each reference was sent in. Own keys that find the same records, as in an export that is
--- uploaded again, leave an earlier naming in force.
+-- Store a naming for each reference: the links or golden records that its keys meant. A cell that names the same
+-- records by their own keys, as an uploaded export does, leaves the earlier naming in force.
 INSERT INTO hub_naming (location_id, entity, record_id, field, batch_id, link_ids, golden_ids)
 SELECT %(location)s, %(entity)s, record.id, named.field, %(batch)s, named.link_ids, named.golden_ids
 FROM mastering_named AS named

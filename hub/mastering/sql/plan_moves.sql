@@ -1,4 +1,5 @@
--- Where each record that refers to one of those is to refer now: to wherever what it named there has gone.
+-- The new targets of each record that refers to one in mastering_left. A reference goes wherever the link or golden
+-- record in its naming has gone.
 CREATE TEMP TABLE mastering_moves ON COMMIT DROP AS
 WITH referrers AS MATERIALIZED (
     SELECT referrer.id, {ids} AS ids, naming.link_ids, naming.golden_ids
@@ -23,7 +24,7 @@ LEFT JOIN LATERAL (
 ) AS named ON true
 GROUP BY items.id;
 
--- One that was sent in own keys remembers them, so that it goes back if a split brings their record back.
+-- A reference without a naming gets one with its present targets, so that it goes back if a split reverses this merge.
 INSERT INTO hub_naming (location_id, entity, record_id, field, batch_id, golden_ids)
 SELECT %(location)s, %(entity)s, id, %(field)s, %(batch)s, own_golden_ids FROM mastering_moves WHERE own_golden_ids IS NOT NULL
 ON CONFLICT (record_id, entity, field, batch_id) DO UPDATE SET golden_ids = excluded.golden_ids

@@ -1,4 +1,5 @@
--- The rows that the undone batch made wait no longer do, and those that it loaded or replaced wait again.
+-- Undo for waiting rows: drop those that the undone batch set aside, and let those that it loaded or replaced wait
+-- again.
 UPDATE hub_waitingrow SET until = %(batch)s
 WHERE location_id = %(location)s AND entity = %(entity)s AND until IS NULL AND since = %(undone)s;
 

@@ -1,4 +1,4 @@
--- An edit has set a value that does not survive.
+-- Warn where an edit has set a value that does not survive.
 INSERT INTO {faults} (entity, "row", line, key, publisher, level, field, value, code, message)
 SELECT %(domain)s, "row", line, link.key, 'hub', 'warning', field, edited.attributes ->> field, 'outranked', format(
     'The %%s stays as it is, because an override or another publisher''s value comes first. A steward can override it.',

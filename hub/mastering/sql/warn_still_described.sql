@@ -1,4 +1,4 @@
--- `hub` has deleted its contribution, and the record lives on.
+-- Warn where `hub` has deleted its contribution, and the record stays because another publisher has it.
 INSERT INTO {faults} (entity, "row", line, key, publisher, level, field, value, code, message)
 SELECT %(domain)s, "row", line, key, 'hub', 'warning', 'key', key, 'still_described', format(
     'The %%s ''%%s'' stays, because %%s has it too. Only what was sent without a publisher is deleted. A steward can end it.',

@@ -1,4 +1,5 @@
--- Take requests off the channel, with the earlier updates of the same record: applied later, those would set it back.
+-- Take requests off the channel. Earlier updates of the same record go too, because applying one of them afterwards
+-- would bring back older values.
 WITH given AS MATERIALIZED (
     SELECT request.*
     FROM unnest(%(ids)s::bigint[]) AS given (id),

@@ -40,7 +40,7 @@ WITH goldens AS MATERIALIZED (
                 WHERE golden_id = ANY(golden.id || ARRAY(SELECT id FROM hub_goldenrecord WHERE merged_into = golden.id))
                     AND (publisher = channel.publisher AND link_id IS NULL AND told IS NOT NULL) IS TRUE
             )
-            -- A record of its own in quarantine may be this one.
+            -- No create either while one of the publisher's records is in quarantine with this as a candidate.
             AND NOT EXISTS (
                 SELECT FROM hub_link
                 WHERE candidate_ids @> ARRAY[golden.id] AND (publisher = channel.publisher) IS TRUE OFFSET 0

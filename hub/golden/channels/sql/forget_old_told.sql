@@ -1,4 +1,5 @@
--- Of a publisher that never publishes back, old values that these requests replace are no longer expected as echoes.
+-- Forget told values that were acked longer ago than the echo window, and that these requests replace. Otherwise they
+-- would pile up for a publisher that never publishes back.
 WITH old AS MATERIALIZED (
     SELECT DISTINCT ON (earlier.id) earlier.id,
            nullif(earlier.told - ARRAY(SELECT jsonb_object_keys(acked.told)), '{{}}') AS told

@@ -1,4 +1,4 @@
--- Fix these unread requests as they read now.
+-- Mark these requests as read, and store their present content so that it no longer changes.
 UPDATE hub_request AS request
 SET state = 'read', read_at = clock_timestamp(), sent = rendered.sent, told = rendered.told
 FROM ({rendered}) AS rendered

@@ -11,7 +11,7 @@ CROSS JOIN LATERAL (
     FROM (SELECT {channels}::jsonb -> request.publisher AS options) AS own
 ) AS channel
 CROSS JOIN LATERAL (
-    -- The first case gives the same as the second, without a step for each field.
+    -- The first case is a shortcut: it gives the same as the second, without looping over the fields.
     SELECT CASE WHEN is_whole AND golden.values - {fields}::text[] = '{{}}' THEN {empty_fields}::jsonb || golden.values ELSE (
         SELECT coalesce(jsonb_object_agg(field, golden.values ->> field), '{{}}') FROM unnest({fields}::text[]) AS field
         WHERE is_whole OR field = ANY(request.changed)

@@ -1,4 +1,5 @@
--- The acked keys that are news. A plain one only needs a new link; any other changes master data, and so needs a batch.
+-- The keys in acks of creates that are not linked to that request yet, each with whether a new link is all it needs.
+-- Any other key changes master data, for example by joining two golden records, and so needs a batch.
 SELECT request.id, given.key,
        row_number() OVER (PARTITION BY given.key ORDER BY request.id) = 1 AND known.id IS NULL
        AND (SELECT NOT ended OR deleted OR undone FROM hub_goldenrecord WHERE id = request.golden_id)
@@ -15,7 +16,7 @@ LEFT JOIN LATERAL (
 ) AS known ON true
 WHERE request.location_id = %(location)s AND request.domain = %(domain)s AND request.publisher = %(publisher)s
     AND request.operation = 'create' AND request.read_at IS NOT NULL
-    -- A link that it has without an ack was only recognised, and the ack may know better.
+    -- A request that has a link and no ack was linked by recognising its values. The key in the ack overrules that.
     AND (request.link_id IS NULL
         OR (request.acked_at IS NULL AND given.key <> (SELECT key FROM hub_link WHERE id = request.link_id)))
 ORDER BY request.id

@@ -1,4 +1,4 @@
--- The golden records, made earlier, whose values or fate a batch changed.
+-- The golden records that existed before a batch, and that it changed, merged, ended or brought back.
 SELECT id, {domain}::text AS entity, id::text COLLATE "C" AS key, 'golden' AS operation, NULL::text AS publisher,
        difference.before::text, difference.after::text
 FROM ({versions}) AS changed, LATERAL (
