@@ -180,7 +180,10 @@ class Configuration(Section):
         raise unknown("entity", name, self.all_entities)
 
     def rules_of(self, entity: str) -> WithRules:
-        """A mastered entity's domain has the entity's own steps and checks too."""
+        """The section with the entity's steps and checks.
+
+        For a mastered entity that is its domain, which includes them.
+        """
         return self.domains.get(entity) or self.entities.get(entity) or WithRules.model_construct()
 
     def job(self, name: str) -> Job:
@@ -272,7 +275,8 @@ def _parse(version: int, text: str) -> Configuration:
     composed = configuration_class()
     try:
         configuration = load_stored(composed, tomllib.loads(text)) if text else composed.model_construct()
-        _ = configuration.queue_of  # Describes every entity, so that no later use can fail.
+        # Builds every entity's description now, so that a faulty version fails here and not later.
+        _ = configuration.queue_of
     except ValueError as error:
         message = f"Version {version} of the configuration cannot be used. Repair it with `assay configure --replace`."
         raise UnusableConfiguration("unusable_configuration", message) from error

@@ -90,7 +90,7 @@ class Domain(WithRules):
 
     @property
     def implied_publisher(self) -> str | None:
-        """Who sent the rows that name none: the only publisher. Among several, a guess could be wrong."""
+        """The publisher of rows that name none, if the domain has only one. Among several, a guess could be wrong."""
         return next(iter(self.publishers)) if len(self.publishers) == 1 else None
 
     @property
@@ -128,7 +128,10 @@ class Domain(WithRules):
         return self
 
     def _holds_when_stored(self, number: int, step: Validate) -> bool:
-        """A step sees a reference as the key that was sent, which a golden record no longer has."""
+        """Whether the step can be checked on a golden record too.
+
+        It cannot if it needs a reference's key as it was sent, which a golden record no longer has.
+        """
         sees_keys = any(field.target for name, field in self.fields.items() if name in step.compared_fields)
         return not sees_keys and super()._holds_when_stored(number, step)
 

@@ -56,7 +56,7 @@ def edited(text: str, edits: Sequence[Edit]) -> str:
 
 
 def _without_empty_sections(table: dict[str, Any], path: Path = ()) -> dict[str, Any]:
-    """A table that only headed other tables, or a list of tables, goes with the last of them."""
+    """Remove the tables and lists that are empty because the last table in them was removed."""
     kept = {}
     for name, value in table.items():
         is_heading = path in ((), ("entities",)) or name in (*_ONE_LINE_EACH, "checks", "steps", "rules")

@@ -76,7 +76,10 @@ def _own(name: str, section: EntitySettings, lists: Mapping[str, Codes]) -> Enti
 
 
 def with_distinct_names(entities: Sequence[Entity], stated: Collection[str]) -> list[Entity]:
-    """`stated` names the entities that state their plural. A default plural gives way to another entity's name."""
+    """Change any default plural that clashes with another entity's name.
+
+    `stated` names those with a plural of their own.
+    """
     taken = {fold(name): entity for entity in entities for name in (entity.name, with_s(entity.name))}
     entities = [
         entity
@@ -111,10 +114,10 @@ def with_known_targets(entities: Sequence[Entity]) -> list[Entity]:
 
 
 def in_processing_order(entities: Sequence[Entity]) -> dict[str, Entity]:
-    """Each after those that it refers to.
+    """Sort the entities so that each comes after those that it refers to.
 
-    Entities may refer to each other in a circle, as a site does to its manager and a user to sites. The circle is
-    then opened at a reference that can wait: one that is declared and optional, by preference a domain's.
+    They may refer to each other in a circle, as a site does to its manager and a user to sites. One reference of the
+    circle is then left out of the order: one that is declared and optional, by preference a domain's.
     """
     waiting, ordered = list(entities), dict[str, Entity]()
 
@@ -122,7 +125,7 @@ def in_processing_order(entities: Sequence[Entity]) -> dict[str, Entity]:
         return [field for field in entity.fields if field.target not in (None, entity.name, *ordered)]
 
     def is_in_circle(entity: Entity) -> bool:
-        """Whether all that it waits for also waits for it."""
+        """Whether every entity that it depends on also depends on it, directly or through others."""
         return all(entity in reached(other) for other in reached(entity))
 
     def reached(start: Entity) -> list[Entity]:

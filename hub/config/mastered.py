@@ -55,7 +55,10 @@ def _with_targets(section: dict[str, Any], domains: Mapping[str, Any]) -> dict[s
 
 
 def may_wait(entity: Entity, entities: Mapping[str, Entity]) -> bool:
-    """Whether it is a plain entity that refers to a mastered one, itself or through other plain ones."""
+    """Whether its rows may have to wait for a record in quarantine.
+
+    That holds for a plain entity that refers to a mastered one, directly or through other plain ones.
+    """
     reached = [entity]
     for each in reached:
         if not each.input.is_certified:

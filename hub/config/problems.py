@@ -40,7 +40,7 @@ _OTHER_WORDS = {
     "organisation": "company",
     "postcode": "zip postal_code",
 }
-"""What other programs call a setting or a kind."""
+"""Other programs' names for a setting or a kind, so that a message can suggest the right one."""
 
 
 @dataclass(frozen=True)
@@ -71,7 +71,7 @@ def problems_of(invalid: pydantic.ValidationError, model: Any, document: dict[st
 
 
 def _path_of(error: Any, document: Any) -> list[str | int]:
-    """Without the names of types that pydantic puts between the keys."""
+    """The error's path in the document, without the names of types that pydantic puts between the keys."""
     path: list[str | int] = []
     for key in error["loc"]:
         if value_at(document, [*path, key]) is not None:

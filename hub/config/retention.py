@@ -33,7 +33,7 @@ class Retention(Section):
     )
 
     def period(self, name: str) -> timedelta | None:
-        """None is for ever."""
+        """How long that part of a batch is kept. None means for ever."""
         days = getattr(self, name)
         if days is None:
             return self.period(_FOLLOWS[name]) if name in _FOLLOWS else None

@@ -50,17 +50,17 @@ class Shape:
 
     @property
     def item(self) -> "Shape | None":
-        """Of a list."""
+        """The shape of its items, if it is a list."""
         return next((Shape.of(get_args(each)[0]) for each in self.types if get_origin(each) is list), None)
 
     @property
     def member(self) -> "Shape | None":
-        """Of a table whose names the user chooses."""
+        """The shape of its members, if it is a table whose names the user chooses."""
         return next((Shape.of(get_args(each)[1]) for each in self.types if get_origin(each) is dict), None)
 
     @property
     def variants(self) -> dict[str, "Shape"]:
-        """Of a step: its shape for each `do`."""
+        """If it is a step: its shape for each value of `do`."""
         shapes = map(Shape.of, self.models if len(self.models) > 1 else ())
         return {shape.settings["do"].choices[0]: shape for shape in shapes}
 

@@ -1,4 +1,4 @@
-"""Reads TOML as people type it: a line that cannot be read is refused with the line that they probably meant."""
+"""Parses TOML. If a line cannot be read, the refusal suggests the line that was probably meant."""
 
 import re
 import tomllib
@@ -105,4 +105,4 @@ _REPAIRS: list[tuple[str, Callable[[str], str]]] = [
     ("Close each quote and bracket.", _closed),
     ("A comma stands between items.", lambda line: re.sub(r'(=\s*(?:"[^"]*"|\w+))\s+(?=\w+\s*=)', r"\1, ", line)),
 ]
-"""Each is tried on top of those before it, until the line can be read."""
+"""The repairs are applied one after the other, until the line can be read."""

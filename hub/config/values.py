@@ -1,6 +1,6 @@
-"""Tries the values that a new configuration names on their fields, so that a slip is refused and not ignored.
+"""Checks that each value which a new configuration names is valid for its field, so that a typing error is refused.
 
-That takes Polars, which must not run where a stored configuration is merely loaded.
+That needs Polars, so it is kept apart from the code that merely loads a stored configuration.
 """
 
 from collections.abc import Iterator
@@ -16,7 +16,7 @@ def unfit_values(configuration: Configuration) -> Iterator[tuple[str, str]]:
     for entity in configuration.all_entities.values():
         section = "domains" if entity.input.is_certified else "entities"
         for path, name, value in _named_values(configuration, entity):
-            from hub.schema.values.checks import constant  # With Polars.
+            from hub.schema.values.checks import constant  # Late, because it imports Polars.
 
             for message in constant(entity.field[name], value).faults["message"]:
                 yield f"{section}.{entity.name}.{path}", message

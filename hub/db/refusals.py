@@ -58,6 +58,6 @@ def refusing(patience: str | None = None) -> Iterator[None]:
 
 
 def _set_patience(patience: str) -> str:
-    """Gives what it was."""
+    """Set how long to wait for a lock, and give the earlier setting."""
     setting = "SELECT current_setting('lock_timeout'), set_config('lock_timeout', %(patience)s, true)"
     return str(execute(setting, {"patience": patience}).fetchone()[0])

@@ -7,7 +7,7 @@ from django.db.models import F, OrderBy, Q, QuerySet
 from hub.db.expressions import Sql, holds
 
 WALKED = 5000
-"""The index gives this many rows in order. That finds a page of anything common."""
+"""How many rows are first read in the order of the index. That is enough to find a page of any common value."""
 
 
 def beyond(order: str) -> str:
@@ -16,7 +16,10 @@ def beyond(order: str) -> str:
 
 
 def first_matching(rows: QuerySet[Any], order: str, matching: Q, limit: int) -> list[Any]:
-    """In `order`, a unique and indexed column. For something rare, a parallel scan is quicker than walking on."""
+    """The first matching rows in `order`, a unique and indexed column.
+
+    If the first rows of the index do not have enough, the value is rare, and a parallel scan of the rest is quicker.
+    """
     column, rows = order.removeprefix("-"), rows.order_by(order)
     walked = max(WALKED, 2 * limit)
     if not matching or not (edge := list(rows.values_list(column, flat=True)[walked : walked + 1])):

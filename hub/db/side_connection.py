@@ -20,11 +20,11 @@ def connect() -> psycopg.Connection[Any]:
 
 
 def side_connection() -> psycopg.Connection[Any]:
-    """This thread's own. It is kept, since connecting would be much of a small batch's time."""
+    """This thread's second connection. It is kept open, since connecting would be much of a small batch's time."""
     if not hasattr(_local, "connection") or _local.connection.closed:
         _local.connection = connect()
         _local.connection.prepare_threshold = 5  # Django's parameters switch it off.
-        # Attempts and progress are not worth a flush of their own: the batch's commit takes them along.
+        # Attempts and progress need not wait for the disk. The batch's own commit flushes them too.
         _local.connection.execute("SET synchronous_commit = off")
         # PostgreSQL cannot see the deadlock of a migration that waits for the batch, which waits for this connection.
         _local.connection.execute("SET lock_timeout = '3s'")

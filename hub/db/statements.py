@@ -41,7 +41,10 @@ def execute(statement: Composable | str, values: Mapping[str, Any] | None = None
 
 
 def _execute_of(text: str, session: psycopg.Connection[Any]) -> str:
-    """Django binds values in the client, and psycopg prepares no such statement by itself."""
+    """The EXECUTE for this statement, which is prepared on first use.
+
+    That is done by hand, because Django binds values in the client, and psycopg then prepares nothing.
+    """
     known = _prepared.setdefault(session, {})
     if text not in known:
         name, parameters = f"s{uuid4().hex}", list(dict.fromkeys(_PARAMETER.findall(text)))

@@ -39,7 +39,7 @@ _FREE_TEXT = ("text", "category", "identifier", "person_name", "organisation", "
 
 
 def filtered(listing: Listing, filters: Filters, *, loosely: bool = False) -> Q:
-    """Every filter holds. `loosely` is for people, who mean `Ghent` by `ghent`, and a site by its name."""
+    """The condition that all filters hold. With `loosely`, `ghent` finds `Ghent`, and a site is found by its name."""
     found = Q()
     for name, texts in filters.items():
         column, test = split_test(listing, name)
@@ -87,7 +87,7 @@ def _filter(listing: Listing, name: str, test: str, text: str, loosely: bool) ->
         return shows(listing, field, text)
     if name == "key" and not test:
         return _has_key(listing, text, loosely)
-    # What a field may hold does not limit what may be asked of it.
+    # A filter may ask for a value outside the field's limits.
     field = replace(field, min=None, max=None, required=False, pattern=None)
     value = _as_listed(listing, field, text) if text and name != "key" else text
     if not value:
@@ -159,7 +159,7 @@ def _at_time(listing: Listing, field: Field, test: str, time: str, is_day: bool)
     if time.endswith("Z"):
         return holds(f"{{0}} {comparison} {{1}}::timestamptz", instant, time)
     cast = "date" if is_day and time.endswith("T00:00:00") else "timestamp"
-    # No zone is a day from UTC, so most rows are decided without looking up their zone's rules.
+    # No time zone is a whole day from UTC, so most rows are decided without looking up their zone's rules.
     return holds(
         "CASE WHEN {0} BETWEEN {2}::timestamptz - interval '1 day' AND {2}::timestamptz + interval '2 days'"
         f" THEN {{1}}::{cast} {comparison} {{2}}::{cast} ELSE {{0}} {comparison} {{2}}::timestamptz END",

@@ -33,7 +33,8 @@ _DAY = (
     "|(?:[1-9][0-9](?:0[48]|[2468][048]|[13579][26])|2000)-02-29)"
 )
 _TIME = f"^{_DAY}T(?:[01][0-9]|2[0-3]):[0-5][0-9]:[0-5][0-9](?:[.][0-9]+)?"
-"""A value that did not fit its new declaration stays as it was, and PostgreSQL 15 has no cast that may fail."""
+"""Text is matched against these before it is cast: a stored value may not fit its kind, and a failed cast is an error.
+"""
 
 
 @dataclass(frozen=True)
@@ -105,7 +106,7 @@ class Listing:
         return Sql("array_to_string({0}, ' ')" if field.many and field.column else "{0}::text", self.stored(field))
 
     def items(self, field: Field, ref: Any = F) -> Any:
-        """A list as an array, and so a single value. A reference gives what it stores: ids or keys."""
+        """The field as an array, also if it holds one value. A reference gives what it stores: ids or keys."""
         if field.target and not (field.column or self.is_golden):
             ids = "translate({0} -> {1}::text ->> {2}::text, '[]', '{}')::bigint[]"
             return Sql(ids, ref(self.json), field.name, field.target)
@@ -121,7 +122,7 @@ class Listing:
         return self.stored(field, ref)
 
     def number(self, field: Field) -> Any:
-        """NULL where the text is none."""
+        """The field as a number, or NULL where its text is not one."""
         if field.column:
             return self.stored(field)
         return Sql("CASE WHEN {0} ~ {1} THEN {0}::float8 END", self.stored(field), NUMBER, output_field=FloatField())
@@ -135,7 +136,7 @@ class Listing:
         return Sql(cases, self.first_item(field), *patterns, self._zone, output_field=DateTimeField())
 
     def local_time(self, field: Field) -> Sql:
-        """On the clocks of the record's site, as the list shows it."""
+        """The field as a local time at the record's site, as the list shows it."""
         return Sql("{0} AT TIME ZONE {1}", self.instant(field), self._zone)
 
     @property
@@ -161,7 +162,7 @@ class Listing:
         return replace(self, entity=self.configuration.all_entities[str(field.target)])
 
     def target_title(self, field: Field) -> Any:
-        """Of the record that a reference names, or the first of several."""
+        """The name of the record that a reference points at, or of the first of several."""
         target, item = self.target(field), self.first_item(field, OuterRef)
         if field.column and not field.many:
             return replace(target, path=f"{field.name}__").title

@@ -21,7 +21,7 @@ class Tree:
         referring = listing.rows.filter(self._has_parent).values(of=Sql("{0}", item))
         counted = referring.annotate(count=Count("*")).values_list("of", "count")
         self.children = {int(parent): count for parent, count in counted}
-        """How many each record has, if it has any."""
+        """The number of children of each record that has any."""
 
     def level(self, parent: int | None) -> QuerySet[Any]:
         """The `pk`, `key` and `title` of a record's children, or of the top. Those with children come first."""

@@ -49,7 +49,10 @@ def _own_text(listing: Listing) -> Sql:
 
 
 def _shows_otherwise(listing: Listing, field: Field, word: str) -> Q:
-    """Where what a field shows is not its stored text. Empty if it cannot show this word."""
+    """The rows in which a field shows this word though its stored text differs, as with a code's label.
+
+    The condition is empty if the field cannot show this word.
+    """
     if field.target:
         target = listing.target(field)
         return listing.refers_to(field, target.rows.filter(contains(spaced([target.key, target.title]), word)))
@@ -57,7 +60,8 @@ def _shows_otherwise(listing: Listing, field: Field, word: str) -> Q:
         is_time = re.fullmatch("[0-9: -]+", word)
         return contains(Sql("{0}::text", listing.local_time(field)), word) if is_time else Q()
     if field.kind == "decimal" and field.column:
-        # With its point only: writing out a million numbers for each house number would take a second.
+        # Only a word with a decimal point is looked for. Turning a million numbers into text takes a second, which is
+        # too much for every house number.
         return contains(listing.text(field), word) if re.fullmatch(r"-?[0-9]*\.[0-9]+", word) else Q()
     labels = _YES_OR_NO if field.kind == "boolean" else field.codes
     codes = [code for code, label in labels.items() if folded(word) in folded(label)]

@@ -13,7 +13,7 @@ from hub.models.locations import Scoped, bookkeeping_key
 class Record(Scoped):
     key = models.TextField(db_collation="C")
     attributes = models.JSONField(db_default={})
-    # These two stand in for the history row of a create.
+    # A create has no row in the history. These two columns say which batch and publisher made the record.
     created_batch = bookkeeping_key(Batch, related_name="+")
     publisher = models.TextField(null=True)
     fingerprint = models.BigIntegerField(null=True, help_text="Of the input row that last wrote it, if one did.")

@@ -41,7 +41,10 @@ class Change(Scoped):
 
 
 class PreviewedChange(Scoped):
-    """A change of a batch that was rolled back. It names records by key, as their ids never came to be."""
+    """A change of a batch that was rolled back.
+
+    It names records by key, as the ids of new ones were rolled back too.
+    """
 
     pk = models.CompositePrimaryKey("batch_id", "position")
     batch = bookkeeping_key(Batch, related_name="previewed_changes")

@@ -9,7 +9,7 @@ from hub.models.locations import Scoped
 
 
 class MasteredKey(Scoped):
-    """The key of the record that a golden record is."""
+    """Gives a golden record of a mastered entity its key, which is that of its row in the entity's table."""
 
     golden_id = models.BigIntegerField(primary_key=True)
     domain = models.TextField(db_collation="C")
@@ -27,9 +27,10 @@ class MasteredKey(Scoped):
 
 
 class Naming(Scoped):
-    """Whose keys a plain record's reference to a mastered entity was sent in, so that it can follow a split.
+    """Which links or golden records a plain record named, when it referred to a mastered one.
 
-    The row of the latest batch is in force. Without any, the reference was sent in the records' own keys.
+    If the utility's meter named its site as 700377, the meter follows the utility's link when that site is split. The
+    row of the latest batch is in force. Without any, the reference was sent in the records' own keys.
     """
 
     pk = models.CompositePrimaryKey("record_id", "entity", "field", "batch_id")

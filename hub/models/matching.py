@@ -20,7 +20,7 @@ class MatchIndex(Scoped):
 
 
 class MatchBucket(Scoped):
-    """The packed entries of the keys that start with the same bits. A row a key would be 25 rows a record."""
+    """The packed entries of all blocking keys that start with the same bits. One row for each would be 25 a record."""
 
     pk = models.CompositePrimaryKey("index", "recent", "number")
     index = bookkeeping_key(MatchIndex, related_name="+")

@@ -35,7 +35,7 @@ def _any_erased_key(location: int, entity: str) -> QuerySet[ErasedKey]:
 def was_erased(
     location: Location, entity_name: str, key: Composable, publisher: Composable | None = None
 ) -> Composable:
-    """A condition on these two expressions."""
+    """The SQL condition that this key, from this publisher, has been erased."""
     is_noted = SQL(
         "hub_key_digest({}, {}, {}) IN (SELECT digest FROM hub_erasedkey WHERE location_id = {} AND entity = {})"
     )

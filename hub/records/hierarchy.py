@@ -41,7 +41,7 @@ def records_under(location: Location, entity: Entity, key: str, as_of: int | Non
 
 
 def _own_key(location: Location, entity: Entity) -> Composable:
-    """Of the mastered record that `key` names otherwise, such as by PUBLISHER:KEY or a key from before a merge."""
+    """The own key of the mastered record that `key` names in another way, such as PUBLISHER:KEY or a merged key."""
     named = look_up_golden(location, get_configuration(location), entity.name, SQL("NULL::text"), SQL("%(key)s::text"))
     return SQL("(SELECT hub_shown_id(hub_current_golden(golden_id::text)::bigint) FROM ({}) AS named)").format(named)
 
@@ -53,7 +53,7 @@ def descendants(top: int, references: Composable) -> list[int]:
 
 
 def has_id_among(ids: Sequence[int], column: str = "pk") -> Q:
-    """As `pk__in`, which takes seconds to write out a million ids."""
+    """The same as `pk__in`, but as one array: Django takes seconds to write out a million ids."""
     listed = Value("{" + ",".join(map(str, ids)) + "}")
     template = "%(expressions)s::bigint[])"
     return Q(Func(F(column), listed, arg_joiner=" = ANY (", template=template, output_field=BooleanField()))

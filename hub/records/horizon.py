@@ -32,7 +32,10 @@ def require_kept(batch: Batch, *parts: Batch.Part) -> None:
 
 
 def require_file_kept(batch: Batch) -> None:
-    """A file belongs to the load, and expires with whichever of its batches was applied or left."""
+    """Refuse if the load's file has expired.
+
+    It expires with the batch that applied it or, without one, with any other.
+    """
     batches = list(batch.load.batches.all())
     for each in [each for each in batches if each.status in Batch.APPLIED] or batches:
         require_kept(each, Batch.Part.FILES, Batch.Part.FEED_FILES, Batch.Part.PREVIEWS)

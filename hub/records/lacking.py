@@ -12,7 +12,11 @@ LACKING = "lacking"
 
 
 def lacking(location: Location, entity: Entity, text: str) -> Q:
-    """As the quality report counts: by a publisher's linked contributions, or else by the records that it created."""
+    """The condition for `PUBLISHER:FIELD`.
+
+    Like the quality report, it goes by the publisher's linked contributions or, in a plain entity, by the records that
+    it created.
+    """
     publisher, _, name = text.partition(":")
     if not (publisher and name):
         raise Refused("bad_filter", f"The filter {LACKING} takes a publisher and a field, such as crm:city.")

@@ -39,7 +39,7 @@ def column_type(entity: Entity, field: Field) -> Composable:
 
 
 def among(ids: Sequence[int] | None) -> Composable:
-    """The second half of a condition on an id."""
+    """What follows `id` in a condition, to choose these ids or, with None, any."""
     return ANY_ID if ids is None else SQL("= ANY ({}::bigint[])").format(Literal(list(ids)))
 
 
@@ -48,7 +48,8 @@ def states(location: Location, entity: Entity, as_of: int | None = None, ids: Co
     parts = {"table": Identifier(entity.table), "owned": owned(location, entity, "stored"), "among": ids}
     parts["batch_id"] = SQL("batch_id")
     if ids is not ANY_ID:
-        # Hidden from the planner, which would trust stale statistics and prefer their indexes to that of the ids.
+        # `IS TRUE` and `+ 0` keep the planner from using the indexes on these columns. With stale statistics it would
+        # prefer them to the index on the id.
         parts |= {"owned": SQL("({}) IS TRUE").format(parts["owned"]), "batch_id": SQL("batch_id + 0")}
     if as_of is None:
         return SQL("SELECT * FROM {table} AS stored WHERE {owned} AND id {among}").format(**parts)

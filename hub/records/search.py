@@ -26,7 +26,7 @@ _PLAIN = str.maketrans(_STROKED | {"æ": "ae", "œ": "oe", "\N{RIGHT SINGLE QUOT
 """What Unicode does not take apart into a plain letter and an accent."""
 _COMMON_ACCENTS = "\u0301\u0300\u0308\u0302\u0303\u0327\u030c\u030a\u0328\u0307\u0304\u0306\u030b\u0326"
 _TEXTS = '$.* ? (@.type() == "string")'
-"""Of a JSON object, which leaves out its names, and the ids of references."""
+"""The JSON path of an object's texts. It leaves out the names, and the ids of references."""
 
 
 def as_stored(text: str) -> str:

@@ -21,8 +21,8 @@ def stored_attribute_names(
 ) -> set[str]:
     """The names of stored attributes, enough to tell how each of the `wanted` ones is spelled.
 
-    A few records nearly always show them all, and only a new or rare name takes a look at every record. A small load
-    gives its `keys`. To stay quick in a large location, it settles for another spelling that those few records show.
+    A few records nearly always show them all, so only a new or rare name makes it read every record. A small load gives
+    its `keys`. It then also stops at a name that differs only in case or spacing, to stay quick in a large location.
     """
     names: set[str] = set()
     for chosen, limit in _places_to_look(location, entity, keys):
@@ -42,7 +42,7 @@ def _places_to_look(
     if keys is not None:
         yield SQL("key = ANY (%(keys)s::text[])"), None
     yield SQL("true"), SAMPLED_RECORDS
-    # A stream of new records that share a new attribute finds it in those of its last batches.
+    # A new attribute is likeliest to be in the records that a recent batch created.
     for created in Batch.objects.of(location).order_by("-pk").values_list("created_ids", flat=True)[:RECENT_BATCHES]:
         if entity.name in created:
             yield SQL("id BETWEEN {} AND {}").format(*created[entity.name]), SAMPLED_RECORDS

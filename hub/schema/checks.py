@@ -81,7 +81,7 @@ class Requirement(Section):
 
     @property
     def compared_fields(self) -> set[str]:
-        """The fields that it holds against a value or a pattern."""
+        """The fields that it compares with a value or a pattern."""
         return {name for name, value in self.constants() if value != ""} | ({self.field} if self.pattern else set())
 
     def constants(self) -> Iterator[tuple[str, Scalar]]:
@@ -90,7 +90,10 @@ class Requirement(Section):
             yield from ((name, value) for value in values)
 
     def verify(self, fields: Mapping[str, Field], has_keys: bool = False) -> None:
-        """Raises ValueError if it does not fit these fields. Only a contribution `has_keys` in its references."""
+        """Raises ValueError if it does not fit these fields.
+
+        `has_keys` says that references are still the keys as sent.
+        """
         for name in self.fields:
             if name not in fields:
                 raise ValueError(unknown("field", name, fields).message)

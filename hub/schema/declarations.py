@@ -12,16 +12,16 @@ from pydantic import BaseModel, ConfigDict, StringConstraints, model_validator
 from hub.schema.fields import MOST_DEGREES, DeclarableKind, Field, Format
 
 Name = Annotated[str, StringConstraints(pattern=r"^[A-Za-z0-9][A-Za-z0-9_-]{0,49}$")]
-"""Of a job, queue, feed, mapping or publisher: safe in a URL and a path."""
+"""The name of a job, queue, feed, mapping or publisher. It is safe in a URL and a path."""
 
 SqlName = Annotated[str, StringConstraints(pattern=r"^[a-z][a-z0-9_]{0,49}$")]
-"""Of an entity or a domain, which also names a landing table and a view."""
+"""The name of an entity or a domain, which also names a landing table and a view."""
 
 Plural = Annotated[str, StringConstraints(pattern=r"^[A-Za-z]([A-Za-z0-9 _-]{0,48}[A-Za-z0-9])?$")]
 """Also names a sheet, an exported file and a view."""
 
 FieldName = Annotated[str, StringConstraints(pattern=r"^[^\s\x00-\x1f%]([^\x00-\x1f%]*[^\s\x00-\x1f%])?$")]
-"""Of a declared field, which also names a column: a `%` there would break statements with parameters."""
+"""The name of a declared field. It also names a column, where a `%` would break statements with parameters."""
 
 Scalar = str | bool | int | Decimal | date
 """A field's value, as TOML writes it."""
@@ -105,7 +105,8 @@ class FieldDeclaration(Section):
 
 
 def _check_pattern(pattern: str) -> None:
-    # Pydantic and Polars share Rust's regex syntax, and no Polars query may run before the workers fork.
+    # The pattern will run in Polars, but no Polars query may run before the workers fork. Pydantic has the same regex
+    # syntax, so it does the check.
     from pydantic_core import SchemaError, SchemaValidator, core_schema
 
     try:

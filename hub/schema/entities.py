@@ -136,7 +136,10 @@ class Entity:
 
     @property
     def history_name(self) -> str:
-        """The name of its ids in the history. A mastered entity's records and contributions are two tables."""
+        """Its name in the history.
+
+        A mastered entity's records and its contributions have separate ids, and so two names.
+        """
         return f"{self.name}.contributions" if self.is_mastered and self.is_certified else self.name
 
     @property

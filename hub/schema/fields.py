@@ -58,7 +58,7 @@ class Field:
     to_mastered: bool = False
     """Whether that entity is mastered, so that the reference may be sent in a publisher's keys."""
     is_ahead: bool = False
-    """Whether a batch writes that entity no earlier than this one, so that its new records do not exist yet."""
+    """Whether a batch writes the target with or after this entity, so that a new target does not exist yet."""
     codes: Mapping[str, str] = field(default_factory=dict)
     """For the kind `code`: each stored code, with its label."""
     min: Decimal | str | None = None
@@ -66,9 +66,9 @@ class Field:
     """Inclusive bounds: a number, or an ISO date for dates and times."""
     pattern: str | None = None
     format: Format | None = None
-    """Of an identifier with check digits."""
+    """For an identifier: which check digits it has."""
     unit: str | None = None
-    """Of a number. A cell may carry it, as in `120 m²`, and no other."""
+    """The unit of a number. A cell may carry it, as in `120 m²`, and no other."""
     column: str | None = None
     """The typed column that stores it; None for a declared field, kept in `attributes` as canonical text."""
     computed_from: str | None = None

@@ -85,7 +85,7 @@ class Effect:
 @dataclass
 class Preview:
     version: int
-    """The one in force, with which it was compared."""
+    """The version in force, with which the document was compared."""
     changed: bool
     differences: list[Difference]
     diff: str
@@ -128,7 +128,8 @@ def preview_configuration(location: Location, text: str, actor: str, replace: bo
 def _try(batch: Batch, preview: Preview) -> None:
     from hub.queues.run_batch import run_batch
 
-    # A batch's temporary tables go when it commits, which these never do.
+    # A batch's temporary tables are dropped when it commits. A preview never commits, so drop those of the last batch
+    # here.
     execute("DISCARD TEMP")
     batch.refresh_from_db()
     batch.started_at = timezone.now()

@@ -29,7 +29,10 @@ from hub.queues import continuous
 from hub.queues.queue import sync_queues
 
 REPLACED_AT_DEPTH = {"entities": 3, "mappings": 3, "domains": 3}
-"""At this depth a given table replaces the stored one: `[mappings.erp.site]`, but not `[mappings.erp]`. Else 2."""
+"""The depth at which a given table replaces the stored one: `[mappings.erp.site]` does, and `[mappings.erp]` is merged.
+
+In all other sections that depth is 2.
+"""
 
 
 @dataclass(frozen=True)
@@ -79,7 +82,10 @@ def resulting_text(location: Location, text: str, replace: bool = False) -> str:
 def configure(
     location: Location, text: str, actor: str, replace: bool = False, based_on: int | None = None
 ) -> Configured:
-    """With `based_on`, it is refused unless that version is still in force."""
+    """Store a new version, and queue the batches that follow from it.
+
+    With `based_on`, that version must still be in force.
+    """
     check(location, text, replace)
     with transaction.atomic():
         lock_configuration(location)
@@ -114,7 +120,7 @@ def set_member(location: Location, section: str, name: str, table: Mapping[str, 
 
 @transaction.atomic
 def set_link_from(location: Location, domain: str, link_from: float, actor: str) -> Configured:
-    """`review_from` is lowered with it, if it would be above."""
+    """Set a domain's `link_from`, and lower its `review_from` if that would be above it."""
     lock_configuration(location)
     edits: list[Edit] = [(("domains", domain, "link_from"), link_from)]
     if get_configuration(location).domains[domain].review_from > link_from:

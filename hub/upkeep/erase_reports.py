@@ -22,7 +22,10 @@ SHORTEST_WORD = 3
 
 
 def erase_from_reports(erasure: Erasure, values: set[str], batches: set[int]) -> set[int]:
-    """`values` are the record's texts, and `batches` those that wrote it. Gives the others that knew of it."""
+    """`values` are the record's texts, and `batches` those that wrote it.
+
+    Gives the batches that previewed or reported it.
+    """
     previews, previewed_values = _erase_previewed(erasure)
     messages = Message.objects.of(erasure.location)
     own = messages.filter(_under_its_keys(erasure), entity=erasure.entity.name)
@@ -35,7 +38,11 @@ def erase_from_reports(erasure: Erasure, values: set[str], batches: set[int]) ->
 
 
 def erase_quotes_of_files(location: Location, load_ids: Iterable[int]) -> None:
-    """A file that could not be read has left no record to recognise its quotes by, so they go with the file."""
+    """Blank the messages that quote the text of these loads' files.
+
+    A file that could not be read gave no record by which to recognise a quote, so all of its quotes go when it is
+    deleted.
+    """
     quoting = Message.objects.of(location).filter(batch__load__in=load_ids, code__in=QUOTING_THE_FILE)
     _blank(quoting, QUOTE_ERASED)
 

@@ -31,11 +31,11 @@ class Expiry:
 
     part: Part
     due: Callable[[Location, datetime], QuerySet[Batch]]
-    """The batches whose part goes, if what has ended before that time expires."""
+    """The batches whose part is due to go, given the time before which a batch must have ended."""
     remove: Callable[[Batch], None]
 
     def pending(self, location: Location, before: datetime | None) -> QuerySet[Batch]:
-        """With those that an earlier run has begun."""
+        """The batches whose part is due, and those whose removal an earlier run began and did not finish."""
         wanted = Q(expired__contains=[self.part])
         if before:
             wanted |= Q(pk__in=self.due(location, before).values("pk"))

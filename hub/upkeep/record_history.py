@@ -79,7 +79,10 @@ def _applied(
     only: str | None,
     operation: str | None,
 ) -> Iterator[tuple[str, dict[str, Any]]]:
-    """An entity's sections: records that the batch created, those with a row of history, links, golden records."""
+    """The changes of an applied batch, each with its cursor.
+
+    They come in sections, for each entity: created records, changed ones, links, and golden records.
+    """
     sections = [
         (entity, kind) for entity in entities.values() for kind in ("created", "changed", *golden.operations_of(entity))
     ]

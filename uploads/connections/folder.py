@@ -27,9 +27,9 @@ class StillWritten(Refused):
 class Download:
     path: str
     blocks: Iterator[bytes]
-    """Raises before it ends, unless the file is whole."""
+    """The file's content. Iterating raises an error if the file turns out not to be whole."""
     versions: dict[str, str]
-    """By path, what need not be fetched again once this file has been taken."""
+    """The version of each path that counts as fetched once this file has been taken."""
 
 
 @dataclass(frozen=True, order=True)
@@ -57,11 +57,11 @@ class Folder(ABC):
 
     @abstractmethod
     def write(self, path: str, file: IO[bytes]) -> None:
-        """Nobody finds a part of the file under that path."""
+        """Write the file so that no reader ever finds it half written under that path."""
 
 
 class ListedFolder(Folder):
-    """One that can list its files."""
+    """A folder whose protocol can list its files."""
 
     shows_unfinished_files = True
 
@@ -75,7 +75,7 @@ class ListedFolder(Folder):
 
     def new_files(self, pattern: str, taken: Mapping[str, str], quiet_seconds: float) -> Iterator[Download]:
         listed = sorted(self._matches("", pattern.split("/")))
-        # Each file is a full one, so a feed that begins has no use for the older ones.
+        # Each file has all the rows, so a feed's first fetch skips all but the newest.
         known = listed[:-1] if not taken else [file for file in listed if taken.get(file.path) == file.version]
         versions = {file.path: file.version for file in known}
         new = [file for file in listed if file.path not in versions]

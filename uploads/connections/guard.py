@@ -96,12 +96,13 @@ class Guard(ExitStack):
                 raise
         finally:
             timer.cancel()
-        # Also without an error, as a reader may take the closed socket for the end of the answer.
+        # Checked even if no error was raised, as a reader may take the closed socket for the end of the answer.
         if expired.is_set():
             raise TransferFailed(f"It took longer than the limit of {seconds:g} seconds.", "too_slow")
 
     def _watch(self, opened: socket.socket) -> socket.socket:
-        # A copy, because TLS takes the original over. A server may close each connection, so only the last stay.
+        # Keep a duplicate to shut down at the time limit, because TLS detaches the original. Only the last few are
+        # kept, as a server may close the connection after each call.
         self._sockets.append(self.enter_context(opened.dup()))
         for old in self._sockets[:-10]:
             old.close()
@@ -129,7 +130,7 @@ class Guard(ExitStack):
 
 
 def _drop_body_of_redirect(response: requests.Response, **_: Any) -> None:
-    """requests would read it into memory, however large."""
+    """Discard a redirect's body, which requests would read into memory however large it is."""
     if response.is_redirect:
         response.raw.close()
 
@@ -148,7 +149,7 @@ def require_size(size: int, limit: int, what: str = "The file") -> None:
 
 
 def _explained(error: BaseException) -> str | None:
-    """In own words, since those of the libraries quote the address, whose query may hold a token."""
+    """A message for a network error. The libraries' own texts quote the address, whose query may hold a token."""
     if isinstance(error, ssrfguard.BlockedAddressError | ssrfguard.BlockedURLError):
         if "plain HTTP" in error.reason:
             return "Plain http:// is only for the ranges that the operator lists in ASSAY_OUTBOUND_ALLOW. Use https://."

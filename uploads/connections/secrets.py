@@ -33,7 +33,7 @@ def names_in_use(location: Location) -> list[str]:
 
 
 def list_secrets(location: Location) -> list[dict[str, object]]:
-    """Those that are set or could be, without their values."""
+    """The secrets that are set, and those that the configuration has a place for, without their values."""
     stored, used = dict(Secret.objects.of(location).values_list("name", "set_at")), names_in_use(location)
     return [{"name": name, "set_at": stored.get(name), "used": name in used} for name in sorted({*stored, *used})]
 
@@ -48,7 +48,7 @@ def new_signing_secret() -> str:
 
 @transaction.atomic
 def set_secret(location: Location, name: str, value: str) -> None:
-    """It may be set before the configuration that uses it."""
+    """Store a secret. The configuration need not use it yet."""
     if not _NAME.fullmatch(name):
         examples = "connections.NAME, webhooks.NAME or domains.DOMAIN.publishers.NAME"
         raise Refused("bad_secret_name", f"A secret is named after its table: {examples}.")

@@ -70,7 +70,10 @@ def _rows_with(delivery: Delivery, rows: EntityRows, keys: pl.Series) -> pl.Seri
 
 
 def _with_repeats(delivery: Delivery, wanted: pl.Series) -> pl.Series:
-    """Where the last row of a key wins, an earlier one must not be loaded without it."""
+    """Add the other rows with the same keys.
+
+    Where the last row of a key wins, an earlier one must not be loaded alone.
+    """
     count = 0
     while count < wanted.sum() < delivery.rows:
         count = int(wanted.sum())
@@ -82,7 +85,10 @@ def _with_repeats(delivery: Delivery, wanted: pl.Series) -> pl.Series:
 
 
 def _needs_whole_file(delivery: Delivery, wanted: pl.Series, previous: FeedRun | None) -> bool:
-    """Whether the file may have ambiguous cells. Finding out for sure would take a further pass over all its rows."""
+    """Whether all rows must be read for their date order and decimal mark, because some cell may be ambiguous.
+
+    It errs towards yes, as finding out for sure would take that very reading.
+    """
     if previous and (previous.evidence or _separator_changed(delivery, previous)):
         return True
     evidence = gather_evidence(delivery.assigned, delivery.spool.chunks(wanted))

@@ -18,7 +18,7 @@ from uploads.models import FeedRun
 from uploads.readers.text import GZIP
 
 FEW_LAST_ROWS = 2
-"""So many rows may go from the end of a file without a steward."""
+"""Up to this many rows may be missing from the end of a file without holding it."""
 
 TAIL_BYTES = 1 << 16
 PADDING = b"\0\x1a"
@@ -29,7 +29,7 @@ class Ending(TypedDict):
     line_end: bool | None
     """Whether its last line ended. None unless the file is plain CSV."""
     keys: dict[str, list[str]]
-    """By entity, digests of its last keys. Digests, so that an erase has nothing to remove here."""
+    """By entity, hashes of the last keys. Only hashes are stored, so that an erase has nothing to remove here."""
 
 
 def ending_of(delivery: Delivery, tail: bytes) -> Ending:

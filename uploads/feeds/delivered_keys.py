@@ -1,4 +1,4 @@
-"""Tells mastering which keys each publisher's feeds deliver. A row that changed nothing left no other trace."""
+"""Tells mastering which keys each publisher's feeds deliver. History lacks the rows that changed nothing."""
 
 from psycopg.sql import SQL, Composable
 

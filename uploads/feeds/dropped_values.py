@@ -21,7 +21,8 @@ ATTRIBUTE_SQL = (
 def dropped_items(baseline: Baseline, part: Part) -> list[str]:
     """The fields and attributes that the feed has sent before, and that a row of this file can lack."""
     sent, mapping = baseline.past.items_sent(baseline.entity), part.details["mapping"]
-    # A JSON record can leave out any name. But under these two settings, that looks like a cell which they keep.
+    # A JSON record can leave out any name. Under `missing` or `blank = "keep"`, though, that cannot be told from a cell
+    # which the mapping says to leave alone.
     if part.details["has_gaps"] and not (mapping.get("missing") or mapping.get("blank") == "keep"):
         return sorted(sent)
     return sorted(sent - _items_of(part))
@@ -44,7 +45,8 @@ def clear_dropped(baseline: Baseline, part: Part, items: list[str]) -> None:
         if item not in _items_of(part):
             message = f"The file no longer has a column for '{name}', so the values that this feed wrote are cleared."
             baseline.run.note("warning", "column_dropped", message, entity=entity.name, column=name)
-            # An attribute that nobody declared was only ever a copy of the file's column.
+            # An undeclared attribute is only a copy of the file's column, so clearing it does not count towards
+            # `max_cleared`.
             if not is_field:
                 table.free_to_clear.add(item)
 

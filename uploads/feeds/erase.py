@@ -17,7 +17,7 @@ from uploads.readers.delimited import read_own_csv
 
 
 def erase(erasure: Erasure) -> set[int]:
-    """Gives the loads whose deltas it deletes. A later file that still lists the record creates it anew."""
+    """Gives the loads whose deltas it deletes."""
     location, entity = erasure.location, erasure.entity
     configuration = get_configuration(location)
     runs = FeedRun.objects.of(location).filter(load__batches__counts__has_key=entity.name).distinct()

@@ -24,9 +24,9 @@ Fetched = tuple["File[Any]", dict[str, dict[str, str]]]
 
 @contextmanager
 def fetched_files(state: FeedState, feed: Feed, quiet_seconds: float) -> Iterator[list[Fetched]]:
-    """All are downloaded before any is submitted, since a submission holds locks that other batches need.
+    """Download the feed's new files. A fault is noted on the feed, and is raised only if no file was fetched before it.
 
-    A fault is noted on the feed. It is raised only if no file came before it.
+    All are downloaded before any is submitted, since a submission holds locks that other batches need.
     """
     assert feed.connection and feed.path
     url = with_mappings(get_configuration(state.location)).connection(feed.connection).url

@@ -51,7 +51,9 @@ class Past:
 
     @cached_property
     def writers(self) -> dict[str, list[int]]:
-        """For SQL: the feed's `own` batches with their undos, and the `conversions`, which only respell values."""
+        """For SQL: the feed's `own` batches with their undos, and the `conversions`, which do not count as others'
+        edits.
+        """
         conversions = self._batches.filter(load__kind=Conversion.kind).values_list("pk", flat=True)
         return {"own": [*self._run_batches, *self.undos], "conversions": list(conversions)}
 
@@ -65,7 +67,7 @@ class Past:
         return list(self.applied.filter(entity=self.entity_name).values_list("batch", flat=True))
 
     def _standing_runs(self) -> Iterator[FeedRun]:
-        # Each undo turns the one before it round, so a run stands if it has an even number of them.
+        # An undo of an undo applies the run again, so a run is in force if it has an even number of undos.
         origins = list(self.undos.values())
         runs = self.applied.filter(entity=self.entity_name)[:100]
         return (run for run in runs if origins.count(run.batch.pk) % 2 == 0)

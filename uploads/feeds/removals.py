@@ -15,7 +15,7 @@ from uploads.feeds.delivery import BROKEN, Delivery, EntityRows
 from uploads.models import FeedState
 
 FEW_REMOVED = 3
-"""So many removals pass whatever their share, unless they are all the rows."""
+"""Up to this many removals are not held, whatever their share, unless they are all the rows."""
 
 
 def count_doubtful(baseline: Baseline, delivery: Delivery) -> int:
@@ -78,7 +78,7 @@ def _other_feeds(baseline: Baseline) -> list[int]:
 
 
 def _keep_shared(baseline: Baseline) -> int:
-    """A record that the rows only hold beside their own is deleted only if nobody else has had to do with it."""
+    """Keep the records of a further entity, such as the sites in a list of meters, if anyone else has used them."""
     run = baseline.run
     referred: list[Composable] = [SQL("SELECT NULL::bigint WHERE false")]
     if not baseline.entity.is_certified:

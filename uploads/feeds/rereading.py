@@ -21,7 +21,7 @@ SETTINGS_OF_KIND = {
 
 
 def outdate_reread_rows(baseline: Baseline) -> None:
-    """Those that a change of the configuration, or of their site's time zone, bears on since the previous run."""
+    """Mark the rows to load again, because the configuration or their site's time zone has changed since the last run."""
     run, entity, previous = baseline.run, baseline.entity, baseline.past.previous
     if previous is None:
         return
@@ -45,7 +45,8 @@ def _reads_differently(entity: Entity, sent: set[str], then: Configuration, now:
     settings = {name for field in later.values() for name in SETTINGS_OF_KIND.get(field.kind, [])}
     if earlier.keys() != later.keys() or any(getattr(then.location, s) != getattr(now.location, s) for s in settings):
         return True
-    # A longer list needs nothing: a row with an unknown code was rejected, and comes again. A contribution was not.
+    # A code list that only grew needs no reload: a row with an unknown code was rejected, and is in the next delta
+    # anyway. A contribution with one was accepted, so that does need it.
     return any(
         _rules(earlier[name]) != _rules(field)
         or not earlier[name].codes.items() <= field.codes.items()

@@ -89,7 +89,7 @@ def pick_up(location: Location, name: str, *, actor: str, quiet_seconds: float, 
 
 def _fetch(location: Location, name: str, feed: Feed, actor: str, quiet_seconds: float, full: bool) -> list[Batch]:
     """A file counts as taken in the transaction of its run, so a crash neither loses nor repeats it."""
-    from uploads.feeds.fetch import fetched_files  # With the libraries of the network.
+    from uploads.feeds.fetch import fetched_files  # Late, because the network libraries are slow to import.
 
     state, batches = FeedState.unscoped.get_or_create(location=location, name=name)[0], []
     with fetched_files(state, feed, quiet_seconds) as files:

@@ -24,7 +24,7 @@ logger = logging.getLogger(__name__)
 LOOK_AGAIN_AFTER = timedelta(seconds=20)
 """How soon a due feed is looked at again: its file may be late or unfinished, or the last task may be lost."""
 LONGEST_PAUSE = timedelta(minutes=10)
-"""Another system is asked less often the later its file is, down to once in this time."""
+"""The later a fetched file is, the less often its server is asked, but at least once in this time."""
 
 _synced_versions: dict[int, int] = {}
 """By location, the version of the configuration that its feeds are scheduled by."""

@@ -10,7 +10,10 @@ from uploads.models import Endpoint
 
 
 def sync(location: Location, new: Configuration) -> None:
-    """An endpoint that gets another address keeps what waits for it. One that is removed takes that along."""
+    """Bring the endpoints in line with the configuration.
+
+    A new address keeps the waiting deliveries; a removal drops them.
+    """
     wanted = {f"webhooks.{name}": {"url": webhook.url} for name, webhook in with_mappings(new).webhooks.items()}
     for domain, described in new.domains.items():
         for code, publisher in described.publishers.items():

@@ -1,4 +1,4 @@
-"""The webhooks' outbox. An event is written in the transaction that causes it, and worded when it is sent."""
+"""The webhooks' outbox. An event is written in the transaction that causes it, and gets its content when it is sent."""
 
 from datetime import datetime
 from typing import Any
@@ -90,7 +90,10 @@ def data_of(delivery: Delivery) -> tuple[dict[str, Any] | None, str | None]:
 
 
 def _page_of_changes(batch: Batch, name: str, cursor: str) -> tuple[list[dict[str, Any]], str | None]:
-    """Of the records that a copy holds: the golden ones, and not what each publisher sent."""
+    """A page of changes, and the next cursor.
+
+    For a domain they are those of its golden records, not its contributions.
+    """
     if batch.load.kind == Announcement.kind:
         return announced_changes(batch), None
     configuration = get_configuration(batch.location, batch.configuration_version)

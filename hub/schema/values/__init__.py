@@ -29,7 +29,7 @@ class Conventions:
     tentative: bool = False
     """The rest of the column is still to come, so a cell whose reading depends on it counts as ambiguous for now."""
     shown: Collection[str] = ()
-    """The evidence of the whole column, where it bears on two-digit years or currencies."""
+    """What the whole column's years and currencies are, for the cells whose reading depends on them."""
 
 
 @dataclass(frozen=True)

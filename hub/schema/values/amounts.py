@@ -10,7 +10,7 @@ import polars as pl
 from hub.schema.fields import Field
 
 CURRENCY = "currency "
-"""The evidence of a column: each currency in it."""
+"""The prefix under which each currency of a column is noted in its evidence."""
 
 _PLAIN_FORMS = {
     **dict.fromkeys("\xa0\u202f\u2009\u3000'’", " "),
@@ -35,7 +35,11 @@ _SIGNS = {"|": "", "+|": "", "|+": "", "-|": "-", "|-": "-", "(|)": "-"}
 
 
 def undress(cells: pl.DataFrame, field: Field) -> pl.DataFrame:
-    """Adds `number`, the bare signed number or else the text, `currency`, and `foreign`: a unit not the field's."""
+    """Split each cell into new columns.
+
+    `number` is the bare signed number, or else the text. `currency` is its currency, and `foreign` a unit that is not
+    the field's.
+    """
     text = cells["text"].str.replace_many(_PLAIN_FORMS)
     nothing = pl.lit(None, pl.String)
     if text.str.contains(r"^-?[0-9., ]*$").all():
@@ -47,7 +51,7 @@ def undress(cells: pl.DataFrame, field: Field) -> pl.DataFrame:
         number=around.replace_strict(_SIGNS, default=None) + pl.col("digits"),
         label=pl.concat_str("before", "after", separator=" ", ignore_nulls=True).replace("", None),
     )
-    # A column of free text has as many labels as cells, and no currency.
+    # A long label is no currency. Skipping those spares a lookup for each cell of a column of free text.
     labels = [label for label in parts["label"].drop_nulls().unique() if len(label) < 20]
     label = pl.col("label")
     if field.unit:

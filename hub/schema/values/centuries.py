@@ -12,7 +12,7 @@ YEARS_AHEAD = 10
 """A date further ahead than this is as likely to be a birth date of the last century."""
 
 FULL, SHORT = "decade ", "short year "
-"""The evidence of a column: the decades of its four-digit years, and its two-digit years."""
+"""The prefixes under which a column's evidence notes the decades of its four-digit years, and its two-digit years."""
 
 
 @dataclass(frozen=True)
@@ -61,7 +61,8 @@ def _by_bounds(digits: int, field: Field) -> Year | None:
 def _by_column(digits: int, full: list[int], past: list[int], this_year: int) -> Year | None:
     usual, other = _usual(digits), _other(digits)
     if usual <= this_year:
-        # A past date is plausible as it is, so only years in full right beside the other reading move it.
+        # A past date is plausible as it is. It moves to the other century only if the column's four-digit years are
+        # close to that reading, and far from the usual one.
         return Year(other, True) if full and _gap(other, full) < 20 and _gap(usual, full) > 50 else None
     if any(decade > this_year for decade in full):
         return Year(usual, True)

@@ -1,7 +1,7 @@
-"""Tells, a column at a time, which identifiers are plainly right and already in their stored form.
+"""Finds, a column at a time, the identifiers that are valid and already in their stored form.
 
-It rejects nothing: python-stdnum judges all the others, at 15 to 50 microseconds each. A test holds the two against
-each other.
+It rejects nothing: python-stdnum judges all the others, at 15 to 50 microseconds each. A test checks that the two
+agree.
 """
 
 import re
@@ -73,14 +73,14 @@ def _is_german(cells: pl.Series) -> pl.Series:
 
 
 def _is_french(cells: pl.Series) -> pl.Series:
-    """Two check digits, before a company number that has Luhn's."""
+    """Two check digits, and then a company number that passes the Luhn check."""
     doubled = _digits(cells, 4, 9) * np.array([1, 2] * 4 + [1])
     has_luhn = pl.Series((doubled // 10 + doubled % 10).sum(axis=1) % 10 == 0)
     return has_luhn & (_number(cells, 2, 2) == (_number(cells, 4, 9) * 100 + 12) % 97)
 
 
 def _is_dutch(cells: pl.Series) -> pl.Series:
-    """Older numbers pass the test of eleven, and newer ones that of an IBAN."""
+    """Older numbers are checked modulo 11, and newer ones modulo 97, as an IBAN is."""
     is_older = pl.Series(_digits(cells, 2, 9) @ np.array([*range(9, 1, -1), -1]) % 11 == 0)
     return (is_older | _leaves_one_of_97(cells)) & (_number(cells, 2, 9) > 0)
 

@@ -14,7 +14,10 @@ from hub.schema.fields import Field
 from hub.schema.values.column import judge
 
 MAX_SUGGESTIONS = 200
-"""For one chunk: a column with more different faults than this is the wrong column, not a set of typing errors."""
+"""The most faults of a chunk that get a suggestion.
+
+A column with more is the wrong column, not a set of typing errors.
+"""
 MAX_CHOICES_SHOWN = 12
 
 _TRUE = "true yes y t 1 on oui vrai ja j waar wahr si sí sì sim vero verdadero"

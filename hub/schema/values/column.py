@@ -27,7 +27,7 @@ class Column:
         return bool(self.values.str.contains(f"^(?:{pattern})?$").all())
 
     def reject(self, where: pl.Series, code: str | pl.Series, why: str | pl.Series) -> None:
-        """Fault these cells, unless they are empty or already faulty."""
+        """Record a fault for these cells, unless they are empty or have one already."""
         if not where.any():
             return
         text = pl.col("text")
@@ -46,7 +46,7 @@ class Column:
         typed = pl.lit(False) if self.typed is None else pl.lit(self.typed).fill_null(False)
         cells = pl.DataFrame({"text": self.values}).with_columns(typed=typed)
         parsed = parser(cells.filter(pl.col("text") != "").unique(maintain_order=True))
-        # A cell that waits for its century or its currency still shows its date order or decimal mark.
+        # A cell whose century or currency is still in doubt does show its date order or decimal mark.
         is_readable = pl.col("code").is_null() | pl.col("code").is_in(AMBIGUOUS)
         self.evidence.update(parsed.filter(~pl.col("typed"), is_readable)["shows"].drop_nulls().unique())
         rows = cells.join(parsed.drop("shows"), on=["text", "typed"], how="left", maintain_order="left")

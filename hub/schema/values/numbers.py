@@ -12,11 +12,11 @@ from hub.schema.values.column import Column, Verdict, judge
 from hub.schema.values.text import LOST_DIGITS, LOST_DIGITS_WHY, tidy
 
 MAX_DIGITS = 100
-"""On either side of the decimal mark."""
+"""The most digits on either side of the decimal mark."""
 
 _WHOLE = "0|-?[1-9][0-9]{0,30}"
 _SHORTEST = rf"{_WHOLE}|-?(?:0|[1-9][0-9]{{0,30}})\.[0-9]{{0,30}}[1-9]"
-# Not -0, which a float would keep.
+# The pattern leaves out -0, because a float would keep that sign.
 _PLAIN = rf"(?:{_WHOLE})(?:\.[0-9]{{1,30}})?|-0\.0{{0,15}}[1-9][0-9]{{0,15}}"
 _DOT_MAY_GROUP = r"^-?[1-9][0-9]{0,2}\.[0-9]{3}$"
 

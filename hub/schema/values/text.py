@@ -17,7 +17,7 @@ MAX_REFERENCES_LENGTH = 1_000_000
 """One user may see thousands of meters, which is more than a cell holds."""
 
 _FEW_CELLS = 2000
-"""Up to here, as in a single record or a very wide table, starting Polars' queries costs more than Python's work."""
+"""Up to this many cells are handled in Python, which is quicker than starting Polars' queries for them."""
 
 _SPREADSHEET_ERRORS = (
     "#N/A #REF! #VALUE! #DIV/0! #NAME? #NUM! #NULL! #SPILL! #CALC! #FIELD! #BLOCKED! #GETTING_DATA #ERROR! "

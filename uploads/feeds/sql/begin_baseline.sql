@@ -1,4 +1,4 @@
--- Take the keys of an earlier file for applied, except those whose rows were rejected.
+-- Start a baseline from an earlier file: its rows count as applied, except those that were rejected.
 INSERT INTO uploads_deliveredrow (location_id, feed_id, beside, batch_id, key, high, low)
 SELECT %(location)s, %(feed)s, %(beside)s, %(previous)s, key, high, low
 FROM {differences} AS listed

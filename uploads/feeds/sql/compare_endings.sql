@@ -1,5 +1,6 @@
--- How many of the previous file's last keys are gone, how many of this file's last keys are new, and whether its
--- very last key differs. A row that the previous run rejected may be in no baseline, so it breaks no series.
+-- How many of the previous file's last keys are gone, how many of this file's last keys are new, and whether its very
+-- last key differs. A row that the previous run rejected may be in no baseline, so it is skipped when the missing rows
+-- are counted from the end.
 WITH removed AS (
     SELECT left(encode(sha256(convert_to(key, 'UTF8')), 'hex'), 12) AS digest FROM {differences} WHERE status = 'removed'
 ), rejected AS (

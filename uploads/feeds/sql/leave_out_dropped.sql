@@ -1,4 +1,4 @@
--- Take out of the values that return those items that the feed wrote itself.
+-- Remove these items from the values of the returning records, where the feed itself had written them.
 UPDATE {returning} AS back
 SET kept = kept - ARRAY(
     SELECT dropped.item

@@ -1,4 +1,4 @@
--- Those of the `named` records that a record refers to which this feed does not deliver.
+-- The `named` records to which something refers that this feed does not deliver.
 SELECT id FROM (
     SELECT * FROM (SELECT {target} AS id, referrer.key FROM {table} AS referrer WHERE {owned}) AS referring
     WHERE id IN (SELECT id FROM named)

@@ -1,5 +1,5 @@
--- The lists that lost a record by the delete which this batch has reversed, with that record again.
--- Where a feed has delivered the list since, the list stays as that feed says.
+-- The lists from which a delete took a record that this batch has restored, each with that record put back. A list that
+-- a feed has delivered since then stays as that feed sent it.
 CREATE TEMP TABLE feed_relisted ON COMMIT DROP AS
 WITH restored AS MATERIALIZED (
     SELECT record_id AS id, (
