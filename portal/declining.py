@@ -23,7 +23,7 @@ def decline(batch: Batch, reason: str, *, actor: str) -> Batch:
 
 
 def tell_submitters(batch: Batch) -> None:
-    """Once. If the mail server is away, the regular notices try again."""
+    """Mail the submitters, once. If the mail server is away, the regular notices try again."""
     try:
         with transaction.atomic():
             if Notice.objects.get_or_create(subject=f"declined {batch.pk}")[1]:

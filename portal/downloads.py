@@ -73,7 +73,10 @@ def _attach(response: StreamingHttpResponse, name: str, media_type: str) -> Stre
 
 
 def _spooled(chunks: Generator[bytes]) -> Generator[Any]:
-    """Yields the length, then the content. Closing the response closes this generator, and so frees its turn."""
+    """Yields the length, then the content.
+
+    Closing the response closes this generator, which lets another download start.
+    """
     release_connection()
     if not _turns.acquire(timeout=TURN_SECONDS):
         raise Unavailable("busy", "Too many downloads are under way. Try again in a moment.")

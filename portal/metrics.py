@@ -22,7 +22,7 @@ from portal.admin.overview import undecided
 from uploads.models import Delivery, Endpoint, FeedState
 
 BUCKETS = (0.1, 0.5, 2, 10, 60, 300, 1800)
-"""Seconds."""
+"""The bounds of the histogram of batch durations, in seconds."""
 
 
 @require_safe
@@ -86,7 +86,7 @@ class _Figures:
         duration = HistogramMetricFamily("assay_batch_duration_seconds", "Of applied batches.", labels=["location"])
         nothing = [0, None, *(0 for _ in BUCKETS)]
         for id, location in self.locations.items():
-            # A status that has not occurred yet is there as 0, or its first batch would be no increase.
+            # Every status is listed, even at 0. Prometheus sees no increase in a counter that first appears at 1.
             for status in (status for status in Batch.Status.values if status not in Batch.UNFINISHED):
                 total.add_metric([str(location), status], found.get((id, status), nothing)[0])
             applied = [found.get((id, status), nothing) for status in Batch.APPLIED]

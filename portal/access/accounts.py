@@ -39,7 +39,7 @@ def tenant_of(place: Place) -> Tenant:
 
 
 def memberships_in(place: Place) -> QuerySet[Membership]:
-    """The one that holds there for each account: a location's own, and else the tenant's."""
+    """Each account's membership that counts in this place: the location's own, or else the tenant's."""
     holds = Q(location=None) | Q(location=place_columns(place)["location"])
     memberships = tenant_of(place).memberships.filter(holds)
     return memberships.order_by("account", F("location").asc(nulls_last=True)).distinct("account")
@@ -159,7 +159,7 @@ def create_token(
     expires_at: datetime | None = None,
     limit: Limit = UNLIMITED,
 ) -> tuple[Token, str]:
-    """The token and its secret, which cannot be had again."""
+    """The new token and its secret. Only a hash is stored, so the secret cannot be shown again."""
     name, publisher = name.strip() or f"{role}-{secrets.token_hex(3)}", publisher.strip()
     if not (_TOKEN_LABEL.fullmatch(name) and _TOKEN_LABEL.fullmatch(publisher)):
         raise Refused("bad_token_name", "A token's name and publisher are each one line of up to 100 characters.")
@@ -188,7 +188,10 @@ def create_token(
 
 
 def _refuse_misspelt(location: Location, publisher: str) -> None:
-    """Any other code is allowed: plain entities take rows of any publisher, and a domain may name it later."""
+    """Refuse a publisher's code that looks like a misspelling of a known one.
+
+    Any other code is allowed: plain entities take rows of any publisher, and a domain may name it later.
+    """
     known = {code for domain in get_configuration(location).domains.values() for code in domain.publishers}
     if publisher not in known and publisher.casefold() in map(str.casefold, known):
         raise unknown("publisher", publisher, sorted(known))
@@ -210,7 +213,7 @@ def find_token(secret: str) -> Token | None:
     """The token that a caller presents, unless it is revoked or has expired."""
     now = timezone.now()
     token = _valid_token.first(digest=_digest(secret), now=now)
-    # Once a minute at most, so that a read is not a write as well.
+    # The time of use is noted at most once a minute, so that most reading calls write nothing.
     if token and (token.last_used_at is None or now - token.last_used_at > timedelta(minutes=1)):
         Token.unscoped.filter(pk=token.pk).update(last_used_at=now)
     return token

@@ -15,7 +15,7 @@ class Bar:
     link: str
     x: int
     pieces: list[tuple[str, float, float]]
-    """Tone, top and height, of 100."""
+    """Each piece's colour, top and height. The chart is 100 high."""
 
 
 @dataclass(frozen=True)
@@ -28,10 +28,10 @@ class Chart:
 
 
 def stacked(series: Mapping[str, str], columns: Sequence[tuple[str, str, Mapping[str, int]]]) -> Chart:
-    """`series` gives each count its tone. A column is a name, a link and counts; the newest comes first."""
+    """`series` gives each count its colour. A column is a name, a link and counts; the newest comes first."""
     totals = [sum(counts.get(name, 0) for name in series) for _, _, counts in columns]
     tallest = max(totals, default=0)
-    # One first load would otherwise flatten every daily change beside it.
+    # Compress the scale if one bar dwarfs the others. A first load would otherwise flatten the daily changes beside it.
     compressed = tallest > 20 * median([total for total in totals if total] or [1])
     scale = log1p if compressed else float
     bars: list[Bar] = []

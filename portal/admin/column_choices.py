@@ -96,14 +96,14 @@ def suggested_sheets(inspection: Inspection) -> Mapping:
 def choices_for(
     inspection: Inspection, mapping: Mapping, configuration: Configuration, posted: Any
 ) -> list[SheetChoice]:
-    """What was posted; else what is suggested; else what was recognised."""
+    """The choices to show for each sheet: those that were posted, or else suggested, or else recognised."""
     choices = []
     for number, sheet in enumerate(inspection.sheets):
         entity = configuration.entity(sheet.entities[-1]) if sheet.entities else None
         name, columns = entity.name if entity else "", []
         header_row = mapping[name].header_row if name in mapping else None
         for position, column in enumerate(sheet.columns):
-            # Named for the entity and the header's line, so that choosing another one starts afresh.
+            # The control's name includes the entity and the header's line, so that changing either resets the choices.
             control = f"{name}-{number}-{position}" + ("" if header_row is None else f"-from-{header_row}")
             read_as = column.suggested.get(name) or column.read_as.get(name) or _unread(column, mapping.get(name))
             chosen = (posted or {}).get(control, KEEP if read_as.startswith(ATTRIBUTE) else read_as)

@@ -70,7 +70,7 @@ class FileReading:
         return next(iter(mapping)) if len(mapping) == 1 else None
 
     def _earlier_mapping(self) -> Mapping:
-        """That of the load's last preview."""
+        """The mapping that the load's last preview used."""
         given = instructions_of(self.load)
         return given.mapping or ({given.entity: EntityMapping(fields=dict(given.map))} if given.entity else {})
 

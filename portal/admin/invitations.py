@@ -81,7 +81,7 @@ def _sender_may_still_invite(invitation: Invitation) -> bool:
 
 @transaction.atomic
 def accept(invitation: Invitation, account: Account) -> None:
-    # Of two who open one link at once, only one deletes the row.
+    # If two people open one link at once, only one of them deletes the row and is let in.
     if not Invitation.objects.filter(pk=invitation.pk).delete()[0]:
         raise NotFound("invitation_used", "This invitation has just been used or withdrawn.")
     # Password resets and single sign-on trust an account's address, so it is taken only where the link proves it.

@@ -20,7 +20,7 @@ from uploads.models import Endpoint, ExportState, FeedState
 
 EVERY_SECONDS = 60
 RECENT = timedelta(days=2)
-"""Older matters are not mailed, so that configuring mail does not send the whole past."""
+"""Nothing older is mailed, so that switching mail on does not send the whole past."""
 
 _next_look = 0.0
 

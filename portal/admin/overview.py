@@ -135,7 +135,7 @@ def _domain_concerns(location: Location, domains: list[str]) -> Iterator[Concern
 
 
 def queues_of(location: Location) -> QuerySet[Queue, Any]:
-    """Those in use, each with the number of its batches that are `waiting`."""
+    """The queues in use, each with the number of its batches that are `waiting`."""
     unfinished = Batch.unscoped.filter(queue=OuterRef("pk"), status__in=Batch.UNFINISHED)
     waiting = Subquery(unfinished.values("queue").annotate(count=Count("pk")).values("count"))
     used = Queue.objects.of(location).filter(pk__in=Route.objects.of(location).values("queue"))

@@ -1,4 +1,4 @@
-"""The form of one record, built from its entity's description. The batch checks the values, so it does not."""
+"""The form of one record, built from its entity's description. It leaves the checking of values to the batch."""
 
 from collections.abc import Callable, Iterable
 from typing import Any
@@ -67,7 +67,7 @@ class RecordForm(forms.Form):
 
     @property
     def key(self) -> str:
-        """The record's, once the form is saved."""
+        """The key that the record has once the form is saved."""
         computed_from = self.entity.field["key"].computed_from or ""
         return str(self.cleaned_data["key"] or _trimmed(self.cleaned_data.get(computed_from, "")).lower())
 
@@ -125,7 +125,7 @@ class RecordForm(forms.Form):
         return next((each for each in self.fields if fold(each.removeprefix(ATTRIBUTE)) == wanted), None)
 
     def _require_seen(self, name: str) -> None:
-        """Nobody overwrites a value that they have not seen."""
+        """Refuse to overwrite a value that someone else has changed since this form was shown."""
         shown_as, now = self[name].html_initial_name, self.fields[name].initial
         if with_plain_lines(now) not in (
             with_plain_lines(self.data.get(shown_as, "")),

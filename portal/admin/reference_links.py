@@ -11,7 +11,7 @@ from hub.schema.fields import Field
 from hub.schema.values.lists import items_of
 
 MOST_SHOWN = 50
-"""Of the items in one list."""
+"""The most items of one list that are shown."""
 
 
 def keys_in(field: Field, value: Any) -> list[str]:
@@ -28,7 +28,10 @@ class TargetNames:
         self._names: dict[str, dict[str, str | None]] = defaultdict(dict)
 
     def load(self, cells: Iterable[tuple[Any, Field | None]]) -> None:
-        """With one query for each entity. A list calls this for all its rows at once."""
+        """Fetch the names for these cells, with one query for each entity.
+
+        A list calls this for all its rows at once.
+        """
         sought: dict[str, set[str]] = defaultdict(set)
         for value, field in cells:
             if value and field and field.target:

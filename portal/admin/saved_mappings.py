@@ -32,7 +32,7 @@ def require_free(location: Location, rights: Rights, name: str) -> None:
 
 
 def save_on_apply(load: Load, rights: Rights, name: str, mapping: Mapping, inspection: Inspection) -> None:
-    """Nobody has seen yet what the mapping does, so it waits until its preview is applied."""
+    """Remember the mapping, and save it only when its preview is applied. Until then nobody has seen what it does."""
     SavedMapping.unscoped.create(
         location=load.location,
         name=name,

@@ -61,7 +61,8 @@ def _identify(request: HttpRequest) -> tuple[str, str, Fernet]:
 
 
 def _keep(sent: SentForm, cipher: Fernet, answer: HttpResponseBase) -> HttpResponseBase:
-    # After a redirect only a second click repeats a form, and that cannot come after another form.
+    # A form that was answered by a redirect can be repeated only by a double click. Once the browser has sent another
+    # form that cannot happen any more, so its answer need not be kept.
     passed = Q(browser=sent.browser, can_be_reloaded=False)
     expired = Q(sent_at__lt=Now() - timedelta(seconds=settings.SESSION_COOKIE_AGE))
     SentForm.objects.filter(passed | expired).delete()

@@ -47,7 +47,7 @@ class Visit:
     location: Location
     rights: Rights
     locations: list[Location]
-    """All that the account may switch to."""
+    """The locations that the account may switch to."""
     named: dict[str, Any]
     """The parameters of the page's address, as `Rights.admit` takes them."""
 
@@ -66,7 +66,7 @@ class Visit:
 
     @cached_property
     def entities(self) -> dict[str, Entity]:
-        """Those that the account may read."""
+        """The entities that the account may read."""
         return self.rights.readable(self.configuration.all_entities)
 
     @cached_property
@@ -124,7 +124,7 @@ class Visit:
         return self.go(came_from(self.request) or self.url("home"))
 
     def say(self, text: str, level: int = messages.SUCCESS, *, batch: int | None = None) -> None:
-        """On the next page, with a link to the batch if one is given."""
+        """Show a message on the next page, with a link to the batch if one is given."""
         messages.add_message(self.request, level, text, extra_tags=self.url("batch", batch) if batch else "")
 
     def go(self, address: str) -> HttpResponse:

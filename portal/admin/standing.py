@@ -21,7 +21,7 @@ def with_standing(batches: QuerySet[Batch]) -> QuerySet[Batch]:
         "run_again": waited & Q(Exists(later)),
         "superseded": given_up & Q(load__details__superseded_by__gt=0),
         "discarded": given_up & ~Q(status=Status.FAILED),
-        # An upload in the portal is a preview first, and waits for a steward as that.
+        # An upload in the portal starts as a preview. If it needs a steward, it counts as held.
         Status.HELD: Q(status=Status.PREVIEWED, needs_steward=True),
     }
     cases = (When(condition, then=Value(name)) for name, condition in conditions.items())

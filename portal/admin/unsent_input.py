@@ -24,7 +24,7 @@ def ask_to_sign_in(request: HttpRequest) -> HttpResponse:
 
 
 def keep_input(request: HttpRequest) -> None:
-    """In the session, whose values outlive signing in."""
+    """Keep what was typed in the session, which survives signing in."""
     values = {
         name: values
         for name, values in request.POST.lists()

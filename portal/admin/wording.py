@@ -41,7 +41,7 @@ _INSTEAD_OF_OPTIONS = {
 
 
 def without_options(message: str) -> str:
-    """Advice about a file names options of `assay upload`, which a person in the browser cannot type."""
+    """The message without its advice on options of `assay upload`, which a person in the browser cannot type."""
     for option, instead in _INSTEAD_OF_OPTIONS.items():
         message = re.sub(option, instead, message)
     return message
@@ -61,7 +61,7 @@ def totals(batch: Batch) -> Counter[str]:
 
 
 def entities_of(batch: Batch) -> list[str]:
-    """In processing order, which the stored counts do not keep."""
+    """The batch's entities in processing order, which the stored counts do not keep."""
     return sorted(batch.counts, key=lambda name: _ORDER.get(name, len(_ORDER)))
 
 
@@ -90,7 +90,10 @@ def compared(change: Mapping[str, Any]) -> list[tuple[str, Any, Any]]:
 
 
 def clock(moment: str, zone: tzinfo | None = None, *, offset: bool = True) -> str:
-    """A stored time on the clocks of a zone, or else the location's. One that they show twice keeps its offset."""
+    """A stored time as a local time in a zone, or else the location's.
+
+    It keeps its offset if the clocks repeat that hour.
+    """
     with suppress(ValueError, OverflowError):
         local = localtime(datetime.fromisoformat(moment), zone)
         if not offset and local.replace(fold=0).utcoffset() == local.replace(fold=1).utcoffset():

@@ -23,7 +23,10 @@ class _Group(Generic[Item, Result]):
 
 
 class Gathering(Generic[Item, Result]):
-    """While one group of a key is at work, further calls gather for the next. A call that is alone starts at once."""
+    """Calls with one key run in groups.
+
+    While a group runs, new calls gather for the next; a lone call starts at once.
+    """
 
     def __init__(self) -> None:
         self._lock = threading.Lock()

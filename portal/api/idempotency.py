@@ -45,7 +45,7 @@ def once(call: Call, act: Callable[[], Answer], commits_itself: bool) -> Answer:
     request = _fingerprint(call)
     with transaction.atomic():
         while not _claim(call, key, request):
-            # Gone only if it was swept as old a moment ago.
+            # The stored answer is missing only if it has just been deleted as too old.
             if stored := StoredAnswer.objects.of(call.location).filter(key=key).first():
                 return _replay(stored, request)
         answer = act()

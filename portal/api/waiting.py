@@ -1,4 +1,7 @@
-"""Waiting for a batch to end, or for news. A waiter holds no database connection: one listener wakes all."""
+"""Waiting for a batch to end, or for a list to get results.
+
+A waiting call holds no database connection: one listener wakes them all.
+"""
 
 import logging
 import threading
@@ -19,7 +22,7 @@ logger = logging.getLogger(__name__)
 
 CHANNEL = "assay_batch_ended"
 LOOK_AGAIN_SECONDS = 2
-"""For where no notification arrives, as behind a pooler in transaction mode."""
+"""A waiter also looks this often, in case no notification arrives, as behind a pooler in transaction mode."""
 
 Subject = tuple[str, int]
 """A batch, or a location for any of its batches."""

@@ -68,7 +68,7 @@ def back_up(path: Path) -> Manifest:
 
 
 def _write(out: IO[bytes], known_missing: set[str]) -> Manifest | None:
-    """None asks for another attempt: a file was missing, perhaps because it was erased after the snapshot."""
+    """Write the backup. Gives None if it must be tried again: a file was missing, perhaps erased after the snapshot."""
     with transaction.atomic(), zipfile.ZipFile(out, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
         execute("SET TRANSACTION ISOLATION LEVEL REPEATABLE READ READ ONLY")
         (snapshot,) = execute("SELECT pg_export_snapshot()").fetchone()

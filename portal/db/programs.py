@@ -13,7 +13,7 @@ from hub.errors import Unavailable
 
 OLDEST_MAJOR = 15
 INSTALLED_MAJOR = 18
-"""What a machine with no PostgreSQL gets."""
+"""The version that is downloaded for a machine with no PostgreSQL."""
 
 SYSTEM_FOLDERS = ("usr/lib/postgresql/*/bin", "usr/pgsql-*/bin", "opt/homebrew/opt/postgresql@*/bin")
 

@@ -1,4 +1,4 @@
-"""Fills the demo's location from examples/demo/, by the same road as any other data."""
+"""Fills the demo's location from examples/demo/, with ordinary uploads and feeds."""
 
 import secrets
 from collections.abc import Iterator

@@ -43,7 +43,7 @@ def run_and_report(batch: Batch, as_json: bool) -> int:
             for waiting in Batch.unscoped.filter(pk__in=batch.extras.get(WAITING_BATCHES, [])):
                 work_until(waiting)
         except KeyboardInterrupt:
-            # Left in the queue, it would be applied by the next command.
+            # Cancel it, or the next command would find it in the queue and apply it.
             connection.close()
             with suppress(WrongState):
                 cancel_batch(batch, ACTOR)

@@ -69,7 +69,7 @@ class Supervisor:
     def __init__(self) -> None:
         self.stopping = threading.Event()
         self.size: int = settings.Q_CLUSTER["workers"]
-        # Apart, so that a slow partner holds up no batch, and a long transfer no call.
+        # Separate pools, so that a slow partner holds up no batch, and a long file transfer holds up no webhook.
         self.pools = [
             Pool(("queue", "continuous load", "task"), self.size),
             Pool(("endpoint",), settings.ASSAY_OUTBOUND_WORKERS, on_demand=True),

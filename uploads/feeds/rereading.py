@@ -21,7 +21,7 @@ SETTINGS_OF_KIND = {
 
 
 def outdate_reread_rows(baseline: Baseline) -> None:
-    """Mark the rows to load again, because the configuration or their site's time zone has changed since the last run."""
+    """Mark the rows to load again, because the configuration or their site's time zone has changed."""
     run, entity, previous = baseline.run, baseline.entity, baseline.past.previous
     if previous is None:
         return

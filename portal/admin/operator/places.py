@@ -37,7 +37,7 @@ def _create(request: HttpRequest, name: str) -> Location:
 
 
 class PlaceAdmin(OperatorAdmin):
-    """A place is added by its form, and afterwards only shown."""
+    """A tenant or location can be added, and afterwards only shown."""
 
     def has_add_permission(self, request: HttpRequest) -> bool:
         return True

@@ -34,7 +34,7 @@ def carry_on(visit: Visit, submitted: Batch, said: str, address: str) -> HttpRes
     """Go on to `address` if the batch simply worked, back if it failed, and else to its report."""
     batch = wait_for(submitted, PATIENCE_SECONDS)
     if batch.status == Batch.Status.FAILED and not batch.queue.gate.paused:
-        # A typing mistake is corrected on the spot, and need not wait on every steward's home page.
+        # Show the error in the form and give the batch up. A typing mistake need not wait on every steward's home page.
         cause = batch.messages.filter(level=Message.Level.ERROR).order_by("position").first()
         if cause:
             cancel_load(batch.load)
@@ -105,7 +105,7 @@ def decline(visit: Visit, id: int) -> HttpResponse:
 
 @page("batches/<int:id>/undo/", post=Role.STEWARD)
 def undo(visit: Visit, id: int) -> HttpResponse:
-    """Only a preview, which says what the undo will do and is then approved like any other."""
+    """Starts a preview of the undo, which is then approved like any other preview."""
     return show(visit, undo_batch(get_batch(visit.location, id), visit.actor, preview=True))
 
 

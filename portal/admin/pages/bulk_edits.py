@@ -22,7 +22,7 @@ from portal.admin.wording import counted
 from portal.models import Role
 
 MOST = 100_000
-"""An edit's rows are stored with its load. A file has no such limit."""
+"""The most records of one edit, since its rows are stored in the load itself. A file has no such limit."""
 
 
 class SetFieldForm(forms.Form):
@@ -58,7 +58,7 @@ class SetFieldForm(forms.Form):
 
 @page("records/<slug:name>/set/", get=Role.PUBLISHER, post=Role.PUBLISHER)
 def set_field(visit: Visit, name: str) -> HttpResponse:
-    """On the ticked records or, without any, on all that the list's search and filters find."""
+    """Sets a field on the ticked records or, without any, on all that the list's search and filters find."""
     query = ListQuery.of(visit, name)
     listing, entity = query.listing, query.listing.entity
     if listing.is_golden:

@@ -85,7 +85,7 @@ def write_export(visit: Visit, name: str) -> HttpResponse:
 
 @page("settings/secrets/", get=Role.ADMIN, post=Role.ADMIN)
 def stored_secrets(visit: Visit) -> HttpResponse:
-    """A post is never answered with the form, which would hold the secret."""
+    """A POST is always answered by a redirect, since showing the form again would show the secret."""
     if visit.posted is not None:
         name = visit.posted.get("name", "")
         secrets.set_secret(visit.location, name, visit.posted.get("secret", ""))

@@ -60,10 +60,10 @@ def delete_records(visit: Visit, name: str) -> HttpResponse:
     if not keys:
         raise Refused("nothing_chosen", "Tick the records to delete first.")
     entity = visit.entity(name, domain=False)
-    # A record's own page has named what depends on it. For ticked records, a preview does.
+    # A record's own page has already said what depends on it. For records ticked in a list, a preview says that.
     preview = "key" in visit.posted and are_referred_to(visit, entity, keys)
     if entity.is_mastered and visit.may["steward"]:
-        # A row of `hub` would delete only its own contribution.
+        # A mastered record is ended. A delete row would remove only the contribution of `hub`.
         return show(visit, steward.end(visit.location, name, *keys, actor=visit.actor, preview=preview))
     return show(visit, submit(visit, entity, [{"key": key, "operation": "delete"} for key in keys], preview=preview))
 

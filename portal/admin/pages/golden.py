@@ -62,7 +62,7 @@ def lift(visit: Visit, domain: str, id: str) -> HttpResponse:
 
 @page("golden/<slug:domain>/<path:id>/split/", post=Role.STEWARD)
 def split(visit: Visit, domain: str, id: str) -> HttpResponse:
-    """As a preview, which shows the values of both records and where the overrides go."""
+    """Previews a split, which shows the values of both records and where the overrides go."""
     golden = get_golden(visit.location, domain, id)
     ticked = golden.links.filter(pk__in=map(number, visit.posted.getlist("link")))
     if not (links := list(ticked.values_list("publisher", "key"))):
@@ -72,6 +72,6 @@ def split(visit: Visit, domain: str, id: str) -> HttpResponse:
 
 @page("golden/<slug:domain>/merge/", post=Role.STEWARD)
 def merge(visit: Visit, domain: str) -> HttpResponse:
-    """As a preview, which shows the values that would survive and what each publisher would be told."""
+    """Previews a merge, which shows the values that would survive and what each publisher would be told."""
     ids = [id.strip() for id in visit.posted.getlist("golden") or visit.posted.getlist("key")]
     return show(visit, steward.merge(visit.location, domain, ids, actor=visit.actor, preview=True))

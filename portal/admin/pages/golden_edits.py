@@ -48,5 +48,5 @@ def edit_golden(visit: Visit, domain: str, id: int) -> HttpResponse:
 
 @page("golden/<slug:domain>/<path:id>/end/", post=Role.STEWARD)
 def end_golden(visit: Visit, domain: str, id: str) -> HttpResponse:
-    """As a preview, which shows what refers to the record and which publishers would be asked to delete it."""
+    """Previews the end, which shows what refers to the record and which publishers would be asked to delete it."""
     return show(visit, steward.end(visit.location, domain, id, actor=visit.actor, preview=True))

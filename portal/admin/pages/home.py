@@ -12,7 +12,7 @@ from portal.admin.wording import totals
 from portal.models import Role
 
 COUNTED_AT_ONCE = 50_000
-"""The page asks for any larger count once it is shown."""
+"""Records are counted up to here while the page is built. A larger count is fetched once the page is shown."""
 LATEST = 6
 SERIES = {"created": "success", "updated": "info", "deleted": "warning", "rejected": "danger"}
 

@@ -184,7 +184,7 @@ def _toolbar(query: ListQuery) -> dict[str, Any]:
     values = {name: query.filters.get(name, [""])[0] for name in boxes}
 
     def seen(field: Field) -> list[str]:
-        """Only a list of codes is complete."""
+        """The values that a filter offers. They are complete only for a code list, and otherwise come from a sample."""
         texts = [] if field.target or field.codes else sample.values_list(listing.stored(field), flat=True)
         return sorted({item for text in texts if text for item in (items_of(text) if field.many else [text])})[:100]
 

@@ -155,7 +155,7 @@ def _causes(batch: Batch) -> list[tuple[dict[str, Any], Message | None]]:
 
 
 def _reasons(batch: Batch) -> list[str]:
-    """Why it failed, is held or is shown again: its messages about no single row."""
+    """Why it failed, is held or has become a fresh preview: its messages that are about no single row."""
     if batch.status not in (*Batch.APPROVABLE, Batch.Status.FAILED):
         return []
     general = [first for _, first in _causes(batch) if first and first.key is None]

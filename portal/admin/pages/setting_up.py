@@ -62,7 +62,7 @@ def code_list(visit: Visit) -> HttpResponse:
 
 @page("upload/<int:id>/proposal/", get=Role.ADMIN, post=Role.ADMIN)
 def proposal(visit: Visit, id: int) -> HttpResponse:
-    from uploads.suggest.propose import propose, taken_names  # With Polars.
+    from uploads.suggest.propose import propose, taken_names  # Late, because it imports Polars.
 
     visit.rights.require_unlimited()
     load, configuration = get_load(visit.location, id), with_mappings(visit.configuration)
@@ -146,14 +146,14 @@ def _form_page(visit: Visit, form_page: str, overview: str) -> HttpResponse:
 
 
 def _removal(place: Place) -> Edit:
-    """A mapping goes with its last entity."""
+    """The edit that removes this place. Removing a mapping's last entity removes the mapping too."""
     is_of_mapping = place.path[0] == "mappings" and len(place.path) == 3
     is_last = is_of_mapping and len(value_at(place.document, place.path[:2])) == 1
     return (place.path[:2] if is_last else place.path), None
 
 
 def _refuse_clash(opened: Place, current: Place, form: SettingsForm, edits: list[Edit]) -> None:
-    """A position in a list that has changed may be another item's now, and a new name may have been taken."""
+    """Refuse edits that clash with a newer version: a list's items may have moved, or a new name may be taken."""
     for path, _ in edits:
         positions = [depth for depth, key in enumerate(path) if isinstance(key, int)]
         if positions or isinstance(form, MemberForm) or not opened.shape.models or path[-1] == "steps":

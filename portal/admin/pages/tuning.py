@@ -18,7 +18,7 @@ from portal.api.waiting import wait_for
 from portal.models import Role
 
 ROUND = 10
-"""So many questions are chosen at once. The next ones are chosen with what their answers taught."""
+"""How many questions are chosen at once. The next ones are chosen with what their answers taught."""
 DUPLICATES_A_PAGE = 50
 ANSWERS = {"same": True, "different": False, "unsure": None}
 
@@ -123,5 +123,5 @@ def threshold(visit: Visit, domain: str) -> HttpResponse:
 
 @page("matching/<slug:domain>/rematch/", post=Role.STEWARD)
 def rematch(visit: Visit, domain: str) -> HttpResponse:
-    """As a preview, which is then approved like any other."""
+    """Previews a rematch, which is then approved like any other preview."""
     return show(visit, tuning.rematch(visit.location, domain, actor=visit.actor, preview=True))

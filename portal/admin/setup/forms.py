@@ -98,7 +98,7 @@ class SettingsForm(forms.Form):
         return self.place.path
 
     def add_problem(self, problem: Problem) -> None:
-        """Beside the setting that it is about, if this form has that."""
+        """Show a problem beside the setting that it is about, if this form has that setting."""
         own = dotted(self.path)
         name = problem.path.removeprefix(f"{own}.").partition(".")[0] if problem.path.startswith(f"{own}.") else None
         is_elsewhere = problem.path and not f"{own}.".startswith(f"{problem.path}.") and name not in self.fields

@@ -51,7 +51,7 @@ class Place:
 
     @cached_property
     def value(self) -> Any:
-        """As it is written. A mapping's `key = "Ref"` is short for a table."""
+        """Its value in the document. A mapping's short form `key = "Ref"` is given as the table that it stands for."""
         value = value_at(self.document, self.path)
         return {"column": value} if self.shape.models and isinstance(value, str | list | int) else value
 
@@ -63,13 +63,16 @@ class Place:
 
     @property
     def entity(self) -> Entity | None:
-        """Whose fields its settings name."""
+        """The entity whose fields its settings refer to."""
         position = {"entities": 1, "domains": 1, "mappings": 2}.get(str(self.path[0]), len(self.path))
         return self.configuration.all_entities.get(str(self.path[position])) if position < len(self.path) else None
 
     @property
     def is_mastered_fields(self) -> bool:
-        """These are the entity's, so that none is added or removed here."""
+        """Whether it is the fields of a mastered entity.
+
+        Those come from the entity, so none is added or removed here.
+        """
         return self.path[::2] == ("domains", "fields") and bool(self.entity and self.entity.is_mastered)
 
     @cached_property
@@ -117,7 +120,7 @@ class Place:
 
     @property
     def member_keys(self) -> list[str | int]:
-        """With those that exist though the document does not name them."""
+        """The keys of its members, including those that exist without being in the document."""
         if self.shape.item:
             return list(range(len(self.value or ())))
         implied = {"entities": _BUILT_IN, "jobs": [DEFAULT], "lists": ["energy_type"]}.get(dotted(self.path), [])
@@ -127,7 +130,7 @@ class Place:
 
     @property
     def members(self) -> list["Place"]:
-        """Those of a mapping, one for each entity, stand in the mapping's place."""
+        """The places of its members. In place of a mapping, its table for each entity is listed."""
         children = map(self.child, self.member_keys)
         return [member for child in children for member in (child.members if child.is_collection else [child])]
 

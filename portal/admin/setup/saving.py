@@ -18,7 +18,10 @@ def save(visit: Visit, text: str) -> None:
 
 
 def save_if_seen(visit: Visit, text: str) -> dict[str, Any] | None:
-    """None once it is saved. Else what `portal/setup/preview.html` needs."""
+    """Save the text if its preview has been seen, and give None.
+
+    Otherwise give what `portal/setup/preview.html` needs.
+    """
     seen = hashlib.sha256(f"{visit.configuration.version} {text}".encode()).hexdigest()
     if visit.posted.get("save") == seen:
         save(visit, text)

@@ -55,7 +55,10 @@ def get_configuration(call: Call) -> dict[str, Any]:
 
 @operation(Role.ADMIN, ConfigurationChange, body=NewConfiguration)
 def change_configuration(call: Call) -> dict[str, Any]:
-    """As `assay configure`. The batches that it starts are queued, and not waited for."""
+    """Changes the configuration, as `assay configure` does.
+
+    The batches that it starts are queued, and not waited for.
+    """
     call.rights.require_unbound()
     text, replace = call.body["toml"], call.body["replace"]
     if call.body["preview"]:

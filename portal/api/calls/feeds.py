@@ -65,7 +65,7 @@ def list_feeds(call: Call) -> dict[str, Any]:
 
 @operation(Role.PUBLISHER, Report, 202, body=Delivery)
 def deliver_file(call: Call, feed: str) -> models.Batch:
-    """The whole table. It is compared with the last one, and only the differences are loaded."""
+    """Takes the feed's whole file. It is compared with the last one, and only the differences are loaded."""
     return runs.deliver(call.location, _own(call, feed), actor=call.actor, **call.body)
 
 

@@ -84,7 +84,7 @@ class QuestionLimit(Input):
 
 
 class Echoing(Input):
-    """What a list gave may be sent back whole. Only the declared parameters are read."""
+    """Ignores unknown members, so that a client can send back an item just as a list gave it."""
 
     given: type[Shape]
 
@@ -166,7 +166,10 @@ def list_questions(call: Call, domain: str) -> dict[str, Any]:
 
 @operation(Role.STEWARD, Report, 202, body=Answers)
 def answer_questions(call: Call, domain: str) -> models.Batch:
-    """The same are linked or merged at once, and the different are parted. Both stay so, and the model learns."""
+    """Links or merges the pairs that are the same, and parts those that differ.
+
+    The answers last, and train the model.
+    """
     answers = [
         (*((each[end]["publisher"], each[end]["key"]) for end in "ab"), each["same"]) for each in call.body["answers"]
     ]
@@ -202,5 +205,8 @@ def dismiss_duplicates(call: Call, domain: str) -> models.Batch:
 
 @operation(Role.STEWARD, Report, 202, body=Previewable)
 def rematch(call: Call, domain: str) -> models.Batch:
-    """Links what waits and merges what is now sure. It never splits, and keeps every steward's decision."""
+    """Links what waits in quarantine, and merges golden records that now match for sure.
+
+    It never splits, and keeps every steward's decision.
+    """
     return decide(call, tuning.rematch, domain)
