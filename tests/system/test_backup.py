@@ -172,14 +172,14 @@ def test_a_login_that_another_owner_made_works_in_a_copy_and_can_be_cut_off(
     copy, secrets = outside_database(), original[1]
     check_restore(*original, copy)
     place = ("--location", accounts.find_token(secrets["token"]).location)
-    (tmp_path / "more.toml").write_text('[entities.site.attributes]\nwing = { kind = "text" }')
+    (tmp_path / "more.toml").write_text('[entities.event.attributes]\nwing = { kind = "text" }')
     succeed("configure", tmp_path / "more.toml", *place, env=copy)
     login = {"user": secrets["user"], "password": secrets["password"], "autocommit": True}
     with psycopg.connect(copy["DATABASE_URL"], **login) as client:
-        client.execute("SELECT wing FROM sites")
+        client.execute("SELECT wing FROM events")
         succeed("sql-access", "--revoke", *place, env=copy)
         with pytest.raises(psycopg.ProgrammingError):
-            client.execute("SELECT wing FROM sites")
+            client.execute("SELECT wing FROM events")
     with pytest.raises(psycopg.OperationalError, match="permission denied"):
         psycopg.connect(copy["DATABASE_URL"], **login)
 

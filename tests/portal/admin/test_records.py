@@ -11,7 +11,7 @@ from tests.portal.admin.estate import send
 def test_only_an_admin_edits_in_maintenance(pages_of, location, records):
     send(location, "sites.csv", "key\nA\n")
     set_maintenance(location, True)
-    assert "takes no new data" in pages_of("steward").open("records/site/delete/", {"key": "A"}).words
+    assert "takes no new data" in pages_of("steward").open("records/site/delete/?key=A", {}).words
     assert list(records("site")) == ["A"]
     pages_of("admin").open("records/site/delete/", {"key": "A"})
     assert "Deleted</strong> in" in pages_of("viewer").open("records/site/record/?key=A").words
@@ -99,7 +99,7 @@ def test_all_users_of_a_site_are_found_whatever_its_key(pages_of, location):
 def test_a_deletion_that_is_rejected_does_not_say_applied(pages_of, location):
     send(location, "sites.csv", "key\nA\n")
     send(location, "sources.csv", "key,site\nM,A\n")
-    report = pages_of("steward").open("records/site/delete/", {"key": "A"}).words
+    report = pages_of("steward").open("records/site/delete/?key=A", {}).words
     assert "Nothing was changed.</strong> It rejected 1 site" in report
     assert "Undo…" not in report
     assert "Line 1" not in report

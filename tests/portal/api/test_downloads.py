@@ -8,7 +8,7 @@ from uploads.writers import export
 
 def test_an_export_whose_session_ends_half_way_is_an_error_and_no_short_file(api, upload, monkeypatch):
     upload("sites.csv", "key\nA\n")
-    copied = export._copied
+    copied = export.copied
 
     def ended_half_way(*arguments):
         yield from copied(*arguments)
@@ -16,7 +16,7 @@ def test_an_export_whose_session_ends_half_way_is_an_error_and_no_short_file(api
             other.execute("SELECT pg_terminate_backend(%s, 10000)", [database().info.backend_pid])
         yield from copied(*arguments)
 
-    monkeypatch.setattr(export, "_copied", ended_half_way)
+    monkeypatch.setattr(export, "copied", ended_half_way)
     answer = api.get("exports/site?format=jsonl")
     connection.close()
     assert refusal(answer) == (503, "database_unavailable")
