@@ -16,6 +16,8 @@ OTHER_CALLS = re.compile(r"(\.publisher|_key_holders|Concern|check\.reject|self\
 # Words that stand where a code could, and are the names of columns, settings or metrics.
 OTHER_WORDS = {"code", "golden_id", "new_key", "site_id", "first_batch", "idle_in_transaction_session_timeout"}
 OTHER_WORDS |= {"channel_backlog", "channel_parked"}
+# Certification replaces this one by `unknown_code` before the report is written.
+OTHER_WORDS |= {"unknown_publisher_code"}
 # Django REST framework raises these itself.
 FRAMEWORK_CODES = {"throttled", "unsupported_media_type"}
 LEVELS = {"error", "warning", "info"}
