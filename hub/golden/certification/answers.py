@@ -1,4 +1,4 @@
-"""Keeps what stewards have said about pairs of links, in so many words or by a link, a merge or a split."""
+"""Stores stewards' answers about pairs of links, whether given as such or implied by a link, merge or split."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
@@ -10,7 +10,7 @@ from hub.golden.match_input import Said, select_answers
 from hub.models import Answer, Link
 
 WITNESSES = 3
-"""So many links stand for a golden record that is kept apart from another, in case some are deleted later."""
+"""When two golden records are kept apart, this many links of each get an answer, in case some are deleted later."""
 
 
 def remember(work: Certification, said: Iterable[Said]) -> None:
@@ -54,10 +54,10 @@ def links_of(golden_ids: Iterable[int]) -> dict[int, list[int]]:
 
 
 def alike(ones: Sequence[int], others: Sequence[int]) -> list[Said]:
-    """That two sets of links describe one thing."""
+    """The answer that says that two sets of links describe one thing."""
     return [(one, other, True) for one in ones[:1] for other in others[:1]]
 
 
 def unlike(ones: Sequence[int], others: Sequence[int]) -> list[Said]:
-    """That two sets of links describe two things."""
+    """The answers that say that two sets of links describe different things."""
     return [(one, other, False) for one in ones[:WITNESSES] for other in others[:WITNESSES]]

@@ -1,4 +1,7 @@
-"""Carries out a task in its batch. Each checks again what it needs, as the data may have moved since it was asked."""
+"""Carries out stewards' decisions and other tasks.
+
+Each checks its input again, as the data may have changed meanwhile.
+"""
 
 import json
 from collections.abc import Sequence
@@ -50,7 +53,7 @@ def _compared(case: Link) -> list[tuple[int, int]]:
 
 
 def _withhold_invalid(work: Certification, case: Link) -> None:
-    """A link says which thing a contribution describes. It does not make its invalid values valid."""
+    """Leave the case's invalid values out. Linking says which thing it describes, and does not make them valid."""
     sent = as_sent([case])[case.pk]
     cells = {name: pl.Series([sent.get(name)], dtype=pl.String) for name in work.scope.domain.fields}
     chunk = SentValues(work.scope, cells, pl.Series([case.publisher]))
@@ -88,7 +91,8 @@ def create(work: Certification, case_ids: list[int]) -> None:
     doubted = [case for case in cases if case.cause in ("uncertain_match", "several_matches")]
     work.said += [(case.pk, id, False) for case in doubted for _, id in _compared(case)]
     settle(work, unlinked, golden=NEXT_GOLDEN_ID, reason=by_steward(work, "create"))
-    # A record made on request has only echoed its values, which are now its own.
+    # A record that was made on request has only echoed its values. With a golden record of its own, they must count as
+    # its claims.
     work.split_off += _links(unlinked).filter(requested=True).values_list("golden", flat=True)
     settle(work, [case.pk for case in cases if case.golden_id is not None])
 
@@ -103,7 +107,10 @@ def settle(work: Certification, ids: list[int], **values: Any) -> None:
 
 
 def _release_unpublished(ids: list[int]) -> None:
-    """Certification lifts the cause of any other link, but passes over one that only an ack has named."""
+    """Take the links without a contribution out of quarantine.
+
+    Certification does that for all others, but skips these.
+    """
     _links(ids).filter(contribution=None).update(cause=None, message=None)
 
 
@@ -123,7 +130,7 @@ def merge(work: Certification, golden_ids: list[int]) -> None:
 
 
 def merge_groups(work: Certification, groups: Sequence[Sequence[GoldenRecord]], reason: dict[str, Any] | None) -> None:
-    """Each group into its first record. The links that move get this reason, or with None keep their own."""
+    """Merge each group into its first record. The links that move get this reason, or with None keep their own."""
     if not (into := {loser.pk: group[0].pk for group in groups for loser in group[1:]}):
         return
     for group in (group for group in groups if len(group) > 1):
@@ -246,7 +253,8 @@ def _take_known_key(work: Certification, request: Request, own: Link) -> None:
     elif own.golden_id != golden.pk:
         _links([own.pk]).update(golden=golden, reason=reason, candidates=None, candidate_ids=None)
         _release_unpublished([own.pk])
-    # The ack overrules what was only recognised: that create waits for its key again, and that link is no copy.
+    # The ack overrules any guess from recognised values. A create that was tied to this record by guess waits for its
+    # key again, and a record that was taken for this create's no longer counts as made on request.
     guessed.update(link=None, told={})
     if request.link_id not in (None, own.pk):
         Link.unscoped.filter(requests=request).update(requested=False)

@@ -66,7 +66,7 @@ def _merge_sure(work: Certification, is_first: bool = False) -> None:
 
 
 def _explain(work: Certification, groups: Groups, losers: list[int]) -> None:
-    """Of each golden record that is merged away, the link that is most like the rest of its group says why."""
+    """Store why each golden record is merged away, on its link that is most like the rest of the group."""
     import numpy as np
 
     home = {id: golden_id for golden_id, ids in answers.links_of(losers).items() for id in ids}
@@ -82,7 +82,10 @@ def _explain(work: Certification, groups: Groups, losers: list[int]) -> None:
 
 
 def _groups(scope: Scope, goldens: dict[int, GoldenRecord], with_overrides: bool) -> Groups:
-    """Each on its own, with all that forbids a merge. Of two different overrides, a merge would lose one."""
+    """A group for each golden record, marked with all that forbids a merge.
+
+    `with_overrides` keeps records with different overrides of one field apart, since a merge would lose one.
+    """
     marks: dict[int, Marks] = {
         id: {("override", name): text for name, text in (golden.overrides or {}).items() if with_overrides}
         for id, golden in goldens.items()
@@ -99,7 +102,7 @@ def _groups(scope: Scope, goldens: dict[int, GoldenRecord], with_overrides: bool
 
 
 def _with_ancestors(scope: Scope, goldens: dict[int, GoldenRecord]) -> set[tuple[int, int]]:
-    """Each with every record above it. Merging those two would close a circle."""
+    """Each golden record paired with every ancestor. Merging such a pair would close a circle."""
     pairs: set[tuple[int, int]] = set()
     for field in scope.own_references:
         level = {(id, id) for id in goldens}

@@ -22,7 +22,7 @@ from hub.records.circles import CIRCLE, SHOWN_STEPS, circles, path_in_words
 class Circle:
     field: str
     path: str
-    """In words, from the record that closed it."""
+    """The circle in words, starting at the record that closed it."""
     blamed: list[tuple[int, int | None]]
     """The links whose value closed it, each with its contribution. There are none if an override did."""
 
@@ -41,7 +41,7 @@ class Hierarchy:
         self.decided: set[int] = set()
         """The links that a steward takes out of quarantine."""
         self.is_stewards_change = False
-        """Whether a new circle refuses the batch, as it does a merge or an override."""
+        """Whether a steward made the change, as with a merge or an override. A new circle then fails the batch."""
         self._has_changed = False
         self._waiting: dict[int, str] = {}
         """The contributions that go to quarantine, with their messages."""
@@ -108,9 +108,10 @@ class Hierarchy:
         return self.is_stewards_change and self.scope.rows(Link).filter(pk__in=ids, cause=None).exists()
 
     def keep_waiting(self) -> None:
-        """In an undo, what waited because of a circle is tried only after all else is back.
+        """In an undo, keep what waits because of a circle in quarantine until all else is back.
 
-        Tried together with that, its value would be as old as the others, and another might be blamed.
+        If it were tried together with the rest, its value would no longer be the newest, and another contribution might
+        be blamed.
         """
         if self.fields:
             waiting = self.scope.rows(Link).filter(state=Link.State.LIVE, cause=CIRCLE)

@@ -92,7 +92,7 @@ def _targets(scope: Scope, field: Field, keys: list[str]) -> dict[str, str | Non
 
 
 def _taken(scope: Scope, golden_ids: pl.Series, records: pl.DataFrame) -> Iterator[pl.DataFrame]:
-    """The faults of the edits that ask for a unique value which another golden record has."""
+    """The faults of the edits that would give a record a unique value which another golden record has."""
     for check in scope.entity.checks:
         if check.unique and check.level == "error":
             claim = claims(check, scope.entity.field, records)

@@ -55,12 +55,15 @@ class References:
             self._run("resolve_references", field)
 
     def watch_kept(self) -> None:
-        """Call this once the links have their new values."""
+        """Note the targets of the earlier references that links keep.
+
+        Call this once the links have their new values.
+        """
         for field in self.fields:
             self._run("watch_kept", field, kept=_keys(field, SQL("sent.value")))
 
     def follow_targets(self, effects: Effects) -> None:
-        """Look again at what names a plain record that the batch created or renamed, or a record that is to come."""
+        """Mark as due the links that refer to a plain record which this batch created, renamed or has yet to write."""
         for name in {str(field.target) for field in self.fields if not field.to_domain} & effects.written:
             target = self.run.configuration.all_entities[name]
             touched = effects.touched(self.run.batch, target)

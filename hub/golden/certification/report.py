@@ -16,7 +16,7 @@ from hub.golden.reading import history
 statements = Statements(__file__)
 
 MANY_DUPLICATES, MANY_DUPLICATES_SHARE = 20, 0.02
-"""A load's report points to tuning from so many likely duplicates, if they are also this share of its rows."""
+"""A report suggests tuning if there are this many likely duplicates, and they are this share of its rows."""
 
 
 def count_goldens(work: Certification, last: FirstIds, effects: Effects) -> None:
@@ -37,7 +37,7 @@ def count_goldens(work: Certification, last: FirstIds, effects: Effects) -> None
 
 
 def show(work: Certification, last: FirstIds, effects: Effects) -> None:
-    """Add to the effects of certification. `last` was drawn after the batch's own ids."""
+    """Add the counts of requests, and the changes that a preview lists. `last` was drawn after the batch's own ids."""
     run, scope = work.run, work.scope
     made = SQL("SELECT * FROM hub_request WHERE id BETWEEN {} AND {} AND (location_id = {} AND domain = {}) IS TRUE")
     requests = made.format(work.first.request, last.request, scope.location.pk, scope.name)
@@ -87,7 +87,7 @@ def _list(work: Certification, last: FirstIds, requests: Composable, effects: Ef
         for kind in history.operations_of(scope.entity)
     )
     statements.run("keep_shown", shown=shown, changes=SQL(" UNION ALL ").join(changes))
-    # Requests stay out of the digest: a publisher that reads its channel makes no preview stale.
+    # Requests are left out of the digest. Otherwise a publisher that reads its channel would make a preview stale.
     effects.also_shown.append(statements.run("digest", shown=shown).fetchone()[0])
     effects.also_listed += [
         SQL("TABLE {}").format(shown),

@@ -21,7 +21,7 @@ from hub.schema.header_names import GOLDEN_ID
 statements = Statements(__file__)
 
 ANALYSED_FROM = 10_000
-"""After a batch of this size the next one should not be planned on the statistics of a small table."""
+"""After a batch of this size the tables are analysed, so that the next is not planned as if they were small."""
 
 
 class Certifier:
@@ -111,7 +111,7 @@ class Certifier:
 
 
 def _is_rematch(batch: Batch) -> bool:
-    """Or an undo of one, however many times over."""
+    """Whether the batch is a rematch, the undo of one, the undo of that, and so on."""
     while batch.undoes:
         batch = batch.undoes
     return batch.load.kind == KIND and Task.of(batch.load).action == "rematch"

@@ -23,7 +23,7 @@ class Reversal:
     links: list[int]
     overrides: Overrides
     overrides_left: Overrides
-    """Those of the golden record that was split."""
+    """The overrides that stay on the golden record that was split."""
 
 
 class MergedRecords:
@@ -37,7 +37,10 @@ class MergedRecords:
         """For each merged record, the batch of its merge."""
 
     def reversal(self, leaving: set[int], either_side: bool = True) -> Reversal | None:
-        """With `either_side`, it makes no difference which side of the merge the steward chose to leave."""
+        """How this split reverses a merge, if it does.
+
+        With `either_side`, the steward may have picked either side to leave.
+        """
         live = self.golden.links.filter(state=Link.State.LIVE).values_list("pk", flat=True) if self.merged_in else []
         homes = {id: self._home(past) for id, past in timelines(self.golden.location, "link", live).items()}
         for side in (leaving, homes.keys() - leaving) if either_side else (leaving,):

@@ -25,13 +25,13 @@ from hub.models import GoldenRecord, Link, Superseded
 
 def answer(work: Certification, said: list[Said]) -> None:
     known = {frozenset((each.one, each.other)) for each in answers_in_force(work.scope)}
-    # "Cannot tell" does not release a pair that is bound.
+    # "Cannot tell" does not replace an earlier answer about the same pair.
     answers.remember(work, [each for each in said if each[2] is not None or frozenset(each[:2]) not in known])
     _bind(work, {id for one, other, same in said if same is not None for id in (one, other)})
 
 
 def keep_later_answers(work: Certification) -> None:
-    """After an undo's passes: links that it moved go back where the answers that still stand want them."""
+    """After an undo, regroup any links that it has moved against an answer which is still in force."""
     broken = [
         (each.one, each.other)
         for each in answers_in_force(work.scope)
@@ -81,7 +81,7 @@ class Regrouping:
         self._apply(groups.listed())
 
     def _as_answered(self) -> tuple[Groups, list[AnswerInForce]]:
-        """With the answers that could not be followed."""
+        """The groups that the answers ask for, and the answers that could not be followed."""
         single = self.work.scope.domain.single_link
         marks: dict[int, Marks] = {
             id: {link.publisher: id} if link.publisher in single else {} for id, link in self.links.items()

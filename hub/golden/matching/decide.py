@@ -109,7 +109,10 @@ class Decision:
         self.passed_over = len(counts.filter(pl.col("best") == 1, pl.col("all") > 1))
 
     def _find_bridges(self, edges: pl.DataFrame) -> None:
-        """A record that matches two others, which conflict, is decided as if it had come after them."""
+        """Find the records that match two others which conflict.
+
+        Each waits, as it would if it had arrived after them.
+        """
         conflicts = edges.filter("conflict", pl.col("probability") < LIKELY).select(far="left", other_far="right")
         if conflicts.is_empty():
             return
@@ -165,14 +168,19 @@ class Decision:
         home[list(joining.clusters)] = [cluster.node for cluster in joining.clusters.values()]
         self.home = home[self.node]
 
-        # A record that came to its golden record only by way of others, and also matches another, has two.
+        # A record that reached its golden record only through other records, and also matches another golden record,
+        # has several matches.
         rows, far = direct["row"].to_numpy(), direct["with"].to_numpy()
         between = np.setdiff1d(np.array(joining.between_golden, int), rows[self.home[rows] == self.home[far]])
         self.cause[between[self.asked[between]]] = _SEVERAL
         self.cause[list(joining.second_links)] = _SECOND_LINK
 
     def _find_uncertain(self, edges: pl.DataFrame) -> None:
-        """A record waits if it may belong to a greater cluster, and a cluster if each of its records likely does."""
+        """Find what waits for a steward, because it may belong to a golden record or a larger cluster.
+
+        One possible pair is enough for a single record. A cluster waits only if each of its records has a likely pair
+        there.
+        """
         size = len(self.node)
         members = np.bincount(self.home, minlength=size)
         order = np.lexsort((-self.filled, -members, ~self.linked))
@@ -199,7 +207,7 @@ class Decision:
         ids, placed = self.records["id"], self.is_placed
         edges = self._seen_from_records(edges)
         rows, far = edges["row"].to_numpy(), edges["with"].to_numpy()
-        # Those who wait as one cluster share their candidates.
+        # The records of a cluster that waits share their candidates.
         group = np.where(self.cause == _UNCERTAIN, self.home, len(ids) + np.arange(len(ids)))
         edges = edges.with_columns(pl.Series("with", ids.gather(far)), group=group[rows], target=self.home[far])
         as_json = (

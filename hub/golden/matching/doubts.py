@@ -19,9 +19,9 @@ class Doubt:
     conflict: bool = False
     """The two look like different things, which also keeps their clusters apart."""
     scale: float = 1
-    """Of the pair's probability. An eighth keeps it from a steward too, by default."""
+    """The pair's probability is multiplied by this. With an eighth it also stays below the default `review_from`."""
     yields: bool = False
-    """A steward's answers can show that it is needless in their domain."""
+    """Whether stewards' answers can switch this doubt off for their domain."""
 
 
 RELATIVE = Doubt("they look like relatives", conflict=True, scale=1 / 8)
@@ -42,7 +42,7 @@ DOUBTS = (
     *(RELATIVE, NUMBERED, TWIN, OTHER_IDENTIFIER, BRANCH, SEQUEL),
     *(OTHER_NUMBER, HOUSEMATE, OTHER_NAME, WEAK, NAMESAKE, NEIGHBOUR, VARIANT),
 )
-"""None, and then the gravest first."""
+"""No doubt comes first, and then the doubts from the gravest down."""
 
 
 def gravest(found: Mapping[Doubt, Array]) -> Array:
@@ -52,9 +52,10 @@ def gravest(found: Mapping[Doubt, Array]) -> Array:
 
 
 def with_probability(edges: pl.DataFrame, log_odds: Array) -> pl.DataFrame:
-    """From the edges' `doubt`, and `worth_a_look` for those that a steward should see however low they score.
+    """Add each edge's probability.
 
-    Both squeeze the probability into a narrow range and keep its order, so that such pairs can still be ranked.
+    A `doubt` keeps it below 80%, and `worth_a_look` lifts it to where a steward sees it. Both keep the order of the
+    scores, so that such pairs can still be ranked.
     """
     doubt = edges["doubt"].to_numpy()
     chance = probability(log_odds)
@@ -71,7 +72,7 @@ def with_probability(edges: pl.DataFrame, log_odds: Array) -> pl.DataFrame:
 
 
 def weight_column(field: str) -> str:
-    """Of the edges: what the field adds to the log-odds, and NaN where a record lacks it."""
+    """The edges' column with what the field adds to the log-odds, which is NaN where a record lacks the field."""
     return f"weight {field}"
 
 

@@ -33,7 +33,7 @@ def find_edges(judge: Judge, pool: Pool, asked: Array) -> pl.DataFrame:
 
 
 def edges_to_decide(judge: Judge, pool: Pool, asked: Array, link_from: float, review_from: float) -> pl.DataFrame:
-    """The edges that have a say in where the asked rows belong."""
+    """The edges that bear on where the asked rows belong."""
     placed = asked | pool.linked
 
     def wanted(left: Array, right: Array) -> Array:
@@ -47,7 +47,8 @@ def edges_to_decide(judge: Judge, pool: Pool, asked: Array, link_from: float, re
     edges = judged(compared)
     part = components(len(asked), *ends(edges.filter(is_link(link_from))))
 
-    # A chain of links may join two records that were never compared, and that are plainly different.
+    # A chain of links may join two records that were never compared, and that are plainly different. So within each
+    # small cluster, compare the pairs that are missing.
     rows = np.argsort(part, kind="stable")
     starts, lengths = runs(part[rows])
     small = (lengths > 2) & (lengths <= _COMPLETED_UP_TO)

@@ -15,7 +15,7 @@ _PULL, _PULLS = 4.0, {"across": 1.0, "within": 1.0, "log_odds": 1.0}
 """How firmly each weight is held at zero, so that a few answers change little."""
 _MOST_DOWN, _MOST_UP = 8, 6
 _EXTRA_ANSWERS = 2
-"""Counted as "different", so that it takes eight answers at least to drop a doubt."""
+"""This many imaginary "different" answers are added, so that dropping a doubt takes at least eight real ones."""
 
 
 @dataclass(frozen=True)
@@ -25,11 +25,11 @@ class Lesson:
     centres: dict[str, float] = field(default_factory=dict)
     """Each feature's mean among the answered pairs."""
     dropped: list[int] = field(default_factory=list)
-    """Places in DOUBTS."""
+    """The doubts that are switched off, as positions in DOUBTS."""
 
     @classmethod
     def learn(cls, answered: pl.DataFrame) -> Self:
-        """From edges that were weighed, with the column `same`."""
+        """Fit the correction to answered edges, which have been weighed and have the column `same`."""
         if answered.is_empty():
             return cls()
         same, features = answered["same"].to_numpy(), _features(answered)
@@ -66,7 +66,10 @@ class Lesson:
         return np.where(np.isin(doubt, self.dropped) & self._reaches(edges), 0, doubt).astype(np.int8)
 
     def _reaches(self, edges: pl.DataFrame) -> Array:
-        """One publisher's look-alikes are not judged by answers about two publishers, nor the reverse."""
+        """Which edges the lesson applies to.
+
+        Answers across publishers say nothing of pairs within one, nor the reverse.
+        """
         return np.where(edges["across"].to_numpy(), "across" in self.weights, "within" in self.weights)
 
 

@@ -1,4 +1,4 @@
-"""Takes out of a value what two writers of it would differ in."""
+"""Normalises values for comparison, by removing what two people would write differently."""
 
 import polars as pl
 
@@ -40,7 +40,7 @@ _NO_VALUE = (
 _NO_MAILBOX = "na|none|null|unknown|nobody|dummy|x{2,}|no[-_.]?(?:e-?)?mail|(?:do[-_.]?)?not?[-_.]?reply"
 _REPEATED_DIGIT = "|".join(f"{digit}{{6,}}" for digit in range(10))
 _PLACEHOLDERS: dict[Kind, str] = {
-    # Na and Ka are names.
+    # "na" and "ka" are not listed here, because Na and Ka are real names.
     "person_name": "n a|none|null|unknown|tbd|onbekend|unbekannt|inconnue?|x{3,}",
     "email": f"{_NO_VALUE}|n/a|\\W*|(?:{_NO_MAILBOX})@.*",
     "phone": f"\\d{{0,4}}|\\d{{0,3}}(?:{_REPEATED_DIGIT}|1234567(?:8|89|890)?)",

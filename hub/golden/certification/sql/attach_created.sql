@@ -1,4 +1,5 @@
--- Links that were certified as any other turn out to be the records of create requests. What they repeat was an echo.
+-- Tie these links to the create requests for which, it turns out, their records were made. The values that they repeat
+-- from the request were echoes, and lose their claims.
 WITH pairs AS MATERIALIZED (
     SELECT given.*, request.told, link.values
     FROM unnest(%(requests)s::bigint[], %(links)s::bigint[]) AS given (id, link_id),

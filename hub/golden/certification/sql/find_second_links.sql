@@ -1,5 +1,6 @@
 -- The links that this batch gave to a golden record which already has the one link that their publisher may have.
--- Matching and stewards ask first; an ack or an undo cannot. Links from before that limit stay.
+-- Matching and stewards' decisions check that beforehand, but an ack or an undo cannot. Links from before the limit was
+-- configured stay.
 SELECT link.id
 FROM (SELECT DISTINCT golden_id FROM certify_dirty WHERE domain = %(domain)s AND regrouped) AS dirty,
 LATERAL (

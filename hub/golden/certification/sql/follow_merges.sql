@@ -1,4 +1,4 @@
--- Move on whatever still points at a dirty golden record that is merged away.
+-- Point the links and merged ids of each merged-away golden record at the one that it was merged into.
 CREATE TEMP TABLE certify_merged ON COMMIT DROP AS
 SELECT golden.id, (SELECT coalesce(merged_into, id) FROM hub_goldenrecord WHERE id = golden.merged_into) AS winner
 FROM (SELECT DISTINCT golden_id FROM certify_dirty) AS dirty,

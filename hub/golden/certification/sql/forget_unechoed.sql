@@ -1,5 +1,6 @@
--- When a row gives a field long after the ack, it is no late echo. Forget each told value that a later request replaced
--- or that the row contradicts. The row's value is then the publisher's own edit, or the publisher is asked again.
+-- A row that comes long after the ack cannot be a late echo. So for the fields that it gives, forget each told value
+-- that a later request replaced or that the row contradicts. The row's value is then the publisher's own edit, or the
+-- publisher is asked again.
 WITH old AS (
     SELECT request.id, link.golden_id, told.key AS field,
            request.id < max(request.id) OVER (PARTITION BY link.id, told.key) OR (

@@ -1,5 +1,5 @@
--- As leave_out_waiting.sql, for the unlinked contributions whose unknown keys are all in the target's input.
--- They are resolved once the batch has written that entity.
+-- Let unlinked contributions be linked without a reference whose keys are all in the input of an entity that is written
+-- later. The reference is resolved once the batch has written that entity. Compare leave_out_waiting.sql.
 WITH unknown AS MATERIALIZED (
     SELECT sent.link_id, item.key, substring(item.key FROM '^[^:]+:(.+)$') AS bare_key
     FROM (SELECT link_id, publisher, ("values" ->> %(field)s) COLLATE "C" AS cell FROM certify_cleaned) AS sent,

@@ -1,3 +1,3 @@
--- Have the values and requests of these golden records derived.
+-- Mark these golden records as dirty, so that the next pass derives their values and requests.
 INSERT INTO certify_dirty (domain, golden_id, regrouped, shrunk)
 SELECT %(domain)s, id, %(regrouped)s, %(shrunk)s FROM ({goldens}) AS golden

@@ -1,2 +1,2 @@
--- Have these links certified again.
+-- Mark these links as due, so that the next pass certifies them again.
 INSERT INTO certify_due (domain, link_id) SELECT %(domain)s, id FROM ({links}) AS link

@@ -1,4 +1,4 @@
--- Have the links certified again that name one of these keys, and the golden records that may do so in an override.
+-- Mark as due the links that refer to one of these keys, and as dirty the golden records that may do so in an override.
 INSERT INTO certify_due (domain, link_id)
 SELECT domain, link_id
 FROM ({keys}) AS changed, LATERAL (

@@ -1,4 +1,5 @@
--- A regrouped record may have ended, or have other keys: look again at what refers to it.
+-- A golden record whose links have changed may have ended, or have other keys. Mark what refers to it for the next
+-- pass.
 WITH referrers AS ({referrers}), due AS (
     INSERT INTO certify_due (domain, link_id) SELECT domain, link_id FROM referrers WHERE link_id IS NOT NULL
 )

@@ -1,4 +1,5 @@
--- A held second link is never matched: it returns to its golden record when that has room, and waits until then.
+-- A link that waits only because of `multiple_links = false` is not matched again. It returns to its golden record once
+-- that has no other link of its publisher.
 WITH due AS (
     SELECT link_id AS id FROM certify_cleaned WHERE NOT is_new
     UNION

@@ -1,5 +1,5 @@
--- Write the links that differ. A publisher's own change is a new claim and an echo is none. A value that was only
--- cleaned or resolved anew takes its claim along, which keeps its age.
+-- Write the links that differ. A publisher's own change becomes a new claim, and an echo does not. A value that was
+-- only cleaned or resolved anew replaces the one in its claim, which keeps its batch.
 UPDATE hub_link AS link
 SET (contribution_id, key, state, "values", unsure, cause, message, candidates, candidate_ids) = (
         revised.contribution_id, revised.key, 'live', revised.values, revised.unsure, revised.cause, revised.message,
@@ -35,6 +35,6 @@ WHERE published AND NOT is_new AND (
     SELECT (SELECT deleted OR undone FROM hub_goldenrecord WHERE id = golden_id) FROM hub_link WHERE id = link_id
 );
 
--- A reject is about one version of a contribution.
+-- A reject request was about the earlier version of a contribution, so it goes when the publisher sends a new one.
 DELETE FROM hub_request
 WHERE link_id = ANY(ARRAY(SELECT link_id FROM certify_cleaned WHERE published AND NOT is_new)) AND operation = 'reject'

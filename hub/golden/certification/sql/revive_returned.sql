@@ -1,4 +1,4 @@
--- A contribution that returns takes back its delete, also where that had ended the golden record for all.
+-- A restored contribution brings its golden record back, if its delete had ended that for all publishers.
 UPDATE hub_goldenrecord SET deleted = false
 WHERE deleted AND id = ANY(ARRAY(
     SELECT (SELECT golden_id FROM hub_link WHERE contribution_id = touched.id)

@@ -1,4 +1,4 @@
--- Forget what a publisher was told once its own record shows that value, or has moved past it.
+-- Forget a told value once the publisher's record shows it, or shows a later change. No echo of it can follow then.
 WITH heard AS (
     SELECT link.id, link.values
     FROM (SELECT DISTINCT publisher, coalesce(new_key, key) AS key FROM {input}) AS incoming, LATERAL (
@@ -41,7 +41,8 @@ judged AS (
     FROM reached
     WINDOW field AS (PARTITION BY link_id, field)
 ), remaining AS (
-    -- An echo in the publisher's own spelling stays, as it says which value that spelling stands for.
+    -- A told value that came back in the publisher's own spelling is kept. Without it, that spelling would look like a
+    -- difference from the golden record.
     SELECT id, link_id, bool_or(may_get_key) AS may_get_key,
            jsonb_object_agg(field, value)
                FILTER (WHERE id > up_to OR (id >= echoes AND id = up_to AND NOT is_shown)) AS told

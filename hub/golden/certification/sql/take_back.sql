@@ -2,7 +2,8 @@
 CREATE TEMP TABLE certify_undone_goldens ON COMMIT DROP AS
 SELECT *, (present).merged_into IS NOT DISTINCT FROM (after).merged_into AS is_as_left FROM ({goldens}) AS versions;
 
--- A link that the batch's values led to is later work if those values have changed since.
+-- A link is taken back only if it is as the batch left it. If the batch linked it and its values have changed since,
+-- the link counts as later work.
 CREATE TEMP TABLE certify_undone_links ON COMMIT DROP AS
 SELECT *, (present).golden_id IS NOT DISTINCT FROM (after).golden_id
           AND ((before).golden_id IS NOT NULL OR (after).values IN ((present).values, (before).values)) AS is_as_left
@@ -17,7 +18,8 @@ WHERE undone.id = golden.id AND golden.id = ANY(ARRAY(SELECT id FROM certify_und
     AND ((before).merged_into, (before).deleted, (before).overrides)
     IS DISTINCT FROM ((after).merged_into, (after).deleted, (after).overrides);
 
--- A link with a contribution comes back to life only with that, as the engine may have found its key taken.
+-- A link that has a contribution does not become live here. It does so when the contribution is restored, which may
+-- fail if its key has been taken.
 UPDATE hub_link AS link
 SET (golden_id, reason, pinned, cause, message) = (
         SELECT (kept).golden_id, (kept).reason, (kept).pinned, (kept).cause, (kept).message

@@ -1,7 +1,7 @@
 -- End the links of deleted contributions.
 -- Gives the number of deleted records that had a link and no contribution.
 WITH unpublished AS MATERIALIZED (
-    -- The engine knows no record that only an ack has named.
+    -- A record that only an ack has named has no contribution, so the engine reported that there was nothing to delete.
     SELECT fault.ctid AS fault, link.id
     FROM {faults} AS fault, LATERAL (
         SELECT id FROM hub_link

@@ -1,4 +1,5 @@
--- After the undo of a rematch, what it decided waits as before. Matching it again would only repeat the rematch.
+-- After the undo of a rematch, put the links that it decided back in quarantine as they were. Matching them again would
+-- only repeat the rematch.
 WITH restored AS (
     UPDATE hub_link AS link SET candidates = (before).candidates, candidate_ids = (before).candidate_ids
     FROM certify_undone_links AS undone

@@ -40,7 +40,7 @@ class Feature:
     field: str
     family: Family
     seed: int
-    """Of its hashes. Features that may be crossed share it, and so their keys."""
+    """The seed of its hashes. Features that may be swapped have the same seed, and so share blocking keys."""
 
     @property
     def is_surname(self) -> bool:

@@ -11,7 +11,10 @@ from hub.golden.matching.blocks import Reach, to_keys
 from hub.golden.matching.people.features import Family, Feature
 
 _PARTS = 6
-"""Each two of a record's best parts make a key: 15 keys, of which any two intact parts keep one."""
+"""How many of a record's best parts are combined in pairs.
+
+Six give 15 keys, so any two parts without a typo share one.
+"""
 _WORDY: tuple[Family, ...] = ("organisation", "address", "text")
 _WORD = r"[^\s\d]{3,}"
 
@@ -27,7 +30,7 @@ def common_words(features: Sequence[Feature], sample: pl.DataFrame) -> list[int]
 
 
 def value_keys(feature: Feature, values: pl.Series) -> Array:
-    """The key of a whole value. Its holders are also the value's frequency."""
+    """The blocking key of a whole value. The number of records under it is also the value's frequency."""
     telling = feature.family in ("email", "phone", "identifier")
     return to_keys(hashed(values, feature.seed), Reach.ANCHORED if telling else Reach.NARROW)
 
@@ -46,7 +49,7 @@ def keys(features: Sequence[Feature], records: pl.DataFrame, common: Sequence[in
             parts.append((priority + 2 * repeat, hashed(part, feature.seed + 1000)))
             if feature.family in (*_WORDY, "name", "email"):
                 yield to_keys(parts[-1][1], Reach.NARROW)
-    # A record with blanks moves its further parts up.
+    # Where a record has blanks, its next best parts take their place.
     ranked = np.array([part for _, part in sorted(parts, key=lambda part: part[0])])
     best = np.take_along_axis(ranked, np.argsort(ranked == 0, axis=0, kind="stable")[:_PARTS], axis=0)
     for one, other in combinations(best, 2):

@@ -74,7 +74,7 @@ def _dates(left: pl.Series, right: pl.Series) -> Array:
 
 
 def _identifiers(left: pl.Series, right: pl.Series) -> Array:
-    # Numbers are handed out in a row: to twins, or to the branches of a chain.
+    # A difference in the last character is no typo: consecutive numbers go to twins, or to the branches of a chain.
     return np.where((left.str.head(-1) == right.str.head(-1)).to_numpy(), DIFFERENT, _codes(left, right))
 
 

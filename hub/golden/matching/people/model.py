@@ -40,7 +40,7 @@ _DEFAULT_U: dict[Family, Sequence[float]] = {
     "identifier": (0.0005, 0.001, 0, 0.005, 0, 0.99),
     "category": (0.3, 0, 0, 0, 0, 0.7),
 }
-# What the defaults count for against the data: in matching pairs, in random pairs and in records.
+# How much data the defaults are worth: as a number of matching pairs, of random pairs, and of records.
 _M_DEFAULTS, _U_DEFAULTS, _FREQUENCY_DEFAULTS = 20, 200, 200
 
 # The chance that a rival shares a field with the record.
@@ -58,7 +58,7 @@ _HOUSEHOLD: dict[Family, float] = {
 }
 _SHARED_NAME = 0.8
 
-# In pairs for each record.
+# These rates are numbers of pairs for each record.
 _FIRST_RIVAL_RATE, _FIRST_RATE, _LEAST_RATE = 0.1, 0.05, 0.01
 _RIVAL_DEFAULTS = 100
 """The records that the first guess of the rivals' rate counts for."""
@@ -131,7 +131,7 @@ class Model:
             )
             equal = np.maximum(m[EQUAL] / chance, 1)
             weights[place] = np.log(np.where(levels == EQUAL, equal, np.append(factors, 1)[levels]))
-        # Addresses are made from names, so that those of namesakes look alike too.
+        # E-mail addresses are made from names, so those of namesakes look alike too.
         families = np.array(self.families)
         named = (pairs.levels[np.isin(families, ("name", "organisation"))] <= LIKE).any(axis=0)
         weights[(families == "email")[:, None] & (pairs.levels == LIKE) & named] = 0

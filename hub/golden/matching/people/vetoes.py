@@ -1,6 +1,6 @@
-"""What keeps a pair from being linked unasked however well it scores, and what a steward sees however badly.
+"""Finds the pairs of people that are not linked unasked, and those that a steward should see despite a low score.
 
-Where two records differ as relatives do, no score helps. Where they only have too little to compare, a strong one does.
+If two records differ as relatives do, no score links them. If they only have too little to compare, a strong one does.
 """
 
 from collections.abc import Sequence
@@ -32,7 +32,9 @@ _FAIR, _STRONG = -3, 5
 _FEW_RELATIVES = 8
 """Where duplicates are this many times as common as relatives, the score alone can judge a sparse pair."""
 _STABLE = 0.3
-"""A date or identifier that differs more often between true matches, such as a date of entry, tells nothing so."""
+"""A date or identifier that differs in more than this share of true matches, such as a date of entry, raises no
+doubt.
+"""
 
 
 class Checks:
@@ -55,7 +57,8 @@ class Checks:
         found[WEAK] &= ~strong
         for doubt in (NAMESAKE, NEIGHBOUR):
             found[doubt] &= ~(strong | self.few_relatives & (log_odds > 0))
-        # There, a pair with one difference and a fair score is as likely miswritten. It waits, but parts no cluster.
+        # Where relatives are rare, a pair with one difference and a fair score is as likely a typing error. It still
+        # waits for a steward, but is no conflict that would keep two clusters apart.
         miswritten = self.few_relatives & (log_odds > _FAIR)
         found[OTHER_NUMBER] = found[OTHER_IDENTIFIER] & miswritten
         found[HOUSEMATE] |= found[RELATIVE] & miswritten
@@ -64,7 +67,9 @@ class Checks:
         return found
 
     def worth_a_look(self) -> Array:
-        """A look-alike could agree as well, but nothing differs, or what should be theirs alone is the same."""
+        """The pairs that a steward should see whatever their score: nothing differs, or personal contact details
+        are equal.
+        """
         unopposed = (self.levels[~self._of("category")] != DIFFERENT).all(axis=0)
         two_contacts = (self.levels[self._of(*_CONTACTS)] == EQUAL).sum(axis=0) >= 2
         one_contact = self._agree(TYPO, "email", "identifier") & ~self._differ("name")

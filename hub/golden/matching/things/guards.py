@@ -17,7 +17,7 @@ _MOSTLY = 0.7
 _NEXT_DOOR, _SAME_TOWN = 250, 2000
 """In metres."""
 _CONTRADICTS = -1
-"""A field whose difference weighs less is one that true matches agree in."""
+"""A difference that weighs less than this contradicts a match, since true matches nearly always agree in that field."""
 _VARIED = 50
 """A text field with fewer different values cannot show that a value is rare."""
 

@@ -29,9 +29,9 @@ WEIGHTS: dict[str, dict[str, float]] = json.loads(WEIGHTS_FILE.read_text())
 """For each style, by feature."""
 
 _CANDIDATES = 8
-"""For each record, in each publisher."""
+"""How many candidates each record keeps from each publisher."""
 _SAMPLE = 2000
-"""The records of each publisher that are learned from."""
+"""How many records of each publisher the model learns from."""
 _FEW_PAIRS = 100
 _COPY_LOG_ODDS = 4.0
 _WORTH_A_LOOK = 2.5

@@ -13,7 +13,10 @@ from hub.schema.fields import Kind
 _PLACEHOLDER = 50
 """A value that more records of one publisher have counts as missing."""
 _SHORTEST, _LONG = 4, 12
-"""Of identifiers. A shorter one, such as a running number, identifies nothing. A long one never recurs by chance."""
+"""Lengths of identifiers.
+
+A short one, such as a running number, identifies nothing; a long one never recurs by chance.
+"""
 
 
 def compare_contacts(kind: Kind, columns: Sequence[str], ours: pl.DataFrame, theirs: pl.DataFrame) -> Features:

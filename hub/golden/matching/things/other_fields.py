@@ -22,7 +22,7 @@ _BINDING = (0.98, 0, 0, 0, 0.02), (0.5, 0, 0, 0, 0.5)
 _DEFAULT_PAIRS = 20
 _LEAST, _MOST = -5, 3
 BINDING_KINDS = ("reference", "country")
-"""Two things that differ in these are two things, whatever a domain's look-alikes suggest."""
+"""A difference in a field of these kinds always counts against a match, whatever the domain's data suggests."""
 
 
 def levels(other: Other, ours: pl.Series, theirs: pl.Series, vocabulary: Vocabulary | None) -> Array:

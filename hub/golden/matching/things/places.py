@@ -11,7 +11,7 @@ from hub.golden.matching.things.words import Vocabulary, Words, covers
 
 METRES_A_DEGREE = 111_200
 _SAME_SPOT, _FAR = 25, 6400
-"""In metres. Nearer and further make no more difference."""
+"""In metres. A distance below the first or above the second counts as that limit."""
 _SAME_STREET = 0.6
 
 
