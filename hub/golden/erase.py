@@ -168,7 +168,7 @@ def _rewrite_requests(scope: Scope, goldens: set[int], values: Values) -> None:
     changed = set()
     for request in Request.unscoped.filter(golden__in=goldens).exclude(sent=None, told=None):
         golden_id = request.link.golden_id if request.link else request.golden_id
-        present = GoldenRecord.unscoped.filter(pk__in=[golden_id]).values_list("values", flat=True).first() or {}
+        present = GoldenRecord.unscoped.filter(pk=golden_id or 0).values_list("values", flat=True).first() or {}
         for carried, instead in ((request.told or {}, None), (request.sent["fields"] if request.sent else {}, present)):
             for name, text in carried.items():
                 if _is_among(values, name, text) and present.get(name) != text:

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping
 from datetime import date
 from decimal import Decimal
-from typing import Annotated, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
 import pydantic
 from pydantic import model_validator
@@ -99,7 +99,7 @@ class Requirement(Section):
                 raise ValueError(unknown("field", name, fields).message)
         own, (low, high) = fields[self.field], self.limits
         try:
-            kind = own.kind if own.kind in _ORDERED else "text"
+            kind: Any = own.kind if own.kind in _ORDERED else "text"
             FieldDeclaration(kind=kind, min=low, max=high, pattern=self.pattern)
         except pydantic.ValidationError as invalid:
             raise ValueError(invalid.errors()[0]["ctx"]["error"]) from None

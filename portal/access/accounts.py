@@ -5,6 +5,7 @@ import re
 import secrets
 from collections.abc import Iterable
 from datetime import datetime, timedelta
+from typing import Any
 
 from django.contrib.auth.models import AnonymousUser
 from django.contrib.auth.models import User as Account
@@ -30,7 +31,7 @@ Place = Tenant | Location
 """Where a role holds: in every location of a tenant, or in one."""
 
 
-def place_columns(place: Place) -> dict[str, Tenant | Location | None]:
+def place_columns(place: Place) -> dict[str, Any]:
     return {"tenant": tenant_of(place), "location": place if isinstance(place, Location) else None}
 
 

@@ -200,7 +200,7 @@ def _rows(ids: Sequence[int]) -> Composable:
     return SQL("SELECT * FROM hub_request WHERE id = ANY ({}::bigint[])").format(id_array(ids))
 
 
-def _shown(scope: Scope, requests: Iterable[tuple[int, str, Mapping[str, Any]]]) -> list[dict[str, Any]]:
+def _shown(scope: Scope, requests: Iterable[tuple[int, str, Any]]) -> list[dict[str, Any]]:
     """Each request is given as its id, its publisher and its `sent`."""
     declared, shown = scope.entity.declared, []
     names = [field.name for field in declared]
