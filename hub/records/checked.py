@@ -111,7 +111,8 @@ class StoredRecords:
         narrowed: Composable = SQL("true")
         if len(claims) <= LISTED_VALUES and field.kind not in (*checks.CASELESS_KINDS, "datetime"):
             values = claims.str.split(ITEM_SEPARATOR).list.first() if check.unique_fields[1:] else claims
-            narrowed = SQL("{} = ANY ({}::text[])").format(_text(self.entity, field), Literal(values.to_list()))
+            stored = SQL("ltrim({}, '0')" if field.format == "ean" else "{}").format(_text(self.entity, field))
+            narrowed = SQL("{} = ANY ({}::text[])").format(stored, Literal(values.to_list()))
         return self._claims_of(check, narrowed).filter(pl.col("claim").is_in(claims.implode()))
 
     def read(self, names: Sequence[str], condition: Composable) -> Iterator[tuple[pl.Series, pl.DataFrame]]:

@@ -17,8 +17,10 @@ from hub.engine.references import ensure_drawn_table
 from hub.engine.state import Run, hashed_joins
 from hub.errors import WrongState
 from hub.models import Batch
+from hub.records.checked import StoredRecords
 from hub.records.read import in_scope, owned, states
 from hub.records.references import as_attribute, ids_in, target_table
+from hub.schema.checks import FLAGGED
 from hub.schema.entities import Entity
 from hub.schema.fields import ATTRIBUTE, Field
 from hub.undo.conversions import LaterConversions
@@ -93,7 +95,23 @@ class Reversal:
             elif field.is_ahead and self.recorded:
                 touched = SQL("referrer.id = ANY (ARRAY(SELECT id FROM {}))").format(Identifier(self.label))
                 effects += referrers.drop_dangling(run, entity, field, CONFLICT, touched)
+        self._flag_failing()
         return effects
+
+    def _flag_failing(self) -> None:
+        """Earlier values come back unchecked, and may clash with later ones. Certification flags a domain's."""
+        run, entity = self.run, self.entity
+        if entity.is_certified or not (entity.checks and self.recorded):
+            return
+        written = SQL("SELECT record_id FROM hub_change WHERE batch_id = {} AND entity = {}")
+        failures = StoredRecords(run.location, entity).failures(
+            entity.checks, written.format(run.batch.pk, entity.history_name)
+        )
+        for check, count in failures["check"].value_counts().sort("check").rows():
+            message = (
+                f"After this undo, the check '{check}' fails for {count:,} of the {entity.plural} that it changed."
+            )
+            run.note("warning", FLAGGED, f"{message} The quality report lists them.", entity=entity.name)
 
     def _keep_out_of_circles(self, plan: Plan) -> None:
         """Leave a record as it is if later work has put its earlier parent below it."""

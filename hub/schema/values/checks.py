@@ -53,6 +53,9 @@ def comparable(field: Field, values: pl.Series) -> pl.Series:
     """Text in which equal values are equal, and times sort in their order."""
     if field.kind == "datetime":
         return values.str.strip_suffix("Z").str.strip_suffix("+00:00")
+    if field.format == "ean":
+        # A UPC is the same number as the EAN and the GTIN that put zeros before it.
+        return values.str.strip_chars_start("0")
     return values.str.to_lowercase() if field.kind in CASELESS_KINDS else values
 
 

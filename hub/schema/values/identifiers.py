@@ -5,7 +5,7 @@ from collections.abc import Callable
 
 import polars as pl
 from stdnum import ean, iban, lei, vatin
-from stdnum.exceptions import InvalidChecksum, InvalidFormat, InvalidLength, ValidationError
+from stdnum.exceptions import InvalidChecksum, InvalidComponent, InvalidFormat, InvalidLength, ValidationError
 
 from hub.schema.fields import Format
 from hub.schema.values.check_digits import LEI, plainly_right
@@ -52,6 +52,14 @@ def _answer(format: Format, text: str) -> tuple[str | None, str | None]:
         return None, _FORMS[format]
 
 
+def _iban(text: str) -> str:
+    """The library also looks a Belgian bank up in a list, which lacks the banks that are newer than the library."""
+    try:
+        return iban.validate(text)
+    except InvalidComponent:
+        return iban.validate(text, check_country=False)
+
+
 def _lei(text: str) -> str:
     """The library verifies only the check digits, which text of any length can pass."""
     if not re.fullmatch(LEI, lei.compact(text)):
@@ -66,4 +74,4 @@ def _vat(text: str) -> str:
     return "EL" + number[2:] if prefix == "GR" else number
 
 
-VALIDATORS: dict[Format, Callable[[str], str]] = {"vat": _vat, "iban": iban.validate, "ean": ean.validate, "lei": _lei}
+VALIDATORS: dict[Format, Callable[[str], str]] = {"vat": _vat, "iban": _iban, "ean": ean.validate, "lei": _lei}

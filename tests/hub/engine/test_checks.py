@@ -4,7 +4,10 @@ import random
 
 import pytest
 
+from hub.batches.loads import get_batch
 from hub.config.problems import InvalidConfiguration
+from hub.queues.queue import work_until
+from hub.undo.input import undo_batch
 from tests.hub.engine.helpers import counts, send
 
 PRODUCTS = """
@@ -86,6 +89,22 @@ def test_a_unique_value_stays_with_its_holder_or_goes_to_the_first_row(products,
     assert rejected(send("key,ean\nD,1\nB,2\n")) == ["D", "B"]
     assert rejected(send("key,ean,operation\nF,1,\nB,,delete\n")) == []
     assert {key: each["ean"] for key, each in records("product").items() if each["ean"]} == {"A": "2", "F": "1"}
+
+
+def test_an_undo_warns_of_a_unique_value_that_it_brings_back(products, location):
+    send = products(checks=[ONE_EAN])
+    send("key,ean\nA,1\n")
+    deleted = send("key,operation\nA,delete\n")
+    send("key,ean\nB,1\n")
+    undone = work_until(undo_batch(get_batch(location, deleted["batch"]), "test"))
+    (message,) = undone.messages.all()
+    assert (undone.status, message.code) == ("warning", "flagged") and "'one_ean' fails for 1 of" in message.message
+
+
+def test_a_upc_and_its_ean_are_one_value(configure, upload):
+    configure(rules(checks=[ONE_EAN]) + PRODUCTS.replace("ean = {}", 'ean = { kind = "identifier", format = "ean" }'))
+    assert rejected(upload("products.csv", "key,ean\nA,036000291452\nB,0036000291452\n")) == ["B"]
+    assert rejected(upload("products.csv", "key,ean\nC,00036000291452\n")) == ["C"]
 
 
 def test_a_value_can_be_unique_within_a_site_and_among_some_records(configure, upload):

@@ -24,6 +24,8 @@ def test_identifiers_are_stored_in_one_form():
     check(field("vat"), {"0403019261": BAD, "GR094259216": "EL094259216", "EL 094259216": "EL094259216", "": ""})
     check(field("vat"), {"CHE-107.787.577 IVA": "CHE107787577IVA", "ATU13585627": "ATU13585627", "É": BAD})
     check(field("iban"), {"de89 3704 0044 0532 0130 00": "DE89370400440532013000", "DE89370400440532013001": BAD})
+    # No bank has the code 539. The second has right IBAN check digits around a wrong Belgian account number.
+    check(field("iban"), {"BE68 5390 0754 7034": "BE68539007547034", "BE41539007547035": BAD, "XX": BAD})
     check(field("ean"), {"4 006381 333931": "4006381333931", "4006381333932": BAD, "4.00638E+12": "!lost_digits"})
     check(field("ean"), {"73513537": "73513537", "36000291452": BAD, None: None})
     check(field("lei"), {"213800kud8lajwsq9d15": "213800KUD8LAJWSQ9D15", "213800KUD8LAJWSQ9D16": BAD, "98": BAD})
