@@ -1,4 +1,4 @@
-"""Other systems for the tests and benchmarks: a real HTTP server and a real OpenSSH server, both on loopback."""
+"""Other systems for the tests and benchmarks: real HTTP and SFTP servers, all on loopback."""
 
 import getpass
 import json
@@ -13,7 +13,10 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
+from socketserver import BaseRequestHandler, ThreadingTCPServer
+from urllib.parse import quote
 
+import paramiko
 from standardwebhooks import Webhook
 
 from portal.db.embedded import free_port
@@ -130,3 +133,44 @@ def ssh_server(folder, port=None):
         eventually(listens)
         public = {kind: key.with_suffix(".pub").read_text().strip() for kind, key in hosts.items()}
         yield SshServer(f"sftp://{getpass.getuser()}@127.0.0.1:{port}", user_key.read_text(), public, log)
+
+
+class _ReadOnlyFiles(paramiko.SFTPServerInterface):
+    def stat(self, path):
+        return paramiko.SFTPAttributes.from_stat(Path(path).stat(), Path(path).name)
+
+    def list_folder(self, path):
+        return [self.stat(each) for each in Path(path).iterdir()]
+
+    def open(self, path, flags, attr):
+        handle = paramiko.SFTPHandle(flags)
+        handle.readfile = Path(path).open("rb")  # noqa: SIM115
+        return handle
+
+
+@contextmanager
+def password_sftp_server(user, password):
+    """Gives its url. It is Paramiko's server, because OpenSSH checks only the passwords of the system's accounts."""
+    host_key = paramiko.ECDSAKey.generate()
+
+    class Door(paramiko.ServerInterface):
+        def check_auth_password(self, *given):
+            return paramiko.AUTH_SUCCESSFUL if given == (user, password) else paramiko.AUTH_FAILED
+
+        def check_channel_request(self, *_):
+            return paramiko.OPEN_SUCCEEDED
+
+    class Session(BaseRequestHandler):
+        def handle(self):
+            transport = paramiko.Transport(self.request)
+            transport.add_server_key(host_key)
+            transport.set_subsystem_handler("sftp", paramiko.SFTPServer, _ReadOnlyFiles)
+            transport.start_server(server=Door())
+            transport.join()
+
+    with ThreadingTCPServer(("127.0.0.1", 0), Session) as server:
+        threading.Thread(target=server.serve_forever, args=(0.02,), daemon=True).start()
+        try:
+            yield f"sftp://{quote(user)}@127.0.0.1:{server.server_address[1]}"
+        finally:
+            server.shutdown()

@@ -1,5 +1,6 @@
 """The operator's admin."""
 
+from allauth.mfa.models import Authenticator
 from django.contrib.auth.models import User as Account
 from django.test import Client
 from playwright.sync_api import expect
@@ -16,6 +17,17 @@ def test_loads_and_batches_are_only_read(location):
     for path in ("batches/add/", f"batches/{batch.pk}/change/", f"loads/{batch.load_id}/change/"):
         assert client.post(f"/operator/{path}", {"status": "failed"}).status_code == 403
     assert client.post(f"/operator/batches/{batch.pk}/delete/").status_code == 404
+
+
+def test_a_lost_second_factor_is_reset(location):
+    account, client = new_account(location, "viewer"), Client()
+    Authenticator.objects.create(user=account, type="totp", data={})
+    client.force_login(new_account(location, "admin", superuser=True))
+    form = {"username": account.username, "is_active": "on", "role": "viewer", "lost_second_factor": "on"}
+    assert client.post(f"/operator/accounts/{account.pk}/change/", form).status_code == 302
+    assert not Authenticator.objects.filter(user=account).exists()
+    assert location.tenant.audit_entries.latest("pk").text == f"Reset the second factor of {account}"
+    assert "has no second factor" in client.post(f"/operator/accounts/{account.pk}/change/", form, follow=True).text
 
 
 def test_an_operator_sets_up_a_tenant_and_reads_anothers_report(browse, location, new_location):

@@ -8,7 +8,7 @@ from django.utils import timezone
 from django.utils.http import http_date
 
 from portal.db.embedded import free_port
-from tests.partners import ssh_server, web_server
+from tests.partners import password_sftp_server, ssh_server, web_server
 from tests.processes import eventually
 from tests.system.bucket import local_s3
 from tests.uploads.connections.helpers import refusal
@@ -46,6 +46,16 @@ def test_sftp_takes_each_new_file_once_and_leaves_it_there(remote, fetch, sshd):
     remote("sites-4.csv.part", sites(9), 5)
     assert fetch() == [1, 3]
     assert first.exists() and sshd.log.read_text().count(f'open "{first}"') == 1
+
+
+def test_sftp_signs_in_with_a_password(connect, fetch, location, tmp_path):
+    (tmp_path / "sites.csv").write_text(sites(2))
+    with password_sftp_server("ann@acme", "pâss word") as url:
+        connect(f"{url}{tmp_path}")
+        set_secret(location, "connections.partner", "wrong")
+        assert "does not accept the secret" in refusal(fetch).message
+        set_secret(location, "connections.partner", "pâss word\n")
+        assert fetch() == [2]
 
 
 def test_sftp_reads_a_file_of_many_windows(remote, fetch, monkeypatch, location):
