@@ -25,14 +25,16 @@ _next_run = time.monotonic() + FIRST_AFTER_SECONDS
 
 def expire(location: Location, *, actor: str, preview: bool = False) -> dict[str, int]:
     """By setting of `[retention]`: of how many batches that part goes, or how many erased keys."""
-    retention, now, counts = get_configuration(location).retention, timezone.now(), {}
+    retention, now = get_configuration(location).retention, timezone.now()
 
     def before(name: str) -> datetime | None:
         period = retention.period(name)
         return None if period is None else now - period
 
-    for each in EXPIRIES:
-        counts[each.part.value] = (pending := each.pending(location, before(each.part))).count()
+    # All is counted first, as a preview would: removing a left batch also removes its messages.
+    due = [(each, each.pending(location, before(each.part))) for each in EXPIRIES]
+    counts = {each.part.value: pending.count() for each, pending in due}
+    for each, pending in due:
         while not preview and (page := list(pending.select_related("load", "location")[:100])):
             for batch in page:
                 each.apply(batch)

@@ -1,11 +1,14 @@
 """Approving or declining a previewed or held batch."""
 
+from datetime import datetime
+
 from django.db import transaction
 from django.db.models.functions import Now
 
+from hub.batches.details import Details
 from hub.batches.loads import cancel_load, require_storable, run_again
 from hub.errors import Refused, WrongState
-from hub.models import Batch, Load
+from hub.models import Batch, Load, Sender
 
 MAX_REASON_LENGTH = 2000
 
@@ -33,6 +36,23 @@ def decline_batch(batch: Batch, reason: str, actor: str) -> Batch:
         Batch.unscoped.filter(pk=batch.pk).update(status=Batch.Status.DECLINED, **decision)
     batch.refresh_from_db()
     return batch
+
+
+def note_sender(load: Load, actor: str) -> None:
+    """Call this in the transaction that adds their rows."""
+    if actor != load.actor:
+        Sender.unscoped.create(location_id=load.location_id, load=load, actor=actor)
+
+
+def acts_on(load: Load) -> list[tuple[str, datetime]]:
+    """Who opened a load, added rows to it, submitted it or ran it again, each with the time."""
+    source = Details.of(load).taken_from
+    return [
+        (load.actor, load.created_at),
+        *load.senders.values_list("actor", "sent_at"),
+        *load.batches.filter(approves=None).values_list("actor", "submitted_at"),
+        *(acts_on(Load.unscoped.get(pk=source)) if source else ()),
+    ]
 
 
 def _locked_while_waiting(batch: Batch, deed: str) -> Batch:

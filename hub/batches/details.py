@@ -27,6 +27,8 @@ class Details(BaseModel):
     """Its sender may write no others."""
     superseded_by: int | None = None
     """The batch that took its place."""
+    taken_from: int | None = None
+    """The load out of which its rows were moved."""
 
     @classmethod
     def of(cls, load: Load) -> Self:

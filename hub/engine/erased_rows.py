@@ -67,8 +67,9 @@ def submit_apart(run: Run, taken: list[ErasedRows]) -> Effects:
     effects, actor = Effects(), run.load.actor
     for rows in taken:
         description = f"Rows of batch {run.batch.pk} under erased keys"
+        details = rows.model_copy(update={"taken_from": run.load.pk})
         load = open_load(
-            run.location, rows, actor=actor, description=description, publisher=run.load.publisher, repair=True
+            run.location, details, actor=actor, description=description, publisher=run.load.publisher, repair=True
         )
         effects += Effects.counted(rows.entity, quarantined=len(rows.rows))
         batch = submit_load(load, run.batch.job, actor=actor)

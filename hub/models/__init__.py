@@ -12,7 +12,7 @@ from hub.models.golden import (
     Superseded,
 )
 from hub.models.history import Change, PreviewedChange, PreviewedCreates
-from hub.models.loads import Batch, Heartbeat, Load, Message, Queue, QueueGate, Route, SqlLogin, Stream
+from hub.models.loads import Batch, Heartbeat, Load, Message, Queue, QueueGate, Route, Sender, SqlLogin, Stream
 from hub.models.locations import ConfigurationVersion, Location, Tenant
 from hub.models.mastering import MasteredKey, Naming, WaitingRow
 from hub.models.matching import Answer, MatchBucket, MatchIndex
@@ -48,6 +48,7 @@ __all__ = [
     "Reference",
     "Request",
     "Route",
+    "Sender",
     "Site",
     "Source",
     "SqlLogin",

@@ -1,5 +1,6 @@
 """The little that is kept of an erased record."""
 
+from django.contrib.postgres.fields import ArrayField
 from django.db import models
 from django.db.models.functions import Now
 
@@ -21,6 +22,7 @@ class Tombstone(Scoped):
     entity = models.TextField(db_collation="C")
     key = models.TextField(db_collation="C", null=True, help_text="Null once it has expired, and for a golden record.")
     golden_id = models.BigIntegerField(null=True)
+    link_ids = ArrayField(models.BigIntegerField(), db_default=[], help_text="By which others may have referred to it.")
     batch = bookkeeping_key(Batch, related_name="+", help_text="The batch that announces the erase.")
     created_at = models.DateTimeField(db_default=Now())
 

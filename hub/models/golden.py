@@ -34,6 +34,7 @@ class GoldenRecord(Scoped):
     undone = models.BooleanField(db_default=False, help_text="An undo left nothing but copies that the hub asked for.")
     merged_into = models.BigIntegerField(null=True, help_text="Always a record that is not itself merged away.")
     overrides = models.JSONField(null=True, help_text="A steward's values; null empties a field.")
+    expired_until = models.BigIntegerField(null=True, help_text="Exports before this batch showed values that expired.")
 
     class Meta:
         indexes = [

@@ -62,6 +62,17 @@ class Load(Scoped):
         return f"Load {self.pk}"
 
 
+class Sender(Scoped):
+    """Someone who added rows to a load that they did not open. Like its submitter, they cannot approve it."""
+
+    load = bookkeeping_key(Load, related_name="senders")
+    actor = models.TextField()
+    sent_at = models.DateTimeField(db_default=Now())
+
+    class Meta:
+        indexes = [models.Index(fields=["load"], name="sender_of_load")]
+
+
 class Stream(Scoped):
     """A continuous load of the configuration. `hub.queues.continuous.sync` keeps it in step."""
 

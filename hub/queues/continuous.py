@@ -10,9 +10,11 @@ from hub.batches.loads import cancel_load, open_load, require_storable, submit_l
 from hub.config.document import Configuration
 from hub.db.prepared import from_function
 from hub.db.refusals import refusing
-from hub.db.statements import commas, execute
+from hub.db.statements import Statements, commas, execute
 from hub.landing.tables import landed_entities, landing_columns, landing_table
 from hub.models import Batch, Load, Location, Stream
+
+statements = Statements(__file__)
 
 
 def continuous_load(location: Location, name: str) -> Load:
@@ -68,7 +70,7 @@ def _submit_arrivals(stream: Stream) -> Batch:
         )
         for entity in landing_columns(stream.location_id)
     ]
-    execute(SQL("WITH {} SELECT").format(commas(moves)), {"from": stream.load_id, "to": load.pk})
+    statements.run("move_arrivals", {"from": stream.load_id, "to": load.pk}, moves=commas(moves))
     return submit_load(load, stream.job, actor=load.actor)
 
 

@@ -1,6 +1,7 @@
 """What a copy of an entity must take over to catch up from a given batch."""
 
 from collections.abc import Iterator
+from itertools import chain
 from typing import Any
 
 from django.db.models import BigIntegerField, Min, OuterRef, Q, QuerySet, Subquery
@@ -92,7 +93,7 @@ def _changed(
         yield records.filter(pk__in=listed)
     else:
         yield records.alias(change=Subquery(ids.filter(record_id=OuterRef("pk"))[:1])).filter(change__isnull=False)
-    # A record shows its references as keys, so it changes when one of those is renamed, merged or ended.
+    # A record shows its references as keys, so it changes when one of those is renamed, merged, ended or erased.
     for field in entity.references:
         if field.to_domain:
             moved = Superseded.objects.of(location).filter(until__gt=batch_id)
@@ -101,7 +102,9 @@ def _changed(
             ids = links.filter(
                 Q(pk__in=moved.filter(kind="link").values("record_id")) | Q(golden__in=ended, golden__ended=True)
             ).values_list("pk", flat=True)
+            erased = tombstones(location, str(field.target), batch_id).values_list("link_ids", flat=True)
+            shown_otherwise = [*ids, *chain.from_iterable(erased)]
         else:
-            ids = changes.filter(_RENAME, entity=field.target).values_list("record_id", flat=True)
-        if shown_otherwise := list(ids):
+            shown_otherwise = list(changes.filter(_RENAME, entity=field.target).values_list("record_id", flat=True))
+        if shown_otherwise:
             yield records.filter(refers_to(field, shown_otherwise))

@@ -62,7 +62,8 @@ def erase_record(
         erased += [_erase_named(location, configuration, entity.input, *name) for name in dict.fromkeys(names)]
         keys, loads, copied = (set().union(*each) for each in zip(*erased, strict=True))
         golden_ids = golden_ids if entity.is_certified else set()
-        batch = announce(location, entity.name, copied, golden_ids, actor) if copied or golden_ids else None
+        link_ids = [link.pk for link in links]
+        batch = announce(location, entity.name, copied, golden_ids, link_ids, actor) if copied or golden_ids else None
     return Erased(entity.name, sorted(keys), sorted(loads), batch)
 
 

@@ -21,11 +21,14 @@ class Announcement(Details):
     entity: str
 
 
-def announce(location: Location, entity: str, keys: Collection[str], golden_ids: Collection[int], actor: str) -> Batch:
+def announce(
+    location: Location, entity: str, keys: Collection[str], golden_ids: Collection[int], link_ids: list[int], actor: str
+) -> Batch:
     details = Announcement(entity=entity, final=True)
     load = open_load(location, details, actor=actor, description=f"Erase of a {entity}", repair=True)
     batch = submit_load(load, get_configuration(location).job_for(entity), actor=actor, repair=True)
-    gone: list[dict[str, Any]] = [*({"key": key} for key in keys), *({"golden_id": id} for id in golden_ids)]
+    gone: list[dict[str, Any]] = [{"key": key} for key in keys]
+    gone += [{"golden_id": id, "link_ids": link_ids} for id in golden_ids]
     Tombstone.unscoped.bulk_create(Tombstone(location=location, entity=entity, batch=batch, **each) for each in gone)
     return batch
 

@@ -10,6 +10,7 @@ from django.contrib.auth.models import User as Account
 from django.db.models import Exists, OuterRef, Q, QuerySet
 from django.db.models.functions import Now
 
+from hub.batches.approval import acts_on
 from hub.batches.touched import TOUCHED
 from hub.config.document import get_configuration
 from hub.errors import Forbidden, NotFound, Refused
@@ -93,6 +94,12 @@ class Rights:
 
     def readable(self, entities: Mapping[str, Entity]) -> dict[str, Entity]:
         return {name: entity for name, entity in entities.items() if self.reads(name)}
+
+    def require_readable(self, entities: Mapping[str, Entity]) -> dict[str, Entity]:
+        """As `readable`. A role for a whole tenant may name only entities that this location does not have."""
+        if not (readable := self.readable(entities)):
+            raise self._beyond_limit("not read any entity of this location")
+        return readable
 
     @property
     def only_entities(self) -> list[str] | None:
@@ -202,7 +209,7 @@ class Rights:
         self.require(self.role_to_approve(batch))
         if not self.may_approve(batch):
             who = "this token, its maker or another of their tokens" if self.is_token else "you or a token of yours"
-            raise Forbidden("own_batch", f"Batch {batch.pk} was submitted by {who}. Another steward must approve it.")
+            raise Forbidden("own_batch", f"Batch {batch.pk} holds data from {who}. Another steward must approve it.")
 
     def role_to_cancel(self, batch: Batch) -> Role:
         """Stopping a batch in its queue is an admin's act. One that waits for a decision goes with its load."""
@@ -232,10 +239,8 @@ class Rights:
 
 
 def submitters_of(batch: Batch) -> set[str]:
-    """Who opened its load, submitted it or ran it again. A token stands for the account that made it."""
-    load = batch.load
-    acts = [(load.actor, load.created_at), *load.batches.filter(approves=None).values_list("actor", "submitted_at")]
-    return {_person(batch.location, actor, time) for actor, time in acts}
+    """Whoever had a hand in its load. A token stands for the account that made it."""
+    return {_person(batch.location, actor, time) for actor, time in acts_on(batch.load)}
 
 
 def _person(location: Location, actor: str, time: datetime | Now) -> str:

@@ -11,6 +11,7 @@ from rest_framework.utils.urls import replace_query_param
 
 from hub.db.seeking import beyond
 from hub.errors import Refused
+from hub.records.horizon import last_expired
 from portal.api.call import Call
 from portal.api.inputs import Input
 
@@ -32,6 +33,12 @@ def page_of(shape: type[serializers.Serializer[Any]]) -> type[serializers.Serial
     fields = {"results": shape(many=True), "next": serializers.CharField(allow_null=True, help_text="A URL.")}
     fields["total"] = total_field()
     return type(f"{shape.__name__}Page", (serializers.Serializer,), fields)
+
+
+@cache
+def history_of(shape: type[serializers.Serializer[Any]]) -> type[serializers.Serializer[Any]]:
+    expired = serializers.IntegerField(required=False, help_text="The changes of batches up to this one have expired.")
+    return type(f"{shape.__name__}History", (page_of(shape),), {"expired_up_to": expired})
 
 
 def position(call: Call) -> Any:
@@ -69,6 +76,11 @@ def page_of_list(call: Call, results: Sequence[Any]) -> dict[str, Any]:
     start = position(call) or 0
     end = start + call.query["limit"]
     return page(call, results[start:end], end if end < len(results) else None, lambda: len(results))
+
+
+def page_of_history(call: Call, entity: str, changes: Sequence[Any]) -> dict[str, Any]:
+    expired = last_expired(call.location, [entity])
+    return page_of_list(call, changes) | ({"expired_up_to": expired} if expired else {})
 
 
 def _signer(call: Call) -> signing.Signer:

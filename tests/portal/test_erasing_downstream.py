@@ -54,6 +54,14 @@ def test_a_copy_gets_a_tombstone_once_and_the_key_then_expires(api, location, co
     assert api.publish("user", ANN)["status"] == "held"
 
 
+def test_a_copy_hears_that_a_reference_to_the_person_is_now_empty(hub, api, configure):
+    configure('[entities.site.attributes]\nowner = { kind = "reference", domain = "customer" }')
+    since = api.publish("site", {"key": "A", "owner": "crm:qwv-1"}, {"key": "B"})["batch"]
+    erase(api, "customer", "qwv-1", publisher="crm")
+    (site,) = api.results("records/site", changed_since=since)
+    assert (site["key"], site["attributes"].get("owner")) == ("A", None)
+
+
 def test_rest_lists_and_deletes_the_files(api):
     batch = api.upload("users.csv", "email\nqwv@example.org\n")["batch"]
     assert [file["deleted"] for file in erase(api, "user", "qwv@example.org", delete_files=True)["files"]] == [True]

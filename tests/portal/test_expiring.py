@@ -6,12 +6,14 @@ import json
 import random
 from datetime import timedelta
 
+import psycopg
 import pytest
 from django.core.files.base import ContentFile
 from django.db.models import F
 
 from hub.golden.stewardship import steward
 from hub.golden.stewardship.explain import golden_history
+from hub.landing.access import sql_access
 from hub.models import Batch, Load
 from hub.upkeep import expiry
 from portal import expiring
@@ -125,6 +127,36 @@ def test_golden_records_forget_their_past_and_keep_working(location, configure):
     ]
     hub.undo(recent)
     assert (hub.golden("1")["name"], hub.golden("1")["city"]) == ("Acme", None)
+
+
+def test_an_export_older_than_the_history_is_not_taken_for_edits(api, location, configure):
+    configure(CUSTOMERS + "[retention]\nhistory = 0")
+    hub = Hub(location).open("erp")
+    hub.put("crm", "1", name="Old name", email="a@example.org")
+    stale = api.get("exports/customer").text
+    hub.put("crm", "1", name="New name")
+    due(location)
+    held = api.upload("customers.csv", stale)
+    assert (held["status"], held["messages"][0]["code"]) == ("held", "export_may_be_stale")
+    assert hub.golden("1")["name"] == "New name"
+    assert api.read(f"golden/customer/{hub.id('1')}/history")["expired_up_to"]
+
+    hub.put("crm", "2", name="Later", email="b@example.org")
+    fresh = api.get("exports/customer").text
+    assert api.upload("customers.csv", fresh.replace("New name", "Edited"))["status"] == "done"
+    assert hub.golden("1")["name"] == "Edited"
+
+
+def test_the_dry_run_counts_what_goes_and_sql_shows_none_of_it(api, location, configure):
+    api.publish("site", {"key": "A", "name": "1"})
+    api.publish("site", {"key": "A", "name": "2"})
+    api.publish("site", {"key": "B", "country": "Belgum"}, preview=True)
+    age(location)
+    api.publish("site", {"key": "A", "name": "3"})
+    configure("[retention]\nhistory = 30")
+    assert due(location, preview=True) == due(location)
+    with psycopg.connect(sql_access(location, "bi", read_only=True)) as analyst:
+        assert analyst.execute("SELECT before, after FROM history").fetchall() == [("2", "3")]
 
 
 def test_a_feed_still_knows_which_values_are_not_its_own(api, location, configure, records):

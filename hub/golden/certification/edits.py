@@ -69,6 +69,9 @@ def apply_edits(work: Certification, table: InputTable) -> None:
         message = f"{stale:,} of the cells have changed in Assay since the export, and keep their newer values."
         run.note("info", "stale_cells", message, entity=scope.name)
     _check_cells(work, sql("list_changed_rows").rowcount)
+    if run.load.kind != "edit" and (doubtful := sql("count_doubtful_rows").fetchone()[0]):
+        message = f"{doubtful:,} of the changed rows may only be out of date: the history that would tell has expired."
+        run.hold("export_may_be_stale", f"{message} If these changes are meant, approve them; if not, export anew.")
     sql("reject_edits")
     cleared = Counter(dict(sql("count_cleared_cells")))
     (rows, updated, ended) = sql("store_edits").fetchone()

@@ -42,7 +42,7 @@ class Share:
 @page("quality/", get=Role.VIEWER, limits_itself=True)
 def quality_start(visit: Visit) -> HttpResponse:
     """Leads to the first entity that has records."""
-    entities = list(visit.entities.values())
+    entities = list(visit.rights.require_readable(visit.entities).values())
     first = next((each for each in entities if each.input.records(visit.location).exists()), entities[0])
     return visit.redirect("quality_of", first.name)
 

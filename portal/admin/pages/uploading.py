@@ -90,7 +90,8 @@ def remove_mapping(visit: Visit, name: str) -> HttpResponse:
 def template(visit: Visit) -> HttpResponseBase:
     from uploads.writers.workbooks import write_template
 
-    return download_written(lambda out: write_template(visit.location, out, visit.entities), "template.xlsx")
+    entities = visit.rights.require_readable(visit.entities)
+    return download_written(lambda out: write_template(visit.location, out, entities), "template.xlsx")
 
 
 def posted_file(visit: Visit) -> "File[Any]":

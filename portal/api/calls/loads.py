@@ -9,6 +9,7 @@ from rest_framework.serializers import CharField, ChoiceField, DateTimeField, In
 
 from hub import models
 from hub.batches import loads
+from hub.batches.approval import note_sender
 from hub.batches.details import Details, LandedRows
 from hub.config.document import DEFAULT
 from hub.db.refusals import refusing
@@ -127,16 +128,20 @@ def add_records(call: Call, load: str) -> dict[str, int]:
     from uploads.loading.json_rows import are_plain
 
     entity, records = call.body["entity"], call.body["records"]
+    has_approval = any(job.approval for job in call.configuration.jobs.values())
 
     @refusing()
     def add(lists: list[list[Any]]) -> dict[str, int]:
         target = _named(call, load)
+        if has_approval:
+            note_sender(target, call.actor)
         return {"load": target.pk, "added": _add(call, target, entity, list(chain.from_iterable(lists)))}
 
     if len(records) > FEW_RECORDS or not are_plain(records):
         return add([records])
-    # All that `add` takes from the call. Only a load that is named by its id may be hidden from some tokens.
-    sender = (call.rights.acting_as(call.body["publisher"]), call.rights.limit, _is_id(load) and call.token.pk)
+    # All that `add` takes from the call. The token matters only to an approval, and to a load that is named by its id.
+    token = (has_approval or _is_id(load)) and call.token.pk
+    sender = (call.rights.acting_as(call.body["publisher"]), call.rights.limit, token)
     return _small_calls.share((call.location.pk, load, entity, sender), records, add) | {"added": len(records)}
 
 

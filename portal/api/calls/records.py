@@ -18,14 +18,13 @@ from hub.lists.listing import Listing
 from hub.lists.words import searched
 from hub.mastering import reading as mastered
 from hub.records.changed_since import changed_since, last_applied, require_not_expired, require_reached
-from hub.records.horizon import last_expired
 from hub.records.read import record_json
 from hub.schema.entities import Entity
 from hub.upkeep.record_history import record_history
 from portal.api.call import Call
 from portal.api.inputs import MAX_ID, Id, Input, Text
 from portal.api.operation import Waiting, operation, wait_field
-from portal.api.paging import Paged, page, page_of, page_of_list, position, total_field
+from portal.api.paging import Paged, history_of, page, page_of_history, position, total_field
 from portal.api.record_schemas import STORED_RECORD
 from portal.api.shapes import Change, Shape, optional_text
 from portal.api.waiting import first_news
@@ -184,20 +183,15 @@ def _golden_records(call: Call, listing: Listing, wanted: Q) -> Source:
     return find, show, lambda: records.filter(wanted).count() + len(deletes)
 
 
-class HistoryPage(page_of(RecordChange)):  # type: ignore[misc]
-    expired_up_to = IntegerField(required=False, help_text="The changes of batches up to this one have expired.")
-
-
-@operation(Role.VIEWER, HistoryPage, query=HistoryQuery)
+@operation(Role.VIEWER, history_of(RecordChange), query=HistoryQuery)
 def list_history(call: Call, entity: str) -> dict[str, Any]:
     """Every change of a record, deleted or not, oldest first. For a domain, of what a publisher sent."""
     described = call.entity(entity)
     publisher = call.rights.acting_as(call.query.get("publisher")) if described.keyed_by_publisher else None
     if described.is_mastered and "publisher" in call.query:
         publisher = call.rights.acting_as(call.query["publisher"])
-    answer = page_of_list(call, record_history(call.location, described.name, call.query["key"], publisher))
-    expired = last_expired(call.location, [described.name])
-    return answer | {"expired_up_to": expired} if expired else answer
+    changes = record_history(call.location, described.name, call.query["key"], publisher)
+    return page_of_history(call, described.name, changes)
 
 
 @operation(Role.VIEWER, list(MEDIA_TYPES.values()), query=ExportQuery)
@@ -217,6 +211,6 @@ def download_template(call: Call) -> HttpResponseBase:
     from uploads.writers.workbooks import write_template
 
     return download_written(
-        partial(write_template, call.location, only=call.rights.readable(call.configuration.all_entities)),
+        partial(write_template, call.location, only=call.rights.require_readable(call.configuration.all_entities)),
         "template.xlsx",
     )

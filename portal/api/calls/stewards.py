@@ -13,7 +13,7 @@ from portal.api.call import Call
 from portal.api.calls.channels import PendingRequest
 from portal.api.inputs import Id, Input, Key, Previewable, Text, Value
 from portal.api.operation import operation
-from portal.api.paging import MAX_LIMIT, Paged, page_of, page_of_list, page_through
+from portal.api.paging import MAX_LIMIT, Paged, history_of, page_of, page_of_history, page_through
 from portal.api.shapes import Report, Shape, optional_text
 from portal.models import Role
 
@@ -172,11 +172,12 @@ def explain_golden_record(call: Call, domain: str, golden_id: str) -> dict[str, 
     return explain.explain(call.location, call.domain(domain), golden_id)
 
 
-@operation(Role.VIEWER, page_of(GoldenChange), query=Paged)
+@operation(Role.VIEWER, history_of(GoldenChange), query=Paged)
 def list_golden_history(call: Call, domain: str, golden_id: str) -> dict[str, Any]:
     """Oldest first."""
     call.rights.require_unbound()
-    return page_of_list(call, explain.golden_history(call.location, call.domain(domain), golden_id))
+    name = call.domain(domain)
+    return page_of_history(call, name, explain.golden_history(call.location, name, golden_id))
 
 
 @operation(Role.STEWARD, Report, 202, body=Merge)

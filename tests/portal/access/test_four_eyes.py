@@ -5,7 +5,12 @@ import json
 import pytest
 from django.core import mail
 
+from hub.batches.loads import get_batch
 from hub.golden.reading.find import find_golden
+from hub.models import Stream
+from hub.queues.continuous import poll
+from hub.queues.queue import work_until
+from portal import erasing
 from portal.access.accounts import create_token, revoke_token
 from portal.admin.notices import send_notices
 from tests.portal.admin.conftest import pages_of  # noqa: F401
@@ -91,6 +96,35 @@ def test_a_token_of_the_command_is_someone_of_its_own(token_by, configure, locat
     applied = passes_only_by_the_other(override)
     passes_only_by_the_other(one.finish(one.post(f"batches/{applied}/undo", json={})))
     assert find_golden(location, "customer").get().values == {"name": "Ann"}
+
+
+def add_sites(api, load, *keys):
+    rows = [{"key": key} for key in keys]
+    assert api.post(f"loads/{load}/records", json={"entity": "site", "records": rows}).status_code == 200
+
+
+def test_whoever_added_rows_to_a_load_cannot_approve_them(token_by, configure, location):
+    opener, adder, other = (token_by("command line") for _ in range(3))
+    opener.publish("site", {"key": "erased"})
+    erasing.erase(location, "site", "erased", None, actor="dpo")
+    configure(APPROVAL)
+    load = opener.post("loads", json={}).json()["id"]
+    add_sites(adder, load, "A", "erased")
+    batch = opener.finish(opener.post(f"loads/{load}/submit", json={}))["batch"]
+    assert refusal(approve(adder, batch)) == OWN
+    (waiting,) = other.finish(approve(other, batch))["waiting_batches"]
+    work_until(get_batch(location, waiting))
+    assert refusal(approve(adder, waiting)) == OWN
+
+
+def test_a_batch_of_a_continuous_load_is_approved_by_someone_who_sent_none_of_it(token_by, configure, location):
+    configure(APPROVAL + '[continuous_loads.stream]\njob = "default"')
+    one, other = token_by("command line"), token_by("command line")
+    for sender, approver, key in ((one, other, "A"), (other, one, "B")):
+        add_sites(sender, "stream", key)
+        batch = work_until(poll(Stream.objects.of(location).get().pk)).pk
+        assert refusal(approve(sender, batch)) == OWN
+        assert approver.finish(approve(approver, batch))["status"] == "done"
 
 
 def test_a_stale_approval_keeps_its_submitter(token_by, configure):

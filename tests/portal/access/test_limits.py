@@ -156,6 +156,14 @@ def test_pages_show_only_the_accounts_entities(limited, records):
     assert (list(records("supplier")), list(records("product"))) == (["S1"], ["P1", "P2"])
 
 
+def test_a_limit_may_name_no_entity_of_this_location(limited, location):
+    elsewhere = Limit(("contract",))
+    pages = limited(elsewhere)
+    statuses = [pages.open(path).status_code for path in ("", "batches/", "upload/", "quality/", "template.xlsx")]
+    assert statuses == [200, 200, 200, 403, 403]
+    assert refusal(Api(location, limit=elsewhere).get("template")) == BEYOND
+
+
 def test_stewards_are_mailed_only_of_their_own_entities_and_locations(location, batches, upload, settings):
     other = create_location(f"{location.tenant}/test")
     for address, place, limit in (("a", location, PRODUCTS), ("b", location, Limit(("site",))), ("c", other, PRODUCTS)):

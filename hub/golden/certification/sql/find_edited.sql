@@ -1,11 +1,12 @@
 -- Each edit with its golden record. `named_id` is the record as the row names it, which may be merged away since.
 CREATE TEMP TABLE certify_edits ON COMMIT DROP AS
 SELECT edit.*, named.golden_id AS named_id, golden.id AS golden_id, golden.values, golden.ended,
+       golden.first_batch, golden.expired_until,
        {exported_now} AS as_exported
 FROM {edits} AS edit
 LEFT JOIN LATERAL ({named}) AS named ON true
 LEFT JOIN LATERAL (
-    SELECT id, "values", ended FROM hub_goldenrecord
+    SELECT id, "values", ended, first_batch, expired_until FROM hub_goldenrecord
     WHERE id = (SELECT coalesce(merged_into, id) FROM hub_goldenrecord WHERE id = named.golden_id) OFFSET 0
 ) AS golden ON true
 WHERE NOT EXISTS (SELECT FROM {faults} WHERE level = 'error' AND entity = %(domain)s AND "row" = edit."row");
