@@ -177,5 +177,5 @@ def _within(listing: Listing, field: Field, test: str, value: str) -> Q:
     if (is_number or (field.name == "key" and listing.is_golden)) and (
         field.kind in NUMBERS or re.match(NUMBER, value)
     ):
-        return holds(f"{{0}} {comparison} {{1}}::float8", listing.number(field), value)
+        return holds(f"{{0}} {comparison} {{1}}::float8", listing.number(field), value[:100])
     return holds(f"{{0}} {comparison} {{1}}", alphabetical(listing.text(field)), alphabetical(Sql("{0}::text", value)))

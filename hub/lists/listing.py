@@ -27,7 +27,7 @@ from hub.schema.fields import ATTRIBUTE, Field
 
 SAMPLE = 1000
 NUMBERS = ("integer", "decimal", "latitude", "longitude")
-NUMBER = r"^-?[0-9]{1,100}(\.[0-9]{1,100})?$"
+NUMBER = r"^-?[0-9]+(?:\.[0-9]+)?$"
 _DAY = (
     "(?:[1-9][0-9]{3}-(?:(?:0[1-9]|1[0-2])-(?:0[1-9]|1[0-9]|2[0-8])|(?:0[13-9]|1[0-2])-(?:29|30)|(?:0[13578]|1[02])-31)"
     "|(?:[1-9][0-9](?:0[48]|[2468][048]|[13579][26])|2000)-02-29)"
@@ -125,7 +125,9 @@ class Listing:
         """The field as a number, or NULL where its text is not one."""
         if field.column:
             return self.stored(field)
-        return Sql("CASE WHEN {0} ~ {1} THEN {0}::float8 END", self.stored(field), NUMBER, output_field=FloatField())
+        return Sql(
+            "CASE WHEN {0} ~ {1} THEN left({0}, 100)::float8 END", self.stored(field), NUMBER, output_field=FloatField()
+        )
 
     def instant(self, field: Field) -> Any:
         if field.column:

@@ -3,6 +3,7 @@
 import re
 from functools import reduce
 from operator import or_
+from typing import Any
 
 from django.db.models import F, Q
 
@@ -25,7 +26,7 @@ def searched(listing: Listing, search: str) -> Q:
         )
     )
     if found and listing.is_golden:
-        named = [{"golden_id": as_stored(search)}, {"key": search}]
+        named: list[dict[str, Any]] = [{"golden_id": as_stored(search)}, {"key": search}]
         found |= Q(
             pk__in=[each.pk for by in named for each in find_golden(listing.location, listing.entity.name, **by)]
         )

@@ -41,6 +41,20 @@ def small_map(entity: Entity, *records: Any, style: str = "", folded: bool = Fal
     return {"points": points if is_drawn else [], "json": json.dumps(points), "style": style, "folded": folded}
 
 
+@register.simple_tag
+def distance(entity: Entity, one: Mapping[str, Any], other: Mapping[str, Any]) -> str:
+    """Between two records' coordinates, which say little side by side. Empty unless both have them."""
+    places = [_place(entity, values) for values in (one, other)]
+    if not all(places):
+        return ""
+    import polars as pl
+
+    from hub.golden.matching.things.places import metres
+
+    (apart,) = metres(*(pl.DataFrame([place], list(MOST_DEGREES), orient="row") for place in places))
+    return f"{apart:,.0f} m apart" if apart < 1000 else f"{apart / 1000:,.1f} km apart"
+
+
 def _place(entity: Entity, values: Mapping[str, Any]) -> list[float] | None:
     with suppress(TypeError, ValueError):
         fields = coordinates(entity) or ()

@@ -202,22 +202,6 @@ def beside(value: Any, other: Any) -> str:
     return format_html_join("", "{}", ([text if is_shared else marked(text, "mark")] for is_shared, text in pieces))
 
 
-@register.simple_tag
-def distance(entity: Entity, one: Mapping[str, Any], other: Mapping[str, Any]) -> str:
-    """Between two records' coordinates, which say little side by side. Empty unless both have them."""
-    import polars as pl
-
-    from hub.golden.matching.things.places import metres
-
-    single = [field for field in reversed(entity.declared) if not field.many]
-    axes = {str(field.matched_as): field.name for field in single if field.matched_as in ("latitude", "longitude")}
-    points = [{axis: each.get(name) for axis, name in axes.items()} for each in (one, other)]
-    if len(axes) < 2 or any(None in point.values() for point in points):
-        return ""
-    (apart,) = metres(*(pl.DataFrame([point]).cast(pl.Float64) for point in points))
-    return f"{apart:,.0f} m apart" if apart < 1000 else f"{apart / 1000:,.1f} km apart"
-
-
 @register.filter
 def percent(share: float | None) -> str:
     """Rounded down, so that only what is certain shows as 100%."""

@@ -3,7 +3,7 @@
 {
   const vendor = new URL("../vendor/", document.currentScript.src);
   const NEAREST_ZOOM = 18;
-  const APART = 46; // Pixels between the centres of two clusters, so that neither covers the other.
+  const APART = 38; // Pixels between the centres of two clusters, so that neither covers the other.
   const element = (name, properties) => Object.assign(document.createElement(name), properties);
   const grouped = (number) => number.toLocaleString("en");
   const short = new Intl.NumberFormat("en", { notation: "compact" }).format;
@@ -110,7 +110,7 @@
         popup.append(element("a", { href: link, textContent: title }), element("small", { textContent: title === key ? "" : key }));
         return pin(at, "", title, 16).bindPopup(popup);
       }
-      const cluster = pin(at, short(count), `${grouped(count)} here`, 26 + 3.5 * Math.log10(count), "cluster");
+      const cluster = pin(at, short(count), `${grouped(count)} here`, 22 + 3 * Math.log10(count), "cluster");
       const isOneSpot = map.getZoom() >= NEAREST_ZOOM || box.getSouthWest().equals(box.getNorthEast());
       popup.append(element("a", { href: listOf(box), textContent: `List these ${grouped(count)}` }));
       if (isOneSpot) return cluster.bindPopup(popup);
@@ -120,7 +120,9 @@
 
     const all = await json(places);
     if (!all.count) return (status.textContent = "None of these has coordinates."), (part.ariaBusy = "false");
-    map.fitBounds([[all.south, all.west], [all.north, all.east]], { maxZoom: all.count > 1 ? 16 : 6, padding: [32, 32], animate: false });
+    // One place near a pole would shrink the world to a stamp, so a view of much of it leaves the poles out.
+    const [south, north] = all.north - all.south > 100 ? [Math.max(all.south, -50), Math.min(all.north, 68)] : [all.south, all.north];
+    map.fitBounds([[south, all.west], [north, all.east]], { maxZoom: all.count > 1 ? 16 : 6, padding: [24, 24], animate: false });
     const [pins, inView] = [L.layerGroup().addTo(map), status.nextElementSibling];
     let asking;
     async function refresh() {
@@ -156,7 +158,7 @@
       // A small map leaves the wheel, and a phone's one finger, to the page.
       const isLarge = "places" in part.dataset;
       const options = { scrollWheelZoom: isLarge, dragging: isLarge || !L.Browser.mobile, maxBounds: [[-88, -240], [88, 240]] };
-      const map = L.map(part, { ...options, minZoom: 0, maxZoom: NEAREST_ZOOM }).setView([30, 0], 1);
+      const map = L.map(part, { ...options, zoomSnap: 0.25, minZoom: 0, maxZoom: NEAREST_ZOOM }).setView([30, 0], 1);
       map.attributionControl.setPrefix(false);
       L.control.scale({ imperial: false }).addTo(map);
       const attribution = element("span", { textContent: credit }).innerHTML;

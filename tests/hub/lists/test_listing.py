@@ -207,6 +207,7 @@ def test_near_places_are_one_cluster_until_the_map_is_close(listing):
     }
     world = places.clusters(listing, everything, places.View(-90, -200, 90, 200, 2))
     assert {(each["count"], each.get("title")) for each in world} == {(2, None), (1, "eclair")}
+    assert places.extent(listing, filtered(listing, {"name.contains": ["50%"]}))["count"] == 1
     close = places.clusters(listing, everything, places.View(51, 3, 52, 4, 20))
     assert [each["count"] for each in close] == [1, 1]
 
