@@ -1,6 +1,7 @@
 """Small tools for sorted arrays, hashes and graphs."""
 
 from collections.abc import Callable, Iterator
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -58,7 +59,12 @@ def mix(hashes: Array) -> Array:
 
 def hashed(values: pl.Series, seed: int = 0) -> Array:
     """Zero for null. Polars may change its hash, so the index's signature holds a sample of it."""
-    return np.where(values.is_null().to_numpy(), np.uint64(0), values.hash(seed).to_numpy())
+    return values.to_frame("value").select_seq(_hash(seed)).to_series().to_numpy(writable=True)
+
+
+@cache
+def _hash(seed: int) -> pl.Expr:
+    return pl.col("value").hash(seed) * pl.col("value").is_not_null()
 
 
 def together(*hashes: Array) -> Array:

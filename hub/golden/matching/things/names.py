@@ -15,6 +15,8 @@ _AS_INITIALS = 0.7
 _COLOURS = "black|white|silver|gr[ae]y|red|blue|green|yellow|pink|purple|orange|brown|gold|beige"
 _SIZES = "x{0,2}[sl]|m|small|medium|large"
 _EDITIONS = "pro|plus|max|mini|lite|ultra|deluxe|premium|bundle|upgrade|refurbished|refill"
+_LETTERS = [spaceless(pl.col(side)).fill_null("") for side in ("one", "other")]
+_ABBREVIATED = ((initials(pl.col("one")) == _LETTERS[1]) | (initials(pl.col("other")) == _LETTERS[0])).fill_null(False)
 
 
 def compare_names(ours: pl.DataFrame, theirs: pl.DataFrame, vocabulary: Vocabulary, is_title: bool) -> Features:
@@ -22,9 +24,10 @@ def compare_names(ours: pl.DataFrame, theirs: pl.DataFrame, vocabulary: Vocabula
     one, other = ours["name"], theirs["name"]
     named = (one.is_not_null() & other.is_not_null()).to_numpy()
     sides = Words(one, vocabulary), Words(other, vocabulary)
-    letters = spaceless(one).fill_null(""), spaceless(other).fill_null("")
-    equal = (letters[0] == letters[1]).to_numpy()
-    abbreviated = ((initials(one) == letters[1]) | (initials(other) == letters[0])).fill_null(False).to_numpy()
+    *letters, is_abbreviated = pl.DataFrame({"one": one, "other": other}).select_seq(
+        *_LETTERS, abbreviated=_ABBREVIATED
+    )
+    equal, abbreviated = (letters[0] == letters[1]).to_numpy(), is_abbreviated.to_numpy()
 
     shares, covered, firsts, lasts, missed, telling = [], [], [], [], [], []
     for words, cover, rest in zip(sides, covers(*sides), (theirs["rest"], ours["rest"]), strict=True):

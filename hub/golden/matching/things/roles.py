@@ -3,6 +3,7 @@
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import cache
 from typing import Literal
 
 import polars as pl
@@ -62,7 +63,7 @@ class Roles:
 
     def prepare(self, values: pl.DataFrame) -> pl.DataFrame:
         raw = {name: pl.nth(place) for place, name in enumerate(values.columns)}
-        loose = {name: loosely(raw[name], kind) for name, kind in self.kinds.items()}
+        loose = {name: _loose(values.get_column_index(name), kind) for name, kind in self.kinds.items()}
         columns = {self.mark_column(name): _well_formed(loose[name], self.kinds[name]) for name in self.marks}
         for other in self.others:
             columns[other.column] = _as_words(loose[other.field]) if other.is_wordy else loose[other.field]
@@ -80,7 +81,13 @@ class Roles:
             known &= (latitude != 0) | (longitude != 0)
             columns |= {"latitude": pl.when(known).then(latitude), "longitude": pl.when(known).then(longitude)}
         prepared = values.select(**columns)
-        return _with_house_numbers(prepared) if self.address else prepared
+        return prepared.with_columns(**_street_and_house()) if self.address else prepared
+
+
+@cache
+def _loose(place: int, kind: Kind) -> pl.Expr:
+    """For a few records, building the expression takes longer than running it."""
+    return loosely(pl.nth(place), kind)
 
 
 def _well_formed(value: pl.Expr, kind: Kind) -> pl.Expr:
@@ -106,14 +113,15 @@ def _codes(title: pl.Expr) -> pl.Expr:
     return codes.str.strip_chars().replace("", None)
 
 
-def _with_house_numbers(prepared: pl.DataFrame) -> pl.DataFrame:
+@cache
+def _street_and_house() -> dict[str, pl.Expr]:
     """Takes the numbers out of the street, wherever they stand."""
     address = (pl.lit(" ") + pl.col("street")).str.replace_all(_NOT_A_HOUSE, "")
     words = address.str.replace_all(_HOUSE, "").str.replace_all(f"(\\w\\w)(?:{_STREET_ENDINGS})\\b", "${1} st")
     spaced = address.str.replace_all(r"([0-9])([^\x00-\x7f])", "${1} ${2}").str.replace_all(
         r"([^\x00-\x7f])([0-9])", "${1} ${2}"
     )
-    return prepared.with_columns(
-        house=spaced.str.extract_all(_HOUSE).list.join("").str.strip_chars().replace("", None),
-        street=_as_words(words).replace("", None),
-    )
+    return {
+        "house": spaced.str.extract_all(_HOUSE).list.join("").str.strip_chars().replace("", None),
+        "street": _as_words(words).replace("", None),
+    }

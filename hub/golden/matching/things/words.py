@@ -4,14 +4,16 @@ import base64
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, Self, TypeVar
 
 import numpy as np
 import polars as pl
 from rapidfuzz.distance import OSA
 
-from hub.golden.matching.arrays import Array, among, contains, distinct, places, runs, scores, steps
+from hub.golden.matching.arrays import Array, among, distinct, places, runs, scores, steps
 from hub.golden.matching.blocks import pack, unpack
+
+Texts = TypeVar("Texts", pl.Series, pl.Expr)
 
 _MOST_WORDS = 30_000
 _LEAST_HOLDERS = 3
@@ -24,6 +26,23 @@ _FILLER = 0.15
 _INEXACT = 0.9
 _STEM, _SAME_STEM = 5, 0.6
 """Words that start with these many equal letters, such as "grocery" and "groceries", cover each other this much."""
+
+# For one record, each step of Polars costs more than its work. So expressions are built once, and run together.
+_TEXT, _WORD, _OTHER = pl.col("text"), pl.col("word"), pl.col("other")
+_COUNTS, _WORDS = _TEXT.list.len().fill_null(0), _TEXT.explode(empty_as_null=False, keep_nulls=False)
+_OUTLINE = {
+    "is_wordy": _WORD.str.contains(r"^[^0-9]{3,}$"),
+    "length": _WORD.str.len_chars(),
+    "head": _WORD.str.head(2).hash(),
+    "tail": _WORD.str.tail(2).hash(),
+}
+_KINSHIP = {
+    "cut_short": _WORD.str.starts_with(_OTHER) | _OTHER.str.starts_with(_WORD),
+    "same_stem": _WORD.str.head(_STEM) == _OTHER.str.head(_STEM),
+}
+# 1000 is no part of 10000.
+_IS_TELLING = _WORD.str.contains("[^0-9]") & (_WORD.str.len_chars() >= 4)
+_IS_INSIDE = _TEXT.str.contains(_WORD, literal=True).fill_null(False) & _IS_TELLING
 
 
 @dataclass(frozen=True)
@@ -113,11 +132,11 @@ def covers(ours: Words, theirs: Words) -> tuple[Array, Array]:
     return mine, yours
 
 
-def spaceless(texts: pl.Series) -> pl.Series:
+def spaceless(texts: Texts) -> Texts:
     return texts.str.replace_all(" ", "", literal=True)
 
 
-def initials(texts: pl.Series) -> pl.Series:
+def initials(texts: Texts) -> Texts:
     """Of three words or more: fewer would fit too many names."""
     return (
         texts.str.replace_all(r" (?:of|for|de|van) ", " ")
@@ -129,25 +148,25 @@ def initials(texts: pl.Series) -> pl.Series:
 def _cover_near_words(ours: Words, theirs: Words, mine: Array, yours: Array) -> None:
     """Pairs the words that are left over: one may be the other cut short, or mistyped."""
 
-    def left_over(side: Words, cover: Array) -> tuple[Array, pl.Series, Array, Array, Array]:
+    def left_over(side: Words, cover: Array) -> list[Array]:
         at = np.flatnonzero(cover == 0)
-        at = at[side.words.gather(at).str.contains(r"^[^0-9]{3,}$").to_numpy()]
-        words = side.words.gather(at)
-        return at, words, words.str.len_chars().to_numpy(), _hashes(words.str.head(2)), _hashes(words.str.tail(2))
+        is_wordy, *outline = _computed(_OUTLINE, word=side.words.gather(at))
+        return [each[is_wordy] for each in (at, *outline)]
 
-    our_at, our_words, our_lengths, our_heads, our_tails = left_over(ours, mine)
-    their_at, their_words, their_lengths, their_heads, their_tails = left_over(theirs, yours)
+    our_at, our_lengths, our_heads, our_tails = left_over(ours, mine)
+    their_at, their_lengths, their_heads, their_tails = left_over(theirs, yours)
     counts = np.bincount(theirs.text[their_at], minlength=ours.size)
     each = counts[ours.text[our_at]]
     one = np.repeat(np.arange(len(our_at)), each)
     other = np.repeat((np.cumsum(counts) - counts)[ours.text[our_at]], each) + places(each)
     hopeful = (our_heads[one] == their_heads[other]) | (our_tails[one] == their_tails[other])
     one, other = one[hopeful], other[hopeful]
-    left, right = our_words.gather(one), their_words.gather(other)
+    if not len(one):
+        return
+    left, right = ours.words.gather(our_at[one]), theirs.words.gather(their_at[other])
     longer = np.maximum(our_lengths[one], their_lengths[other])
     likeness = 1 - scores(OSA.distance, left, right) / longer
-    cut_short = (left.str.starts_with(pl.lit(right)) | right.str.starts_with(pl.lit(left))).to_numpy()
-    same_stem = (left.str.head(_STEM) == right.str.head(_STEM)).to_numpy()
+    cut_short, same_stem = _computed(_KINSHIP, word=left, other=right)
     cover = np.select([cut_short, (likeness >= 0.7) & (longer > 3), same_stem], [_INEXACT, likeness, _SAME_STEM])
     cover = cover.astype(np.float32)
     np.maximum.at(mine, our_at[one], cover)
@@ -159,9 +178,8 @@ def _cover_joined_words(ours: Words, theirs: Words, cover: Array) -> None:
     whole = spaceless(theirs.texts)
 
     def inside(pieces: pl.Series, at: Array) -> Array:
-        # 1000 is no part of 10000.
-        telling = pieces.str.contains("[^0-9]") & (pieces.str.len_chars() >= 4)
-        return at[contains(whole.gather(ours.text[at]), pieces) & telling.to_numpy()]
+        [is_inside] = _computed({"inside": _IS_INSIDE}, text=whole.gather(ours.text[at]), word=pieces)
+        return at[is_inside]
 
     missed = cover == 0
     at = np.flatnonzero(missed)
@@ -173,9 +191,13 @@ def _cover_joined_words(ours: Words, theirs: Words, cover: Array) -> None:
 
 def _split(texts: pl.Series) -> tuple[Array, pl.Series]:
     """Each word, after the place of its text."""
-    lists = texts.str.split(" ")
-    counts = lists.list.len().fill_null(0).to_numpy()
-    return np.repeat(np.arange(len(texts)), counts), lists.explode(empty_as_null=False, keep_nulls=False)
+    lists = texts.str.split(" ").to_frame("text")
+    counts, words = (lists.select_seq(each).to_series() for each in (_COUNTS, _WORDS))
+    return np.repeat(np.arange(len(texts)), counts.to_numpy()), words
+
+
+def _computed(expressions: dict[str, pl.Expr], **columns: pl.Series) -> list[Array]:
+    return [column.to_numpy() for column in pl.DataFrame(columns).select_seq(**expressions)]
 
 
 def _hashes(words: pl.Series) -> Array:
