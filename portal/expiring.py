@@ -5,7 +5,6 @@ import time
 from datetime import datetime
 
 from django.utils import timezone
-from django_q.tasks import async_task
 
 from hub.config.document import get_configuration
 from hub.errors import Refused
@@ -55,6 +54,8 @@ def tick() -> None:
     global _next_run
     if time.monotonic() >= _next_run:
         _next_run = time.monotonic() + EVERY_SECONDS
+        from django_q.tasks import async_task  # `assay expire` starts without the web's apps.
+
         async_task("portal.expiring.expire_everywhere")
 
 

@@ -18,7 +18,7 @@ DEBUG = env.bool("ASSAY_DEBUG", False)
 
 # Apps. Commands that only move data load DATA_APPS alone, so nothing they import may need a web app.
 
-DATA_APPS = ["django.contrib.contenttypes", "django.contrib.auth", "django_q", "hub", "uploads", "portal", "portal.api"]
+DATA_APPS = ["django.contrib.contenttypes", "django.contrib.auth", "hub", "uploads", "portal", "portal.api"]
 WEB_APPS = [
     "unfold.apps.BasicAppConfig",
     "django.contrib.admin.apps.SimpleAdminConfig",
@@ -33,6 +33,7 @@ WEB_APPS = [
     "rest_framework",
     "drf_spectacular",
     "drf_spectacular_sidecar",
+    "django_q",
 ]
 INSTALLED_APPS = ALL_APPS = [*WEB_APPS, *DATA_APPS]
 

@@ -9,9 +9,9 @@ from pathlib import Path
 from typing import Any
 
 import psycopg
+from django.apps import apps
 from django.conf import settings
 from django.db import OperationalError, connection
-from django_q.conf import Conf
 
 from hub.db import side_connection
 from hub.db.statements import database, execute
@@ -48,8 +48,11 @@ def prepare() -> None:
 def _share_secret() -> None:
     """Machines that share a database need one secret key, or each would refuse the others' sign-ins and tasks."""
     secret, _ = SharedSecret.objects.get_or_create(pk=1, defaults={"value": secrets.token_urlsafe(48)})
-    # For child processes, for this one, and for django-q2, which keeps a copy.
-    os.environ["ASSAY_SECRET_KEY"] = settings.SECRET_KEY = Conf.SECRET_KEY = secret.value
+    os.environ["ASSAY_SECRET_KEY"] = settings.SECRET_KEY = secret.value  # For child processes, and for this one.
+    if apps.is_installed("django_q"):
+        from django_q.conf import Conf
+
+        Conf.SECRET_KEY = secret.value  # It keeps a copy.
 
 
 def connect() -> None:
