@@ -31,7 +31,6 @@ class ErasedRows(Details):
     repeats: Repeats
 
 
-@hashed_joins()
 def set_aside(run: Run, tables: Mapping[str, InputTable]) -> list[ErasedRows]:
     """Take such rows out of the input, or hold the batch if there are no others."""
     found = [(table, rows) for table in tables.values() if table.has_erased_keys and (rows := _find(run, table))]
@@ -42,7 +41,8 @@ def set_aside(run: Run, tables: Mapping[str, InputTable]) -> list[ErasedRows]:
         return []
     taken = []
     for table, rows in found:
-        cells = run.sql("take_erased_rows", {"entity": table.entity.name, "rows": rows}, input=table.name)
+        with hashed_joins():
+            cells = run.sql("take_erased_rows", {"entity": table.entity.name, "rows": rows}, input=table.name)
         taken.append(
             ErasedRows(entity=table.entity.name, rows=[json.loads(row) for (row,) in cells], repeats=table.repeats)
         )
@@ -50,6 +50,7 @@ def set_aside(run: Run, tables: Mapping[str, InputTable]) -> list[ErasedRows]:
     return taken
 
 
+@hashed_joins()
 def _find(run: Run, table: InputTable) -> list[int]:
     key = SQL("coalesce(incoming.new_key, incoming.key)")
     found = run.sql(

@@ -156,7 +156,6 @@ def _keep_changes(run: Run, effects: Effects, kept: Kept) -> None:
         kept.keep(_into("hub_previewedchange", PREVIEW_COLUMNS), numbered(_as_listed(others)))
 
 
-@hashed_joins()
 def write_report(run: Run, outcome: Outcome, parts: list[dict[str, Any]], kept: Kept) -> dict[str, Any]:
     """Store the messages, and give the values of the batch's row. `parts` describes the tables of the input."""
     if notes := run.journal.notes:
@@ -189,6 +188,7 @@ def write_report(run: Run, outcome: Outcome, parts: list[dict[str, Any]], kept: 
     }
 
 
+@hashed_joins()
 def _write_messages(run: Run, parts: list[dict[str, Any]], kept: Kept | None) -> None:
     headers = json.dumps([{"sheet": part["sheet"], "columns": part["columns"]} for part in parts])
     messages = statements.compose(

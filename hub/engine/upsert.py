@@ -58,15 +58,16 @@ class Upsert:
         self._deleted_early = effects.counts[self.entity.name].deleted
         return effects
 
-    @hashed_joins()
     def delete(self) -> Effects:
         run, entity, effects = self.run, self.entity, Effects()
         if "operation" in self.table.sent:
-            effects += _delete(run, self.table, self._plan, self._leaving) + self._write_apart(self.table)
-            hold_if_emptied(run, self.table, self._deleted_early + effects.counts[entity.name].deleted)
+            with hashed_joins():
+                effects += _delete(run, self.table, self._plan, self._leaving) + self._write_apart(self.table)
+                hold_if_emptied(run, self.table, self._deleted_early + effects.counts[entity.name].deleted)
         for field in entity.references:
             if field.is_ahead and field.target != entity.name and field.target in self.tables:
-                effects += referrers.drop_dangling(run, entity, field, "rejected_reference")
+                with hashed_joins():
+                    effects += referrers.drop_dangling(run, entity, field, "rejected_reference")
         return effects
 
     def _leaving(self, entity: Entity) -> Composable | None:

@@ -11,7 +11,15 @@ from rest_framework.throttling import SimpleRateThrottle
 
 from hub.errors import NotFound
 from portal.access.accounts import find_token
+from portal.api.gathering import Gathering
 from portal.models import Token
+
+_look_ups = Gathering[str, Token | None]()
+"""A shared look-up begins after each of its calls has arrived. So a revoked token stops at once, as with no cache."""
+
+
+def _find(secrets: list[str]) -> Token | None:
+    return find_token(secrets[0])
 
 
 class BearerToken(BaseAuthentication):
@@ -20,7 +28,7 @@ class BearerToken(BaseAuthentication):
         if scheme.lower() != "bearer" or not secret.strip():
             message = "Send the header 'Authorization: Bearer TOKEN'. `assay token create` makes a token."
             raise AuthenticationFailed(message, "missing_token")
-        if token := find_token(secret.strip()):
+        if token := _look_ups.share(secret.strip(), secret.strip(), _find):
             return None, token
         raise AuthenticationFailed("This token is unknown, revoked or expired.", "invalid_token")
 

@@ -98,7 +98,9 @@ def check_structure(body: bytes) -> None:
 
 def _marks_outside_strings(body: bytes) -> Iterator[bytes]:
     """The body's brackets and commas, with braces as brackets. In blocks, since each string costs an object."""
-    marks = body.replace(b"\\\\", b"").replace(b'\\"', b"").translate(_BRACES_AS_BRACKETS, _NO_MARKS)
+    if b"\\" in body:
+        body = body.replace(b"\\\\", b"").replace(b'\\"', b"")
+    marks = body.translate(_BRACES_AS_BRACKETS, _NO_MARKS)
     in_string = 0
     for start in range(0, len(marks), _MARKS_AT_ONCE):
         pieces = marks[start : start + _MARKS_AT_ONCE].replace(b'""', b"").split(b'"')

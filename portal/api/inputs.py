@@ -16,7 +16,9 @@ STRICT = "Apply nothing if any row is rejected."
 
 
 class Input(serializers.Serializer[Any]):
-    default_error_messages = {"invalid": "Give a JSON object, with the call's parameters by name."}
+    default_error_messages = dict.fromkeys(
+        ("invalid", "null"), "Give a JSON object, with the call's parameters by name."
+    )
 
     def to_internal_value(self, data: Any) -> Any:
         if isinstance(data, QueryDict):

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import replace
+from functools import cache
 from http import HTTPStatus
 from typing import Any, cast
 
@@ -92,9 +93,13 @@ def _parser(takes_file: bool) -> type[BaseParser]:
 
 
 def _validated(shape: type[Input], data: Any) -> dict[str, Any]:
-    given = shape(data=data)
-    given.is_valid(raise_exception=True)
-    return dict(given.validated_data)
+    return dict(_validator(shape).run_validation(data))
+
+
+@cache
+def _validator(shape: type[Input]) -> Input:
+    """One serves all calls, since making its fields takes longer than checking a small body."""
+    return shape()
 
 
 def _body(request: Request, operation: Operation) -> dict[str, Any]:

@@ -12,6 +12,7 @@ from typing import Any
 from django.conf import settings
 
 from hub.errors import Refused
+from portal.runtime.program import collect_garbage_rarely
 
 THREADS = 160
 """Threads of each web process. A client that waits for a batch holds a thread but no connection, so there are many."""
@@ -65,6 +66,7 @@ def serve_web(host: str, port: int, starting: Callable[[], None], stopping: Call
 
 
 def load_application() -> Any:
+    collect_garbage_rarely()
     # A pool, or every thread would keep a connection of its own.
     database = settings.DATABASES["default"]
     database["CONN_MAX_AGE"] = 0

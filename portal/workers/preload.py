@@ -8,6 +8,9 @@ from importlib import import_module
 import django
 from django.conf import settings
 
+from portal.runtime.program import collect_garbage_rarely
+
+collect_garbage_rarely()
 django.setup()
 for module in (
     "portal.workers.process",

@@ -24,6 +24,8 @@ Items = tuple[Sequence[int], list[Any]]
 
 SOURCES = "sources"
 _PARTS_OF_A_RECORD = ("attributes", "properties", "geometry")
+_RECORDS_A_PIECE = 2500
+"""Few enough that PostgreSQL stores one piece of a call while the next is read."""
 
 
 def is_json(start: bytes, name: str) -> bool:
@@ -50,7 +52,8 @@ def read_json(first: bytes, blocks: Iterator[bytes], text: Text, name: str) -> I
 
 def read_records(name: str, records: list[Any]) -> Iterator[Table]:
     """Records that `DECODER` has parsed already, such as those of a REST call."""
-    return _tables(name, _numbered(iter([records])), None)
+    pieces = (records[start : start + _RECORDS_A_PIECE] for start in range(0, len(records), _RECORDS_A_PIECE))
+    return _tables(name, _numbered(pieces), None)
 
 
 def read_lists(name: str, batches: Iterator[list[Any]], text: Text) -> Iterator[Table]:

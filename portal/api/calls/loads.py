@@ -93,7 +93,7 @@ class Upload(Input):
     job = OptionalText(help_text=JOB)
     mapping = OptionalText(help_text="The name of one of the location's mappings.")
     encoding = OptionalText(help_text="Of a text file that is not UTF-8, such as cp1252.")
-    map = ListField(child=serializers.RegexField("^[^=]+=.+"), default=[], help_text="Each FIELD=COLUMN.")
+    map = ListField(child=serializers.RegexField("^[^=]+=.+"), default=list, help_text="Each FIELD=COLUMN.")
     strict = serializers.BooleanField(default=False, help_text=STRICT)
     preview = serializers.BooleanField(default=False, help_text=PREVIEW)
 

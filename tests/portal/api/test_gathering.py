@@ -18,6 +18,12 @@ from tests.processes import eventually
 
 
 @pytest.fixture
+def api(location):
+    """Without the check against the schema, which is not made for several threads."""
+    return Api(location)
+
+
+@pytest.fixture
 def stream(location, configure):
     configure("[continuous_loads.stream]\nevery_seconds = 3600")
     provide(location)
