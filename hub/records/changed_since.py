@@ -99,11 +99,11 @@ def _changed(
             moved = Superseded.objects.of(location).filter(until__gt=batch_id)
             ended = moved.filter(kind="golden", row__ended=False).values("record_id")
             links = Link.objects.of(location).filter(domain=field.target)
-            ids = links.filter(
+            relinked = links.filter(
                 Q(pk__in=moved.filter(kind="link").values("record_id")) | Q(golden__in=ended, golden__ended=True)
             ).values_list("pk", flat=True)
             erased = tombstones(location, str(field.target), batch_id).values_list("link_ids", flat=True)
-            shown_otherwise = [*ids, *chain.from_iterable(erased)]
+            shown_otherwise = [*relinked, *chain.from_iterable(erased)]
         else:
             shown_otherwise = list(changes.filter(_RENAME, entity=field.target).values_list("record_id", flat=True))
         if shown_otherwise:
