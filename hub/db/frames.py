@@ -4,6 +4,7 @@ from collections.abc import Generator, Mapping
 from contextlib import closing
 from typing import TYPE_CHECKING, Any
 
+import psycopg
 from psycopg.sql import SQL, Composable
 
 from hub.db.statements import database
@@ -16,14 +17,25 @@ _BLOCK_BYTES = 2 << 20
 
 def read_frames(query: Composable, schema: Mapping[str, Any]) -> Generator["pl.DataFrame"]:
     """The connection is busy until the last frame has been taken."""
-    import polars as pl
-
-    # Polars would take a block that starts like a compressed file for one, so each gets a header.
-    numbered = {str(place): kind for place, kind in enumerate(schema.values())}
-    header = ",".join(numbered).encode() + b"\n"
     with closing(copied(query, "FORMAT csv")) as blocks:
         for block in blocks:
-            yield pl.read_csv(header + block, schema=numbered).rename(dict(zip(numbered, schema, strict=True)))
+            yield _parsed(block, schema)
+
+
+def read_frame(connection: psycopg.Connection[Any], query: Composable, schema: Mapping[str, Any]) -> "pl.DataFrame":
+    """All rows at once. Any thread may call it with the batch's connection, which takes one statement at a time."""
+    with connection.cursor().copy(SQL("COPY ({}) TO STDOUT (FORMAT csv)").format(query)) as copy:
+        rows = b"".join(copy)
+    return _parsed(rows, schema)
+
+
+def _parsed(rows: bytes, schema: Mapping[str, Any]) -> "pl.DataFrame":
+    import polars as pl
+
+    # Polars would take rows that start like a compressed file for one, so they get a header.
+    numbered = {str(place): kind for place, kind in enumerate(schema.values())}
+    header = ",".join(numbered).encode() + b"\n"
+    return pl.read_csv(header + rows, schema=numbered).rename(dict(zip(numbered, schema, strict=True)))
 
 
 def copied(query: Composable, options: str) -> Generator[bytes]:

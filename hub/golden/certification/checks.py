@@ -8,7 +8,6 @@ import polars as pl
 from psycopg.sql import SQL, Composable, Identifier, Literal
 
 from hub.config.domains import HUB
-from hub.db.frames import read_frames
 from hub.db.statements import Statements, commas, execute
 from hub.engine.state import Run
 from hub.golden.channels.requests import channel_codes, open_channels
@@ -18,6 +17,8 @@ from hub.schema.checks import FLAGGED, Check
 from hub.schema.values import checks
 
 statements = Statements(__file__)
+
+_SIDES = ("link", "golden")
 
 
 @dataclass(frozen=True)
@@ -31,21 +32,28 @@ class Standing:
     is_edit: pl.Series
     """The rows of `hub` for a mastered record, which change that record as any entity's rows do."""
 
+    @staticmethod
+    def columns(scope: Scope) -> list[str]:
+        """Those that `beside` adds."""
+        names = fields_read(scope.domain.checks)
+        return ["has_golden", *(f"{side} {name}" for side in _SIDES for name in names)] if names else []
+
+    @staticmethod
+    def beside(scope: Scope, work: Composable) -> Composable:
+        if not (names := fields_read(scope.domain.checks)):
+            return work
+        fields = commas(SQL("{}.values ->> {}").format(Identifier(side), name) for side in _SIDES for name in names)
+        where = {"location": Literal(scope.location.pk), "domain": Literal(scope.name)}
+        return statements.compose("read_standing", work=work, fields=fields, **where)
+
     @classmethod
-    def read(cls, scope: Scope, work: pl.DataFrame, first: int, last: int) -> Self | None:
-        """None if the domain has no checks. `first` and `last` number the rows of `work`."""
+    def of(cls, scope: Scope, work: pl.DataFrame) -> Self | None:
+        """None if the domain has no checks."""
         if not (names := fields_read(scope.domain.checks)):
             return None
-        sides = {side: {f"{side} {name}": name for name in names} for side in ("link", "golden")}
-        fields = commas(SQL("{}.values ->> {}").format(Identifier(side), name) for side in sides for name in names)
-        parts = {"location": scope.location.pk, "domain": scope.name, "first": first, "last": last}
-        query = statements.compose("read_standing", fields=fields, **{name: Literal(parts[name]) for name in parts})
-        columns = dict.fromkeys([*sides["link"], *sides["golden"]], pl.String)
-        found = pl.concat(read_frames(query, {"link_id": pl.Int64, "has_golden": pl.String, **columns}))
-        found = work.select("link_id").join(found, on="link_id", how="left", maintain_order="left")
-        earlier, golden = (pl.DataFrame({name: found[each] for each, name in side.items()}) for side in sides.values())
+        earlier, golden = (pl.DataFrame({name: work[f"{side} {name}"] for name in names}) for side in _SIDES)
         is_edit = (work["publisher"] == HUB) & scope.entity.is_mastered
-        return cls(scope, found["has_golden"] == "t", earlier, golden, is_edit)
+        return cls(scope, work["has_golden"] == "t", earlier, golden, is_edit)
 
     def faults(self, check: Check, sent: pl.DataFrame) -> pl.DataFrame:
         """A publisher need not repeat what others say, and a linked record may stay as it was before the check."""

@@ -3,29 +3,29 @@
 import json
 from collections import Counter
 from collections.abc import Callable, Mapping
-from contextlib import nullcontext
+from contextlib import closing, nullcontext
 from dataclasses import dataclass
 from typing import Any
 
-import numpy as np
-import polars as pl
 from django.db import transaction
-from psycopg.sql import SQL, Composable, Identifier, Literal
+from psycopg.sql import SQL, Composable, Literal
 
-from hub.db.statements import Statements, commas, database, execute
+from hub.db.statements import Statements, execute
 from hub.engine.effects import Effects
 from hub.engine.input_table import InputTable
 from hub.engine.publisher_codes import UNKNOWN
 from hub.engine.state import Run
 from hub.errors import WrongState
-from hub.golden.certification.checks import Standing, check_goldens
+from hub.golden.certification.checks import check_goldens
 from hub.golden.certification.hierarchy import Hierarchy, NewCircles
-from hub.golden.certification.quality import SentValues, rewritten_fields
+from hub.golden.certification.linking import Linker
+from hub.golden.certification.quality import rewritten_fields
 from hub.golden.certification.references import LEVELS_ONE_BY_ONE, References
+from hub.golden.certification.work import Work
 from hub.golden.channels import requests
 from hub.golden.match_input import Said, matching_of, select_matchable
 from hub.golden.scope import Scope, shared_statements
-from hub.golden.stewardship.quarantine import DOUBTS, SECOND_LINK
+from hub.golden.stewardship.quarantine import SECOND_LINK
 from hub.golden.survivorship import choose_values
 from hub.golden.tasks import KIND
 from hub.models import Link, Request
@@ -33,16 +33,6 @@ from hub.records.erased_keys import has_erased_keys, was_erased
 
 statements = Statements(__file__)
 
-CHUNK_CELLS = 500_000
-WORK = {
-    "link_id": pl.Int64,
-    "contribution_id": pl.Int64,
-    "publisher": pl.String,
-    "key": pl.String,
-    "published": pl.String,
-    "is_new": pl.String,
-    "pinned_to": pl.Int64,
-}
 NOTHING_TOUCHED = SQL("SELECT NULL::bigint AS id, NULL::text AS operation WHERE false")
 EXACT_KINDS = ("integer", "decimal", "latitude", "longitude", "date", "datetime", "reference")
 """In these, punctuation carries meaning."""
@@ -197,12 +187,16 @@ class Certification:
     def _link(self, touched: Composable, is_first: bool) -> None:
         has_links = self.scope.rows(Link).exists()
         domain = self.scope.domain
-        given = {"has_links": has_links, "by_key": domain.match == "key", "single_link": sorted(domain.single_link)}
-        rows = self.sql("list_work", given, touched=touched).rowcount
-        self.size += rows
+        given = {"single_link": sorted(domain.single_link)}
+        work = Work(self.run, self.scope, self.sql, touched, has_links)
+        linker, rows = Linker(self.run, self.scope, self.sql), 0
         self.sql("begin_pass")
-        if rows:
-            self._clean(rows)
+        with closing(work.cleaned()) as chunks:
+            for cleaned, values in chunks:
+                rows += cleaned.height
+                linker.note(cleaned, values)
+        self.run.flush()
+        self.size += rows
         if is_first:
             repairable = rewritten_fields(domain)
             (self.dropped,) = self.sql("report_dropped", {"repairable": repairable}).fetchone()
@@ -219,7 +213,7 @@ class Certification:
             if domain.single_link or self.run.load.kind == KIND:
                 self.sql("rejoin_second_links", given | {"message": SECOND_LINK})
         if rows:
-            self._match()
+            self.likely_unlinked += linker.decide()
             self.run.progress(f"linking {self.scope.entity.plural}")
             self.sql("store_links", {"has_links": has_links})
             if self._awaits_created():
@@ -227,24 +221,6 @@ class Certification:
         if has_links and domain.single_link and (ids := [id for (id,) in self.sql("find_second_links", given)]):
             self.sql("hold_second_links", {"ids": ids, "message": SECOND_LINK})
         self.sql("end_pass")
-
-    def _clean(self, rows: int) -> None:
-        names = list(self.scope.domain.fields)
-        schema = WORK | {f"field {place}": pl.String for place in range(len(names))}
-        fields = commas(SQL("attributes ->> {}").format(Literal(name)) for name in names)
-        step = max(CHUNK_CELLS // len(schema), 1)
-        for done in range(0, rows, step):
-            self.run.progress(f"cleaning {self.scope.entity.plural}", rows=done, share=done / rows)
-            query = statements.compose("read_sent", fields=fields, first=Literal(done + 1), last=Literal(done + step))
-            with database().cursor().copy(query.as_string(database())) as copy:
-                work = pl.read_csv(b"".join([",".join(schema).encode(), b"\n", *copy]), schema=schema)
-            sent = dict(zip(names, work.drop(*WORK), strict=True))
-            standing = Standing.read(self.scope, work, done + 1, done + step)
-            cleaned = SentValues(self.scope, sent, work["publisher"]).certified(
-                work.select("publisher", "key"), standing
-            )
-            self.run.copier.copy(Identifier("certify_cleaned"), work.select(*WORK).hstack(cleaned))
-            self.run.flush()
 
     def _resolve_references(self) -> None:
         self.references.resolve()
@@ -294,32 +270,6 @@ class Certification:
         self.references.watch_kept()
         if may_echo and self.input:
             self.sql("settle_told", {"opened": opened}, input=self.input.name)
-
-    def _match(self) -> None:
-        domain = self.scope.domain
-        if domain.match == "key":
-            self.sql("decide_alone")
-            return
-        from hub.golden.matching.match import match
-
-        self.run.progress(f"matching {self.scope.entity.plural}")
-        stored = select_matchable(self.scope)
-        matchable = statements.compose("matchable_in_pass", stored=stored, domain=Literal(self.scope.name))
-        changed = SQL("SELECT link_id AS id FROM certify_cleaned")
-        matched = match(self.scope.location, matching_of(self.scope), matchable, changed)
-        self.likely_unlinked += matched.likely_unlinked
-        for code, message in matched.notes:
-            self.run.note("warning", code, message, entity=self.scope.name)
-        clusters = matched.decisions["cluster"]
-        (drawn,) = self.sql("draw_golden_ids", {"count": clusters.drop_nulls().n_unique()}).fetchone()
-        new_ids = pl.Series(np.frombuffer(drawn or bytes(8), ">i8").astype(np.int64)).gather(clusters)
-        decided = matched.decisions.drop("cluster").with_columns(
-            golden_id=pl.col("golden_id").fill_null(new_ids),
-            message=pl.col("cause").replace_strict(DOUBTS, default=None, return_dtype=pl.String),
-        )
-        for part in decided.iter_slices(CHUNK_CELLS // decided.width):
-            self.run.copier.copy(Identifier("certify_decided"), part)
-        self.run.flush()
 
     def _derive(self) -> None:
         """Choose values and fill the channels."""

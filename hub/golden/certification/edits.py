@@ -15,9 +15,10 @@ from hub.db.statements import Statements, commas, database, execute
 from hub.engine.holds import FEW
 from hub.engine.input_table import InputTable
 from hub.engine.state import Run, hashed_joins
-from hub.golden.certification.domain_pass import CHUNK_CELLS, Certification
+from hub.golden.certification.domain_pass import Certification
 from hub.golden.certification.overrides import checked
 from hub.golden.certification.quality import rewritten_fields
+from hub.golden.certification.work import CHUNK_CELLS
 from hub.golden.look_up import look_up
 from hub.golden.scope import Scope
 from hub.golden.shown_ids import as_shown

@@ -8,6 +8,7 @@ from django.utils.module_loading import import_string
 
 from hub.config import steps
 from hub.config.domains import Domain
+from hub.engine.attributes import attributes_as_json
 from hub.engine.domain_values import conformed
 from hub.engine.publisher_codes import translated
 from hub.engine.steps import rewritten
@@ -56,9 +57,10 @@ class SentValues:
         unsure = {
             name: self.malformed[name].fill_null(self._where(self.defaulted.get(name), "")) for name in self.values
         }
+        values = pl.DataFrame(self.values)
         return pl.DataFrame(
             {
-                "values": _as_json(self.values),
+                "values": values.select(attributes_as_json(values, values.columns)).to_series(),
                 "unsure": self._as_sparse_json(unsure),
                 "cause": self._where(failed.is_not_null(), FAILED).fill_null(
                     self._where(missing.is_not_null(), "missing_value")
@@ -177,7 +179,7 @@ class SentValues:
         if not (used := {name: each for name, each in columns.items() if each.null_count() < len(each)}):
             return self.nothing
         has_any = pl.select(pl.any_horizontal(pl.lit(each).is_not_null() for each in used.values())).to_series()
-        return self._where(has_any, _as_json(used))
+        return self._where(has_any, pl.DataFrame(used).to_struct().struct.json_encode())
 
 
 def rewritten_fields(domain: Domain) -> list[str]:
@@ -185,7 +187,3 @@ def rewritten_fields(domain: Domain) -> list[str]:
     if any(isinstance(step, steps.Python) for step in domain.steps):
         return list(domain.fields)
     return [step.field for step in domain.steps if isinstance(step, steps.Lookup | steps.Case)]
-
-
-def _as_json(columns: Mapping[str, pl.Series]) -> pl.Series:
-    return pl.DataFrame(dict(columns)).to_struct().struct.json_encode()

@@ -8,7 +8,8 @@ import numpy as np
 import polars as pl
 from psycopg.sql import SQL, Composable, Literal
 
-from hub.db.statements import Statements, commas, database, execute
+from hub.db.packed import as_array
+from hub.db.statements import Statements, commas, database
 from hub.golden.matching.arrays import Array
 from hub.golden.matching.interface import Judge
 from hub.schema.fields import Kind
@@ -26,6 +27,8 @@ class Evidence:
     """From a column for each field to what is compared."""
     with_malformed: Collection[str]
     """The fields whose values count though they failed their checks."""
+    at_hand: Sequence[pl.DataFrame] = ()
+    """Further contributions, which are prepared already."""
 
     def read(self, ids: Array | None = None) -> pl.DataFrame:
         """These contributions or all, by publisher and key: an order that no file's row order changes."""
@@ -48,6 +51,7 @@ class Evidence:
         with database().cursor().copy(statement.as_string(database())) as copy:
             rows = iter(copy)
             chunks = [parse(lines) for lines in iter(lambda: b"".join(islice(rows, _CHUNK)), b"")]
+        chunks += (each if ids is None else each.filter(np.isin(each["id"], ids)) for each in self.at_hand)
         return in_order(chunks or [parse(b"")])
 
     def publishers(self, golden_ids: Array, among: Collection[str]) -> list[tuple[int, str]]:
@@ -57,10 +61,12 @@ class Evidence:
         return list(STATEMENTS.run("read_publishers", None, contributions=self.contributions, **wanted))
 
 
-def evidence_for(judge: Judge, kinds: Mapping[str, Kind], contributions: Composable) -> Evidence:
+def evidence_for(
+    judge: Judge, kinds: Mapping[str, Kind], contributions: Composable, at_hand: Sequence[pl.DataFrame] = ()
+) -> Evidence:
     # A reference whose target is still to be linked is kept as sent, and says as much that way.
     with_malformed = [name for name, kind in kinds.items() if judge.takes_malformed or kind == "reference"]
-    return Evidence(contributions, judge.fields, judge.prepare, with_malformed)
+    return Evidence(contributions, judge.fields, judge.prepare, with_malformed, at_hand)
 
 
 def prepared(own: pl.DataFrame, values: pl.DataFrame, prepare: Callable[[pl.DataFrame], pl.DataFrame]) -> pl.DataFrame:
@@ -73,10 +79,5 @@ def in_order(parts: Sequence[pl.DataFrame]) -> pl.DataFrame:
     return pl.concat(parts).sort("publisher", "key", "id")
 
 
-def read_ids(select: Composable) -> Array:
-    (packed,) = execute(SQL("SELECT string_agg(int8send(id), '') FROM ({}) AS ids").format(select)).fetchone()
-    return np.frombuffer(packed or b"", ">i8").astype(np.int64)
-
-
 def _array(ids: Array) -> Composable:
-    return SQL("{}::bigint[]").format("{" + pl.Series(ids).cast(pl.String).str.join(",").item() + "}")
+    return SQL("{}::bigint[]").format(as_array(ids))

@@ -12,13 +12,14 @@ import xxhash
 from psycopg.sql import Composable
 
 from hub.config.match_rules import LINK_FROM, REVIEW_FROM, Rule
+from hub.db.packed import read_ids
 from hub.golden.matching import store
 from hub.golden.matching.answers import NO_ANSWERS, partners, read_answers
 from hub.golden.matching.arrays import Array, hashed
 from hub.golden.matching.blocks import NONE_UNLISTED, Blocks
 from hub.golden.matching.decide import Decision
 from hub.golden.matching.edges import edges_to_decide
-from hub.golden.matching.evidence import evidence_for, in_order, read_ids
+from hub.golden.matching.evidence import evidence_for, in_order, prepared
 from hub.golden.matching.interface import Judge, Pool
 from hub.golden.matching.kinds import guessed
 from hub.golden.matching.lesson import Lesson
@@ -66,17 +67,20 @@ class Matched:
 class Matcher:
     """A domain's judge, with its stored model and index, and its contributions.
 
-    `contributions` selects id, publisher, key, golden_id, evidence and unsure of all that are linked or may be.
+    `contributions` selects id, publisher, key, golden_id, evidence and unsure of all that are linked or may be, but
+    for those `at_hand`, which come from `prepare_unlinked`.
     """
 
-    def __init__(self, location: Location, domain: Matching, contributions: Composable) -> None:
+    def __init__(
+        self, location: Location, domain: Matching, contributions: Composable, at_hand: Sequence[pl.DataFrame] = ()
+    ) -> None:
         self.location, self.domain = location, domain
         self.index = MatchIndex.objects.of(location).filter(domain=domain.name, signature=_signature(domain)).first()
         """None if there is none yet, or if the domain's fields or rules have changed since it was built."""
         model = (self.index.model if self.index else None) or {}
         self.judge = judge_for(domain, model)
         self.lesson = Lesson(**model.get("lesson", {}))
-        self.evidence = evidence_for(self.judge, domain.kinds, contributions)
+        self.evidence = evidence_for(self.judge, domain.kinds, contributions, at_hand)
 
     @cached_property
     def answers(self) -> pl.DataFrame:
@@ -120,7 +124,13 @@ class Matcher:
         return self.pool(records, unlisted), records["id"].is_in(asked["id"].implode()).to_numpy()
 
 
-def match(location: Location, domain: Matching, contributions: Composable, changed: Composable) -> Matched:
+def match(
+    location: Location,
+    domain: Matching,
+    contributions: Composable,
+    changed: Composable,
+    at_hand: Sequence[pl.DataFrame] = (),
+) -> Matched:
     """Decide the changed contributions that have no link, and the waiting ones that they bear on.
 
     `changed` selects their ids. No link is ever taken back or moved, which is what keeps a steward's split in force.
@@ -128,7 +138,7 @@ def match(location: Location, domain: Matching, contributions: Composable, chang
     changed_ids = read_ids(changed)
     if not len(changed_ids):
         return Matched()
-    matcher = Matcher(location, domain, contributions)
+    matcher = Matcher(location, domain, contributions, at_hand)
     index, judge, evidence = matcher.index, matcher.judge, matcher.evidence
     if index and index.added + len(changed_ids) > _GROWTH * index.built_from:
         index = None
@@ -157,6 +167,13 @@ def match(location: Location, domain: Matching, contributions: Composable, chang
         )
         judge.notes.append(("weaker_match_passed_over", message))
     return Matched(decisions, judge.notes, decision.likely_unlinked)
+
+
+def prepare_unlinked(domain: Matching, own: pl.DataFrame, values: pl.DataFrame) -> pl.DataFrame:
+    """Records for `match`, from their `id`, `publisher` and `key`, and a column for each field."""
+    judge = judge_for(domain, None)
+    own = own.select("id", "publisher", "key", golden_id=pl.lit(None, pl.Int64))
+    return prepared(own, pl.DataFrame([values[name] for name in judge.fields]), judge.prepare)
 
 
 def relearn(location: Location, domain: Matching, contributions: Composable, whole: bool = False) -> None:

@@ -6,10 +6,11 @@ import numpy as np
 import polars as pl
 from psycopg.sql import SQL
 
+from hub.db.packed import read_ids
 from hub.golden.matching import duplicates, training
 from hub.golden.matching.arrays import Array
 from hub.golden.matching.edges import ends, find_edges
-from hub.golden.matching.evidence import prepared, read_ids
+from hub.golden.matching.evidence import prepared
 from hub.golden.matching.interface import Pool
 from hub.golden.matching.match import Matcher
 

@@ -18,6 +18,7 @@ WITH chosen AS MATERIALIZED (
         FROM hub_link WHERE golden_id = dirty.id AND state = 'live'
     ) AS members
     CROSS JOIN LATERAL (SELECT members.links = 0 OR coalesce(stored.deleted OR stored.undone, false) AS ended) AS fate
+    WHERE NOT dirty.is_chosen
 ), updated AS (
     UPDATE hub_goldenrecord AS golden SET "values" = chosen.values, ended = chosen.ended
     FROM chosen

@@ -63,7 +63,7 @@ def find_duplicates(
 @lru_cache(maxsize=4)
 def _search(search: _Search) -> tuple["pl.DataFrame", int]:
     """What is kept here holds ids and weights, and no value."""
-    from hub.golden.matching.evidence import read_ids
+    from hub.db.packed import read_ids
 
     probe = probe_of(search.scope)
     ids = read_ids(SQL("SELECT id FROM ({}) AS link ORDER BY id DESC").format(probe.evidence.contributions))

@@ -8,8 +8,10 @@ CREATE TEMP TABLE certify_due (domain text COLLATE "C", link_id bigint) ON COMMI
 CREATE TEMP TABLE certify_later (LIKE certify_due) ON COMMIT DROP;
 
 -- Golden records whose values and requests are to be derived. A regrouped one gained or lost a link; a shrunk one lost.
+-- A chosen one has its values already, unless it is listed again.
 CREATE TEMP TABLE certify_dirty (
-    domain text COLLATE "C", golden_id bigint, regrouped boolean DEFAULT false, shrunk boolean DEFAULT false
+    domain text COLLATE "C", golden_id bigint, regrouped boolean DEFAULT false, shrunk boolean DEFAULT false,
+    is_chosen boolean DEFAULT false
 ) ON COMMIT DROP;
 
 -- The links that this batch deleted. Its new contributions are still matched with them, as a key may have changed.

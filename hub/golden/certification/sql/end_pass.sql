@@ -1,2 +1,2 @@
 -- Make way for the next pass.
-DROP TABLE IF EXISTS certify_work, certify_cleaned, certify_decided, certify_revised, certify_changes
+DROP TABLE IF EXISTS certify_cleaned, certify_decided, certify_revised, certify_changes

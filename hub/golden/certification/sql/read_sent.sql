@@ -1,8 +1,29 @@
--- A chunk of the work, with a column for each field as its publisher sent it.
-COPY (
-    SELECT link_id, contribution_id, publisher, key, published, is_new, pinned_to, {fields}
-    FROM certify_work AS work,
-    LATERAL (SELECT attributes || '{{}}' AS attributes FROM hub_contribution
-        WHERE id = work.contribution_id OFFSET 0) AS sent
-    WHERE number BETWEEN {first} AND {last}
-) TO STDOUT (FORMAT csv)
+-- A chunk of contributions, each with its link or the id that its link is to have, and its fields as they were sent.
+-- A key that was deleted returns to its golden record if a steward's split put it there, or if matching is off.
+SELECT coalesce(link.id, acked.id, nextval('hub_link_id_seq')) AS link_id, sent.id AS contribution_id, publisher, key,
+       coalesce(link.id, acked.id) IS NULL AS is_new,
+       CASE WHEN is_pinned OR ({by_key} AND returns_to IS NOT NULL) THEN (
+           SELECT id FROM hub_goldenrecord AS golden
+           WHERE id = returns_to AND CASE WHEN is_pinned THEN NOT deleted ELSE NOT ended END AND NOT EXISTS (
+               SELECT FROM hub_link
+               WHERE golden_id = golden.id AND state = 'live' AND publisher = sent.publisher
+                   AND publisher = ANY({single_link}::text[])
+               OFFSET 0
+           )
+       ) END AS pinned_to,
+       {fields}
+FROM (
+    -- A large value is compressed. Adding nothing to it unpacks it once, and not for each field.
+    SELECT id, publisher, key,
+           CASE WHEN pg_column_compression(attributes) IS NULL THEN attributes ELSE attributes || '{{}}' END AS attributes
+    FROM hub_contribution WHERE id = ANY({ids}::bigint[]) ORDER BY id OFFSET 0
+) AS sent
+LEFT JOIN LATERAL (SELECT id FROM hub_link WHERE {has_links} AND contribution_id = sent.id OFFSET 0) AS link ON true
+LEFT JOIN LATERAL (
+    SELECT max(id) FILTER (WHERE state = 'live' AND contribution_id IS NULL) AS id,
+           (array_agg(golden_id ORDER BY id DESC) FILTER (WHERE state = 'deleted'))[1] AS returns_to,
+           bool_or(pinned) FILTER (WHERE state = 'deleted') AS is_pinned
+    FROM hub_link
+    WHERE location_id = {location} AND domain = {domain} AND key = sent.key AND publisher = sent.publisher
+    HAVING {has_links} AND link.id IS NULL
+) AS acked ON true

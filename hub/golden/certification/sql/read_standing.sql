@@ -1,7 +1,7 @@
--- For a chunk of the work: the values that each contribution has had so far, and those of its golden record.
+-- A chunk of the work, with the values that each contribution has had so far, and those of its golden record.
 -- A contribution of `hub` to a mastered record belongs to the record with its key, also before it is linked.
-SELECT work.link_id, golden.id IS NOT NULL, {fields}
-FROM certify_work AS work
+SELECT work.*, golden.id IS NOT NULL, {fields}
+FROM ({work}) AS work
 LEFT JOIN LATERAL (SELECT * FROM hub_link WHERE id = work.link_id AND NOT work.is_new OFFSET 0) AS link ON true
 LEFT JOIN LATERAL (
     SELECT id, "values" FROM hub_goldenrecord
@@ -11,4 +11,3 @@ LEFT JOIN LATERAL (
     )) AND (NOT ended) IS TRUE
     OFFSET 0
 ) AS golden ON true
-WHERE number BETWEEN {first} AND {last}

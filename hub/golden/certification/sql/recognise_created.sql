@@ -7,7 +7,7 @@ WITH told AS (
 ), sent AS (
     SELECT link_id, publisher, sent.key AS field, hub_loosely(sent.value) AS value,
            count(*) OVER (PARTITION BY link_id) AS size
-    FROM certify_cleaned, jsonb_each_text(jsonb_strip_nulls("values")) AS sent
+    FROM certify_cleaned, jsonb_each_text("values") AS sent
     WHERE is_new AND published AND NOT coalesce(unsure ->> sent.key = '', false)
         AND publisher IN (SELECT publisher FROM told)
 ), wholes AS (

@@ -32,7 +32,7 @@ WITH doubted AS (
         WHERE operation IS NOT NULL OR cause IS DISTINCT FROM earlier_cause
         UNION ALL
         SELECT publisher COLLATE "C", coalesce(new_key, key), "row", line, NULL, NULL FROM {input}
-        WHERE EXISTS (TABLE reported)
+        WHERE EXISTS (TABLE reported) AND coalesce(new_key, key) COLLATE "C" IN (SELECT key FROM reported)
     ) AS both_sides
     GROUP BY publisher, key
     HAVING max(cause) IS NOT NULL

@@ -20,7 +20,7 @@ WHERE named.watched IS NOT NULL
 ON CONFLICT DO NOTHING;
 
 UPDATE certify_cleaned AS cleaned
-SET "values" = cleaned.values || jsonb_build_object(%(field)s::text, named.target),
+SET "values" = jsonb_strip_nulls(cleaned.values || jsonb_build_object(%(field)s::text, named.target)),
     cause = CASE WHEN named.target IS NULL THEN 'unknown_reference' ELSE cleaned.cause END,
     message = CASE WHEN named.target IS NOT NULL THEN cleaned.message ELSE concat_ws(' ', cleaned.message, format(
         CASE WHEN is_quarantined THEN 'Its %%s, ''%%s'', is itself in quarantine. It follows once that %%s is settled.'

@@ -1,0 +1,76 @@
+"""The contributions of one pass: lists them, reads them a chunk at a time, and cleans them into `certify_cleaned`."""
+
+from collections.abc import Callable, Generator
+from contextlib import closing
+from typing import Any
+
+import numpy as np
+import polars as pl
+from psycopg.sql import SQL, Composable, Identifier, Literal
+
+from hub.db.frames import read_frame
+from hub.db.packed import Ids, as_array, unpacked
+from hub.db.statements import Statements, commas, database
+from hub.engine.prefetch import one_ahead
+from hub.engine.state import Run
+from hub.golden.certification.checks import Standing
+from hub.golden.certification.quality import SentValues
+from hub.golden.scope import Scope
+
+statements = Statements(__file__)
+
+CHUNK_CELLS = 500_000
+WORK = {
+    "link_id": pl.Int64,
+    "contribution_id": pl.Int64,
+    "publisher": pl.String,
+    "key": pl.String,
+    "is_new": pl.String,
+    "pinned_to": pl.Int64,
+}
+
+
+class Work:
+    def __init__(self, run: Run, scope: Scope, sql: Callable[..., Any], touched: Composable, has_links: bool) -> None:
+        self.run, self.scope, self.has_links = run, scope, has_links
+        published, others = map(unpacked, sql("list_work", touched=touched).fetchone())
+        self._unpublished = pl.Series(others).filter(~np.isin(others, published))
+        self.ids = pl.Series(np.concatenate([published, others])).sort().unique(maintain_order=True).to_numpy()
+        self._fields = {f"field {place}": name for place, name in enumerate(scope.domain.fields)}
+
+    def cleaned(self) -> Generator[tuple[pl.DataFrame, pl.DataFrame]]:
+        """Each chunk as it goes to `certify_cleaned`, and its values with a column for each field.
+
+        PostgreSQL stores the last chunk and reads the next while the caller works on this one.
+        """
+        schema = WORK | dict.fromkeys([*self._fields, *Standing.columns(self.scope)], pl.String)
+        step, connection = max(CHUNK_CELLS // len(schema), 1), database()
+        starts = range(0, len(self.ids), step)
+        chunks = (read_frame(connection, self._query(self.ids[start : start + step]), schema) for start in starts)
+        with closing(one_ahead(chunks) if len(starts) > 1 else chunks) as coming:
+            for done, chunk in zip(starts, coming, strict=True):
+                self.run.progress(f"cleaning {self.scope.entity.plural}", rows=done, share=done / len(self.ids))
+                if chunk.height:
+                    yield self._clean(chunk)
+
+    def _clean(self, chunk: pl.DataFrame) -> tuple[pl.DataFrame, pl.DataFrame]:
+        sent = SentValues(self.scope, {name: chunk[each] for each, name in self._fields.items()}, chunk["publisher"])
+        certified = sent.certified(chunk.select("publisher", "key"), Standing.of(self.scope, chunk))
+        published = ~pl.col("contribution_id").is_in(self._unpublished.implode())
+        rows = chunk.select(*WORK, published=published).hstack(certified)
+        self.run.copier.copy(Identifier("certify_cleaned"), rows)
+        return rows, pl.DataFrame(sent.values)
+
+    def _query(self, ids: Ids) -> Composable:
+        scope = self.scope
+        given = {
+            "location": scope.location.pk,
+            "domain": scope.name,
+            "has_links": self.has_links,
+            "by_key": scope.domain.match == "key",
+            "single_link": sorted(scope.domain.single_link),
+            "ids": as_array(ids),
+        }
+        fields = commas(SQL("attributes ->> {}").format(Literal(name)) for name in self._fields.values())
+        sent = statements.compose("read_sent", fields=fields, **{name: Literal(each) for name, each in given.items()})
+        return Standing.beside(scope, sent)
