@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from psycopg.sql import SQL, Composable, Literal
 
 from hub.config.domains import Domain, DomainField
-from hub.db.statements import execute
+from hub.db.statements import commas, execute
 from hub.golden.scope import Scope, shared_statements
 from hub.records.look_up import present_key
 from hub.records.references import each_item
@@ -21,7 +21,7 @@ def winners(domain: Domain, golden: Composable, alphabet: str = "ASC") -> Compos
     return shared_statements.compose(
         "winners",
         golden=golden,
-        alphabet=SQL(alphabet),
+        recency=_recency(alphabet),
         votes=SQL("count(*) OVER (PARTITION BY claim.field, claim.value)" if counts_votes else "0"),
         preferences=SQL("").join(
             SQL("CASE WHEN field = {} THEN {} END {} NULLS LAST, ").format(Literal(name), measure, SQL(direction))
@@ -29,6 +29,12 @@ def winners(domain: Domain, golden: Composable, alphabet: str = "ASC") -> Compos
             for measure, direction in _preferences(field)
         ),
     )
+
+
+def _recency(alphabet: str = "ASC", backwards: bool = False) -> Composable:
+    """The order of the claims that no preference tells apart, the best first."""
+    order = {"batch": "DESC", "value IS NULL": "ASC", "publisher": alphabet, "key": alphabet}
+    return commas(SQL(term + (" DESC" if (way == "DESC") != backwards else "")) for term, way in order.items())
 
 
 def tied_fields(scope: Scope, golden_id: int) -> set[str]:
@@ -65,6 +71,8 @@ def choose_values(scope: Scope, batch_id: int) -> None:
         "survive",
         {"batch": batch_id},
         winners=winners(scope.domain, SQL("dirty.id")),
+        only_recency=Literal(not any(any(_preferences(field)) for field in scope.domain.fields.values())),
+        weakest_first=_recency(backwards=True),
         resolved=SQL(" || ").join([SQL("survivors"), *references]),
     )
 

@@ -20,6 +20,9 @@ BEGIN
     );
 END $$;
 
+-- The union of some objects, in which a later value replaces an earlier one.
+CREATE OR REPLACE AGGREGATE hub_overlay(jsonb) (SFUNC = jsonb_concat, STYPE = jsonb);
+
 -- What a link's publisher has, as far as the hub knows: what it sent, overlaid with what it has been told since.
 CREATE OR REPLACE FUNCTION hub_held(link bigint, published jsonb) RETURNS TABLE (held jsonb) LANGUAGE sql STABLE AS $$
     SELECT published || coalesce(jsonb_object_agg(told.key, told.value ORDER BY request.id), '{}')

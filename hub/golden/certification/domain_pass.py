@@ -215,7 +215,8 @@ class Certification:
         if rows:
             self.likely_unlinked += linker.decide()
             self.run.progress(f"linking {self.scope.entity.plural}")
-            self.sql("store_links", {"has_links": has_links})
+            is_followed = bool(domain.channels) or self.scope.is_referred_to or self.scope.entity.is_mastered
+            self.sql("store_links", {"has_links": has_links, "is_followed": is_followed})
             if self._awaits_created():
                 self.attach_created(self.sql("find_matched_creates").fetchall())
         if has_links and domain.single_link and (ids := [id for (id,) in self.sql("find_second_links", given)]):

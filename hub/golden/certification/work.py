@@ -62,14 +62,16 @@ class Work:
         return rows, pl.DataFrame(sent.values)
 
     def _query(self, ids: Ids) -> Composable:
-        scope = self.scope
+        # New contributions have consecutive ids, and one scan of them is far quicker than a look-up for each.
+        scope, gaps = self.scope, np.diff(ids) > 1
         given = {
             "location": scope.location.pk,
             "domain": scope.name,
             "has_links": self.has_links,
             "by_key": scope.domain.match == "key",
             "single_link": sorted(scope.domain.single_link),
-            "ids": as_array(ids),
+            "firsts": as_array(ids[np.append(True, gaps)]),
+            "lasts": as_array(ids[np.append(gaps, True)]),
         }
         fields = commas(SQL("attributes ->> {}").format(Literal(name)) for name in self._fields.values())
         sent = statements.compose("read_sent", fields=fields, **{name: Literal(each) for name, each in given.items()})

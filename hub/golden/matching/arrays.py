@@ -1,8 +1,10 @@
 """Small tools for sorted arrays, hashes and graphs."""
 
-from collections.abc import Callable, Iterator
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
 from functools import cache
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 import polars as pl
@@ -10,13 +12,22 @@ from numpy.typing import NDArray
 from rapidfuzz import process
 
 Array = NDArray[Any]
+Part, Result = TypeVar("Part"), TypeVar("Result")
+
+_MOST_THREADS = 4
+"""Each holds a part in memory, and they take turns wherever Python itself runs."""
+
+
+def firsts(ordered: Array) -> Array:
+    """Whether each value starts a run of equal ones."""
+    first = np.ones(len(ordered), bool)
+    first[1:] = ordered[1:] != ordered[:-1]
+    return first
 
 
 def runs(ordered: Array) -> tuple[Array, Array]:
     """Where each run of equal values starts, and its length."""
-    first = np.ones(len(ordered), bool)
-    first[1:] = ordered[1:] != ordered[:-1]
-    starts = np.flatnonzero(first)
+    starts = np.flatnonzero(firsts(ordered))
     return starts, np.diff(starts, append=len(ordered))
 
 
@@ -27,7 +38,7 @@ def places(lengths: Array) -> Array:
 
 def distinct(values: Array) -> Array:
     ordered = np.sort(values)
-    return ordered[runs(ordered)[0]]
+    return ordered[firsts(ordered)]
 
 
 def among(values: Array, ordered: Array) -> Array:
@@ -43,12 +54,28 @@ def contains(texts: pl.Series, pieces: pl.Series) -> Array:
 
 def scores(scorer: Callable[..., Any], left: pl.Series, right: pl.Series) -> Array:
     """One of RapidFuzz's measures, for each pair of texts."""
-    return process.cpdist(left.to_list(), right.to_list(), scorer=scorer, workers=-1 if len(left) > 5000 else 1)
+    return process.cpdist(left.to_list(), right.to_list(), scorer=scorer)
 
 
 def steps(length: int, step: int) -> Iterator[slice]:
     """At least one slice, so that callers need no case for nothing."""
     return (slice(start, start + step) for start in range(0, max(length, 1), step))
+
+
+def side_by_side(work: Callable[[Part], Result], parts: Iterable[Part]) -> Iterator[Result]:
+    """Like `map`, on several cores. NumPy and Polars let other threads run while they compute."""
+    parts, count = list(parts), min(pl.thread_pool_size(), _MOST_THREADS)
+    if len(parts) < 2:
+        yield from map(work, parts)
+        return
+    coming: deque[Future[Result]] = deque()
+    with ThreadPoolExecutor(count, thread_name_prefix="match") as threads:
+        for part in parts:
+            coming.append(threads.submit(work, part))
+            if len(coming) > count:
+                yield coming.popleft().result()
+        while coming:
+            yield coming.popleft().result()
 
 
 def mix(hashes: Array) -> Array:
@@ -86,7 +113,7 @@ def sketch(values: pl.Series, positional: bool = False) -> Array:
         bits[starts] = 0
         return np.where(chunk.is_null().to_numpy(), np.uint64(0), np.bitwise_or.reduceat(bits, starts))
 
-    return np.concatenate([of(values[part]) for part in steps(len(values), 20_000)])
+    return np.concatenate(list(side_by_side(of, (values[part] for part in steps(len(values), 20_000)))))
 
 
 def components(size: int, left: Array, right: Array) -> Array:

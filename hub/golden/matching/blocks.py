@@ -7,7 +7,7 @@ from itertools import pairwise
 import numpy as np
 import polars as pl
 
-from hub.golden.matching.arrays import Array, distinct, mix, places, runs, steps
+from hub.golden.matching.arrays import Array, Result, among, distinct, firsts, mix, places, runs, side_by_side, steps
 
 Pairs = tuple[Array, Array]
 """Rows, the lower one first."""
@@ -58,9 +58,10 @@ def keys_with_copies(whole: Array, keys_of: Callable[[Array], Iterable[Array]]) 
     # Copies of one record would crowd its keys and make its values look common. In thousands, they are.
     copy = pl.DataFrame({"whole": whole}).select(pl.int_range(pl.len()).over("whole")).to_series().to_numpy()
     rows = np.flatnonzero((copy < 3) | (copy >= 1000))
-    for part in steps(len(rows), 100_000):
-        for column in keys_of(rows[part]):
-            yield column, rows[part]
+    parts = [rows[part] for part in steps(len(rows), 50_000)]
+    for part, columns in zip(parts, side_by_side(lambda part: list(keys_of(part)), parts), strict=True):
+        for column in columns:
+            yield column, part
 
 
 class Blocks:
@@ -76,28 +77,43 @@ class Blocks:
         here = np.searchsorted(self.entries, first | np.uint64(0xFFFFFFFF)) - np.searchsorted(self.entries, first)
         return (here + self._unlisted(wanted))[where]
 
+    def keep_shared(self, other: "Blocks") -> None:
+        """Drop the keys that the other lacks."""
+        self.entries = self.entries[among(unpack(self.entries)[0], unpack(other.entries)[0])]
+
     def slices(self) -> Iterator[tuple[Array, Array]]:
         """Keys and their rows in order, cut where a key's first byte changes."""
+        return self.of_slices(lambda keys, rows: (keys, rows))
+
+    def of_slices(self, work: Callable[[Array, Array], Result]) -> Iterator[Result]:
+        """What `work` makes of each of the slices."""
+
+        def of(entries: Array) -> Result:
+            # A record holds a key twice if, say, its first and last name start alike.
+            return work(*unpack(entries[firsts(entries)]))
+
         count = min(len(self.entries) // _SLICE + 1, 256)
         cuts = np.searchsorted(self.entries, (np.arange(count) * 256 // count).astype(np.uint64) << np.uint64(56))
-        for start, end in pairwise([*cuts, len(self.entries)]):
-            keys, rows = unpack(self.entries[start:end])
-            # A record holds a key twice if, say, its first and last name start alike.
-            once = runs(self.entries[start:end])[0]
-            yield keys[once], rows[once]
+        return side_by_side(of, np.split(self.entries, cuts[1:]))
 
     def pairs(self, asked: Array, linked: Array, plausible: Callable[[Array, Array], Array]) -> Pairs:
         """The plausible pairs that share a key and hold an asked row."""
-        found = [np.zeros(0, np.uint64)]
-        for keys, rows in self.slices():
+        are_all_asked = asked.all()
+
+        def of(keys: Array, rows: Array) -> Array:
             kept = [np.zeros(0, np.uint64)]
-            for left, right in self._sharing(keys, rows, linked):
-                wanted = asked[left] | asked[right]
-                left, right = left[wanted], right[wanted]
+            for left, right in self._sharing(keys, rows, asked, linked):
+                if not are_all_asked:
+                    wanted = asked[left] | asked[right]
+                    left, right = left[wanted], right[wanted]
                 wanted = plausible(left, right)
                 left, right = left[wanted], right[wanted]
                 kept.append(pack(np.minimum(left, right), np.maximum(left, right)))
-            found.append(distinct(np.concatenate(kept)))
+            return distinct(np.concatenate(kept))
+
+        found = [np.zeros(0, np.uint64)]
+        for more in self.of_slices(of):
+            found.append(more)
             if sum(map(len, found[1:])) > len(found[0]):
                 found = [distinct(np.concatenate(found))]
         return unpack(distinct(np.concatenate(found)))
@@ -107,8 +123,8 @@ class Blocks:
         members, starts, sizes, holdings = self._holdings(asked)
         found = [np.zeros(0, np.uint64)]
         # Each step packs its numbers into one integer, since sorting those is many times as fast as an argsort.
-        firsts = np.arange(0, len(asked) + 2**13, 2**13)
-        for first, (start, end) in zip(firsts, pairwise(np.searchsorted(holdings, firsts << 36)), strict=False):
+        bounds = np.arange(0, len(asked) + 2**13, 2**13)
+        for first, (start, end) in zip(bounds, pairwise(np.searchsorted(holdings, bounds << 36)), strict=False):
             held = holdings[start:end]
             row, holders, block = (held >> 36) - first, held >> 29 & 127, held & 2**29 - 1
             reached, (begins, lengths) = np.cumsum(sizes[block]), runs(row)
@@ -147,9 +163,11 @@ class Blocks:
         ordered.sort()
         return np.concatenate(members), np.cumsum(size) - size, size, ordered
 
-    def _sharing(self, keys: Array, rows: Array, linked: Array) -> Iterator[Pairs]:
+    def _sharing(self, keys: Array, rows: Array, asked: Array, linked: Array) -> Iterator[Pairs]:
         starts, lengths = runs(keys)
-        starts, lengths = starts[lengths > 1], lengths[lengths > 1]
+        holds_asked = np.logical_or.reduceat(asked[rows], starts) if not asked.all() else True
+        kept = np.flatnonzero((lengths > 1) & holds_asked)
+        starts, lengths = starts[kept], lengths[kept]
         reach = reach_of(keys[starts])
         small = lengths + self._unlisted(keys[starts]) <= _ALL_PAIRS_UP_TO[reach]
         yield from all_pairs(rows, starts[small], lengths[small])

@@ -8,7 +8,7 @@ import numpy as np
 import polars as pl
 from psycopg.sql import SQL, Composable, Literal
 
-from hub.db.packed import as_array
+from hub.db.packed import as_array, read_ids
 from hub.db.statements import Statements, commas, database
 from hub.golden.matching.arrays import Array
 from hub.golden.matching.interface import Judge
@@ -37,7 +37,7 @@ class Evidence:
             "read_evidence",
             contributions=self.contributions,
             fields=commas((as_sent if name in self.with_malformed else if_sound).format(name) for name in self.fields),
-            condition=SQL("true") if ids is None else SQL("id = ANY({})").format(_array(ids)),
+            condition=_among(ids),
         )
         schema = _OWN | {f"value {place}": pl.String for place in range(len(self.fields))}
         header = ",".join(schema).encode() + b"\n"
@@ -53,6 +53,11 @@ class Evidence:
             chunks = [parse(lines) for lines in iter(lambda: b"".join(islice(rows, _CHUNK)), b"")]
         chunks += (each if ids is None else each.filter(np.isin(each["id"], ids)) for each in self.at_hand)
         return in_order(chunks or [parse(b"")])
+
+    def unlinked(self, ids: Array | None = None) -> Array:
+        """Of these contributions or of all, but for those at hand."""
+        select = SQL("SELECT id FROM ({}) AS contribution WHERE golden_id IS NULL AND {}")
+        return read_ids(select.format(self.contributions, _among(ids)))
 
     def publishers(self, golden_ids: Array, among: Collection[str]) -> list[tuple[int, str]]:
         if not (among and len(golden_ids)):
@@ -77,6 +82,10 @@ def prepared(own: pl.DataFrame, values: pl.DataFrame, prepare: Callable[[pl.Data
 
 def in_order(parts: Sequence[pl.DataFrame]) -> pl.DataFrame:
     return pl.concat(parts).sort("publisher", "key", "id")
+
+
+def _among(ids: Array | None) -> Composable:
+    return SQL("true") if ids is None else SQL("id = ANY({})").format(_array(ids))
 
 
 def _array(ids: Array) -> Composable:

@@ -1,20 +1,22 @@
 """What matching asks of its three judges: of rules, of people and of things."""
 
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import AbstractContextManager
 from dataclasses import dataclass, field
 from functools import cached_property
+from threading import RLock
 from typing import Any, Protocol, TypeVar, cast
 
 import numpy as np
 import polars as pl
 
 from hub.golden.matching.answers import NO_ANSWERS, as_rows
-from hub.golden.matching.arrays import Array, steps
+from hub.golden.matching.arrays import Array, side_by_side, steps
 from hub.golden.matching.blocks import Blocks
 from hub.golden.matching.lesson import Lesson
 
 T = TypeVar("T")
-_PAIRS_AT_ONCE = 50_000
+_PAIRS_AT_ONCE = 30_000
 
 
 @dataclass
@@ -27,6 +29,7 @@ class Pool:
     answers: pl.DataFrame = field(default_factory=NO_ANSWERS.clone)
     lesson: Lesson = field(default_factory=Lesson)
     _derived: dict[object, Any] = field(default_factory=dict)
+    _deriving: AbstractContextManager[bool] = field(default_factory=RLock)
 
     @property
     def answered(self) -> pl.DataFrame:
@@ -53,8 +56,9 @@ class Pool:
 
     def derived(self, make: Callable[["Pool"], T]) -> T:
         """What a judge works out from all the records, once."""
-        if make not in self._derived:
-            self._derived[make] = make(self)
+        with self._deriving:
+            if make not in self._derived:
+                self._derived[make] = make(self)
         return cast(T, self._derived[make])
 
 
@@ -96,4 +100,5 @@ class Judge(Protocol):
 
 def compare_all(judge: Judge, pool: Pool, left: Array, right: Array) -> pl.DataFrame:
     """In parts, since a comparison takes far more memory than its edge."""
-    return pl.concat(judge.compare(pool, left[part], right[part]) for part in steps(len(left), _PAIRS_AT_ONCE))
+    parts = steps(len(left), _PAIRS_AT_ONCE)
+    return pl.concat(side_by_side(lambda part: judge.compare(pool, left[part], right[part]), parts))

@@ -34,6 +34,7 @@ _FORMAT = 3
 """Raise it with any change to normalising, keys or the model's fields: stored indexes are then built again."""
 _GROWTH = 0.25
 """The model is learned again once this share of the domain is new or changed, which keeps the total work linear."""
+_MANY_LINKED = 200
 _TAUGHT_BY = 2000
 """The latest answers that are learned from after each new one."""
 
@@ -103,25 +104,45 @@ class Matcher:
         blocks = Blocks(self.judge.keys(records), unlisted)
         return Pool(records, blocks, self.answers if bound else NO_ANSWERS, self.lesson)
 
-    def with_stored(
-        self, index: MatchIndex, records: pl.DataFrame, by: pl.DataFrame, bound: bool = True
-    ) -> tuple[pl.DataFrame, store.Entries]:
-        """`records`, and the stored ones that share a key or an answer with one of `by`. Also the keys with holders
-        that are not listed."""
-        ids, unlisted = store.look_up(index, Blocks(self.judge.keys(by)))
-        if bound:
-            ids = np.concatenate([ids, partners(self.answers, by["id"].to_numpy())])
-        return in_order([records, self.evidence.read(np.setdiff1d(ids, records["id"].to_numpy()))]), unlisted
+    def with_stored(self, index: MatchIndex, records: pl.DataFrame, bound: bool = True) -> Pool:
+        """`records`, and the stored ones that share a key with one of them or, if `bound`, an answer."""
+        answered = records["id"].to_numpy() if bound else np.zeros(0, np.int64)
+        near, unlisted = self._near(index, Blocks(self.judge.keys(records)), answered)
+        return self.pool(self._with(records, near), unlisted, bound)
 
-    def with_candidates(self, index: MatchIndex, changed: pl.DataFrame) -> tuple[Pool, Array]:
-        """Index the changed records, and read the stored ones that share a key with those to be decided."""
-        store.add(index, Blocks(self.judge.keys(changed)), changed["id"].to_numpy())
-        records, unlisted = self.with_stored(index, changed, changed)
-        asked = records.filter(pl.col("golden_id").is_null())
-        if len(asked) > changed["golden_id"].null_count():
-            # Waiting records among the candidates are decided again, and need their own candidates for that.
-            records, unlisted = self.with_stored(index, records, asked)
+    def with_candidates(self, index: MatchIndex, changed: pl.DataFrame) -> tuple[Pool, Array] | None:
+        """Index the changed records, and read the candidates of those that are to be decided. None if there are none.
+
+        Those are the changed records without a link, and the waiting ones that share a key with any changed one.
+        """
+        blocks, ids = Blocks(self.judge.keys(changed)), changed["id"].to_numpy()
+        store.add(index, blocks, ids)
+        asked = changed.filter(pl.col("golden_id").is_null())
+        if len(changed) - len(asked) >= _MANY_LINKED:
+            self._keep_keys_of_waiting(blocks, ids)
+        near, unlisted = self._near(index, blocks, ids)
+        waiting = self.evidence.unlinked(np.setdiff1d(near, ids))
+        if len(waiting) or len(asked) < len(changed):
+            changed = self._with(changed, waiting)
+            if (asked := changed.filter(pl.col("golden_id").is_null())).is_empty():
+                return None
+            near, unlisted = self._near(index, Blocks(self.judge.keys(asked)), asked["id"].to_numpy())
+        records = self._with(changed, near)
         return self.pool(records, unlisted), records["id"].is_in(asked["id"].implode()).to_numpy()
+
+    def _keep_keys_of_waiting(self, blocks: Blocks, ids: Array) -> None:
+        """The keys of many records reach most of the index. Where few records wait, only theirs need a look-up."""
+        if len(waiting := np.setdiff1d(self.evidence.unlinked(), ids)) <= len(ids):
+            blocks.keep_shared(Blocks(self.judge.keys(self.evidence.read(waiting))))
+
+    def _near(self, index: MatchIndex, blocks: Blocks, ids: Array) -> tuple[Array, store.Entries]:
+        """The records that hold one of these keys, or share an answer with one of these ids."""
+        near, unlisted = store.look_up(index, blocks)
+        return np.concatenate([near, partners(self.answers, ids)]), unlisted
+
+    def _with(self, records: pl.DataFrame, ids: Array) -> pl.DataFrame:
+        others = np.setdiff1d(ids, records["id"].to_numpy())
+        return in_order([records, self.evidence.read(others)] if len(others) else [records])
 
 
 def match(
@@ -145,11 +166,14 @@ def match(
     records = evidence.read(changed_ids if index else None)
     if records.is_empty():
         return Matched()
-    if index:
-        pool, asked = matcher.with_candidates(index, records)
-    else:
+    if not index:
         pool = matcher.rebuild(records)
         asked = ~pool.linked
+    elif found := matcher.with_candidates(index, records):
+        pool, asked = found
+        del found
+    else:
+        return Matched()
     if not asked.any():
         return Matched()
 
@@ -166,7 +190,7 @@ def match(
             "The better match decided, and the golden records stay apart: merge them if they are one thing."
         )
         judge.notes.append(("weaker_match_passed_over", message))
-    return Matched(decisions, judge.notes, decision.likely_unlinked)
+    return Matched(decisions, sorted(set(judge.notes)), decision.likely_unlinked)
 
 
 def prepare_unlinked(domain: Matching, own: pl.DataFrame, values: pl.DataFrame) -> pl.DataFrame:
@@ -185,7 +209,7 @@ def relearn(location: Location, domain: Matching, contributions: Composable, who
     elif matcher.judge.is_learned:
         matcher.answers = latest = matcher.answers.drop_nulls("same").tail(_TAUGHT_BY)
         records = matcher.evidence.read(np.union1d(latest["one"], latest["other"]))
-        lesson = teach(matcher.judge, matcher.pool(*matcher.with_stored(index, records, records)))
+        lesson = teach(matcher.judge, matcher.with_stored(index, records))
         index.model = (index.model or {}) | {"lesson": asdict(lesson)}
         index.save(update_fields=["model"])
 

@@ -78,7 +78,7 @@ class Probe(Matcher):
         """These records, and the stored ones that share a key with them."""
         if not self.index:
             return self._whole(pl.concat([records.filter(pl.col("id") < 0), self.evidence.read()]))
-        return self.pool(*self.with_stored(self.index, records, records, bound), bound)
+        return self.with_stored(self.index, records, bound)
 
     def _pool_of(self, ids: Array | None) -> tuple[Pool, Array]:
         if ids is None:

@@ -142,8 +142,7 @@ class Ruled:
             f"More than {rule.max_shared:,} records have the same {' and '.join(rule.fields)}, so rule {number + 1} "
             "took that for a placeholder and did not link them. If they are one thing, raise the rule's max_shared.",
         )
-        if note not in self.notes:
-            self.notes.append(note)
+        self.notes.append(note)
 
 
 def _columns(rule: Rule) -> list[str]:

@@ -33,7 +33,7 @@ def build(
     index = MatchIndex.unscoped.create(
         location=location, domain=domain, signature=signature, model=model, bucket_bits=bits, built_from=len(ids)
     )
-    _write(index, False, (_compact(keys, ids[rows]) for keys, rows in blocks.slices()))
+    _write(index, False, blocks.of_slices(lambda keys, rows: _compact(keys, ids[rows])))
 
 
 def add(index: MatchIndex, blocks: Blocks, ids: Array) -> None:

@@ -5,7 +5,7 @@ WITH chosen AS MATERIALIZED (
                SELECT jsonb_strip_nulls({resolved})
                FROM (
                    SELECT coalesce(
-                       members.sole_values, (SELECT jsonb_object_agg(field, value) FROM ({winners}) AS winner), '{{}}'
+                       members.overlaid, (SELECT jsonb_object_agg(field, value) FROM ({winners}) AS winner), '{{}}'
                    ) || coalesce(stored.overrides, '{{}}') AS survivors
                    OFFSET 0
                ) AS unresolved
@@ -13,9 +13,18 @@ WITH chosen AS MATERIALIZED (
     FROM certify_goldens AS dirty
     LEFT JOIN LATERAL (SELECT * FROM hub_goldenrecord WHERE id = dirty.id OFFSET 0) AS stored ON true
     CROSS JOIN LATERAL (
+        -- Where all claims of a link rank alike, whole links are ranked, which is far quicker than each claim.
         SELECT count(*) AS links,
-               CASE WHEN count(*) = 1 THEN (array_agg("values") FILTER (WHERE claims IS NULL))[1] END AS sole_values
-        FROM hub_link WHERE golden_id = dirty.id AND state = 'live'
+               CASE WHEN bool_and(claims IS NULL) AND (count(*) = 1 OR ({only_recency} AND bool_and(unsure IS NULL)))
+                   THEN hub_overlay("values") END AS overlaid
+        FROM (
+            SELECT *
+            FROM (
+                SELECT "values", claims, unsure, publisher, key, first_batch AS batch, '' AS value
+                FROM hub_link WHERE golden_id = dirty.id AND state = 'live'
+            ) AS link
+            ORDER BY {weakest_first}
+        ) AS ranked
     ) AS members
     CROSS JOIN LATERAL (SELECT members.links = 0 OR coalesce(stored.deleted OR stored.undone, false) AS ended) AS fate
     WHERE NOT dirty.is_chosen

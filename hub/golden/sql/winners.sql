@@ -5,4 +5,4 @@ FROM (
     FROM hub_link AS link, hub_claims(link) AS claim
     WHERE link.golden_id = {golden} AND link.state = 'live'
 ) AS claim
-ORDER BY field COLLATE "C", {preferences} batch DESC, value IS NULL, publisher {alphabet}, key {alphabet}
+ORDER BY field COLLATE "C", {preferences} {recency}

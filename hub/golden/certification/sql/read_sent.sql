@@ -12,11 +12,11 @@ SELECT coalesce(link.id, acked.id, nextval('hub_link_id_seq')) AS link_id, sent.
            )
        ) END AS pinned_to,
        {fields}
-FROM (
+FROM unnest({firsts}::bigint[], {lasts}::bigint[]) AS ids (first, last)
+CROSS JOIN LATERAL (
     -- A large value is compressed. Adding nothing to it unpacks it once, and not for each field.
-    SELECT id, publisher, key,
-           CASE WHEN pg_column_compression(attributes) IS NULL THEN attributes ELSE attributes || '{{}}' END AS attributes
-    FROM hub_contribution WHERE id = ANY({ids}::bigint[]) ORDER BY id OFFSET 0
+    SELECT id, publisher, key, attributes || '{{}}' AS attributes
+    FROM hub_contribution WHERE id BETWEEN first AND last ORDER BY id OFFSET 0
 ) AS sent
 LEFT JOIN LATERAL (SELECT id FROM hub_link WHERE {has_links} AND contribution_id = sent.id OFFSET 0) AS link ON true
 LEFT JOIN LATERAL (

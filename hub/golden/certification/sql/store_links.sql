@@ -26,8 +26,10 @@ FROM certify_cleaned AS cleaned
 JOIN certify_decided AS decided ON decided.id = cleaned.link_id
 WHERE is_new AND founds;
 
+-- Such a one has nothing left to derive, unless channels, referrers or a mastered entity follow the golden records.
 INSERT INTO certify_dirty (domain, golden_id, regrouped, is_chosen)
-SELECT %(domain)s, golden_id, true, founds FROM certify_decided WHERE golden_id IS NOT NULL
+SELECT %(domain)s, golden_id, true, founds FROM certify_decided
+WHERE golden_id IS NOT NULL AND (%(is_followed)s OR NOT founds)
 UNION ALL
 SELECT %(domain)s, pinned_to, true, false FROM certify_cleaned WHERE is_new AND pinned_to IS NOT NULL;
 
