@@ -1,12 +1,17 @@
-"""Certification and channels: initial loads, echoes, changes, preview and undo. `matching` certifies a million."""
+"""Certification and channels: people to golden records beside a pipeline, initial loads, echoes, preview and undo."""
 
+import os
+import statistics
 import time
 
 import polars as pl
 import tomli_w
 
+from benchmarks import make_people
 from benchmarks import matching_sets as sets
 from benchmarks.harness import benchmark
+from benchmarks.matching import Domain
+from hub.db.statements import execute
 from hub.edits import submit_edit
 from hub.golden.channels.outbox import acknowledge, read_channel
 from hub.queues.queue import work_until
@@ -59,6 +64,38 @@ class Customers:
         assert len(self.drain("crm")) == 1
 
 
+def with_changes(records, field):
+    """One row in a hundred differs."""
+    differs = pl.int_range(pl.len()) % 100 == 1
+    return records.with_columns(pl.when(differs).then(pl.col(field) + " Jr").otherwise(field))
+
+
+@benchmark
+def people_to_golden_records(bench):
+    rows, path = bench.rows(1_000_000), bench.folder / "people.csv"
+    people = make_people.people(rows, seed=20)
+    people.records.drop("cluster").write_csv(path)
+    runs = []
+    for _ in range(int(os.environ.get("RUNS", 3))):
+        bench.reset()
+        pipeline = bench.peer("master_splink_dlt", bench.url, path)
+        clusters = dict(execute("SELECT key, cluster_id::text FROM peer_master.contributions"))
+        assert len(clusters) == rows
+        assert execute("SELECT count(*) FROM peer_master.golden").fetchone()[0] == len(set(clusters.values()))
+        bench.reset()
+        domain = Domain(bench, people)
+        first = domain.upload(people.records)
+        changed = domain.upload(with_changes(people.records, "street"))
+        runs.append((pipeline.seconds, pipeline.megabytes, first.seconds, first.megabytes, changed.seconds))
+    theirs, their_memory, ours, memory, again = map(statistics.median, zip(*runs, strict=True))
+    peer = "Splink, DuckDB and dlt"
+    bench.record(f"{rows:,} people to golden records", ours, against=(peer, theirs), faster=2, peer=True)
+    bench.record("its peak memory", memory, "MB", against=(peer, their_memory))
+    error, their_error = (100 * (1 - people.accuracy(links).f1) for links in (domain.links(), clusters))
+    bench.record(f"its 1 - F1 (the pipeline: {their_error:.2f}%)", error, "%", at_most=2)
+    bench.record("the same file with 1% changed", again, against=("its first load", ours), at_most=0.2)
+
+
 @benchmark
 def certification_and_channels(bench):
     few = Customers(bench, 1000)
@@ -77,15 +114,13 @@ def certification_and_channels(bench):
     bench.record(f"those read and acked, {PAGE:,} a call", time.perf_counter() - started, against=first)
     echoed = many.upload("crm", copies)
     assert not any(count for counts in echoed.json["requests"]["customer"].values() for count in counts.values())
-    bench.record("those published back, causing no request", echoed.seconds, against=first)
+    bench.record("those published back, causing no request", echoed.seconds, against=first, at_most=1)
 
     bench.settle()
     work = f"one change among {rows:,}, up to its ack"
     bench.record(work, bench.median(many.one_change), against=("among 1,000", one_in_few), at_most=2)
 
-    renamed = many.records.with_columns(
-        name=pl.when(pl.int_range(pl.len()) % 100 == 1).then(pl.col("name") + " Jr").otherwise("name")
-    )
+    renamed = with_changes(many.records, "name")
     preview, changed = many.upload("erp", renamed, "--preview"), many.upload("erp", renamed)
     real = ("the real run", changed.seconds)
     bench.record("the first file with 1% changed", changed.seconds, against=first)

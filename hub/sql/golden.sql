@@ -144,7 +144,7 @@ END $$;
 -- Set operations and no join, because this plan is kept for statements of any size.
 CREATE OR REPLACE FUNCTION hub_note_link_changes() RETURNS trigger LANGUAGE plpgsql AS $$
 BEGIN
-    IF coalesce(current_setting('assay.certifying', true), '') = '' THEN
+    IF coalesce(current_setting('assay.certifying', true), '') = '' OR current_setting('assay.echoing', true) = 'on' THEN
         RETURN NULL;
     END IF;
     WITH places_left AS (

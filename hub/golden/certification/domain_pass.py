@@ -266,6 +266,7 @@ class Certification:
         may_echo = is_first and self.scope.rows(Request).filter(told__isnull=False).exists()
         if may_echo and self.input:
             self.sql("forget_unechoed", {"before": opened - requests.ECHO_WINDOW}, input=self.input.name)
+            self.sql("take_exact_echoes", {"opened": opened})
         self.sql("compare_values", decided | {"textual": textual, "required": required})
         self.sql("revise_links")
         self.references.watch_kept()

@@ -10,7 +10,7 @@ from hub.errors import NotFound, Refused, Unavailable, WrongState
 from hub.golden.channels import outbox
 from hub.golden.channels.initial_load import finish_initial_load, start_initial_load
 from hub.golden.scope import Scope
-from hub.models import Request
+from hub.models import Link, Request
 from tests.hub.golden.hub import CUSTOMERS, Hub, codes
 
 
@@ -289,3 +289,17 @@ def test_a_first_read_waits_for_the_batch_that_may_withdraw_the_request(pair, mo
         refusal = thread.submit(read_elsewhere).exception()
     assert isinstance(refusal, Unavailable)
     assert pair.undo(wrong)["requests"]["customer"]["erp"]["withdrawn"] == 1
+
+
+def test_an_exact_echo_ends_its_request_and_claims_nothing(pair):
+    pair.put("crm", "C2", name="Birch", city="Namur")
+    echo = pair.take("erp", key="E2")
+    assert echo["counts"]["customer"]["created"] == 1
+    assert not Request.objects.of(pair.location).filter(link__key="E2").exists()
+    assert (pair.news("erp"), pair.news("crm")) == ([], [])
+    assert Link.objects.of(pair.location).filter(key="E2").values_list("values", "claims").get() == (
+        {"name": "Birch", "city": "Namur"},
+        {},
+    )
+    pair.put("erp", "E2", city="Liège")
+    assert pair.news("crm") == [("update", "C2", {"city": "Liège"})]

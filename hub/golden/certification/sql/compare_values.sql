@@ -7,7 +7,15 @@ SELECT cleaned.link_id, cleaned.contribution_id, cleaned.key, link.values AS ear
            ELSE jsonb_strip_nulls(cleaned.values || coalesce(kept.values, '{{}}')
                || coalesce(%(withheld)s::jsonb -> link.id::text, '{{}}')) END AS "values"
 FROM certify_cleaned AS cleaned
-CROSS JOIN LATERAL (SELECT * FROM hub_link WHERE id = cleaned.link_id OFFSET 0) AS link
+CROSS JOIN LATERAL (
+    SELECT * FROM hub_link
+    WHERE id = cleaned.link_id AND (
+        -- A sound link that is as it should be needs no further look.
+        num_nonnulls(cause, message, unsure, cleaned.cause, cleaned.unsure) = 0 AND id <> ALL(%(accepted)s::bigint[])
+        AND (contribution_id, key, state, "values") = (cleaned.contribution_id, cleaned.key, 'live', cleaned.values)
+    ) IS NOT TRUE
+    OFFSET 0
+) AS link
 CROSS JOIN LATERAL (
     -- A publisher need not repeat a required value that it has only from the hub.
     SELECT link.id = ANY(%(accepted)s::bigint[]) OR (cleaned.cause IS NOT DISTINCT FROM 'missing_value' AND NOT EXISTS (

@@ -2,6 +2,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from hub.golden.matching import match
 from tests.hub.golden.matching.ledger import Ledger
 
 KINDS = {"email": "email", "phone": "phone"}
@@ -27,6 +28,17 @@ def test_a_match_with_two_golden_records_waits_for_a_steward(ledger):
     assert ledger.groups == {"a", "b"}
     assert ledger.waiting == {"c": "several_matches"}
     assert ledger.candidates("c") == ["a", "b"]
+
+
+@pytest.mark.parametrize("many", [1, 200])
+def test_a_change_to_a_linked_record_has_those_that_wait_near_it_decided_again(ledger, monkeypatch, many):
+    monkeypatch.setattr(match, "_MANY_LINKED", many)
+    monkeypatch.setattr(match, "_GROWTH", 100)
+    ledger.send({"a": ONE, "b": OTHER}).send({"b": ONE}).send({"c": ONE})
+    ledger.send({"a": ONE | PHONE, "b": OTHER})
+    assert (ledger.groups, ledger.waiting) == ({"a c", "b"}, {})
+    ledger.send({"a": ONE, "b": OTHER | PHONE})
+    assert ledger.groups == {"a c", "b"}
 
 
 def test_new_records_do_not_bridge_golden_records_between_them(ledger):

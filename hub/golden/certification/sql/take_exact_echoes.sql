@@ -1,0 +1,29 @@
+-- Most often a publisher sends back exactly what its one open request told it. That claims nothing, and the publisher
+-- holds what the hub knew it to hold. So the link takes the values, the request is done, and nothing is to be derived.
+SELECT set_config('assay.echoing', 'on', true);
+
+WITH echoed AS MATERIALIZED (
+    SELECT cleaned.link_id, cleaned.contribution_id, cleaned.values, request.id AS request_id
+    FROM certify_cleaned AS cleaned
+    CROSS JOIN LATERAL (
+        SELECT *, count(*) OVER () AS open_requests FROM hub_request
+        WHERE link_id = cleaned.link_id AND (told IS NOT NULL) IS TRUE
+        OFFSET 0
+    ) AS request
+    CROSS JOIN LATERAL (SELECT * FROM hub_link WHERE id = request.link_id OFFSET 0) AS link
+    WHERE published AND NOT is_new AND cleaned.cause IS NULL AND cleaned.unsure IS NULL
+        AND open_requests = 1 AND request.state = 'acked' AND request.acked_at IS NOT NULL
+        AND (request.operation = 'create' OR request.acked_at < %(opened)s)
+        AND link.state = 'live' AND link.key = cleaned.key AND link.golden_id IS NOT NULL
+        AND link.cause IS NULL AND link.unsure IS NULL
+        AND cleaned.values <> link.values AND cleaned.values = jsonb_strip_nulls(link.values || request.told)
+), done AS (
+    DELETE FROM hub_request WHERE id = ANY(ARRAY(SELECT request_id FROM echoed))
+)
+UPDATE hub_link AS link
+SET contribution_id = echoed.contribution_id, "values" = echoed.values,
+    claims = CASE WHEN link.claims IS NULL AND link.values = '{{}}' THEN '{{}}' ELSE hub_all_claims(link) END
+FROM echoed
+WHERE echoed.link_id = link.id AND link.id = ANY(ARRAY(SELECT link_id FROM echoed));
+
+SELECT set_config('assay.echoing', '', true)
