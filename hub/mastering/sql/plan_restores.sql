@@ -4,7 +4,11 @@ CREATE TEMP TABLE {plan} ON COMMIT DROP AS
 SELECT * FROM (
     SELECT incoming."row", 'restore' AS operation, deleted.record_id AS id, incoming.key, record.created_batch_id,
            record.publisher, hub_attributes(NULL, deleted.before) - {references}::text[] AS attributes {columns}
-    FROM {input} AS incoming
+    FROM (
+        SELECT * FROM {input}
+        WHERE "row" IN (SELECT golden_id FROM mastering_derived WHERE NOT is_founded OR %(undone)s IS NOT NULL)
+        OFFSET 0
+    ) AS incoming
     CROSS JOIN LATERAL (SELECT deleted_id FROM hub_masteredkey WHERE golden_id = incoming."row" OFFSET 0) AS held
     CROSS JOIN LATERAL (
         (SELECT record_id, before FROM hub_change

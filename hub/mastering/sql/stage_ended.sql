@@ -1,7 +1,7 @@
 -- A delete for each derived golden record that has ended. Its key is free again, unless it was merged away.
 WITH ended AS (
     SELECT golden.id, (SELECT NOT ended FROM hub_goldenrecord WHERE id = golden.merged_into) IS TRUE AS lives_on
-    FROM (SELECT DISTINCT golden_id FROM mastering_derived WHERE domain = %(domain)s) AS derived,
+    FROM (SELECT DISTINCT golden_id FROM mastering_derived WHERE domain = %(domain)s AND NOT is_founded) AS derived,
     LATERAL (SELECT * FROM hub_goldenrecord WHERE id = derived.golden_id AND ended IS NOT FALSE OFFSET 0) AS golden
 ), gone AS MATERIALIZED (
     SELECT ended.*, held.key, CASE WHEN held.deleted_id IS NULL THEN {record} END AS record_id
