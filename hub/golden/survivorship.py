@@ -11,7 +11,7 @@ from hub.records.look_up import present_key
 from hub.records.references import each_item
 from hub.schema.fields import MOST_DEGREES, Field
 
-# A claim can be older than its field's kind.
+# A claim may be from before its field became a number, so the text is tested before it is cast.
 _NUMBER = r"CASE WHEN value ~ '^-?[0-9]+(\.[0-9]+)?$' THEN value::numeric END"
 
 
@@ -38,7 +38,7 @@ def _recency(alphabet: str = "ASC", backwards: bool = False) -> Composable:
 
 
 def tied_fields(scope: Scope, golden_id: int) -> set[str]:
-    """Those whose value only the alphabetical order of publishers and keys has decided."""
+    """The fields whose value was decided only by the alphabetical order of publishers and keys."""
     first, last = (winners(scope.domain, Literal(golden_id), order) for order in ("ASC", "DESC"))
     differing = SQL("SELECT field FROM ({}) AS first JOIN ({}) AS last USING (field) WHERE first.value <> last.value")
     return {name for (name,) in execute(differing.format(first, last))}
@@ -60,7 +60,7 @@ def _preferences(field: DomainField) -> Iterator[tuple[Composable, str]]:
 
 
 def choose_values(scope: Scope, batch_id: int) -> None:
-    """For the golden records in `certify_goldens`."""
+    """Choose and store the values of the golden records in `certify_goldens`."""
     references = (
         SQL("jsonb_build_object({}, {})").format(field.name, _present_targets(scope, field))
         for field in scope.entity.declared
@@ -78,7 +78,7 @@ def choose_values(scope: Scope, batch_id: int) -> None:
 
 
 def _present_targets(scope: Scope, field: Field) -> Composable:
-    """Since a value was claimed, its target may have been merged, renamed or ended."""
+    """A reference as it stands now. Since it was claimed, its target may have been merged, renamed or ended."""
     target = scope.configuration.all_entities[str(field.target)]
 
     def present(item: Composable) -> Composable:

@@ -50,7 +50,7 @@ class GoldenRecord(Scoped):
 class Link(Scoped):
     """A publisher's record as certified: its cleaned values, and its golden record or why it has none.
 
-    It precedes the contribution where an ack brought the key, and it outlives a deleted one.
+    It can exist without a contribution: when an ack has brought the key first, and after the contribution is deleted.
     """
 
     class State(models.TextChoices):
@@ -137,7 +137,11 @@ class Superseded(Scoped):
 
 
 class Request(Scoped):
-    """An unread request is derived anew at each change. Reading fixes it; once acked it only serves to know echoes."""
+    """One item in a publisher's channel.
+
+    While it is unread, it is derived anew at each change. Reading freezes its content. After its ack it is kept only to
+    recognise echoes.
+    """
 
     class State(models.TextChoices):
         WAITING = "waiting", "Waits for the key of a record that it refers to"

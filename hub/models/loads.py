@@ -141,7 +141,7 @@ class Batch(Scoped):
     APPLIED = (Status.DONE, Status.WARNING)
     APPROVABLE = (Status.PREVIEWED, Status.HELD)
     SHOWN = (*APPROVABLE, Status.DECLINED)
-    """It was rolled back, and keeps the changes that it would have made."""
+    """The statuses of a batch that was rolled back, and keeps the changes that it would have made."""
     APPROVAL_REQUIRED = "approval_required"
 
     load = models.ForeignKey(Load, models.PROTECT, related_name="batches")
@@ -208,7 +208,7 @@ class Batch(Scoped):
 
     @property
     def keeps_changes(self) -> bool:
-        """False once they have expired."""
+        """Whether its list of changes has not expired."""
         return self.Part.HISTORY not in self.expired and self.Part.PREVIEWS not in self.expired
 
     @property
@@ -225,7 +225,7 @@ class Batch(Scoped):
 
     @property
     def publishers(self) -> list[str]:
-        """Those that its rows name."""
+        """The publishers that its rows name."""
         return sorted({code for part in self.parts for code in part.get("publishers", ())})
 
 

@@ -1,4 +1,4 @@
-"""What a copy of an entity must take over to catch up from a given batch."""
+"""The changes that a copy of an entity needs, to catch up from a given batch."""
 
 from collections.abc import Iterator
 from itertools import chain
@@ -22,7 +22,10 @@ _RENAME = Q(operation=Change.Operation.UPDATE, before__has_key="key")
 
 
 def last_applied(location: Location, entity: Entity) -> int:
-    """No change to the entity will ever come from a batch up to this one. Other queues give no such promise."""
+    """The last applied batch of the entity's queue.
+
+    No earlier batch can still change the entity, as a queue runs in order.
+    """
     queue = get_configuration(location).queue_of[entity.name]
     applied = Batch.objects.of(location).filter(queue__name=queue, status__in=Batch.APPLIED)
     return applied.order_by("-pk").values_list("pk", flat=True).first() or 0
@@ -50,7 +53,7 @@ def require_not_expired(location: Location, entity: Entity, batch_id: int) -> No
 
 
 def tombstones(location: Location, entity_name: str, batch_id: int) -> QuerySet[Tombstone]:
-    """Of the records that were erased after this batch."""
+    """The tombstones of the records that were erased after this batch."""
     return Tombstone.objects.of(location).filter(entity=entity_name, batch__gt=batch_id)
 
 

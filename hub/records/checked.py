@@ -25,7 +25,7 @@ _TEXT = "field:"
 LISTED_VALUES = 50_000
 """Up to here, PostgreSQL picks the records that have one of a list of values. With more, all are read."""
 MAX_ROUNDS = 20
-"""Of settling who gets a unique value. A longer chain of records that pass their values on is turned away."""
+"""The most rounds of settling who gets a unique value. A longer chain of records that pass values on is rejected."""
 
 
 def texts(
@@ -78,10 +78,10 @@ class StoredRecords:
         return pl.concat(found).unique(["row", "check"], keep="first", maintain_order=True)
 
     def turned_away(self, check: Check, wishes: pl.DataFrame) -> pl.DataFrame:
-        """Of the wishes to write a record, those that would break `unique`, each with a `message`.
+        """The intended writes that would break `unique`, each with a `message`.
 
-        A wish has a `row`, its record's `id` if there is one, its `key` and its `claim`. A record keeps a value unless
-        it gives it up, and a free value goes to the first row that asks.
+        Each of the `wishes` has a `row`, its record's `id` if there is one, its `key`, and as `claim` the value that it
+        wants. A record keeps its value unless it is changed too, and a free value goes to the first row that wants it.
         """
         # Most rows leave the value alone. If all do, no other record is read.
         own = self._claims_of(check, SQL("record.id {}").format(among(wishes["id"].drop_nulls().to_list())))

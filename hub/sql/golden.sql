@@ -30,12 +30,13 @@ CREATE OR REPLACE FUNCTION hub_held(link bigint, published jsonb) RETURNS TABLE 
     WHERE request.link_id = link
 $$;
 
--- A text without what a publisher may format its own way.
+-- A text without letter case, spaces and punctuation, which a publisher may change when it stores a value.
 CREATE OR REPLACE FUNCTION hub_loosely(value text) RETURNS text LANGUAGE sql IMMUTABLE AS $$
     SELECT regexp_replace(lower(upper(value)), '[[:space:][:punct:]]+', '', 'g')
 $$;
 
--- An undo, key by key: what is still as the batch left it gets its earlier value. Claims are compared by value.
+-- Undo on a JSON object: each member that is still as the batch left it gets its earlier value. Claims are compared by
+-- value.
 CREATE OR REPLACE FUNCTION hub_taken_back(earlier jsonb, written jsonb, present jsonb) RETURNS jsonb
 LANGUAGE plpgsql IMMUTABLE AS $$
 BEGIN
@@ -109,7 +110,8 @@ CREATE OR REPLACE FUNCTION hub_key_of(golden text, publishers jsonb) RETURNS TAB
     LIMIT 1
 $$;
 
--- Where a link stands, as a change shows it. The id of a previewed golden record will never exist.
+-- A link's golden record and cause, as a change shows them. A golden record that a preview made shows as 'new', since
+-- its id is rolled back.
 CREATE OR REPLACE FUNCTION hub_place(link hub_link, first_new bigint) RETURNS jsonb LANGUAGE sql STABLE AS $$
     SELECT jsonb_build_object(
         'golden_id', CASE WHEN link.golden_id > first_new AND hub_shown_id(link.golden_id) = link.golden_id::text

@@ -1,6 +1,7 @@
 """Tells those who keep a copy of an entity about an erase.
 
-Copies and webhooks follow batches, so an erase is announced by one that writes nothing. This module is its input.
+Copies and webhooks follow batch numbers, so an erase is announced by a batch that writes nothing. This module stages
+that batch.
 """
 
 from collections.abc import Collection

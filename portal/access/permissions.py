@@ -119,7 +119,7 @@ class Rights:
         return [name for name, entities in entities_of_feeds(location).items() if self.reads(*entities)]
 
     def batches(self, location: Location, writes: bool = False) -> QuerySet[Batch]:
-        """Those that it may see, or with `writes` decide about.
+        """The batches that the caller may see, or with `writes` decide about.
 
         Until a batch has read its input, nobody knows what it holds. A limited caller then sees only their own.
         """
@@ -140,7 +140,9 @@ class Rights:
         return loads.filter(Q(actor=self.actor) | Exists(self.batches(location, writes).filter(load=OuterRef("pk"))))
 
     def readable_report(self, report: dict[str, Any]) -> dict[str, Any]:
-        """A limited caller's own batch can reach other entities, through the records that refer to theirs."""
+        """The report without the entities that the caller may not read, which their batch can reach through
+        references.
+        """
         if not self.limit:
             return report
         shown = dict(report)
@@ -193,7 +195,10 @@ class Rights:
             raise Forbidden("wrong_publisher", message)
 
     def role_to_settle(self, load: Load) -> Role:
-        """To submit a load or give it up. Publishers decide about their own loads, and stewards about any."""
+        """The role needed to submit or give up a load.
+
+        Publishers decide about their own loads, and stewards about any.
+        """
         return Role.PUBLISHER if self._owns(load) else Role.STEWARD
 
     def role_to_approve(self, batch: Batch) -> Role:
@@ -212,7 +217,7 @@ class Rights:
             raise Forbidden("own_batch", f"Batch {batch.pk} holds data from {who}. Another steward must approve it.")
 
     def role_to_cancel(self, batch: Batch) -> Role:
-        """Stopping a batch in its queue is an admin's act. One that waits for a decision goes with its load."""
+        """The role needed to cancel a batch: admin while it is queued or running, and otherwise as for its load."""
         return Role.ADMIN if batch.status in Batch.UNFINISHED else self.role_to_settle(batch.load)
 
     def _allowed(self, writes: bool) -> list[str]:
@@ -247,7 +252,8 @@ def _person(location: Location, actor: str, time: datetime | Now) -> str:
     token = token_behind(location, actor, time)
     if token is None:
         return actor
-    # A token that the command made is someone of its own. No account's name has a space.
+    # A token from `assay token create` counts as a person of its own. No account's name has a space, so the names
+    # cannot clash.
     return token.created_by if Account.objects.filter(username=token.created_by).exists() else f"token {token.pk}"
 
 

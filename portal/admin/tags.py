@@ -62,7 +62,7 @@ def reference(context: Context, field: Field, value: Any) -> str:
 
 @register.simple_tag(takes_context=True)
 def record_link(context: Context, entity: str, key: str, publisher: str | None = None, operation: str = "link") -> str:
-    """Of a mastered entity's changes only a link is about a contribution. The others are about the record."""
+    """A link to the record of a change. In a mastered entity, a change of the kind `link` is about a contribution."""
     described = context["visit"].configuration.all_entities.get(entity)
     if described and not described.is_certified and not (described.is_mastered and publisher and operation == "link"):
         return to(context, "record", entity, key=key)

@@ -15,7 +15,7 @@ from portal.api.gathering import Gathering
 from portal.models import Token
 
 _look_ups = Gathering[str, Token | None]()
-"""A shared look-up begins after each of its calls has arrived. So a revoked token stops at once, as with no cache."""
+"""Calls that arrive together share one look-up. It starts after they all arrived, so a revoked token stops at once."""
 
 
 def _find(secrets: list[str]) -> Token | None:
@@ -37,7 +37,7 @@ class BearerToken(BaseAuthentication):
 
 
 def require_location(token: Token, name: str) -> None:
-    # One answer for another's location and for none at all, so that it gives no name away.
+    # Another tenant's location and one that does not exist get the same answer, so that no name is given away.
     if name != str(token.location):
         raise NotFound("unknown_location", f"This token opens {token.location}, and no other location.")
 

@@ -1,4 +1,4 @@
-"""The road of every call: token, location, role, rate, query, body, the act itself, and the wait."""
+"""Runs every call through the same steps: token, location, role, rate, query, body, the act itself, and the wait."""
 
 from collections.abc import Callable
 from dataclasses import replace

@@ -23,7 +23,9 @@ _SIDES = ("link", "golden")
 
 @dataclass(frozen=True)
 class Standing:
-    """What a chunk of contributions has been so far, in the fields that checks read."""
+    """The earlier values of a chunk of contributions, and those of their golden records, in the fields that checks
+    read.
+    """
 
     scope: Scope
     has_golden: pl.Series
@@ -34,7 +36,7 @@ class Standing:
 
     @staticmethod
     def columns(scope: Scope) -> list[str]:
-        """Those that `beside` adds."""
+        """The columns that `beside` adds to the query."""
         names = fields_read(scope.domain.checks)
         return ["has_golden", *(f"{side} {name}" for side in _SIDES for name in names)] if names else []
 
@@ -56,7 +58,11 @@ class Standing:
         return cls(scope, work["has_golden"] == "t", earlier, golden, is_edit)
 
     def faults(self, check: Check, sent: pl.DataFrame) -> pl.DataFrame:
-        """A publisher need not repeat what others say, and a linked record may stay as it was before the check."""
+        """The contributions that fail the check, with two exceptions.
+
+        One passes if the values that other publishers give complete it. A linked one passes if the fields that the
+        check reads are unchanged, since it may be older than the check.
+        """
         fields, is_same, completed = self.scope.entity.field, self.has_golden, {}
         for name in check.fields:
             earlier = self.earlier[name]
@@ -73,7 +79,9 @@ class Standing:
 
 
 def check_goldens(run: Run, scope: Scope, first_golden: int) -> None:
-    """Flag what survivorship has made of sound contributions, and name the values that a channel cannot be told."""
+    """Flag the golden records whose surviving values fail a check, and warn of values that a channel has no code
+    for.
+    """
     parts = {"location": scope.location.pk, "domain": scope.name, "batch": run.batch.pk, "first_golden": first_golden}
     goldens = statements.compose("changed_goldens", **{name: Literal(value) for name, value in parts.items()})
     _flag(run, scope, goldens)

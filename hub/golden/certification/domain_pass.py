@@ -35,7 +35,7 @@ statements = Statements(__file__)
 
 NOTHING_TOUCHED = SQL("SELECT NULL::bigint AS id, NULL::text AS operation WHERE false")
 EXACT_KINDS = ("integer", "decimal", "latitude", "longitude", "date", "datetime", "reference")
-"""In these, punctuation carries meaning."""
+"""In these kinds punctuation carries meaning, so an echo must be exact."""
 COMMON_KINDS = ("category", "code", "boolean", "country", "time_zone")
 """Many records share such a value, so it identifies none."""
 
@@ -129,7 +129,10 @@ class Certification:
             relearn(self.scope.location, matching_of(self.scope), select_matchable(self.scope), whole)
 
     def resume(self) -> bool:
-        """Take up what entities later in the batch's order have made due. False if there is nothing."""
+        """Certify what has become due through entities that were written after this domain.
+
+        False if there is nothing.
+        """
         if self.references.coming is not None:
             self.references.coming = None
             self.references.follow_targets(self.upserted)
@@ -209,7 +212,7 @@ class Certification:
             self._recognise_created()
         if has_links:
             self._revise(is_first)
-            # A task may be the certification of a domain that has just lifted the limit.
+            # Also for a task, which may be the certification after `multiple_links = false` has been removed.
             if domain.single_link or self.run.load.kind == KIND:
                 self.sql("rejoin_second_links", given | {"message": SECOND_LINK})
         if rows:

@@ -17,14 +17,16 @@ from hub.golden.stewardship.quarantine import DOUBTS
 statements = Statements(__file__)
 
 _AT_HAND = SQL("is_new AND cause IS NULL AND pinned_to IS NULL AND unsure IS NULL")
-"""The rows of `certify_cleaned` that the matcher has from `Linker.note`."""
+"""The rows of `certify_cleaned` that `Linker.note` has kept in memory for the matcher."""
 
 
 class Linker:
     def __init__(self, run: Run, scope: Scope, sql: Callable[..., Any]) -> None:
         self.run, self.scope, self.sql = run, scope, sql
         self.has_references = any(field.target for field in scope.entity.declared)
-        """Without any, SQL changes no value after cleaning, and a golden record of one link has that link's values."""
+        """Without references, no value changes after cleaning, so a golden record with one link has that link's
+        values.
+        """
         self._at_hand: list[pl.DataFrame] = []
 
     def note(self, rows: pl.DataFrame, values: pl.DataFrame) -> None:

@@ -1,4 +1,4 @@
-"""Conforms a chunk of contributions, and takes it through its domain's data-quality steps."""
+"""Cleans a chunk of contributions, and takes it through its domain's steps and checks."""
 
 from collections.abc import Iterator, Mapping
 
@@ -76,7 +76,7 @@ class SentValues:
                 self._take(step, identities)
 
     def take_checks(self, standing: Standing | None = None) -> None:
-        """After the steps. Warnings and `unique` are about the golden record, so they are left to that."""
+        """Call this after the steps. Warnings and `unique` apply to golden records only, and are skipped here."""
         values = pl.DataFrame(self.values)
         for check in self.scope.domain.checks:
             if check.level == "error":
@@ -88,7 +88,7 @@ class SentValues:
         return self._clean(self.fields[name], self.malformed[name]).faults
 
     def invalid_fields(self, row: int) -> set[str]:
-        """Those that failed validation: all of them, if a Python step turned the row down."""
+        """The fields of this row that failed validation: all of them, if a Python step turned the row down."""
         return {name for fields, messages in self.failures if messages[row] for name in fields[:1] or self.fields}
 
     def _take(self, step: steps.Step, identities: pl.DataFrame) -> None:
@@ -144,7 +144,8 @@ class SentValues:
         faulty = cleaned.faults["row"]
         self.malformed[name] = self.nothing.clone().scatter(faulty, cleaned.values.gather(faulty))
         if (unknown := self._unknown_codes.get(name)) is not None:
-            # It stays unknown, even if the field would take it as it is, until a step gives another value.
+            # A code that is not in its publisher's table counts as malformed, even if the field would accept it, unless
+            # a step has replaced it.
             is_unknown = unknown.str.to_lowercase() == cells.str.to_lowercase()
             self.malformed[name] = self._where(is_unknown, unknown).fill_null(self.malformed[name])
         self.values[name] = self._where(self.malformed[name].is_null() & (cleaned.values != ""), cleaned.values)

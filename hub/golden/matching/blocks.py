@@ -55,7 +55,8 @@ def unpack(packed: Array) -> Pairs:
 def keys_with_copies(whole: Array, keys_of: Callable[[Array], Iterable[Array]]) -> Iterator[tuple[Array, Array]]:
     """A key for each record's `whole` hash, and the columns of keys that `keys_of` makes for some rows."""
     yield to_keys(whole, Reach.ANCHORED), np.arange(len(whole))
-    # Copies of one record would crowd its keys and make its values look common. In thousands, they are.
+    # Exact copies of one record would fill its blocks and make its values look common. Only thousands of them do count
+    # as common.
     copy = pl.DataFrame({"whole": whole}).select(pl.int_range(pl.len()).over("whole")).to_series().to_numpy()
     rows = np.flatnonzero((copy < 3) | (copy >= 1000))
     parts = [rows[part] for part in steps(len(rows), 50_000)]

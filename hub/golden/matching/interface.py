@@ -69,7 +69,10 @@ class Judge(Protocol):
     notes: list[tuple[str, str]]
     is_learned: bool
     takes_malformed: bool
-    """Whether a value that failed its field's checks counts. Beside a name it is a hint; it must not link alone."""
+    """Whether a malformed value counts as evidence.
+
+    It can be a hint beside other fields, but must not link a pair alone.
+    """
 
     def prepare(self, values: pl.DataFrame) -> pl.DataFrame:
         """From a column for each field to the columns that are compared."""

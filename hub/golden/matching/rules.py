@@ -16,7 +16,7 @@ from hub.golden.matching.numbering import DIGITS, is_sequel, other_number
 from hub.schema.fields import Kind
 
 _NEIGHBOURS = 5
-"""Of those that match a record by one rule, how many are held against those that match it by another."""
+"""How many of the records that match a record by one rule are compared with those that match it by another."""
 
 
 class Ruled:

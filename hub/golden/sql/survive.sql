@@ -13,7 +13,7 @@ WITH chosen AS MATERIALIZED (
     FROM certify_goldens AS dirty
     LEFT JOIN LATERAL (SELECT * FROM hub_goldenrecord WHERE id = dirty.id OFFSET 0) AS stored ON true
     CROSS JOIN LATERAL (
-        -- Where all claims of a link rank alike, whole links are ranked, which is far quicker than each claim.
+        -- A shortcut: where all claims of each link have the same rank, whole links are ranked, which is far quicker.
         SELECT count(*) AS links,
                CASE WHEN bool_and(claims IS NULL) AND (count(*) = 1 OR ({only_recency} AND bool_and(unsure IS NULL)))
                    THEN hub_overlay("values") END AS overlaid
@@ -37,5 +37,5 @@ WITH chosen AS MATERIALIZED (
 INSERT INTO hub_goldenrecord (id, location_id, domain, first_batch, "values", ended)
 SELECT id, %(location)s, %(domain)s, %(batch)s, "values", ended
 FROM chosen
--- The count has all chosen before the first insert, or a scan planned for an empty table would grow with it.
+-- The count makes `chosen` finish before any insert. Otherwise its scan would grow with each inserted row.
 WHERE is_new AND (SELECT count(*) FROM chosen) > 0

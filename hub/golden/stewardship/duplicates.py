@@ -38,7 +38,7 @@ class Duplicates:
 
 @dataclass(frozen=True)
 class _Search:
-    """Equal searches find the same pairs."""
+    """All that a search's result depends on, as the key of its cache."""
 
     scope: Scope = field(compare=False)
     state: tuple[object, ...]
@@ -62,7 +62,7 @@ def find_duplicates(
 
 @lru_cache(maxsize=4)
 def _search(search: _Search) -> tuple["pl.DataFrame", int]:
-    """What is kept here holds ids and weights, and no value."""
+    """The result is cached, so it holds only ids and weights, and no value that an erase would have to reach."""
     from hub.db.packed import read_ids
 
     probe = probe_of(search.scope)

@@ -12,7 +12,7 @@ from hub.schema.values.check_digits import LEI, plainly_right
 from hub.schema.values.column import Column, judge
 
 MAX_LENGTH = 80
-"""Of a cell, with its spaces. The library's work grows with the square of the length."""
+"""The longest cell that is checked, with its spaces. The library's work grows with the square of the length."""
 CODE = "invalid_identifier"
 
 _NAMES = {"vat": "VAT number", "iban": "IBAN", "ean": "EAN", "lei": "LEI"}

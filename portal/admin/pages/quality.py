@@ -33,7 +33,7 @@ class Share:
 
     @property
     def percent(self) -> str:
-        """Neither 0% nor 100% is ever a rounded figure."""
+        """The share as a percentage. It is never rounded to 0% or 100%, so those mean none and all."""
         if self.count in (0, self.of):
             return f"{100 * bool(self.count)}%"
         return "<1%" if 100 * self.count < self.of else f"{100 * self.count // self.of}%"

@@ -102,7 +102,7 @@ def posted_file(visit: Visit) -> "File[Any]":
 
 
 def _recognise(load: Load) -> tuple[str | None, Inspection]:
-    """A lone table needs no telling name if each of its headers is a field of one entity, and of no other."""
+    """Find the file's entity. A single table may have any name, if all its headers are fields of exactly one entity."""
     inspection = inspect_upload(load)
     if len(inspection.sheets) == 1 and (entity := inspection.sheets[0].suggested_entity):
         as_entity = inspect_upload(load, entity=entity)
@@ -113,7 +113,7 @@ def _recognise(load: Load) -> tuple[str | None, Inspection]:
 
 
 def _earlier_options(visit: Visit, load: Load) -> dict[str, Any]:
-    """As its last preview had them. A job that was not chosen stays so, as the entity may now change."""
+    """The options of the load's last preview. A job that was not chosen is left open, as the entity may now change."""
     last, configuration = load.batches.order_by("pk").last(), visit.configuration
     if last is None:
         return {"publisher": load.publisher}
@@ -150,7 +150,7 @@ def _preview(visit: Visit, load: Load, reading: FileReading, options: BatchOptio
 
 
 def _start_over(visit: Visit, load: Load) -> Load:
-    """A submitted load is always read the same way, so the same file gets a new one."""
+    """Open a new load for the same file, since the way in which a submitted load is read cannot be changed."""
     stored = stored_file(load)
     with stored.on_disk() as path, path.open("rb") as content:
         fresh = receive_upload(visit.location, File(content, stored.name), actor=visit.actor)

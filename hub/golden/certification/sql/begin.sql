@@ -7,8 +7,8 @@ CREATE TEMP TABLE certify_due (domain text COLLATE "C", link_id bigint) ON COMMI
 -- Those that become due once the batch has written every entity.
 CREATE TEMP TABLE certify_later (LIKE certify_due) ON COMMIT DROP;
 
--- Golden records whose values and requests are to be derived. A regrouped one gained or lost a link; a shrunk one lost.
--- A chosen one has its values already, unless it is listed again.
+-- Golden records whose values and requests are to be derived. `regrouped`: it gained or lost a link. `shrunk`: it lost
+-- one. `is_chosen`: its values are written already, unless another row here lists it without that mark.
 CREATE TEMP TABLE certify_dirty (
     domain text COLLATE "C", golden_id bigint, regrouped boolean DEFAULT false, shrunk boolean DEFAULT false,
     is_chosen boolean DEFAULT false

@@ -17,7 +17,7 @@ CROSS JOIN LATERAL (
     OFFSET 0
 ) AS link
 CROSS JOIN LATERAL (
-    -- A publisher need not repeat a required value that it has only from the hub.
+    -- A publisher may leave out a required value that the hub told it and that it never sent itself.
     SELECT link.id = ANY(%(accepted)s::bigint[]) OR (cleaned.cause IS NOT DISTINCT FROM 'missing_value' AND NOT EXISTS (
                SELECT FROM unnest(%(required)s::text[]) AS field, hub_held(link.id, link.values)
                WHERE cleaned.values ->> field IS NULL AND (link.values ? field OR held ->> field IS NULL)
@@ -28,7 +28,7 @@ CROSS JOIN LATERAL (
     SELECT CASE WHEN is_accepted THEN NULL WHEN stays_rejected THEN link.cause ELSE cleaned.cause END AS cause,
            CASE WHEN is_accepted THEN NULL WHEN stays_rejected THEN link.message ELSE cleaned.message END AS message,
            link.golden_id IS NOT NULL AND NOT is_accepted AND (stays_rejected OR cleaned.cause IS NOT NULL) AS is_held,
-           -- A change that leaves quarantine is as new as one that arrives.
+           -- A change that leaves quarantine counts as made in this batch.
            cleaned.published OR (link.golden_id IS NOT NULL AND link.cause IS NOT NULL AND NOT %(is_undo)s) AS is_change
 ) AS judged
 CROSS JOIN LATERAL (

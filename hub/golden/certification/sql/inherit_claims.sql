@@ -1,4 +1,6 @@
--- An echo is no claim, so a golden record can lose the only link that claimed what its other publishers now hold.
+-- Keep a golden record's values when it loses the link that claimed them. Say that crm sent a city and erp only echoed
+-- it. If crm then deletes its record, no claim to that city is left, though erp still has it. First list the golden
+-- records that may have lost a claim. A copy is a record that a publisher made for a create request.
 CREATE TEMP TABLE certify_bereft ON COMMIT DROP AS
 SELECT dirty.id, members.*
 FROM (
@@ -13,13 +15,14 @@ FROM (
     FROM hub_link AS link WHERE golden_id = dirty.id AND state = 'live'
 ) AS members;
 
--- After an undo, copies alone do not keep it alive.
+-- If an undo has left only copies without claims, the golden record counts as undone, and the copies get delete
+-- requests.
 UPDATE hub_goldenrecord AS golden SET undone = NOT undone
 FROM certify_bereft AS bereft
 WHERE golden.id = bereft.id AND golden.id = ANY(ARRAY(SELECT id FROM certify_bereft)) AND merged_into IS NULL
     AND undone <> ((undone OR %(is_undo)s) AND has_only_copies AND NOT has_claims);
 
--- Whoever holds a value of a contribution that has just been deleted takes over its claim.
+-- A link that has the same value as a contribution which has just been deleted takes over its claim.
 UPDATE hub_link AS link SET claims = link.claims || inherited.claims
 FROM (
     SELECT heir.id, jsonb_object_agg(claim.field, jsonb_build_array(claim.batch, claim.value)
@@ -39,7 +42,7 @@ FROM (
 ) AS inherited
 WHERE inherited.id = link.id AND link.golden_id = ANY(ARRAY(SELECT id FROM certify_bereft));
 
--- Where only copies are left, they claim all that they hold.
+-- Where only copies are left, they claim each value that they have and that nobody else claims.
 UPDATE hub_link AS link SET claims = inherited.claims || hub_all_claims(link)
 FROM (
     SELECT heir.id, jsonb_object_agg(held.key, jsonb_build_array(heir.first_batch, held.value)) AS claims

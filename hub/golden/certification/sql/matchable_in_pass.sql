@@ -1,6 +1,6 @@
--- What the matcher sees within a batch: the stored links, the new ones, and those that this batch deleted.
--- The new ones that it has at hand are left out.
--- A deleted link has no publisher here, so that it leaves room for another where `multiple_links` is false.
+-- What the matcher reads within a batch: the stored links, the new ones that are not in memory already, and those that
+-- this batch deleted. A deleted link has no publisher here, so that it leaves room for another where `multiple_links`
+-- is false.
 {stored}
 UNION ALL
 SELECT link_id, publisher, key, pinned_to, coalesce("values" || jsonb_strip_nulls(unsure), "values"), unsure

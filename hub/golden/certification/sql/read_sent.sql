@@ -14,7 +14,7 @@ SELECT coalesce(link.id, acked.id, nextval('hub_link_id_seq')) AS link_id, sent.
        {fields}
 FROM unnest({firsts}::bigint[], {lasts}::bigint[]) AS ids (first, last)
 CROSS JOIN LATERAL (
-    -- A large value is compressed. Adding nothing to it unpacks it once, and not for each field.
+    -- A large value is stored compressed. Concatenating an empty object unpacks it once, and not again for each field.
     SELECT id, publisher, key, attributes || '{{}}' AS attributes
     FROM hub_contribution WHERE id BETWEEN first AND last ORDER BY id OFFSET 0
 ) AS sent

@@ -1,5 +1,5 @@
--- Pair new contributions with the creates that their publisher has read and given no key for. A record is that of
--- a create if it contradicts it nowhere and repeats most of it, or holds nothing else.
+-- Pair new contributions with the creates that their publisher has read and given no key for. A contribution belongs to
+-- a create if no value contradicts it, and it either repeats most of the create's values or has no others.
 WITH told AS (
     SELECT id, publisher, told.key AS field, hub_loosely(told.value) AS value, count(*) OVER (PARTITION BY id) AS size
     FROM hub_request, jsonb_each_text(jsonb_strip_nulls(told)) AS told (key, value)

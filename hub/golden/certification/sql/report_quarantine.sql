@@ -23,7 +23,7 @@ WITH doubted AS (
     WHERE cause <> 'rejected'
     ORDER BY doubted.id, cause IS NOT DISTINCT FROM earlier_cause
 ), warned AS (
-    -- Grouped and not joined, as the planner takes what this transaction wrote for a single row.
+    -- Grouped instead of joined, because the planner estimates that this transaction's new rows are a single row.
     INSERT INTO {faults} (entity, "row", line, key, publisher, level, code, message)
     SELECT %(domain)s, max("row"), max(line), key, publisher, 'warning', max(cause),
            format('''%%s'' is in quarantine. %%s', key, max(message))

@@ -26,7 +26,8 @@ FROM certify_cleaned AS cleaned
 JOIN certify_decided AS decided ON decided.id = cleaned.link_id
 WHERE is_new AND founds;
 
--- Such a one has nothing left to derive, unless channels, referrers or a mastered entity follow the golden records.
+-- Mark the golden records as dirty. One that was just written needs that only if it has channels or referrers, or is
+-- mastered.
 INSERT INTO certify_dirty (domain, golden_id, regrouped, is_chosen)
 SELECT %(domain)s, golden_id, true, founds FROM certify_decided
 WHERE golden_id IS NOT NULL AND (%(is_followed)s OR NOT founds)

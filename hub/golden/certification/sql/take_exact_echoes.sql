@@ -1,5 +1,5 @@
--- Most often a publisher sends back exactly what its one open request told it. That claims nothing, and the publisher
--- holds what the hub knew it to hold. So the link takes the values, the request is done, and nothing is to be derived.
+-- A shortcut for the commonest echo: a publisher sends back exactly what its one open request told it. That makes no
+-- claim and changes no request. So the link takes the values, the request is deleted, and nothing is derived.
 SELECT set_config('assay.echoing', 'on', true);
 
 WITH echoed AS MATERIALIZED (
