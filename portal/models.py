@@ -49,7 +49,8 @@ class Role(models.TextChoices):
     ADMIN = "admin"
 
     def includes(self, other: str) -> bool:
-        return Role.values.index(self) >= Role.values.index(other)
+        roles = list[str](Role)
+        return roles.index(self) >= roles.index(other)
 
 
 class Limited(models.Model):

@@ -9,6 +9,7 @@ from hub.golden.matching.arrays import Array
 
 NO_ANSWERS = pl.DataFrame(schema={"one": pl.Int64, "other": pl.Int64, "same": pl.Boolean})
 """Two contributions' ids. `same` is null for "cannot tell"."""
+_NO_ROWS = pl.DataFrame(schema={"left": pl.UInt32, "right": pl.UInt32, "same": pl.Boolean})
 _STRENGTH = 1000.0
 
 
@@ -27,6 +28,8 @@ def partners(answers: pl.DataFrame, ids: Array) -> Array:
 
 def as_rows(answers: pl.DataFrame, ids: pl.Series) -> pl.DataFrame:
     """`left`, `right` and `same`, for the answers on two of these contributions. A pair's last counts."""
+    if answers.is_empty():
+        return _NO_ROWS
     rows = ids.to_frame("one").with_row_index("row")
     found = answers.join(rows, "one", maintain_order="left")
     found = found.join(rows, left_on="other", right_on="one", maintain_order="left")

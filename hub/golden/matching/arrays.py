@@ -3,7 +3,6 @@
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
-from functools import cache
 from typing import Any, TypeVar
 
 import numpy as np
@@ -86,12 +85,12 @@ def mix(hashes: Array) -> Array:
 
 def hashed(values: pl.Series, seed: int = 0) -> Array:
     """Zero for null. Polars may change its hash, so the index's signature holds a sample of it."""
-    return values.to_frame("value").select_seq(_hash(seed)).to_series().to_numpy(writable=True)
+    return values.to_frame().select_seq(hash_of(pl.first(), seed)).to_series().to_numpy(writable=True)
 
 
-@cache
-def _hash(seed: int) -> pl.Expr:
-    return pl.col("value").hash(seed) * pl.col("value").is_not_null()
+def hash_of(values: pl.Expr, seed: int) -> pl.Expr:
+    """`hashed`, for several columns in one step."""
+    return values.hash(seed) * values.is_not_null()
 
 
 def together(*hashes: Array) -> Array:

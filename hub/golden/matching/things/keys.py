@@ -6,7 +6,7 @@ from itertools import combinations
 import numpy as np
 import polars as pl
 
-from hub.golden.matching.arrays import Array, hashed, mix, together
+from hub.golden.matching.arrays import Array, hash_of, hashed, mix, together
 from hub.golden.matching.blocks import Reach, to_keys
 from hub.golden.matching.things.places import METRES_A_DEGREE
 from hub.golden.matching.things.roles import Roles
@@ -17,16 +17,31 @@ _NAME, _START, _WORD, _STREET, _HOUSE, _POSTCODE, _CODE, _CONTACT, _OTHER = rang
 _STEM = 5
 """The letters of a word that make its key. A typo after them leaves it alone."""
 
+_LETTERS = pl.col("letters")
+_OF_NAME = {
+    "whole": hash_of(_LETTERS, _NAME),
+    "long_start": hash_of(_LETTERS.str.head(8), _START),
+    "first_letter": hash_of(_LETTERS.str.head(1), _START),
+    "first_word": hash_of(pl.col("name").str.extract(r"^(\S{1,5})"), _WORD),
+}
+_OF_ORGANISATION = {
+    "short_start": hash_of(_LETTERS.str.head(3), _START),
+    "ending": hash_of(_LETTERS.str.tail(4), _START),
+    "initials": hash_of(initials(pl.col("name")), _WORD),
+}
+_WORDS = pl.col("word")
+_STEMS = pl.when(_WORDS.str.contains("[0-9]")).then(_WORDS).otherwise(_WORDS.str.head(_STEM))
+
 
 def keys(roles: Roles, records: pl.DataFrame, vocabularies: Mapping[str, Vocabulary]) -> Iterator[Array]:
     is_title = roles.style == "title"
-    letters = spaceless(records["name"])
-    yield to_keys(hashed(letters, _NAME), Reach.ANCHORED)
-    yield to_keys(hashed(letters.str.head(8), _START), Reach.WIDE)
+    names = records.select_seq("name", letters=spaceless(pl.col("name")))
+    of_name = {column.name: column.to_numpy() for column in names.select_seq(**_OF_NAME)}
+    yield to_keys(of_name["whole"], Reach.ANCHORED)
+    yield to_keys(of_name["long_start"], Reach.WIDE)
     if roles.style == "organisation":
-        yield to_keys(hashed(letters.str.head(3), _START), Reach.NARROW)
-        yield to_keys(hashed(letters.str.tail(4), _START), Reach.NARROW)
-        yield to_keys(hashed(initials(records["name"]), _WORD), Reach.NARROW)
+        for column in names.select_seq(**_OF_ORGANISATION):
+            yield to_keys(column.to_numpy(), Reach.NARROW)
     rarest = _rarest_stems(records["name"], vocabularies["name"], 8 if is_title else 4, _WORD)
     for word in rarest:
         yield to_keys(word, Reach.WIDE)
@@ -44,16 +59,15 @@ def keys(roles: Roles, records: pl.DataFrame, vocabularies: Mapping[str, Vocabul
             yield to_keys(hashed(code.str.head(6), _START), Reach.WIDE)
 
     # A word that thousands have is rare again in one street or town.
-    first_word = hashed(records["name"].str.extract(r"^(\S{1,5})"), _WORD)
     localities = list(_localities(roles, records, vocabularies))
     for locality in localities:
         yield to_keys(together(locality, rarest[0]), Reach.WIDE)
-        yield to_keys(together(locality, first_word), Reach.WIDE)
+        yield to_keys(together(locality, of_name["first_word"]), Reach.WIDE)
     if roles.address:
         yield to_keys(together(localities[0], hashed(records["house"].str.extract("([0-9]+)"), _HOUSE)), Reach.NARROW)
     if roles.point:
         for cell in _cells(records, 200):
-            yield to_keys(together(cell, hashed(letters.str.head(1), _START)), Reach.NARROW)
+            yield to_keys(together(cell, of_name["first_letter"]), Reach.NARROW)
 
 
 def _localities(roles: Roles, records: pl.DataFrame, vocabularies: Mapping[str, Vocabulary]) -> Iterator[Array]:
@@ -72,7 +86,7 @@ def _localities(roles: Roles, records: pl.DataFrame, vocabularies: Mapping[str, 
 
 def _rarest_stems(texts: pl.Series, vocabulary: Vocabulary, count: int, seed: int) -> list[Array]:
     words = Words(texts, vocabulary)
-    stems = words.words.str.head(_STEM).zip_with(~words.words.str.contains("[0-9]"), words.words)
+    stems = words.words.to_frame("word").select_seq(_STEMS).to_series()
     hashes = np.append(hashed(stems, seed), np.uint64(0))
     return [hashes[at] for at in words.rarest(count)]
 

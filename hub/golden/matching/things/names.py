@@ -35,7 +35,7 @@ def compare_names(ours: pl.DataFrame, theirs: pl.DataFrame, vocabulary: Vocabula
         telling.append(words.max(cover * (words.weights > GENERIC)))
         # The other record may have the word elsewhere: a brand, or the town in "Days Inn Toronto".
         at = np.flatnonzero(cover == 0)
-        cover[at] = contains(rest.gather(words.text[at]), " " + words.words.gather(at) + " ")
+        cover[at] = contains(rest[words.text[at]], " " + words.words[at] + " ")
         shares.append(words.share(cover))
         covered.append(words.sum(words.weights * cover))
         firsts.append(words.sum(cover * words.is_first))

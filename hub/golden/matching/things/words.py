@@ -29,7 +29,8 @@ _STEM, _SAME_STEM = 5, 0.6
 
 # For one record, each step of Polars costs more than its work. So expressions are built once, and run together.
 _TEXT, _WORD, _OTHER = pl.col("text"), pl.col("word"), pl.col("other")
-_COUNTS, _WORDS = _TEXT.list.len().fill_null(0), _TEXT.explode(empty_as_null=False, keep_nulls=False)
+_COUNT = (_TEXT.str.count_matches(" ", literal=True) + 1).fill_null(0)
+_WORDS = _TEXT.str.split(" ").explode(empty_as_null=False, keep_nulls=False)
 _OUTLINE = {
     "is_wordy": _WORD.str.contains(r"^[^0-9]{3,}$"),
     "length": _WORD.str.len_chars(),
@@ -58,10 +59,10 @@ class Vocabulary:
         texts = column.drop_nulls().unique()
         found = []
         for part in steps(len(texts), 100_000):
-            text, words = _split(texts[part])
+            text, _, hashes = _split(texts[part])
             # Fifty misspellings of one name do not make its words common, so texts count by their words' first letters.
             outlines = _hashes(texts[part].str.replace_all(r"([^ 0-9]{2})[^ 0-9]+", "${1}"))
-            found.append(pack(_hashes(words), outlines[text]))
+            found.append(pack(hashes, outlines[text]))
         ordered = unpack(distinct(np.concatenate(found)))[0]
         starts, holders = runs(ordered)
         kept = np.sort(np.argsort(-holders, kind="stable")[: min(_MOST_WORDS, (holders >= _LEAST_HOLDERS).sum())])
@@ -93,8 +94,7 @@ class Words:
 
     def __init__(self, texts: pl.Series, vocabulary: Vocabulary) -> None:
         self.texts, self.size = texts, len(texts)
-        self.text, self.words = _split(texts)
-        self.hashes = _hashes(self.words)
+        self.text, self.words, self.hashes = _split(texts)
         self.weights = vocabulary.weights(self.hashes)
         self.counts = np.bincount(self.text, minlength=self.size)
         self.is_first = places(self.counts) == 0
@@ -150,7 +150,7 @@ def _cover_near_words(ours: Words, theirs: Words, mine: Array, yours: Array) -> 
 
     def left_over(side: Words, cover: Array) -> list[Array]:
         at = np.flatnonzero(cover == 0)
-        is_wordy, *outline = _computed(_OUTLINE, word=side.words.gather(at))
+        is_wordy, *outline = _computed(_OUTLINE, word=side.words[at])
         return [each[is_wordy] for each in (at, *outline)]
 
     our_at, our_lengths, our_heads, our_tails = left_over(ours, mine)
@@ -163,7 +163,7 @@ def _cover_near_words(ours: Words, theirs: Words, mine: Array, yours: Array) -> 
     one, other = one[hopeful], other[hopeful]
     if not len(one):
         return
-    left, right = ours.words.gather(our_at[one]), theirs.words.gather(their_at[other])
+    left, right = ours.words[our_at[one]], theirs.words[their_at[other]]
     longer = np.maximum(our_lengths[one], their_lengths[other])
     likeness = 1 - scores(OSA.distance, left, right) / longer
     cut_short, same_stem = _computed(_KINSHIP, word=left, other=right)
@@ -178,22 +178,22 @@ def _cover_joined_words(ours: Words, theirs: Words, cover: Array) -> None:
     whole = spaceless(theirs.texts)
 
     def inside(pieces: pl.Series, at: Array) -> Array:
-        [is_inside] = _computed({"inside": _IS_INSIDE}, text=whole.gather(ours.text[at]), word=pieces)
+        [is_inside] = _computed({"inside": _IS_INSIDE}, text=whole[ours.text[at]], word=pieces)
         return at[is_inside]
 
     missed = cover == 0
     at = np.flatnonzero(missed)
-    cover[inside(ours.words.gather(at), at)] = _INEXACT
+    cover[inside(ours.words[at], at)] = _INEXACT
     at = np.flatnonzero(missed[:-1] & missed[1:] & ~ours.is_first[1:])
-    at = inside(ours.words.gather(at) + ours.words.gather(at + 1), at)
+    at = inside(ours.words[at] + ours.words[at + 1], at)
     cover[at] = cover[at + 1] = 1
 
 
-def _split(texts: pl.Series) -> tuple[Array, pl.Series]:
-    """Each word, after the place of its text."""
-    lists = texts.str.split(" ").to_frame("text")
-    counts, words = (lists.select_seq(each).to_series() for each in (_COUNTS, _WORDS))
-    return np.repeat(np.arange(len(texts)), counts.to_numpy()), words
+def _split(texts: pl.Series) -> tuple[Array, pl.Series, Array]:
+    """For each word: the place of its text, the word itself and its hash."""
+    [counts] = _computed({"count": _COUNT}, text=texts)
+    words = texts.to_frame("text").select_seq(_WORDS).to_series()
+    return np.repeat(np.arange(len(texts)), counts), words, _hashes(words)
 
 
 def _computed(expressions: dict[str, pl.Expr], **columns: pl.Series) -> list[Array]:
