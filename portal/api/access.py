@@ -14,12 +14,8 @@ from portal.access.accounts import find_token
 from portal.api.gathering import Gathering
 from portal.models import Token
 
-_look_ups = Gathering[str, Token | None]()
+_look_ups = Gathering[None, Token | None]()
 """Calls that arrive together share one look-up. It starts after they all arrived, so a revoked token stops at once."""
-
-
-def _find(secrets: list[str]) -> Token | None:
-    return find_token(secrets[0])
 
 
 class BearerToken(BaseAuthentication):
@@ -28,7 +24,8 @@ class BearerToken(BaseAuthentication):
         if scheme.lower() != "bearer" or not secret.strip():
             message = "Send the header 'Authorization: Bearer TOKEN'. `assay token create` makes a token."
             raise AuthenticationFailed(message, "missing_token")
-        if token := _look_ups.share(secret.strip(), secret.strip(), _find):
+        secret = secret.strip()
+        if token := _look_ups.share(secret, None, lambda _: find_token(secret)):
             return None, token
         raise AuthenticationFailed("This token is unknown, revoked or expired.", "invalid_token")
 

@@ -1,6 +1,5 @@
 """The life cycle of a load, and the two calls that run through it at once."""
 
-from itertools import chain
 from typing import Any
 
 from drf_spectacular.utils import extend_schema_field
@@ -29,7 +28,7 @@ JOB = "By default, the job that takes the entity."
 FEW_RECORDS = 100
 """Calls with no more records than this share a transaction, if they arrive together."""
 
-_small_calls = Gathering[list[Any], dict[str, int]]()
+_small_calls = Gathering[Call, dict[str, int]]()
 
 
 class Load(Shape):
@@ -128,21 +127,21 @@ def add_records(call: Call, load: str) -> dict[str, int]:
     from uploads.loading.json_rows import are_plain
 
     entity, records = call.body["entity"], call.body["records"]
-    has_approval = any(job.approval for job in call.configuration.jobs.values())
 
     @refusing()
-    def add(lists: list[list[Any]]) -> dict[str, int]:
+    def add(calls: list[Call]) -> dict[str, int]:
         target = _named(call, load)
-        if has_approval:
-            note_sender(target, call.actor)
-        return {"load": target.pk, "added": _add(call, target, entity, list(chain.from_iterable(lists)))}
+        if any(job.approval for job in call.configuration.jobs.values()):
+            for actor in {each.actor for each in calls}:
+                note_sender(target, actor)
+        sent = [record for each in calls for record in each.body["records"]]
+        return {"load": target.pk, "added": _add(call, target, entity, sent)}
 
     if len(records) > FEW_RECORDS or not are_plain(records):
-        return add([records])
-    # All that `add` takes from the call. The token matters only to an approval, and to a load that is named by its id.
-    token = (has_approval or _is_id(load)) and call.token.pk
-    sender = (call.rights.acting_as(call.body["publisher"]), call.rights.limit, token)
-    return _small_calls.share((call.location.pk, load, entity, sender), records, add) | {"added": len(records)}
+        return add([call])
+    # `add` checks the rights of one call for all. A load that is named by its id may be hidden from some tokens.
+    rights = (call.rights.acting_as(call.body["publisher"]), call.rights.limit, _is_id(load) and call.token.pk)
+    return _small_calls.share((call.location.pk, load, entity, rights), call, add) | {"added": len(records)}
 
 
 @operation(Role.PUBLISHER, Report, 202, body=Submission)

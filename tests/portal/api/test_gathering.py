@@ -99,6 +99,14 @@ def test_each_call_keeps_its_own_publisher_and_limit(api, location, stream):
     assert dict(landed.fetchall()) == {"A": None, "B": "crm", "C": "erp", "D": None}
 
 
+def test_an_approval_learns_of_each_sender(api, location, stream, configure):
+    configure("[jobs.checked]\nentities = ['site']\napproval = true\n[continuous_loads.stream]\nevery_seconds = 3600")
+    senders = [Api(location, "publisher", name=name) for name in ("a", "b", "c")]
+    together(stream, [(sender, [{"key": "A"}]) for sender in senders])
+    assert transactions(location) == 2
+    assert set(stream.load.senders.values_list("actor", flat=True)) == {"token a", "token b", "token c"}
+
+
 def test_a_load_that_a_token_cannot_see_stays_closed_to_it(api, location, stream):
     erp, body = Api(location, "publisher", publisher="erp"), {"publisher": "erp"}
     calls = [(api, [{"key": "A"}], body), (api, [{"key": "B"}], body), (erp, [{"key": "C"}])]
