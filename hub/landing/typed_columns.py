@@ -15,7 +15,8 @@ TYPES = {
     **dict.fromkeys(("integer", "decimal", "latitude", "longitude"), _NUMBER),
     "boolean": ("boolean", "true|false"),
     "date": ("date", _DATE),
-    "datetime": ("timestamptz", _DATE + r"T([01]\d|2[0-3])(:[0-5]\d){2}(\.\d{1,9})?Z"),
+    # A golden record's time ends in Z, and an attribute's in +00:00.
+    "datetime": ("timestamptz", _DATE + r"T([01]\d|2[0-3])(:[0-5]\d){2}(\.\d{1,9})?(Z|[+]00:00)"),
 }
 """For a kind: its type, and the form of the text that casts to it. Every other kind is text."""
 
