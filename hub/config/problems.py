@@ -14,6 +14,9 @@ from hub.config.editing import assignment, written
 from hub.config.shapes import Path, Shape, dotted, value_at
 from hub.errors import Refused
 from hub.schema.declarations import FieldName, Name, Plural, SqlName
+from hub.schema.fields import Field
+from hub.schema.values import Conventions
+from hub.schema.values.cleaning import clean
 
 _FORMS_OF_NAMES = {
     get_args(kind)[1].pattern: words
@@ -208,10 +211,6 @@ def _nearest(word: str, known: list[str], cutoff: float = 0.6) -> str | None:
 
 def _country_code(name: str) -> str:
     import polars as pl
-
-    from hub.schema.fields import Field
-    from hub.schema.values import Conventions
-    from hub.schema.values.cleaning import clean
 
     cleaned = clean(Field("country", "country"), pl.Series([name]), Conventions())
     return (cleaned.faults.is_empty() and cleaned.values[0]) or "BE"

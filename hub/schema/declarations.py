@@ -8,6 +8,7 @@ from typing import Annotated, Self
 
 import pydantic
 from pydantic import BaseModel, ConfigDict, StringConstraints, model_validator
+from pydantic_core import SchemaError, SchemaValidator, core_schema
 
 from hub.schema.fields import MOST_DEGREES, DeclarableKind, Field, Format
 
@@ -107,8 +108,6 @@ class FieldDeclaration(Section):
 def _check_pattern(pattern: str) -> None:
     # The pattern will run in Polars, but no Polars query may run before the workers fork. Pydantic has the same regex
     # syntax, so it does the check.
-    from pydantic_core import SchemaError, SchemaValidator, core_schema
-
     try:
         SchemaValidator(core_schema.str_schema(pattern=pattern))
     except SchemaError:

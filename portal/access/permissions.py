@@ -140,8 +140,9 @@ class Rights:
         return loads.filter(Q(actor=self.actor) | Exists(self.batches(location, writes).filter(load=OuterRef("pk"))))
 
     def readable_report(self, report: dict[str, Any]) -> dict[str, Any]:
-        """The report without the entities that the caller may not read, which their batch can reach through
-        references.
+        """The report without the entities that the caller may not read.
+
+        Their batch can reach those through references.
         """
         if not self.limit:
             return report

@@ -51,9 +51,7 @@ class Past:
 
     @cached_property
     def writers(self) -> dict[str, list[int]]:
-        """For SQL: the feed's `own` batches with their undos, and the `conversions`, which do not count as others'
-        edits.
-        """
+        """For SQL: the feed's `own` batches with their undos, and the `conversions`, which are nobody's edits."""
         conversions = self._batches.filter(load__kind=Conversion.kind).values_list("pk", flat=True)
         return {"own": [*self._run_batches, *self.undos], "conversions": list(conversions)}
 

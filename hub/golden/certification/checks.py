@@ -23,9 +23,7 @@ _SIDES = ("link", "golden")
 
 @dataclass(frozen=True)
 class Standing:
-    """The earlier values of a chunk of contributions, and those of their golden records, in the fields that checks
-    read.
-    """
+    """The earlier values of a chunk of contributions and of their golden records, in the fields that checks read."""
 
     scope: Scope
     has_golden: pl.Series
@@ -79,9 +77,7 @@ class Standing:
 
 
 def check_goldens(run: Run, scope: Scope, first_golden: int) -> None:
-    """Flag the golden records whose surviving values fail a check, and warn of values that a channel has no code
-    for.
-    """
+    """Flag the golden records that fail a check, and warn of values for which a channel has no code."""
     parts = {"location": scope.location.pk, "domain": scope.name, "batch": run.batch.pk, "first_golden": first_golden}
     goldens = statements.compose("changed_goldens", **{name: Literal(value) for name, value in parts.items()})
     _flag(run, scope, goldens)

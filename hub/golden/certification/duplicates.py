@@ -3,6 +3,8 @@
 import json
 from collections.abc import Sequence
 
+import numpy as np
+
 from hub.golden.certification import answers
 from hub.golden.certification.decisions import by_steward, merge_groups
 from hub.golden.certification.domain_pass import Certification
@@ -67,8 +69,6 @@ def _merge_sure(work: Certification, is_first: bool = False) -> None:
 
 def _explain(work: Certification, groups: Groups, losers: list[int]) -> None:
     """Store why each golden record is merged away, on its link that is most like the rest of the group."""
-    import numpy as np
-
     home = {id: golden_id for golden_id, ids in answers.links_of(losers).items() for id in ids}
     members, left, reasons = {id for ids in groups.listed() for id in ids}, set(losers), {}
     for pair in probe_of(work.scope).duplicates(np.array(list(home))).drop("held").iter_rows(named=True):

@@ -24,9 +24,7 @@ class Linker:
     def __init__(self, run: Run, scope: Scope, sql: Callable[..., Any]) -> None:
         self.run, self.scope, self.sql = run, scope, sql
         self.has_references = any(field.target for field in scope.entity.declared)
-        """Without references, no value changes after cleaning, so a golden record with one link has that link's
-        values.
-        """
+        """Without references no value changes after cleaning, so a lone link's values are its golden record's."""
         self._at_hand: list[pl.DataFrame] = []
 
     def note(self, rows: pl.DataFrame, values: pl.DataFrame) -> None:

@@ -24,8 +24,10 @@ from hub.schema.fields import Field
 statements = Statements(__file__)
 
 LEVELS_ONE_BY_ONE = 6
-"""Matching compares the golden records of parents only if these were linked in an earlier pass. So the first levels
-of a hierarchy get a pass each, and all deeper ones share one."""
+"""How many levels of a hierarchy get a pass each. All deeper levels share one.
+
+Matching can compare the golden records of two parents only if those were linked in an earlier pass.
+"""
 
 
 class References:

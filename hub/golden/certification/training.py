@@ -7,6 +7,7 @@ shared a golden record are put together again, the most alike first, as far as t
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 
+import numpy as np
 from django.db.models import Q
 
 from hub.config.domains import HUB
@@ -91,8 +92,6 @@ class Regrouping:
         return groups, [each for each in self.answers if not follow[bool(each.same)](each.one, each.other)]
 
     def _join_by_likeness(self, groups: Groups, divided: list[int]) -> None:
-        import numpy as np
-
         pool, edges = probe_of(self.work.scope).edges(np.array(divided))
         edges = edges.sort("probability", "strength", "left", "right", descending=[True, True, False, False])
         for one, other in zip(*(pool.records["id"].gather(edges[end]) for end in ("left", "right")), strict=True):

@@ -32,9 +32,7 @@ _FAIR, _STRONG = -3, 5
 _FEW_RELATIVES = 8
 """Where duplicates are this many times as common as relatives, the score alone can judge a sparse pair."""
 _STABLE = 0.3
-"""A date or identifier that differs in more than this share of true matches, such as a date of entry, raises no
-doubt.
-"""
+"""A date or identifier raises no doubt if it differs in more than this share of true matches."""
 
 
 class Checks:
@@ -67,9 +65,7 @@ class Checks:
         return found
 
     def worth_a_look(self) -> Array:
-        """The pairs that a steward should see whatever their score: nothing differs, or personal contact details
-        are equal.
-        """
+        """The pairs that a steward sees whatever their score: nothing differs, or personal contacts are equal."""
         unopposed = (self.levels[~self._of("category")] != DIFFERENT).all(axis=0)
         two_contacts = (self.levels[self._of(*_CONTACTS)] == EQUAL).sum(axis=0) >= 2
         one_contact = self._agree(TYPO, "email", "identifier") & ~self._differ("name")
