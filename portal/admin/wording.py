@@ -9,6 +9,7 @@ from typing import Any
 
 from django.utils.timezone import localtime
 
+from hub.batches.report import golden_counts
 from hub.models import Batch, Load
 from hub.schema.entities import BUILT_IN, Entity
 from hub.schema.plurals import plural_of
@@ -78,6 +79,17 @@ def effect(batch: Batch, entities: Mapping[str, Entity], has_changes: bool = Fal
         return "; ".join(deeds) if any(" and " in deed for deed in deeds) else _listed(deeds)
     # A steward's decision has no rows to count.
     return f"{'changed' if applied else 'change'} {'links and golden records' if has_changes else 'no record'}"
+
+
+def matching_effect(batch: Batch) -> str:
+    """A sentence on what was joined, since a row that creates a contribution need not create a golden record."""
+    total = sum(map(Counter, golden_counts(batch).values()), Counter[str]())
+    if not total["linked"] and not total["merged"]:
+        return ""
+    deeds = {"linked": ("contribution", "linked to a match"), "merged": ("golden record", "merged away")}
+    deeds["created"] = "golden record", "new"
+    told = (f"{counted(total[name], noun)} {state}" for name, (noun, state) in deeds.items() if total[name])
+    return f"Matching: {', '.join(told)}."
 
 
 def compared(change: Mapping[str, Any]) -> list[tuple[str, Any, Any]]:

@@ -3,6 +3,7 @@ import json
 from playwright.sync_api import expect
 
 from hub.config.document import get_configuration
+from hub.models import Batch
 from hub.upkeep.configure import show
 from tests.hub.golden.firms import ACME, BY_NAME, FIRMS, put
 from tests.hub.golden.hub import CUSTOMERS, Hub
@@ -40,6 +41,14 @@ def test_an_admin_sets_the_threshold_and_the_comments_stay(location, configure, 
     assert "now linked from 95%" in pages.open("matching/firm/threshold/", {"link_from": "0.95"}).words
     assert (get_configuration(location).domains["firm"].link_from, "# Our firms" in show(location)) == (0.95, True)
     assert "Nothing has been applied yet" in pages.open("matching/firm/rematch/", {}).words
+
+
+def test_a_report_says_how_many_rows_joined_a_golden_record(location, configure, pages_of):
+    configure(FIRMS)
+    rows = {"key": "A", **ACME}, {"key": "B", **ACME}
+    Hub(location, "firm").send("erp", *rows)
+    page = pages_of("viewer").open(f"batches/{Batch.objects.of(location).latest('pk').pk}/")
+    assert "linked to a match, 1 golden record new." in page.words
 
 
 def test_a_steward_trains_by_keyboard(location, configure, browse):
