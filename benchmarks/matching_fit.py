@@ -47,7 +47,7 @@ _NAME = {
 }
 _CODES = {"shared_code": 4, "code_both_ways": 1, "near_code": 1, "other_code": -2, "extra_code": -0.5}
 FIRST_GUESS = {
-    "organisation": _SHARED | _NAME,
+    "organisation": _SHARED | _NAME | {"other_form": -2},
     "title": _SHARED
     | _NAME
     | _CODES
@@ -62,6 +62,8 @@ _PULL = 15
 """How firmly a weight is held to its guess, where each set counts as `_MATCHES` matches."""
 # What other fields are worth is learned in each domain. And a lead alone must not carry a pair that has no rival.
 _PULLS = {"other_field": 1e6, "across_score": 1000, "within_score": 1000}
+# The patent holders are labelled by group, whereas a master record is one legal entity.
+_PULLS["other_form"] = 1e6
 _MATCHES = 400
 _UNLISTED = 0.2
 """What a pair counts for that the labels leave out, and that is taken for no match."""

@@ -56,6 +56,8 @@ def with_probability(edges: pl.DataFrame, log_odds: Array) -> pl.DataFrame:
 
     A `doubt` keeps it below 80%, and `worth_a_look` lifts it to where a steward sees it. Both keep the order of the
     scores, so that such pairs can still be ranked.
+    `listed_apart` marks two names in a list that has hardly any duplicates. Unless they are likely one thing, they
+    conflict: a third record, such as "Acme" beside "Acme Freight" and "Acme Foods", must not join them.
     """
     doubt = edges["doubt"].to_numpy()
     chance = probability(log_odds)
@@ -67,7 +69,8 @@ def with_probability(edges: pl.DataFrame, log_odds: Array) -> pl.DataFrame:
         strength=log_odds.astype(np.float32),
         rank=pl.lit(0, pl.Int8),
         held=doubt > 0,
-        conflict=np.array([each.conflict for each in DOUBTS])[doubt],
+        conflict=np.array([each.conflict for each in DOUBTS])[doubt]
+        | edges["listed_apart"].to_numpy() & (log_odds < 0),
     )
 
 

@@ -15,6 +15,13 @@ _UNSPACED_LEGAL_FORMS = (
     r"株式[会會]社|有限会社|合同会社|(?:股份)?有限(?:[责責]任)?公司"
     r"|주식회사|유한회사|[(（][株有주][)）]|[㈱㈲㈜]"
 )
+# A firm may write its form in another language of its country (NV and SA), so those are one family.
+_LEGAL_FAMILIES = (
+    "corp|corporation|inc|incorporated|limited|llc|ltd|plc",
+    "ag|aktiengesellschaft|gmbh|kg|mbh",
+    "bv|bvba|nv|sa|sarl|sas|sl|spa|sprl|srl",
+    "ab|aps|as|asa|oy|oyj",
+)
 _STREET_WORDS = {
     **{"avenue": "ave", "av": "ave", "avenida": "ave", "boulevard": "blvd", "bd": "blvd", "drive": "dr", "lane": "ln"},
     **{"place": "pl", "road": "rd", "square": "sq", "street": "st", "saint": "st", "highway": "hwy", "court": "ct"},
@@ -84,6 +91,13 @@ def loosely(value: pl.Expr, kind: Kind) -> pl.Expr:
     elif kind in ("date", "datetime"):
         value = value.str.replace_all("[-/.]", "").str.head(8).str.replace(r"^\D*$", "")
     return value.replace("", None)
+
+
+def legal_family(name: pl.Expr) -> pl.Expr:
+    """A number for the part of the world that a firm's closing legal form is from; null if it has none."""
+    form = name.str.to_lowercase().str.replace_all(".", "", literal=True).str.extract(r"[ ,]([a-z]+)\W*$")
+    families = {form: number for number, forms in enumerate(_LEGAL_FAMILIES) for form in forms.split("|")}
+    return form.replace_strict(families, default=None, return_dtype=pl.Int8)
 
 
 def _plain(value: pl.Expr, kind: Kind) -> pl.Expr:

@@ -14,7 +14,7 @@ from hub.golden.matching.lesson import Lesson
 THRESHOLDS = (0.5, 0.6, 0.7, 0.8, 0.9, 0.95, 0.99)
 _MOST_TELLING = 0.7
 """The log-odds at which an answer teaches most: a little short of a link."""
-_HOPELESS = -4
+_HOPELESS, _SURE = -4, 4
 _MODEL_ANSWERS = 10
 """How many answers the model's own probability counts for, between two thresholds."""
 
@@ -51,7 +51,9 @@ def questions(pool: Pool, edges: pl.DataFrame, limit: int, link_from: float) -> 
     unsure = open_.filter(~is_held).sort((strength - _MOST_TELLING).abs(), "lot")
     held = open_.filter(is_held).sort("conflict", "lot")
     turn = pl.int_range(pl.len())
-    ranked = pl.concat([unsure.with_columns(turn=turn), held.with_columns(turn=2 * turn + 1)])
+    # Where the model is sure of all the others, the held pairs come first.
+    behind = (strength > _SURE) * 2 * len(held)
+    ranked = pl.concat([unsure.with_columns(turn=turn + behind), held.with_columns(turn=2 * turn + 1)])
     ranked = ranked.sort("turn", maintain_order=True).head(50 * limit)
 
     chosen, seen = [], set[int]()

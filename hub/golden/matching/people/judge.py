@@ -94,7 +94,7 @@ class People:
         return pl.DataFrame(edges)
 
     def weigh(self, pool: Pool, edges: pl.DataFrame) -> pl.DataFrame:
-        return edges.rename({"score": "log_odds"})
+        return edges.rename({"score": "log_odds"}).with_columns(listed_apart=False)
 
     def reason(self) -> list[pl.Expr]:
         return doubts.explanation(self.fields)

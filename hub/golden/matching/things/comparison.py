@@ -75,6 +75,9 @@ class Comparison:
     def _compare_names(self) -> None:
         if self.roles.name:
             features = compare_names(self.ours, self.theirs, self.vocabularies["name"], self.roles.style == "title")
+            if self.roles.style == "organisation":
+                differs = self.ours["legal_family"] != self.theirs["legal_family"]
+                features["other_form"] = differs.fill_null(False).to_numpy()
             self.by_field[self.roles.name] = features | ({} if self.roles.has_place else {"namesakes": self.chain})
 
     def _compare_places(self) -> None:

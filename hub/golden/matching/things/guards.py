@@ -18,6 +18,7 @@ _NEXT_DOOR, _SAME_TOWN = 250, 2000
 """In metres."""
 _CONTRADICTS = -1
 """A difference that weighs less than this contradicts a match, since true matches nearly always agree in that field."""
+_MANY_FIELDS = 5
 _VARIED = 50
 """A text field with fewer different values cannot show that a value is rare."""
 
@@ -65,8 +66,16 @@ def find_doubts(pairs: Comparison, other_weights: Mapping[str, Sequence[float]])
     if style == "plain":
         # The name may well be a person's, or a label such as "Main meter".
         named_alike = pairs["least_covered"] >= 0.85
-        found[doubts.WEAK] = ~identified & ~(named_alike & (supported | _share_rare_text(pairs)) & ~contradicted)
+        supported |= _share_rare_text(pairs) | _is_full_copy(pairs)
+        found[doubts.WEAK] = ~identified & ~(named_alike & supported & ~contradicted)
     return found
+
+
+def _is_full_copy(pairs: Comparison) -> Array:
+    """Two publishers agree in every one of many fields, under a name that no other record of theirs has."""
+    is_varied = pairs.vocabularies["name"].texts >= _VARIED
+    is_full = pairs.ours["filled"].to_numpy() >= _MANY_FIELDS
+    return np.asarray(pairs.is_copy & pairs.across & (pairs.chain == 0) & is_full & is_varied)
 
 
 def _share_rare_text(pairs: Comparison) -> Array:

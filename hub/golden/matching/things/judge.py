@@ -16,6 +16,7 @@ from hub.golden.matching import doubts
 from hub.golden.matching.arrays import Array, distinct
 from hub.golden.matching.blocks import keys_with_copies, pack, unpack
 from hub.golden.matching.interface import Pool, compare_all
+from hub.golden.matching.normalise import legal_family
 from hub.golden.matching.things import context, keys, other_fields
 from hub.golden.matching.things.comparison import Comparison, with_holders
 from hub.golden.matching.things.guards import find_doubts
@@ -35,6 +36,8 @@ _SAMPLE = 2000
 _FEW_PAIRS = 100
 _COPY_LOG_ODDS = 4.0
 _WORTH_A_LOOK = 2.5
+_TIDY = np.log(0.06)
+"""A publisher is tidy if a smaller share of its records has a duplicate among its own."""
 
 
 class Things:
@@ -52,7 +55,11 @@ class Things:
 
     def prepare(self, values: pl.DataFrame) -> pl.DataFrame:
         prepared = self.roles.prepare(values)
-        return prepared.with_columns(whole=prepared.hash_rows())
+        prepared = prepared.with_columns(whole=prepared.hash_rows())
+        if self.roles.style != "organisation":
+            return prepared
+        name = pl.nth(self.fields.index(str(self.roles.name)))
+        return prepared.with_columns(values.select(legal_family=legal_family(name)))
 
     def survey(self, records: pl.DataFrame) -> None:
         wordy = ["name", "street", "codes", *(other.column for other in self.roles.others if other.is_wordy)]
@@ -110,7 +117,7 @@ class Things:
             "score": score.astype(np.float32),
             "doubt": doubts.gravest(found),
             "unopposed": np.zeros(len(left), bool),
-            "is_copy": pairs.is_copy & pairs["named"] & (filled >= min(2, len(self.fields))),
+            "is_copy": pairs.is_copy & pairs["named"] & ~pairs["other_form"] & (filled >= min(2, len(self.fields))),
             "worth_a_look": (score > _WORTH_A_LOOK)
             | (pairs["same_identifier"] > 0.5)
             | pairs["same_address"] & (pairs["same_phone"] == 1),
@@ -121,9 +128,14 @@ class Things:
         return pl.DataFrame(edges)
 
     def weigh(self, pool: Pool, edges: pl.DataFrame) -> pl.DataFrame:
-        log_odds = self._weighted(self.context(pool, edges))
+        features = self.context(pool, edges)
+        log_odds = self._weighted(features)
         log_odds = np.where(edges["is_copy"].to_numpy(), np.maximum(log_odds, _COPY_LOG_ODDS), log_odds)
-        return edges.with_columns(log_odds=log_odds.astype(np.float32))
+        left, right = edges["left"].to_numpy(), edges["right"].to_numpy()
+        names = pool.records["name"]
+        listed_apart = (pool.publishers[left] == pool.publishers[right]) & (features["within_overlap"] < _TIDY)
+        listed_apart &= (names.gather(left) != names.gather(right)).fill_null(False).to_numpy()
+        return edges.with_columns(log_odds=log_odds.astype(np.float32), listed_apart=listed_apart)
 
     def context(self, pool: Pool, edges: pl.DataFrame) -> Features:
         """The features of the second step. Within a publisher they have weights of their own."""

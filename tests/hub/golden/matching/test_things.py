@@ -1,6 +1,7 @@
 import polars as pl
 import pytest
 
+from benchmarks import matching_sets
 from hub.golden.matching.reasons import describe
 from tests.hub.golden.matching.ledger import Ledger
 
@@ -66,6 +67,7 @@ def test_two_descriptions_of_one_thing_are_linked(location, kinds, one, changes,
         (FIRM, ACME | {"vat": None, "name": "Oak Fund LP"}, {"name": "Oak Fund II LP"}),
         (FIRM, ACME | {"vat": None, "name": "Oak Property 2018"}, {"name": "Oak Property 2019"}),
         (FIRM, ACME | {"vat": "n/a", "phone": "0000000000"}, {"name": "Acme Finance", "street": None}),
+        (NAME, {"name": "Contec Co., Ltd."}, {"name": "Contec GmbH", "publisher": "crm"}),
         (NAME, {"name": "東京電力株式会社"}, {"name": "東北電力株式会社"}),
         (METER, MAIN, {}),
         (METER, MAIN | {"serial": "1"}, {"name": "Boiler"}),
@@ -96,6 +98,32 @@ def test_plainly_different_things_do_not_trouble_a_steward(location, kinds, one,
 def test_every_sites_main_meter_is_its_own(location):
     meters = pl.select(key=pl.int_range(300).cast(pl.String)).with_columns(site="key", name=pl.lit("Main meter"))
     assert len(Ledger(location, METER).send(meters).groups) == 300
+
+
+def register(size):
+    """Firms without duplicates."""
+    return matching_sets.companies(size, duplicates=0, missing=0).records.select("key", "name", "sector")
+
+
+def as_second_edition(records):
+    return records.with_columns(key="new" + pl.col("key"))
+
+
+def test_a_firm_does_not_join_two_sisters_that_a_tidy_list_keeps_apart(location):
+    firms = register(300)
+    ledger = Ledger(location, NAME).send(firms).send({"a": {"name": "Fedex"}, "b": {"name": "Honeywell"}})
+    sisters = {"c": "Fedex", "d": "Fedex Freight", "e": "Honeywell Aerospace", "f": "Honeywell Technologies"}
+    added = pl.DataFrame({"key": list(sisters), "name": list(sisters.values())})
+    golden = ledger.send(pl.concat([as_second_edition(firms), added], how="diagonal"), "erp").golden
+    assert golden["a"] == golden["c"] != golden.get("d")
+    assert golden.get("e", "waits") != golden.get("f")
+
+
+def test_full_copies_are_linked_though_no_field_has_a_telling_kind(location):
+    kinds = {"security": "text", "sector": "category", "town": "text", "added": "date", "number": "integer"}
+    firms = register(100).rename({"name": "security"})
+    firms = firms.with_columns(town=pl.lit("Ghent"), added=pl.lit("2020-01-01"), number="key")
+    assert not Ledger(location, kinds).send(firms).send(as_second_edition(firms), "erp").waiting
 
 
 def test_a_name_that_fits_two_branches_waits_with_both(location):

@@ -54,3 +54,11 @@ def test_no_pair_is_asked_twice_and_precision_rises_with_the_threshold(location,
     expected = ledger.probe.expected_precision()
     assert expected["pairs"].is_sorted(descending=True)
     assert 0.8 < expected["precision"][0] <= expected["precision"][-1] <= 1
+
+
+def test_a_waiting_pair_is_asked_before_those_that_are_surely_linked(location):
+    firms = sets.companies(40, duplicates=0, missing=0).records.select("key", *FIRM)
+    first = ACME | {"phone": MOVED["phone"]}
+    ledger = Ledger(location, FIRM).send(firms).send(firms.with_columns(key="new" + firms["key"]), "erp")
+    ledger.send({"a": first}).send({"b": MOVED}, "erp")
+    assert ledger.probe.questions(1).select("one", "other").row(0) == (ledger.id("a"), ledger.id("b"))
