@@ -37,6 +37,10 @@ _HINTS = [
 
 _ROW_COUNT = re.compile(r"(?i)\(\d[\d,.]* [^\d()]+\)|\d[\d,.]* (rows?|records?|lines?)\b.*|no rows selected")
 _END_MARK = re.compile(r"(?i)\W*(eof|end|end of \w+|einde|ende|fin|trailer)\W*")
+_STATISTIC = re.compile(
+    rf"(?i)({_TOTAL_WORDS}|(min|max)(imum)?|avg|mean|median|count|gemiddelde?|aantal|moyenne|nombre|durchschnitt"
+    r"|mittelwert|anzahl)\W*"
+)
 _CODE = re.compile(r"[^\sa-z\u2e80-\uffff]+|\S*[\d@]\S*")
 _SIGNS = {
     "label": re.compile(r"[^\W\d]\.? ?(:(\s|$)|：)"),
@@ -231,9 +235,12 @@ def _is_note(row: _Row, records: list[_Row], is_apart: bool, usual: int) -> bool
     is_word_among_codes = column.has_codes and not _CODE.fullmatch(row.label)
     if is_word_among_codes and column.has_digits and _is_count(row, records):
         return True
+    if is_word_among_codes and _STATISTIC.fullmatch(row.label) and row.others and row.has_only_figures:
+        return True
     if not row.is_one_text:
         is_short = len(row.filled) <= max(2, usual // 2)
-        return is_short and bool(signs & {"label", "mark"} or (signs and is_apart) or _END_MARK.fullmatch(row.label))
+        is_marked = signs & {"label", "mark", "page"}
+        return is_short and bool(is_marked or (signs and is_apart) or _END_MARK.fullmatch(row.label))
     if _ROW_COUNT.fullmatch(row.label) or _END_MARK.fullmatch(row.label) or signs & {"label", "page"}:
         return True
     if usual == 1:
@@ -256,7 +263,8 @@ def _is_unnamed_total(row: _Row, records: list[_Row], table: pl.DataFrame) -> bo
     first_column = _Column(records, 0)
     if not row.filled[0] and (first_column.could_hold(row.label) or not first_column.has_codes):
         return False
-    is_unnamed = row.filled[0] > 0 or not _CODE.fullmatch(row.label)
+    # A code is a record's key, in whichever column it stands. A number after empty cells is one of the sums.
+    is_unnamed = not _CODE.fullmatch(row.label) or (row.filled[0] > 0 and not re.search(r"[^\W\d]", row.label))
     return is_unnamed and _sums_up(row, table.filter(pl.col("line").is_between(0, records[-1].line)))
 
 

@@ -34,6 +34,8 @@ FOOTERS = [
     [["EOF"]],
     [["Confidential"]],
     [["Count", "3"]],
+    [["Average", "", "20.2"], ["Min", "", "10"], ["Max.", "", "30"]],
+    [["Page 1/1", "", "04/01/2027"]],
     [["*** End of report ***"]],
 ]
 
@@ -86,6 +88,11 @@ def test_a_last_row_with_only_a_key_is_a_record(keys, last, gap):
 def test_a_name_like_a_total_is_a_record(row):
     rows = [["Shell", "", "10"], ["Esso", "Station", "20"], row]
     assert read(as_csv([HEADER, *rows])).rows == rows
+
+
+def test_a_record_with_an_empty_first_cell_is_no_total_though_its_digits_add_up():
+    rows = [["crm", "S1", "Main 1", "2"], ["erp", "S2", "Main 1", "3"], ["", "S3", "Side 2", ""]]
+    assert read(as_csv([["publisher", "key", "street", "floor"], *rows])).rows == rows
 
 
 @pytest.mark.parametrize("end", ["BRU", "BRU-", "BRU-03,Sh"])
