@@ -207,7 +207,8 @@ class Sheets:
 
     def _guess(self, table: Table) -> list[Entity]:
         """A sheet of any name is the entity that was asked for, if it alone has that entity's columns."""
-        asked = [entity for entity in self.wanted if self.entity or entity.name in self.mapping]
+        of_file = table.member and entity_of_file(self.configuration, PurePosixPath(table.member).name)
+        asked = [entity for entity in self.wanted if self.entity or entity.name in self.mapping or entity is of_file]
         fitting = [entity for entity in asked if not self._mapping_of(entity).sheet and self._fits(table, entity)]
         if again := [entity for entity in fitting if entity.name in self._guessed]:
             raise self._several_sheets(table, again)

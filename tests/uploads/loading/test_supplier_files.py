@@ -53,6 +53,11 @@ def test_a_zip_of_several_entities_is_one_batch(location, upload):
     assert error_workbook(location, report).active["A2"].value == "m2"
 
 
+def test_a_workbook_in_a_zip_goes_by_its_files_name(upload):
+    files = {"sites.xlsx": workbook(Sheet1=[["key", "name"], ["A", "Depot"]]), "sources.csv": "key,site\nm1,A\n"}
+    assert outcome(upload("delivery.zip", zipped(files))) == {"site": {"created": 1}, "source": {"created": 1}}
+
+
 def with_hidden_sheet():
     sheets = {"Sites": [["key", "name"], ["A", "stale"]], "Current": [["key", "name"], ["A", "Depot"]]}
     book = openpyxl.load_workbook(io.BytesIO(workbook(**sheets)))
