@@ -31,7 +31,7 @@ def take_moved_off_lists(run: Run, written: Effects) -> Effects:
 
 
 def take_strays_off_lists(run: Run, entity: Entity, records: Composable) -> Effects:
-    """Take other sites' sources off the events that an undo has written. `records` selects those events' ids."""
+    """Take other sites' sources off the events that an undo or a split has moved. `records` selects their ids."""
     if not entity.at_same_site or entity.is_certified:
         return Effects()
     among = SQL("referrer.id = ANY (ARRAY(SELECT id FROM ({}) AS chosen))").format(records)

@@ -9,6 +9,7 @@ from psycopg.sql import SQL, Composable, Identifier
 
 from hub.db.statements import Statements, execute
 from hub.engine.effects import Effects
+from hub.engine.moves import take_strays_off_lists
 from hub.engine.referrers import set_ids
 from hub.engine.state import Run, hashed_joins
 from hub.mastering.cells import golden_of_key, record_of_key
@@ -20,7 +21,20 @@ from hub.schema.fields import Field
 statements = Statements(__file__)
 
 
-def followers(run: Run, written: Entity) -> Iterator[tuple[Entity, list[tuple[Entity, Field]]]]:
+def follow(run: Run, written: Entity) -> Effects:
+    """Update the references that can be, now that `written` is written."""
+    effects = Effects()
+    # A split can part an event from its sources. That shows only once both its site and its sources have followed.
+    checks_lists = bool(written.at_same_site) and not written.input.is_certified
+    followed: list[int] = []
+    for target, referrers in _followers(run, written):
+        effects += _follow(run, target, referrers, followed if checks_lists else None)
+    if followed:
+        effects += take_strays_off_lists(run, written, SQL("SELECT unnest({}::bigint[]) AS id").format(followed))
+    return effects
+
+
+def _followers(run: Run, written: Entity) -> Iterator[tuple[Entity, list[tuple[Entity, Field]]]]:
     """Each mastered entity, with the references to it that can be updated now that `written` is written.
 
     That takes both ends of a reference, so these are the references of which `written` is the end that runs last.
@@ -34,7 +48,8 @@ def followers(run: Run, written: Entity) -> Iterator[tuple[Entity, list[tuple[En
 
 
 @hashed_joins()
-def follow(run: Run, target: Entity, referrers: list[tuple[Entity, Field]]) -> Effects:
+def _follow(run: Run, target: Entity, referrers: list[tuple[Entity, Field]], followed: list[int] | None) -> Effects:
+    """Adds to `followed` the ids of the events that referred to a record which was merged or split."""
     values = {**run.values, "target": target.name, "undone": run.batch.undoes_id}
     record, successor = (record_of_key(run.location, target, SQL(key)) for key in ("held.key", "successor.key"))
     effects = Effects()
@@ -51,6 +66,8 @@ def follow(run: Run, target: Entity, referrers: list[tuple[Entity, Field]]) -> E
                 golden=golden_of_key(run.location, target.name, key),
             )
             effects += _move(run, entity, field)
+            if followed is not None and entity.at_same_site:
+                followed += [id for (id,) in execute("SELECT id FROM mastering_moves")]
             execute("DROP TABLE mastering_moves")
     execute("DROP TABLE mastering_left")
     return effects

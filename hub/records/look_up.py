@@ -3,6 +3,7 @@
 from psycopg.sql import SQL, Composable, Identifier, Literal
 
 from hub.config.document import Configuration
+from hub.config.domains import HUB
 from hub.db.statements import Statements, execute
 from hub.models import Location
 from hub.records.read import owned
@@ -58,6 +59,14 @@ def ids_named(location: Location, configuration: Configuration, field: Field, ke
     ids: Composable = SQL("SELECT id FROM unnest({}::text[]) AS sought (key), LATERAL ({}) AS found").format(
         keys, named
     )
+    if (target := configuration.all_entities[str(field.target)]).is_mastered:
+        # A record also goes by PUBLISHER:KEY, and by the keys of those that were merged into it.
+        golden = look_up_golden(location, configuration, target.name, Literal(HUB), SQL("sought.key"))
+        key = SQL(
+            "(SELECT key FROM hub_masteredkey WHERE golden_id = hub_current_golden(golden.golden_id::text)::bigint)"
+        )
+        ids = SQL("SELECT id FROM unnest({}::text[]) AS sought (key), LATERAL ({}) AS golden, LATERAL ({}) AS found")
+        ids = ids.format(keys, golden, look_up_id(location, configuration, field, SQL("NULL::text"), key))
     if field.to_domain:
         goldens = SQL("SELECT golden_id FROM hub_link WHERE id = ANY (ARRAY({}))").format(ids)
         ids = SQL("SELECT id FROM hub_link WHERE golden_id = ANY (ARRAY({}))").format(goldens)

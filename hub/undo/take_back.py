@@ -193,8 +193,22 @@ class Reversal:
             Identifier(self.entity.table), owned(self.run.location, self.entity, "holder"), SQL(key), same_publisher
         )
 
+    def _target(self, field: Field) -> Entity:
+        return self.run.configuration.all_entities[str(field.target)]
+
     def _existing(self, field: Field, ids: Composable) -> Composable:
-        """A reference's ids, without those of records that are gone."""
+        """A reference's ids, without those of records that are gone. One that was merged gives way to the survivor."""
+        if (target := self._target(field)).is_mastered:
+            is_one = field.column and not field.many
+            return statements.compose(
+                "surviving_ids",
+                aggregate=SQL("min(id)" if is_one else "array_agg(DISTINCT id)"),
+                ids=SQL("ARRAY[{}]").format(ids) if is_one else ids,
+                table=Identifier(target.table),
+                owned=owned(self.run.location, target, "survivor"),
+                location=Literal(self.run.location.pk),
+                target=Literal(target.name),
+            )
         if field.column and not field.many:
             return SQL("(SELECT id FROM {} AS target WHERE target.id = {})").format(target_table(field), ids)
         return SQL("(SELECT array_agg(id ORDER BY id) FROM {} AS target WHERE target.id = ANY ({}))").format(
@@ -225,6 +239,7 @@ class Reversal:
             "possible": SQL("CASE WHEN false THEN NULL {} ELSE value END").format(SQL(" ").join(cases)),
             "is_taken": self._holder("value #>> '{}'", "stored.publisher"),
             "required": Literal([_item(field) for field in required]),
+            "of_mastered": Literal([_item(field) for field in self._checked if self._target(field).is_mastered]),
             "fields": SQL("jsonb_object({}::text[], {}::text[])").format(
                 Literal(list(named)), Literal(list(named.values()))
             ),
@@ -239,8 +254,10 @@ class Reversal:
             value = self._existing(field, column) if field.target else column
             values.append(SQL("{} AS {}").format(value, Identifier(str(field.column))))
             if field.target:
-                differs = SQL("{} IS DISTINCT FROM {}").format(Identifier("possible", str(field.column)), column)
-                (needed if field.required else lost).append(differs)
+                possible = Identifier("possible", str(field.column))
+                lost.append(SQL("{} IS DISTINCT FROM {}").format(possible, column))
+                if field.required:
+                    needed.append(SQL("({} IS NULL AND {} IS NOT NULL)").format(possible, column))
         attributes: Composable = SQL("hub_attributes(NULL, change.before)")
         for field in self._checked:
             if not field.column:

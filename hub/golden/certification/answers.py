@@ -3,11 +3,11 @@
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 
-from django.db.models import Q
+from django.db.models import Exists, OuterRef, Q
 
 from hub.golden.certification.domain_pass import Certification
 from hub.golden.match_input import Said, select_answers
-from hub.models import Answer, Link
+from hub.models import Answer, Batch, Link
 
 WITNESSES = 3
 """When two golden records are kept apart, this many links of each get an answer, in case some are deleted later."""
@@ -36,10 +36,16 @@ def remember_decision(work: Certification) -> None:
 def take_back(work: Certification, undone: int) -> None:
     """The undone batch's answers go, and those that it replaced return, unless their pair was answered since."""
     answers = work.scope.rows(Answer)
-    if touched := list(answers.filter(Q(batch=undone, withdrawn_by=None) | Q(withdrawn_by=undone)).order_by("pk")):
+    # An answer that an earlier undo brought back is stored under that undo.
+    given = answers.filter(batch=undone, one=OuterRef("one"), other=OuterRef("other"), same=OuterRef("same"))
+    undos = Batch.objects.of(work.scope.location).filter(pk__gt=undone, undoes__isnull=False).values("pk")
+    is_its_own = Q(batch=undone) | Q(Exists(given), batch__in=undos)
+    if touched := list(answers.filter(Q(is_its_own, withdrawn_by=None) | Q(withdrawn_by=undone)).order_by("pk")):
         withdraw(work, [each.pk for each in touched if each.withdrawn_by is None])
         standing = set(answers.filter(withdrawn_by=None).values_list("one", "other"))
-        replaced = [(each.one_id, each.other_id, each.same) for each in touched if each.batch != undone]
+        replaced = [
+            (each.one_id, each.other_id, each.same) for each in touched if each.withdrawn_by and each.batch != undone
+        ]
         remember(work, [said for said in replaced if said[:2] not in standing])
         work.has_new_answers = True
 

@@ -5,6 +5,8 @@ SELECT id, key, publisher, item, possible,
        CASE WHEN is_gone THEN 'has been deleted since'
             WHEN now <> wrote THEN 'has been changed since, and keeps the later value'
             WHEN is_taken THEN 'keeps the present one, because another record now has that key'
+            WHEN possible <> value AND item = ANY ({of_mastered}::text[]) THEN
+                'referred to a record that has since been merged, and gives way to the survivor, or deleted, and is left out'
             WHEN possible <> value THEN 'referred to a record that has been deleted since, which is left out'
        END AS conflict,
        NOT is_gone AND now = wrote AND is_taken IS NOT TRUE

@@ -2,6 +2,8 @@
 
 import pytest
 
+from hub.config.document import get_configuration
+from hub.records.look_up import ids_named
 from tests.hub.golden.hub import codes
 
 DOUBTFUL = '[domains.site]\nsteps = [{ do = "validate", field = "name", pattern = "[^?]*" }]'
@@ -123,3 +125,43 @@ def test_a_site_with_meters_is_neither_deleted_nor_undone_nor_ended(either):
     assert "undo_conflict" in codes(either.undo(created))
     assert either.sites.decide("end", "C1")["status"] == "failed"
     assert (either.links(), either.site_of()) == ({"C1": ["crm:C1"]}, {"M": "C1"})
+
+
+def test_a_split_takes_a_meter_off_an_event_that_goes_to_the_other_site(two):
+    two.sites.decide("merge", ["C1", "U1"])
+    for key, site in [("LEAVES", "U1"), ("STAYS", "C1")]:
+        two.events.put("", key, site=site, sources=["MC", "MU"], start="2026-01-01")
+    merged = two.everything()
+    split = two.sites.decide("split", "C1", [("utility", "U1")])
+    assert two.values("event", "sources") == {"E": ["MU"], "LEAVES": ["MU"], "STAYS": ["MC"]}
+    assert codes(split).count("source_moved") == 2
+    two.undo(split)
+    assert two.everything() == merged
+
+
+def test_a_merge_can_be_undone_after_its_split_was(two):
+    before = two.everything()
+    merged = two.sites.decide("merge", ["C1", "U1"])
+    two.undo(two.sites.decide("split", "C1", [("utility", "U1")]))
+    assert (two.undo(merged)["status"], two.everything()) == ("done", before)
+
+
+def test_an_undo_gives_the_survivor_for_a_site_that_has_been_merged_since(two):
+    two.sites.put("", "X", street="Far")
+    two.users.put("", "bob", email="bob@example.com", sites=["U1"])
+    reports = [two.users.put("", "bob", sites=["X"]), two.meters.put("", "MH", site="X")]
+    two.meters.put("", "OLD", site="U1")
+    reports.append(two.meters.delete("", "OLD"))
+    two.sites.decide("merge", ["C1", "U1"])
+    for report in reports:
+        two.undo(report)
+    assert two.values("user", "sites")["bob"] == ["C1"]
+    assert two.site_of() == dict.fromkeys(["MC", "MH", "MU", "OLD"], "C1")
+
+
+def test_a_filter_takes_the_old_key_of_a_merged_site(two):
+    two.sites.decide("merge", ["C1", "U1"])
+    configuration = get_configuration(two.location)
+    field = configuration.entity("source").field["site"]
+    found = [ids_named(two.location, configuration, field, [key]) for key in ("C1", "U1", "utility:U1")]
+    assert found == [[configuration.entity("site").records(two.location).get().pk]] * 3
