@@ -2,12 +2,14 @@
 
 from psycopg.sql import SQL, Composable, Identifier, Literal
 
+from hub.config.domains import HUB
 from hub.db.statements import execute
 from hub.engine.check import BYTES_A_PROBE
 from hub.engine.effects import Effects
 from hub.engine.input_table import InputTable
 from hub.engine.state import Run, hashed_joins, statements
 from hub.records.read import owned
+from hub.schema.entities import Entity
 
 PROBES_A_KEY = 25
 """About how many index probes it takes to find every spelling of one key."""
@@ -26,17 +28,18 @@ def note_twins(run: Run, table: InputTable, effects: Effects) -> None:
         "loose": statements.compose("loose_key"),
         "sender": SQL("publisher" if entity.keyed_by_publisher else "''"),
     }
-    (size,) = execute("SELECT pg_relation_size(%(table)s)", {"table": entity.table}).fetchone()
     same_sender = SQL("stored.publisher = spelling.sender" if entity.keyed_by_publisher else "true")
-    earlier = statements.compose(
-        "other_spellings" if created * PROBES_A_KEY * BYTES_A_PROBE < size else "earlier_keys",
-        same_sender=same_sender,
-        **parts,
-    )
-    # Among contributions, matching finds those with the same value.
-    if (source := entity.field["key"].computed_from) and not entity.is_certified:
-        column = Identifier(str(entity.field[source].column))
-        earlier += statements.compose("keys_by_value", column=column, field=Literal(source), **parts)
+    earlier = _earlier_keys(entity, created, same_sender, parts)
+    # The rows of `hub` are never matched, and name mastered records by their own keys.
+    if entity.is_mastered and _has_rows_of_hub(table):
+        records = run.configuration.all_entities[entity.name]
+        own = {
+            "table": Identifier(records.table),
+            "owned": owned(run.location, records, "stored"),
+            "sender": Literal(HUB),
+        }
+        is_hub = SQL("spelling.sender = {}").format(HUB)
+        earlier += SQL(" UNION ALL ") + _earlier_keys(records, created, is_hub, parts | own)
     values = {"entity": entity.name, "history_name": entity.history_name, "first": first, "last": last}
     with hashed_joins():
         twins = run.sql("note_twins", values, input=table.name, earlier=earlier, **parts).rowcount
@@ -46,3 +49,19 @@ def note_twins(run: Run, table: InputTable, effects: Effects) -> None:
             f"{twins:,} of the {created:,} new {entity.plural} seem to be stored already, under another key. "
             "Correct the file's keys, or approve it if these really are other records.",
         )
+
+
+def _has_rows_of_hub(table: InputTable) -> bool:
+    return bool(execute(SQL("SELECT FROM {} WHERE publisher = {} LIMIT 1").format(table.name, HUB)).rowcount)
+
+
+def _earlier_keys(entity: Entity, created: int, same_sender: Composable, parts: dict[str, Composable]) -> Composable:
+    """A SELECT of the stored keys that the created ones are compared with."""
+    (size,) = execute("SELECT pg_relation_size(%(table)s)", {"table": entity.table}).fetchone()
+    name = "other_spellings" if created * PROBES_A_KEY * BYTES_A_PROBE < size else "earlier_keys"
+    earlier = statements.compose(name, same_sender=same_sender, **parts)
+    # Among contributions, matching finds those with the same value.
+    if (source := entity.field["key"].computed_from) and not entity.is_certified:
+        column = Identifier(str(entity.field[source].column))
+        earlier += statements.compose("keys_by_value", column=column, field=Literal(source), **parts)
+    return earlier

@@ -1,11 +1,14 @@
 """Handles the rows of `hub` in a mastered entity's input. They name records by the records' own keys."""
 
-from psycopg.sql import SQL, Composable
+from psycopg.sql import SQL, Composable, Identifier
 
 from hub.db.statements import Statements, execute
+from hub.engine import apply
 from hub.engine.input_table import PART_SHIFT, InputTable
+from hub.engine.plan import Plan
 from hub.engine.state import Run, hashed_joins
 from hub.mastering.cells import golden_cell, json_object
+from hub.schema.entities import Entity
 
 statements = Statements(__file__)
 
@@ -36,6 +39,18 @@ def prepare_own_rows(run: Run, table: InputTable) -> None:
         )
         sql("adapt_own_rows", cells=SQL('own."values" || {}').format(keys))
     execute("DROP TABLE mastering_own")
+
+
+def delete_adopted_copies(run: Run, entity: Entity) -> None:
+    """Let a publisher delete a record that it alone wrote before mastering, as it could then.
+
+    Switching on gave `hub` a copy of that record, which would keep it for ever. The copies are not counted, as no row
+    asked for them.
+    """
+    values = {**run.values, "domain": entity.name, "history": entity.input.history_name}
+    if rows := statements.run("find_adopted_copies", values).rowcount:
+        apply.delete_records(run, Plan(entity.input, Identifier("mastering_copies"), rows, []))
+    execute("DROP TABLE mastering_copies")
 
 
 def warn_of_own_rows(run: Run, table: InputTable | None) -> None:

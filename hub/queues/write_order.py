@@ -13,8 +13,8 @@ from hub.engine.input_table import InputTable
 from hub.engine.state import Run
 from hub.engine.upsert import Upsert, Writer
 from hub.golden.tasks import bears_on_domains
-from hub.mastering.following import follow, followers
-from hub.mastering.own_keys import prepare_own_rows, warn_of_own_rows
+from hub.mastering.following import follow
+from hub.mastering.own_keys import delete_adopted_copies, prepare_own_rows, warn_of_own_rows
 from hub.mastering.projection import Projection
 from hub.mastering.referring_rows import ReferringRows
 from hub.schema.entities import Entity
@@ -44,14 +44,16 @@ def write_in_order(run: Run, tables: dict[str, InputTable], others: Sequence[Wri
             written = sum((writer.delete() for writer in writers), written)
             if entity.is_mastered:
                 written.field_changes.pop(entity.name, None)  # The report has those of the records.
+                if entity.name in tables and "operation" in tables[entity.name].sent:
+                    delete_adopted_copies(run, entity)
             effects += written
             certifier.certify(entity.name, effects)
             if entity.is_mastered:
                 deleting.append(projection := Projection(run, entity))
                 effects += projection.write()
                 warn_of_own_rows(run, tables.get(entity.name))
-        for target, referrers in followers(run, entity) if certifier else ():
-            effects += follow(run, target, referrers)
+        if certifier:
+            effects += follow(run, entity)
     if certifier:
         effects = _close_circles(run, certifier, effects)
     for writer in reversed(deleting):

@@ -31,7 +31,12 @@ def outdate_reread_rows(baseline: Baseline) -> None:
     then = get_configuration(run.location, previous.batch.configuration_version)
     if then.version != run.configuration.version and _reads_differently(entity, sent, then, run.configuration):
         baseline.outdate()
-    elif any(field.kind == "datetime" for field in _fields_among(entity, sent).values()):
+        return
+    if run.configuration.entity(entity.name).is_mastered and not then.entity(entity.name).is_mastered:
+        # The feed's contributions lack the values that it found already stored. Rows that others have edited are
+        # left out, since those edits would be lost.
+        baseline.sql("outdate_unedited", **baseline.past.writers)
+    if any(field.kind == "datetime" for field in _fields_among(entity, sent).values()):
         site = entity.field.get(entity.belongs_to or "")
         if column := "id" if entity.model is Site else site and site.column:
             baseline.sql("outdate_rezoned", {"site": Identifier("record", column)}, since=previous.batch_id)
@@ -41,7 +46,10 @@ def _reads_differently(entity: Entity, sent: set[str], then: Configuration, now:
     """Only what bears on the file's own columns counts, since loading a row again overwrites other people's edits."""
     if entity.name not in then.all_entities:
         return True
-    earlier, later = _fields_among(then.all_entities[entity.name].input, sent), _fields_among(entity, sent)
+    was, is_now = then.all_entities[entity.name], now.all_entities[entity.name]
+    # Switching mastering on or off changes where a field is stored, but not how it is read.
+    compared = (was.input, entity) if was.is_mastered == is_now.is_mastered else (was, is_now)
+    earlier, later = (_fields_among(each, sent) for each in compared)
     settings = {name for field in later.values() for name in SETTINGS_OF_KIND.get(field.kind, [])}
     if earlier.keys() != later.keys() or any(getattr(then.location, s) != getattr(now.location, s) for s in settings):
         return True

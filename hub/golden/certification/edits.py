@@ -56,10 +56,14 @@ def apply_edits(work: Certification, table: InputTable) -> None:
     def sql(name: str, **parts: Composable) -> Any:
         return scope.sql(statements, name, given, faults=run.faults, **parts)
 
+    # An edit's key is `hub:` and its cell `golden_id`, which may also be PUBLISHER:KEY.
+    by_id, by_link = (look_up(scope, Literal(HUB), SQL(key)) for key in ("edit.key", "substr(edit.key, 5)"))
     sql(
         "find_edited",
         edits=table.beside("edits"),
-        named=look_up(scope, Literal(HUB), SQL("edit.key")),
+        named=SQL("({}) UNION ALL (SELECT * FROM ({}) AS link WHERE edit.key ~ '^hub:.+:') LIMIT 1").format(
+            by_id, by_link
+        ),
         exported_now=as_shown(scope.entity, SQL("golden.values")),
         exported_then=as_shown(scope.entity, SQL("version.values")),
     )

@@ -40,18 +40,50 @@ def test_an_attribute_keeps_the_name_of_a_field(plain, configure, location):
     assert (exported(location), plain.values("site", "name")) == (before, {"A": "Depot"})
 
 
-@pytest.mark.parametrize("publisher", ["", "erp"])
-def test_a_running_feed_makes_no_twins(plain, configure, location, publisher):
-    def night(*rows):
-        return ended(
-            deliver(
-                location,
-                "estate",
-                ContentFile("\n".join(["id,name,city", *rows, ""]).encode(), "sites.csv"),
-                actor="test",
-            )
-        )
+@pytest.fixture
+def night(location):
+    def run(*rows):
+        file = ContentFile("\n".join(["id,name,city", *rows, ""]).encode(), "sites.csv")
+        return ended(deliver(location, "estate", file, actor="test"))
 
+    return run
+
+
+@pytest.mark.parametrize("publisher", ["", "erp"])
+def test_switching_on_does_not_make_a_feed_overwrite_an_edit(plain, configure, night, publisher):
+    configure(FEED + (f'publisher = "{publisher}"' if publisher else ""))
+    night("A,One,Liège", "B,Two,Mons")
+    plain.sites.put("", "A", name="By hand")
+    configure(SITES)
+    night("A,One,Liège", "B,Two,Mons")
+    assert plain.values("site", "name") == {"A": "By hand", "B": "Two"}
+    night("A,Uno,Liège", "B,Two,Mons")
+    assert plain.values("site", "name")["A"] == "Uno"
+
+
+def test_a_feed_still_deletes_what_it_alone_wrote_before_mastering(plain, configure, night):
+    configure(FEED + 'publisher = "erp"')
+    rows = [f"{key},Shop,Mons" for key in ("GONE", "EDITED", "LATER", "METERED", "KEPT")]
+    night("GONE,Old name,Mons", *rows[1:])
+    night(*rows)
+    plain.sites.put("", "EDITED", floor="2")
+    plain.meters.put("", "M", site="METERED")
+    plain.users.put("", "ann", email="ann@example.com", sites=["GONE", "KEPT"])
+    configure(SITES)
+    plain.sites.put("", "LATER", floor="3")
+    before = plain.everything(), plain.links()
+    report = night(rows[-1])
+    assert list(plain.links()) == ["EDITED", "KEPT", "LATER", "METERED"]
+    assert (report["counts"]["site"]["deleted"], report["counts"]["site"]["rejected"]) == (3, 1)
+    plain.undo(report)
+    assert (plain.everything(), plain.links()) == before
+    night(rows[-1])
+    night(*rows)
+    assert plain.everything() == before[0]
+
+
+@pytest.mark.parametrize("publisher", ["", "erp"])
+def test_a_running_feed_makes_no_twins(plain, configure, night, publisher):
     plain.sites.put("", "BY-HAND", name="Same", city="Ghent")
     configure(FEED + (f'publisher = "{publisher}"' if publisher else ""))
     night("A,One,Liège", "BY-HAND,Same,Ghent")
@@ -98,3 +130,20 @@ def test_rest_calls_a_golden_record_by_its_key(estate, location):
         sent_back = api.publish("site", site)
         assert (codes(sent_back), sent_back["counts"]["site"]["unchanged"]) == (["attributes"], 1)
         assert api.get("golden/site/3").status_code == 404
+
+
+def test_a_row_without_a_publisher_is_told_that_it_makes_a_twin(estate, configure, location):
+    configure("[domains.user]")
+    estate.sites.put("crm", "00417", street="Main 1")
+    estate.users.put("hr", "78", email="bob@example.com")
+    assert codes(upload(location, "users.csv", "email,first_name\nBob@example.com,Bobby\n")) == ["similar_key"]
+    report = estate.sites.put("", "417", name="Depot")
+    assert (codes(report), report["golden"]["site"]["linked"]) == (["similar_key"], 0)
+    assert codes(estate.sites.put("utility", "0417", street="Side 2")) == []
+
+
+def test_a_stewards_edit_may_name_its_record_by_a_publishers_key(leases, location):
+    upload(location, "leases.csv", "golden_id,name\ncrm:L,First floor\n", by_steward=True)
+    assert leases.golden("L")["name"] == "First floor"
+    unknown = upload(location, "leases.csv", "golden_id,name\ncrm:X,Attic\n", by_steward=True)
+    assert codes(unknown) == ["unknown_golden_id"]

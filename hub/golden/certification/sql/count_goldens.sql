@@ -18,6 +18,8 @@ SELECT count(*) FILTER (WHERE NOT lived AND NOT ended) + (
            SELECT count(*) FROM hub_link
            WHERE id BETWEEN %(first_link)s AND %(last_link)s AND (
                location_id = %(location)s AND domain = %(domain)s AND golden_id IS NOT NULL AND reason IS NOT NULL
+               -- A row of `hub` that starts a mastered record has this reason, and joins nothing.
+               AND NOT (reason ? 'returned' AND golden_id BETWEEN %(first_golden)s AND %(last_golden)s)
            ) IS TRUE
        ) + (
            SELECT count(*)
