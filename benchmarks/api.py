@@ -5,6 +5,7 @@ import itertools
 import json
 import time
 from concurrent.futures import ThreadPoolExecutor
+from statistics import median
 
 from benchmarks.harness import benchmark
 from hub.models import Batch, Site
@@ -16,6 +17,7 @@ from tests.processes import eventually, serving
 JSON = {"Content-Type": "application/json"}
 RECORDS_A_CALL = 10_000
 CLIENTS = 16
+RUNS = 3
 
 
 @benchmark
@@ -47,9 +49,18 @@ def _round_trip(bench, api):
 @benchmark
 def bulk(bench):
     rows = bench.rows(1_000_000)
-    upload = bench.assay("upload", bench.sites(rows), "--location", bench.location())
     bodies = list(_bodies(bench.sites(rows)))
-    bench.reset()
+    uploads, sendings = [], []
+    for _ in range(RUNS):
+        uploads.append(bench.assay("upload", bench.sites(rows), "--location", bench.location()).seconds)
+        bench.reset()
+        sendings.append(_send_in_calls(bench, bodies, rows))
+        bench.reset()
+    work = f"{rows:,} sites by REST, {RECORDS_A_CALL:,} a call"
+    bench.record(work, median(sendings), against=("assay upload", median(uploads)), at_most=3)
+
+
+def _send_in_calls(bench, bodies, rows):
     with serving() as server:
         eventually(live_workers)
         api = Api(bench.location(), server=server)
@@ -61,8 +72,7 @@ def bulk(bench):
         report = _ended(api, api.post(f"loads/{load}/submit").json())
         seconds = time.perf_counter() - started
     assert report["counts"]["site"]["created"] == rows
-    work = f"{rows:,} sites by REST, {RECORDS_A_CALL:,} a call"
-    bench.record(work, seconds, against=("assay upload", upload.seconds), at_most=3)
+    return seconds
 
 
 @benchmark
@@ -114,14 +124,17 @@ def continuous(bench):
         _round_trip(bench, Api(bench.location(), server=server))
         deadline = time.perf_counter() + seconds
         clients = [pool.submit(send, client) for client in range(CLIENTS)]
-        backlog = []
+        backlog, marks = [], [(time.perf_counter(), 0)]
         while time.perf_counter() < deadline:
             time.sleep(0.2)
             backlog.append(sum(sent) - sites.count())
+            marks.append((time.perf_counter(), sum(sent)))
         for client in clients:
             client.result()
         eventually(lambda: sites.count() == sum(sent))
     half = len(backlog) // 2
-    bench.record(f"{CLIENTS} clients, single records to a continuous load; none lost", sum(sent) / seconds, "records/s")
+    thirds = itertools.pairwise(marks[:: (len(marks) - 1) // RUNS])
+    rate = median((later - earlier) / (end - start) for (start, earlier), (end, later) in thirds)
+    bench.record(f"{CLIENTS} clients, single records to a continuous load; none lost", rate, "records/s")
     early = ("the first half", max(backlog[:half]))
     bench.record("its largest backlog in the second half", max(backlog[half:]), "records", against=early, at_most=1.5)

@@ -1,9 +1,8 @@
 """Many locations on one hub, by REST."""
 
-import itertools
 import statistics
 import time
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor, wait
 
 import httpx
 
@@ -14,7 +13,7 @@ from portal.access.accounts import create_token
 from tests.processes import eventually, serving
 
 CLIENTS = 16
-SECONDS = 20
+ROUNDS = 2
 
 
 class Tenant:
@@ -37,24 +36,14 @@ class Tenant:
 def many_locations(bench):
     tenants = [Tenant(bench) for _ in range(200)]
     with serving() as server, httpx.Client(base_url=server.url, timeout=120) as client:
+        work = f"{len(tenants)} locations, {CLIENTS} clients, 10 sites a batch"
+        # A location's first call makes its landing tables.
+        first, _, _ = send_all(client, tenants)
+        bench.record(f"{work}: each location's first", first, "batches/s")
         idle = statistics.median(tenant.small_batch(client) for tenant in tenants[:20])
 
-        turns, started = itertools.cycle(tenants), time.monotonic()
-
-        def send():
-            waits = []
-            while time.monotonic() < started + SECONDS:
-                waits.append(next(turns).small_batch(client))
-            return waits
-
-        with ThreadPoolExecutor(CLIENTS) as pool:
-            clients, most = [pool.submit(send) for _ in range(CLIENTS)], 0
-            while not all(each.done() for each in clients):
-                most = max(most, connections())
-                time.sleep(0.2)
-        elapsed, waits = time.monotonic() - started, [wait for each in clients for wait in each.result()]
-        work = f"{len(tenants)} locations, {CLIENTS} clients, 10 sites a batch"
-        bench.record(f"{work}: throughput", len(waits) / elapsed, "batches/s")
+        rate, waits, most = sorted(send_all(client, tenants * ROUNDS) for _ in range(3))[1]
+        bench.record(f"{work}: throughput", rate, "batches/s")
         bench.record(f"{work}: median wait", statistics.median(waits) * 1000, "ms")
         bench.record(f"{work}: 99th percentile", statistics.quantiles(waits, n=100)[-1] * 1000, "ms")
         bench.record(f"{work}: most at once", most, "connections")
@@ -69,6 +58,16 @@ def many_locations(bench):
         work, against = f"A small batch beside another tenant's {rows:,} rows", ("on an idle hub", idle * 1000)
         bench.record(f"{work}: median", statistics.median(beside) * 1000, "ms", against=against)
         bench.record(f"{work}: worst", max(beside) * 1000, "ms", against=against)
+
+
+def send_all(client, tenants):
+    """A batch for each. Gives the batches a second, each one's wait, and the most connections at once."""
+    started, most = time.monotonic(), 0
+    with ThreadPoolExecutor(CLIENTS) as pool:
+        sent = [pool.submit(tenant.small_batch, client) for tenant in tenants]
+        while wait(sent, timeout=0.2).not_done:
+            most = max(most, connections())
+    return len(sent) / (time.monotonic() - started), [each.result() for each in sent], most
 
 
 def connections():
