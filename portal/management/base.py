@@ -19,6 +19,8 @@ ACTOR = "command line"
 
 
 def _cell(value: object) -> str:
+    if isinstance(value, bool):
+        return "yes" if value else "no"
     return (",".join(value) if isinstance(value, list) else str(value or "")) or "-"
 
 

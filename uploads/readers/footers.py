@@ -151,26 +151,27 @@ def _totals(chunks: list[Chunk], whole: bool) -> list[_Row]:
     records = _rows(others.head(COMPARED_ROWS))
     if len(rows) > others.height + LAST_ROWS:
         return []  # Most rows have such a label, so they are the table's records.
-    first_column = _Column(records, 0)
+    # A total's label may stand further right than any record begins. Otherwise it is compared with its column.
+    start = max((record.filled[0] for record in records if record.filled), default=0)
+    columns = [_Column(records, position) for position in range(start + 1)]
     found: list[_Row] = []
     for row in rows:
-        if row.is_rule or (
-            records and row.line > records[0].line and _is_total(row, first_column, table, found, whole)
-        ):
+        if row.is_rule or (records and row.line > records[0].line and _is_total(row, columns, table, found, whole)):
             found.append(row)
     return found
 
 
-def _is_total(row: _Row, first_column: _Column, table: pl.DataFrame, earlier: list[_Row], whole: bool) -> bool:
+def _is_total(row: _Row, columns: list[_Column], table: pl.DataFrame, earlier: list[_Row], whole: bool) -> bool:
     """Whether a row of figures with a word for total is a total, and not a record with such a name."""
-    if row.filled[0] or not any(re.search(r"\d|^[=#]", cell) for cell in row.others):
-        return row.filled[0] > 0
+    if row.filled[0] >= len(columns):
+        return True
+    if not any(re.search(r"\d|^[=#]", cell) for cell in row.others):
+        return False
+    column = columns[row.filled[0]]
     # `Total` may be a key among names, and `Total Energies Gent` one among codes if its row is full.
-    has_gaps = len(row.filled) < len(row.cells)
+    has_gaps = len(row.filled) < len(row.cells) - row.filled[0]
     is_bare = re.fullmatch(rf"(?i)\W*(?:{_TOTAL_WORDS})\W*", row.label)
-    if not first_column.could_hold(row.label) and (
-        is_bare or not row.label.isascii() or (has_gaps and first_column.has_codes)
-    ):
+    if not column.could_hold(row.label) and (is_bare or not row.label.isascii() or (has_gaps and column.has_codes)):
         return True
     if not whole and is_bare and has_gaps and row.line >= table["line"][-min(table.height, 5)]:
         return True  # It ends a long table, whose earlier rows are no longer here to be added up.

@@ -119,3 +119,8 @@ def test_a_footer_wherever_a_block_ends(block_bytes):
     with mock.patch.object(text, "BLOCK_BYTES", block_bytes):
         table = read(as_csv([HEADER, *rows, ["Total", "", "153"], [], ["Source: the team"], ["Page 1 of 1"]]))
     assert (table.rows, table.faults) == (rows, {})
+
+
+def test_a_record_named_like_a_total_stays_where_records_begin_with_an_empty_cell():
+    table = read("group,key,area\nNorth,Shell Gent,10\n,Esso Aalst,25\n,Total Brugge,40\n,Q8 Ieper,7\n,Total,82\n")
+    assert [row[1] for row in table.rows] == ["Shell Gent", "Esso Aalst", "Total Brugge", "Q8 Ieper"]
