@@ -15,34 +15,36 @@ if TYPE_CHECKING:
     import polars as pl
 
 WORTH_A_THREAD_ROWS = 500
-MAX_PENDING = 3
-"""A chunk may go to three tables: its faults, its new records and its other rows."""
+MAX_PENDING_BYTES = 12 << 20
+ESCAPES = {"\\": "\\\\", "\t": "\\t", "\n": "\\n", "\r": "\\r"}
 
 
 class Copier:
     def __init__(self) -> None:
         self._thread = ThreadPoolExecutor(max_workers=1, thread_name_prefix="copy")
-        self._pending: deque[Future[None]] = deque()
+        self._pending: deque[tuple[Future[None], int]] = deque()
+        """Each copy that is under way, with its size."""
 
     def copy(self, table: Composable, frame: "pl.DataFrame") -> None:
         """Append a frame to the table's columns of the same names. Null stays NULL and '' stays ''."""
         if frame.is_empty():
             return
-        statement = SQL("COPY {} ({}) FROM STDIN (FORMAT csv)").format(table, commas(map(Identifier, frame.columns)))
-        rows = io.BytesIO()
-        frame.write_csv(rows, include_header=False)
-        if len(self._pending) == MAX_PENDING:
-            if self._pending[0].exception():
+        statement = SQL("COPY {} ({}) FROM STDIN").format(table, commas(map(Identifier, frame.columns)))
+        rows = _as_text(frame)
+        while sum(size for _, size in self._pending) > MAX_PENDING_BYTES or (
+            self._pending and self._pending[0][0].done()
+        ):
+            if self._pending[0][0].exception():
                 self.wait()
             self._pending.popleft()
         if frame.height < WORTH_A_THREAD_ROWS and not self._pending:
             _send(database(), statement, rows)
         else:
-            self._pending.append(self._thread.submit(_send, database(), statement, rows))
+            self._pending.append((self._thread.submit(_send, database(), statement, rows), len(rows)))
 
     def wait(self) -> None:
         """Raises the first error, once the connection is free."""
-        pending, self._pending = self._pending, deque()
+        pending, self._pending = [sending for sending, _ in self._pending], deque()
         futures.wait(pending)
         for sending in pending:
             sending.result()
@@ -51,6 +53,24 @@ class Copier:
         self._thread.shutdown()
 
 
-def _send(connection: psycopg.Connection[Any], statement: Any, rows: io.BytesIO) -> None:
+def _as_text(frame: "pl.DataFrame") -> bytes:
+    """In COPY's text format, which PostgreSQL reads a sixth faster than CSV."""
+    import polars as pl
+
+    def written(cells: pl.DataFrame) -> bytes:
+        text = io.BytesIO()
+        cells.write_csv(text, include_header=False, separator="\t", null_value="\\N", quote_style="never")
+        return text.getvalue()
+
+    rows = written(frame)
+    # Escaping is slow, and changes nothing unless the text has more of these characters than were just put there.
+    put_there = (sum(column.null_count() for column in frame), frame.height * (frame.width - 1), frame.height, 0)
+    if all(rows.count(mark.encode()) == count for mark, count in zip(ESCAPES, put_there, strict=True)):
+        return rows
+    texts = pl.col(pl.String, pl.Categorical, pl.Enum).cast(pl.String)
+    return written(frame.with_columns(texts.str.replace_many(ESCAPES)))
+
+
+def _send(connection: psycopg.Connection[Any], statement: Any, rows: bytes) -> None:
     with connection.cursor() as cursor, cursor.copy(statement) as copy:
-        copy.write(rows.getbuffer())
+        copy.write(memoryview(rows))

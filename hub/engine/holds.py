@@ -42,7 +42,7 @@ def hold_if_wiped(run: Run, table: InputTable, upserted: Effects) -> None:
     if not cleared or LandedRows.of(run.load).continuous:
         return
     (others,) = run.sql("count_not_upserted", {"entity": entity.name}, input=table.name).fetchone()
-    rows = (table.whole_rows or table.rows - counts.repeats) - counts.created - others
+    rows = (table.whole_rows or table.rows - counts.repeats) - counts.created - table.created_or_dropped - others
     for name, count in cleared.items():
         if count > run.job.max_cleared * max(rows, count):
             run.hold(

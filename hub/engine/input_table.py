@@ -42,12 +42,14 @@ class InputTable:
     rows: int = 0
     copied: int = 0
     """How many of the input's `rows` are in this table. The others took a shortcut."""
+    created_or_dropped: int = 0
+    """How many of those others made a new record, or only repeated a row."""
     sent: set[str] = field(default_factory=set)
     """The columns that some row has a value for. Statements leave the others out, to save time."""
     local_times: set[str] = field(default_factory=set)
     """The fields that have a time without an offset."""
     key_hashes: list[Any] | None = field(default_factory=list)
-    """The hashes of each chunk's keys, to see quickly whether one repeats. None once there are too many to keep."""
+    """The hashes of this table's keys, to see quickly whether one repeats. None once there are too many to keep."""
     repeats: Repeats = "reject"
     sheets: dict[int, str | None] = field(default_factory=dict)
     """The sheet of each of its parts, by number."""

@@ -1,6 +1,5 @@
 """Cleans and checks one table of the input, a chunk at a time, and copies it into its input table."""
 
-import tempfile
 from collections import defaultdict
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
@@ -11,12 +10,13 @@ from typing import Any, Literal
 import polars as pl
 
 from hub.engine import domain_values, golden_rows, steps
-from hub.engine.attributes import attributes_as_json
 from hub.engine.fast_path.shortcuts import Shortcuts
-from hub.engine.input_table import MAX_KEY_HASHES, PART_SHIFT, InputTable, Repeats
+from hub.engine.input_rows import CONTROLS
+from hub.engine.input_table import PART_SHIFT, InputTable, Repeats
 from hub.engine.publisher_codes import cleaned_but_for_codes
+from hub.engine.shelf import Shelf
 from hub.engine.state import Run
-from hub.schema.entities import NEW_KEY, OPERATION, PUBLISHER
+from hub.schema.entities import OPERATION
 from hub.schema.fields import Field
 from hub.schema.header_names import GOLDEN_ID
 from hub.schema.values import AMBIGUOUS, Cleaned, Conventions
@@ -25,7 +25,6 @@ from hub.schema.values.centuries import deciding
 from hub.schema.values.cleaning import clean, clean_text
 from hub.schema.values.kinds import NUMBERS
 
-CONTROLS = {control.name: control for control in (OPERATION, NEW_KEY, PUBLISHER)}
 MAX_SHOWN_VALUE = 200
 MAX_NOTED_PUBLISHERS = 20
 TYPED = "typed:"
@@ -41,7 +40,8 @@ class Part:
     run: Run
     table: InputTable
     number: int
-    shortcuts: Shortcuts | None = None
+    shortcuts: Shortcuts
+    shelf: Shelf
     sheet: str | None = None
     columns: dict[str, str] = field(default_factory=dict)
     """Each column of the chunks, with its header as the user wrote it."""
@@ -59,7 +59,7 @@ class Part:
         self.rows = 0
         self._publishers: set[str] = set()
         self.evidence: dict[str, set[str]] = defaultdict(set)
-        self._waiting: tempfile.TemporaryDirectory[str] | None = None
+        self._waiting: list[tuple[Path, Path]] = []
         location = self.run.configuration.location
         self._given = self.conventions or Conventions(location.date_order, location.decimal_mark, location.country)
         self.table.repeats = self.repeats
@@ -90,10 +90,8 @@ class Part:
     def finish(self, of_file: set[str]) -> None:
         """Clean the rows that waited, now that the whole file has shown how it writes dates and numbers."""
         self._settle(of_file)
-        if self._waiting:
-            with self._waiting as folder:
-                for path in sorted(Path(folder).glob("*.cells")):
-                    self.copy(pl.read_ipc(path.read_bytes()), pl.read_ipc(path.with_suffix(".faults").read_bytes()))
+        for cells, given in self._waiting:
+            self.copy(pl.read_ipc(cells), pl.read_ipc(given))
 
     def copy(self, cells: pl.DataFrame, given: pl.DataFrame | None = None, may_wait: bool = False) -> None:
         """Clean rows that have their `row` number, and copy them and their faults."""
@@ -234,10 +232,8 @@ class Part:
         return pl.concat([faults, missing.join(explained, on="row", how="anti")], how="diagonal")
 
     def _keep_waiting(self, cells: pl.DataFrame, given: pl.DataFrame | None) -> None:
-        self._waiting = self._waiting or tempfile.TemporaryDirectory(prefix="assay-")
-        path = Path(self._waiting.name) / f"{cells['row'][0]:020d}.cells"
-        cells.write_ipc(path, compression="lz4")
-        (pl.DataFrame(schema=FAULT_COLUMNS) if given is None else given).write_ipc(path.with_suffix(".faults"))
+        faults = pl.DataFrame(schema=FAULT_COLUMNS) if given is None else given
+        self._waiting.append((self.shelf.put(cells), self.shelf.put(faults)))
 
     def _settle(self, of_file: set[str]) -> None:
         """Choose each column's date order or decimal mark: by its own cells, else the file's, else the location's.
@@ -272,25 +268,7 @@ class Part:
         values = domain_values.with_namesakes_apart(self.entity, self._with_plain_controls(values))
         if "publisher" in values.columns:
             self._publishers.update(values["publisher"].drop_nulls().unique().head(MAX_NOTED_PUBLISHERS))
-        if self.shortcuts and self.shortcuts.skipped == 0 and self.table.rows > MAX_KEY_HASHES:
-            self.table.key_hashes = None
-        if self.table.key_hashes is not None:
-            self.table.key_hashes.append(values.select(self.entity.identity).drop_nulls().hash_rows())
-        if self.shortcuts:
-            values = self.shortcuts.take(values, rejected, may_create=self.only != "update")
-        self.table.copied += values.height
-        names = [name for name in _value_columns(values) if values[name].null_count() < values.height]
-        own_columns = {"fingerprint", *CONTROLS, *(field.name for field in self.entity.columns)}
-        typed = [name for name in names if name in own_columns]
-        attributes = [name for name in names if name not in typed]
-        self.table.local_times.update(
-            name
-            for name in names
-            if self._kind(name) == "datetime" and ((values[name] != "") & ~values[name].str.ends_with("Z")).any()
-        )
-        rows = values.select("row", "line", *typed, *([attributes_as_json(values, attributes)] if attributes else []))
-        self.table.sent.update(rows.columns, (name for name in attributes if name in self.entity.field))
-        self.run.copier.copy(self.table.name, rows)
+        self.shortcuts.take(values, rejected)
 
     @staticmethod
     def _with_plain_controls(values: pl.DataFrame) -> pl.DataFrame:

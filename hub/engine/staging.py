@@ -1,5 +1,6 @@
 """The first step of a batch: its input module hands over the rows, which are cleaned and put into input tables."""
 
+from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 from psycopg.sql import Identifier
@@ -14,12 +15,12 @@ from hub.records.erased_keys import has_erased_keys
 if TYPE_CHECKING:
     from hub.engine.fast_path.shortcuts import Shortcuts
     from hub.engine.part import Part
+    from hub.engine.shelf import Shelf
 
 
 class Staging:
-    def __init__(self, run: Run, takes_shortcuts: bool) -> None:
+    def __init__(self, run: Run) -> None:
         self.run = run
-        self.takes_shortcuts = takes_shortcuts
         self.parts: list[Part] = []
         self.tables: dict[str, InputTable] = {}
         self.whole_rows: dict[str, int] = {}
@@ -34,7 +35,7 @@ class Staging:
         from hub.engine.part import Part
 
         table = self.table_of(entity_name)
-        part = Part(self.run, table, len(self.parts), self._shortcuts[table.entity.name], **options)
+        part = Part(self.run, table, len(self.parts), self._shortcuts[table.entity.name], self._shelf, **options)
         self.parts.append(part)
         return part
 
@@ -59,9 +60,7 @@ class Staging:
             table.had_records = stored.values_list("pk").first() is not None
             table.has_erased_keys = not entity.is_certified and has_erased_keys(run.location, entity.name)
             table.returning = self.returning.get(entity.name)
-            # A shortcut would give a new id to a deleted record that should come back with its old one.
-            are_allowed = self.takes_shortcuts and table.returning is None
-            self._shortcuts[entity.name] = Shortcuts(run, table, self.tables, are_allowed)
+            self._shortcuts[entity.name] = Shortcuts(run, table, self._shortcuts, self._shelf)
         return self.tables[entity.name]
 
     @property
@@ -81,4 +80,15 @@ class Staging:
         for name, rows in self.whole_rows.items():
             if name in self.tables:
                 self.tables[name].whole_rows = rows
-        return sum((shortcuts.finish() for shortcuts in self._shortcuts.values()), Effects())
+        in_order = (self._shortcuts[name] for name in self.run.configuration.all_entities if name in self._shortcuts)
+        return sum((shortcuts.finish() for shortcuts in in_order), Effects())
+
+    def close(self) -> None:
+        if self.tables:
+            self._shelf.close()
+
+    @cached_property
+    def _shelf(self) -> "Shelf":
+        from hub.engine.shelf import Shelf
+
+        return Shelf()

@@ -11,7 +11,6 @@ table; `applied(run)`, a last step that may return effects too; and `ended(run, 
 import logging
 from collections.abc import Callable
 from contextlib import closing
-from functools import partial
 from importlib import import_module
 from types import ModuleType
 from typing import Any
@@ -19,7 +18,6 @@ from typing import Any
 from django.conf import settings
 from django.db import transaction
 from django.utils import timezone
-from psycopg.errors import UniqueViolation
 from psycopg.pq import TransactionStatus
 
 from hub.config.document import get_configuration
@@ -27,7 +25,6 @@ from hub.db.statements import database
 from hub.engine import erased_rows
 from hub.engine.effects import Effects
 from hub.engine.failures import is_transient
-from hub.engine.fast_path import StartOver
 from hub.engine.input_table import InputTable
 from hub.engine.moves import take_moved_off_lists
 from hub.engine.objections import Objected
@@ -47,27 +44,23 @@ def run_batch(batch: Batch, progress: Callable[[dict[str, Any]], None]) -> None:
     """Write the batch's data and result. If this raises, the turn is rolled back and the batch has not ended."""
     input_module = import_module(settings.ASSAY_INPUTS[batch.load.kind])
     configuration = get_configuration(batch.location)
-    result, takes_shortcuts, objections = None, True, tuple[Objection, ...]()
+    result, objections = None, tuple[Objection, ...]()
     while result is None:
         run = Run(batch, configuration, Journal(progress), objections=objections)
         try:
-            result = _work(run, input_module, takes_shortcuts)
+            result = _work(run, input_module)
         except Objected as objected:
             objections += tuple(objected.objections)
-        except StartOver:
-            if not takes_shortcuts:
-                raise
-            takes_shortcuts = False
     # This comes last, because locking the batch's row blocks the connection that reports progress.
     # It checks the flag, since a cancel that came between two statements has interrupted nothing.
     if not Batch.unscoped.filter(pk=batch.pk, cancel_requested=False).update(**result):
         raise Refused("cancelled", f"Batch {batch.pk} was cancelled.")
 
 
-def _work(run: Run, input_module: ModuleType, takes_shortcuts: bool) -> dict[str, Any]:
+def _work(run: Run, input_module: ModuleType) -> dict[str, Any]:
     """Gives the values of the batch's row."""
-    staging = Staging(run, takes_shortcuts)
-    with closing(run.copier), Kept() as kept:
+    staging = Staging(run)
+    with closing(staging), closing(run.copier), Kept() as kept:
         with transaction.atomic():
             run.sql("begin")
             outcome = _run_steps(run, input_module, staging, kept)
@@ -83,16 +76,15 @@ def _work(run: Run, input_module: ModuleType, takes_shortcuts: bool) -> dict[str
 
 def _run_steps(run: Run, input_module: ModuleType, staging: Staging, kept: Kept) -> Outcome:
     # Reading and writing each have a savepoint, so that a database error while writing keeps the faults of reading.
-    attempt = partial(_attempt, run, may_start_over=staging.takes_shortcuts)
-    staged = attempt(lambda: _stage(run, input_module, staging))
-    applied = staged and attempt(lambda: _apply(run, input_module, staging.tables, staged))
+    staged = _attempt(run, lambda: _stage(run, input_module, staging))
+    applied = staged and _attempt(run, lambda: _apply(run, input_module, staging.tables, staged))
     run.progress("reporting")
     if applied:
         return decide(run, applied, kept)
     return failed((staged or staging.counted()) + count_rejected(run, staging.tables))
 
 
-def _attempt(run: Run, step: Callable[[], Effects], may_start_over: bool) -> Effects | None:
+def _attempt(run: Run, step: Callable[[], Effects]) -> Effects | None:
     """None if the step failed."""
     with transaction.atomic():
         try:
@@ -101,10 +93,8 @@ def _attempt(run: Run, step: Callable[[], Effects], may_start_over: bool) -> Eff
             finally:
                 run.flush()
         except Exception as error:
-            if is_transient(error) or isinstance(error, StartOver | Objected):
+            if is_transient(error) or isinstance(error, Objected):
                 raise
-            if may_start_over and isinstance(error, UniqueViolation):
-                raise StartOver from error
             if database().info.transaction_status == TransactionStatus.INERROR:
                 transaction.set_rollback(True)
             _note_failure(run, error)

@@ -10,8 +10,8 @@ from psycopg.sql import SQL, Composable, Identifier
 
 from hub.db.statements import Statements, database, execute
 from hub.engine.copier import Copier
+from hub.engine.shelf import Shelf
 from hub.engine.state import hashed_joins
-from uploads.diff.disk_frames import Shelf
 
 statements = Statements(__file__)
 

@@ -11,10 +11,11 @@ from typing import IO
 import polars as pl
 from psycopg.sql import SQL, Identifier
 
+from hub.engine.shelf import Shelf
 from hub.schema.fields import fold
 from uploads.diff import STATUS_COLUMN
 from uploads.diff.comparison import DIFFERENCES, Counts, mask, statements
-from uploads.diff.disk_frames import Shelf, Spool
+from uploads.diff.disk_frames import Spool
 from uploads.readers import Chunk
 
 CELLS_IN_MEMORY = 500_000

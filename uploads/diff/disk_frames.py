@@ -1,18 +1,17 @@
-"""Keeps frames on disk, so that memory stays flat and no file is parsed twice."""
+"""Keeps a table's chunks on disk, so that memory stays flat and no file is parsed twice."""
 
 from collections import deque
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
 from dataclasses import replace
 from functools import partial
-from itertools import accumulate, count
+from itertools import accumulate
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
 import polars as pl
 
 from hub.engine.prefetch import one_ahead
+from hub.engine.shelf import Shelf, compacted
 from uploads.readers import Chunk
 
 GATHERED_CELLS = 200_000
@@ -20,24 +19,6 @@ FEW_SHARE = 0.1
 
 Kept = tuple[range, Path, Path | None, Chunk]
 """A chunk on disk: its rows' positions, the files with its cells and faults, and its other fields."""
-
-
-class Shelf:
-    def __init__(self, folder: Path) -> None:
-        self._folder = folder
-        self._numbers = count()  # Unlike a generator, it is safe to share between threads.
-
-    def put(self, frame: pl.DataFrame) -> Path:
-        path = self._folder / str(next(self._numbers))
-        # Arrow's older format for strings is a third quicker to read back.
-        frame.write_ipc(path, compression="uncompressed", compat_level=pl.CompatLevel.oldest())
-        return path
-
-
-@contextmanager
-def open_shelf() -> Iterator[Shelf]:
-    with TemporaryDirectory(prefix="assay-", ignore_cleanup_errors=True) as folder:
-        yield Shelf(Path(folder))
 
 
 class Spool:
@@ -81,14 +62,10 @@ def _read(wanted: pl.Series | None, kept: Kept) -> Chunk | None:
     if mask is not None and not mask.any():
         return None
     chunk = replace(emptied, cells=pl.read_ipc(cells), faults=pl.read_ipc(faults) if faults else emptied.faults)
-    return chunk if mask is None else _compact(chunk.only(mask))
-
-
-def _compact(chunk: Chunk) -> Chunk:
-    """Copy the rows. Rows that were filtered from a chunk would otherwise keep all its text in memory."""
-    if _size(chunk) > GATHERED_CELLS // 4:
+    if mask is None:
         return chunk
-    return replace(chunk, cells=pl.read_ipc(chunk.cells.write_ipc(None).getvalue()))
+    chunk = chunk.only(mask)
+    return replace(chunk, cells=compacted(chunk.cells))
 
 
 def _gathered(chunks: Iterator[Chunk]) -> Iterator[Chunk]:

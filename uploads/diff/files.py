@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import IO
@@ -13,11 +13,12 @@ from django.db import transaction
 from psycopg.sql import SQL
 
 from hub.db.statements import execute
+from hub.engine.shelf import Shelf
 from hub.errors import Refused
 from hub.schema.fields import fold
 from uploads.diff.comparison import DIFFERENCES, Counts, Side, compare, count_differences, mask, statements
 from uploads.diff.delta import BEFORE, Delta, by_id, column_ids
-from uploads.diff.disk_frames import Shelf, Spool, open_shelf
+from uploads.diff.disk_frames import Spool
 from uploads.diff.fingerprints import joined_key, passing_fingerprints
 from uploads.headers import numbered_headers
 from uploads.loading.column_plan import listed
@@ -59,7 +60,7 @@ class Options:
 
 def diff_files(old_path: Path | None, new_path: Path, options: Options, out: IO[bytes]) -> Diff:
     """Write the delta. Without an old file, every row is new."""
-    with transaction.atomic(), open_shelf() as shelf:
+    with transaction.atomic(), closing(Shelf()) as shelf:
         execute("SET LOCAL jit = off; SET LOCAL work_mem = '192MB'")
         old = _File(old_path, options, Side("old", shelf), shelf)
         new = _File(new_path, options, Side("new", shelf), shelf)

@@ -12,11 +12,11 @@ from psycopg.sql import SQL, Composable, Identifier
 
 from hub.config.domains import HUB
 from hub.db.statements import Statements, database, execute, planner
+from hub.engine.shelf import Shelf
 from hub.engine.state import Run, hashed_joins
 from hub.records.read import owned
 from hub.schema.entities import Entity
 from uploads.diff.comparison import DIFFERENCES, Side, compare, fetch
-from uploads.diff.disk_frames import Shelf
 from uploads.diff.fingerprints import halves
 from uploads.feeds.past import Past
 from uploads.models import DeliveredRow

@@ -8,6 +8,7 @@ from pathlib import Path
 import polars as pl
 from xxhash import xxh3_64_intdigest
 
+from hub.engine.shelf import Shelf
 from hub.engine.state import Run
 from hub.errors import Refused
 from hub.schema.entities import Entity
@@ -16,7 +17,7 @@ from uploads.config.document import Configuration, EntityMapping, Rule, with_map
 from uploads.config.feeds import Feed
 from uploads.diff.comparison import Side
 from uploads.diff.delta import by_id, column_ids
-from uploads.diff.disk_frames import Shelf, Spool
+from uploads.diff.disk_frames import Spool
 from uploads.diff.fingerprints import fingerprints
 from uploads.loading.column_plan import Plan, plan_table
 from uploads.loading.map_chunk import row_keys

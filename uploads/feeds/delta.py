@@ -7,12 +7,12 @@ import polars as pl
 from django.core.files import File
 from django.core.files.base import ContentFile
 
+from hub.engine.shelf import Shelf
 from hub.engine.state import Run
 from hub.errors import ignoring_bad_input
 from uploads.config.feeds import Feed
 from uploads.diff.comparison import Counts
 from uploads.diff.delta import Delta, by_id, column_ids, stat_file
-from uploads.diff.disk_frames import Shelf
 from uploads.feeds.baseline import Baseline
 from uploads.feeds.delivery import Delivery, open_table, plan_for
 from uploads.feeds.runs import open_run_file

@@ -6,10 +6,10 @@ The first run after the upgrade works both out from the previous file, so that i
 from psycopg.sql import SQL
 
 from hub.db.statements import execute
+from hub.engine.shelf import Shelf
 from hub.errors import ignoring_bad_input
 from uploads.config.feeds import Feed
 from uploads.diff.comparison import Side
-from uploads.diff.disk_frames import Shelf
 from uploads.feeds.baseline import Baseline
 from uploads.feeds.cut_files import ending_of, tail_of
 from uploads.feeds.delivery import Delivery, open_table

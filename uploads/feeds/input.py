@@ -5,7 +5,7 @@ location, whatever files came before.
 """
 
 from collections.abc import Iterable
-from contextlib import suppress
+from contextlib import closing, suppress
 from dataclasses import asdict
 from typing import cast
 
@@ -14,6 +14,7 @@ from django.db import transaction
 from hub.batches.loads import cancel_load
 from hub.engine.effects import Effects
 from hub.engine.outcome import Outcome
+from hub.engine.shelf import Shelf
 from hub.engine.staging import Staging
 from hub.engine.state import Run
 from hub.errors import Refused, WrongState, unknown
@@ -21,7 +22,6 @@ from hub.models import Batch, Load
 from uploads.config.document import with_mappings
 from uploads.config.feeds import Feed
 from uploads.diff.comparison import count_differences
-from uploads.diff.disk_frames import Shelf, open_shelf
 from uploads.feeds.baseline import Baseline
 from uploads.feeds.changed_rows import stage_rows
 from uploads.feeds.cut_files import Ending, ending_of, hold_if_cut, tail_of
@@ -43,7 +43,7 @@ def stage(run: Run, staging: Staging) -> Effects:
     entity = run.configuration.entity(feed.entity)
     _refuse_if_superseded(run, feed_run)
     past = Past(feed_run.feed, entity.name)
-    with open_shelf() as shelf:
+    with closing(Shelf()) as shelf:
         delivery, baselines, old_rows = _compare(run, feed, past, shelf)
         own = baselines[-1]
         counts = count_differences(old_rows, delivery.rows)

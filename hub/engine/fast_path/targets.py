@@ -1,6 +1,6 @@
 """A location's stored records of one entity, in memory and by key."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator
 from functools import cached_property
 from itertools import islice
 
@@ -9,11 +9,9 @@ import psycopg
 from psycopg.sql import NULL, Identifier
 
 from hub.db.statements import Statements, database, planner
-from hub.engine.input_table import InputTable
 from hub.engine.state import Run
 from hub.records.read import owned
 from hub.schema.entities import Entity
-from hub.schema.fields import ITEM_SEPARATOR
 
 statements = Statements(__file__)
 
@@ -31,14 +29,8 @@ def _hashed(keys: pl.Series) -> pl.DataFrame:
 class Targets:
     """Finds stored records by key without asking the database each time. To save memory, it keeps 128-bit hashes."""
 
-    def __init__(self, run: Run, entity: Entity, tables: Mapping[str, InputTable]) -> None:
-        self.run, self.entity, self.tables = run, entity, tables
-        self.is_used = False
-
-    @property
-    def may_change(self) -> bool:
-        """Whether the batch has rows that could rename, move, delete or reject one."""
-        return self.entity.name in self.tables and self.tables[self.entity.name].copied > 0
+    def __init__(self, run: Run, entity: Entity) -> None:
+        self.run, self.entity = run, entity
 
     @cached_property
     def _known(self) -> pl.DataFrame:
@@ -46,6 +38,17 @@ class Targets:
         # After a large load the statistics are out of date, and PostgreSQL would sort the table for each block.
         with planner(enable_sort=False):
             return pl.concat(islice(self._blocks(), MAX_TARGETS // BLOCK_ROWS)).sort("hash")
+
+    def expect(self, keys: Iterable[pl.Series], draw_ids: Callable[[int], pl.Series]) -> None:
+        """Give an id to each of these keys that has no record yet. If they are too many to keep, none gets one."""
+        room, new = MAX_TARGETS - self._known.height, []
+        for some in keys:
+            new.append(_hashed(some.filter(self.lacks(some))))
+            if (room := room - new[-1].height) <= 0:
+                return
+        coming = pl.concat(new).unique(maintain_order=True)
+        coming = coming.with_columns(id=draw_ids(coming.height))
+        self._known = pl.concat([self._known, coming], how="diagonal").sort("hash")
 
     def _blocks(self) -> Iterator[pl.DataFrame]:
         query = statements.compose(
@@ -75,12 +78,16 @@ class Targets:
         """Which keys surely have no record."""
         return self._look_up(keys)["id"].is_null() & (self._known.height < MAX_TARGETS)
 
-    def find(self, cells: pl.Series) -> pl.DataFrame:
-        """For each cell: its `ids` in order, the `site` that they share and its `zone`. Null unless all are known."""
-        items = cells.str.split(ITEM_SEPARATOR).to_frame("key").with_row_index("row").explode("key", empty_as_null=True)
+    def ids(self, keys: pl.Series) -> pl.Series:
+        return self._look_up(keys)["id"]
+
+    def find(self, items: pl.DataFrame) -> pl.DataFrame:
+        """For each `row`: the `ids` of its keys in order, the `site` that they share and its `zone`.
+
+        All are null unless each `key` is known.
+        """
         found = self._look_up(items["key"]).with_columns(row=items["row"])
-        self.is_used |= found["id"].null_count() < found.height
-        if found.height == len(cells):
+        if found.height == found["row"][-1] + 1:
             return found.select("site", "zone", ids=pl.col("id").cast(pl.String))
         id, site = pl.col("id"), pl.col("site")
         lists = found.sort("row", "id").group_by("row", maintain_order=True)

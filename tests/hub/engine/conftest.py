@@ -26,6 +26,7 @@ def small_chunks(monkeypatch):
         monkeypatch.setattr("hub.engine.fast_path.shortcuts.CREATE_FROM_CELLS", cells)
         monkeypatch.setattr("hub.engine.fast_path.shortcuts.SKIP_FROM_CELLS", cells)
         monkeypatch.setattr("uploads.readers.text.BLOCK_BYTES", block_bytes)
+        monkeypatch.setattr("hub.engine.shelf.CELLS_IN_MEMORY", 100)
 
     return from_cells
 
@@ -37,8 +38,9 @@ def taken(monkeypatch):
 
     def counting(shortcuts):
         effects = finish(shortcuts)
-        rows[shortcuts.entity.name, "created"] += shortcuts.created
-        rows[shortcuts.entity.name, "skipped"] += shortcuts.skipped
+        name, table = shortcuts.entity.name, shortcuts.table
+        rows[name, "created"] += effects.counts[name].created
+        rows[name, "skipped"] += table.rows - table.copied - effects.counts[name].created
         return effects
 
     monkeypatch.setattr(Shortcuts, "finish", counting)

@@ -9,12 +9,12 @@ from psycopg.sql import SQL
 from hub.config.document import get_configuration
 from hub.engine import rules
 from hub.models import Contribution, Event, Site
-from tests.hub.engine.helpers import changes, counts, document
+from tests.hub.engine.helpers import changes, counts, document, send
 from tests.hub.lists.finding import matching
 
 
 def random_file(chance):
-    keys = [f"S{n}" for n in range(40)] + [f"S{n}" for n in chance.sample(range(40), chance.choice([0, 0, 2]))]
+    keys = [f"S{n}" for n in range(40)] + [f"S{n}" for n in chance.sample(range(40), chance.choice([0, 2, 9]))]
 
     def rarely(odd, usual=""):
         return chance.choice(odd) if chance.random() < 0.05 else usual
@@ -211,3 +211,86 @@ def test_a_filter_reads_a_local_time_as_an_upload_does(configure, upload, locati
         ]
 
     assert (found("2026-07-01 08:00"), found("2026-07-01T06:00Z"), found("2026-07-01 06:00")) == (["E"], ["E"], [])
+
+
+PARENT = 'entities.site.attributes.parent = { kind = "reference", entity = "site" }'
+
+
+def untidy_tree(chance):
+    """Mostly the same sites each time, in no order. A few are faulty, repeated, renamed, deleted or in a circle."""
+
+    def rarely(usual, *odd):
+        return chance.choice(odd) if chance.random() < 0.03 else usual
+
+    def site(number):
+        parent = rarely(f"S{number // 3}" if number > 2 else "", "", "Nowhere", f"S{number}", f"T{number // 3}")
+        values = {"key": f"S{number}", "parent": parent, "name": rarely("A\tb\\N", "C")}
+        controls = {"operation": rarely("", "delete"), "new_key": rarely("", "", f"T{number}", "S70")}
+        return values | controls | {"country": rarely("BE", "Belgum")}
+
+    numbers = chance.sample(range(1, 80), 76) + chance.sample(range(20, 80), 12)
+    return [site(number) for number in [*numbers, 1, 2]]
+
+
+@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize("way", ["file", "last", "landed"])
+def test_the_shortcuts_change_no_hierarchy(
+    configure, upload, records, new_location, small_chunks, monkeypatch, taken, way, seed
+):
+    # So small a filter takes some keys for others.
+    monkeypatch.setattr("hub.engine.fast_path.key_filter.FEW_KEYS", 5)
+    monkeypatch.setattr("hub.engine.fast_path.key_filter.BITS", 512)
+
+    def load(location, rows):
+        if way == "landed":
+            return send(location, "site", rows)
+        options = {"mapping": "latest"} if way == "last" else {}
+        return upload("sites.json", json.dumps(rows), location=location, **options)
+
+    def outcome(from_cells):
+        small_chunks(from_cells, block_bytes=1500)
+        location, chance = new_location(), random.Random(seed)
+        configure(f'{PARENT}\nmappings.latest.site.repeats = "last"', location=location)
+        reports = [load(location, untidy_tree(chance)) for _ in range(3)]
+        return [(r["status"], r["counts"], r["messages"], changes(r)) for r in reports], records("site", location)
+
+    assert outcome(from_cells=10**9) == outcome(from_cells=0)
+    assert taken.total()
+
+
+def test_a_circle_of_new_records_goes_to_the_plan(configure, upload, records, small_chunks, taken):
+    configure(PARENT)
+    small_chunks(0)
+    report = upload("sites.csv", "key,parent\nLeaf,Branch\nBelow,A\nA,B\nB,A\nBranch,Root\nRoot,\n")
+    assert counts(report, "site") == {"created": 3, "rejected": 3}
+    assert taken["site", "created"] == 3
+    assert records("site")["Leaf"]["attributes"]["parent"] == "Branch"
+
+
+def test_an_odd_row_takes_only_its_own_key_to_the_plan(upload, small_chunks, taken):
+    small_chunks(0)
+    plain = "key,name,operation,new_key\n" + "".join(f"S{number},Name,,\n" for number in range(60))
+    report = upload("sites.csv", plain + "S1,Name,,\nS2,Other,,\n")
+    assert counts(report, "site") == {"created": 59, "repeats": 1, "rejected": 2}
+    assert +taken == {("site", "created"): 59, ("site", "skipped"): 1}
+    taken.clear()
+    odd = plain.replace("S3,Name,,", "S3,,delete,").replace("S4,Name,,", "S4,Name,,T4")
+    assert counts(upload("sites.csv", odd), "site") == {"created": 1, "updated": 1, "deleted": 1, "unchanged": 57}
+    assert +taken == {("site", "skipped"): 57}
+
+
+@pytest.mark.parametrize("order", [1, -1])
+def test_sites_and_their_meters_take_the_shortcuts_together(upload, records, small_chunks, taken, order):
+    small_chunks(200, block_bytes=1500)
+    sites = [{"key": f"S{number}", "country": "BE" if number else "Belgum"} for number in range(10)]
+    sources = [{"key": f"M{number}", "site": f"S{number % 10}"} for number in range(100)]
+    report = upload("estate.json", json.dumps(dict([("sites", sites), ("sources", sources)][::order])))
+    assert counts(report, "source") == {"created": 90, "rejected": 10}
+    assert +taken == {("site", "created"): 9, ("source", "created"): 90}
+    assert records("source")["M11"]["site"] == "S1"
+
+
+def test_new_rows_do_not_dilute_the_share_that_is_cleared(upload, small_chunks):
+    small_chunks(0)
+    upload("sites.csv", "key,name\n" + "".join(f"S{number},Name\n" for number in range(20)))
+    assert upload("sites.csv", "key,name\n" + "".join(f"S{number},\n" for number in range(400)))["status"] == "held"

@@ -1,0 +1,53 @@
+"""Tells the rows that would change nothing: each record keeps a fingerprint of the row that last wrote it."""
+
+import zlib
+
+import polars as pl
+import psycopg
+from psycopg.sql import SQL, Identifier
+
+from hub.db.statements import database
+from hub.engine.state import Run
+from hub.records.read import owned
+from hub.schema.entities import Entity
+
+MAX_FINGERPRINTS = 3_000_000
+"""At most this many are kept in memory. The rows of any other records go through the plan."""
+
+
+def fingerprints(values: pl.DataFrame, resolved: pl.DataFrame) -> pl.Series:
+    """A hash of each row and the ids that it refers to. If a new Polars hashes differently, no row is skipped."""
+    names = sorted(set(values.columns) - {"row", "line", "fingerprint"})
+    # No cleaned value holds a NUL, so two different rows never join to one text.
+    cells = (pl.nth(values.get_column_index(name)).fill_null("\0\1") for name in names)
+    joined = values.select(pl.concat_str(cells, separator="\0\2")).to_series()
+    hashes = joined.hash(zlib.crc32(repr(names).encode()))
+    return (hashes ^ resolved.hash_rows() if resolved.width else hashes).reinterpret(signed=True)
+
+
+def stored_fingerprints(run: Run, entity: Entity) -> pl.Series:
+    """In order."""
+    run.flush()
+    packed = SQL(
+        "SELECT string_agg(int8send(fingerprint), '')"
+        " FROM (SELECT fingerprint FROM {} AS stored WHERE {} LIMIT %s) AS some_records"
+    ).format(Identifier(entity.table), owned(run.location, entity, "stored"))
+    [(data,)] = psycopg.Cursor(database()).execute(packed, [MAX_FINGERPRINTS], binary=True)
+    return unpacked(data).sort()
+
+
+def unpacked(data: bytes | None) -> pl.Series:
+    """The numbers that `int8send` has written end to end."""
+    if not data:
+        return pl.Series(dtype=pl.Int64)
+    as_array = pl.Array(pl.Int64, len(data) // 8)
+    numbers: pl.Series = pl.Series([data]).bin.reinterpret(dtype=as_array, endianness="big")[0]
+    return numbers
+
+
+def are_among(sought: pl.Series, ordered: pl.Series) -> pl.Series:
+    """Unlike `is_in`, it builds no hash table of the many for each chunk."""
+    if ordered.is_empty():
+        return pl.repeat(False, len(sought), eager=True)
+    nearest = ordered.gather(ordered.search_sorted(sought).clip(upper_bound=ordered.len() - 1))
+    return sought.eq_missing(nearest)
