@@ -27,17 +27,23 @@ def run_diff(bench, rows):
     return run
 
 
-def run_nightly(bench, rows):
-    """The second run of a feed, from the file in the inbox to the applied batch."""
-    bench.reset()
+def run_feed(bench, paths, status=0):
+    """A run for each file, from the inbox to the applied batch."""
     (bench.folder / "feed.toml").write_text(FEED)
     bench.assay("configure", "feed.toml")
-    arrival = settings.ASSAY_HOME / "inbox/default/main/sites.csv"
+    arrival, runs = settings.ASSAY_HOME / "inbox/default/main/sites.csv", []
     arrival.parent.mkdir(parents=True, exist_ok=True)
-    for path in files(bench, rows):
+    for path in paths:
         shutil.copy(path, arrival)
         os.utime(arrival, (0, 0))  # A file that has only just arrived is first watched for a second.
-        run = bench.assay("feed", "run", "estate", "--json")
+        runs.append(bench.assay("feed", "run", "estate", "--json", status=status))
+    return runs
+
+
+def run_nightly(bench, rows):
+    """The second run of a feed."""
+    bench.reset()
+    run = run_feed(bench, files(bench, rows))[-1]
     assert run.json["feed"]["old"] == rows and run.json["feed"]["updated"] == run.json["counts"]["site"]["updated"]
     return run
 

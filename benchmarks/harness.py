@@ -37,6 +37,9 @@ from portal.db import database
 from portal.db.embedded import EmbeddedServer
 
 HERE = Path(__file__).parent
+SEED = int(os.environ.get("BENCHMARK_SEED", "1"))
+WORK_MEM = "192MB"
+"""What a batch gives itself, and so what each peer gets."""
 BENCHMARKS = defaultdict(list)
 
 
@@ -101,7 +104,7 @@ class Bench:
             with path.open("w", newline="", encoding="utf-8") as file:
                 writer = csv.writer(file)
                 writer.writerow(make_sites.HEADER)
-                writer.writerows(make_sites.sites(rows, 1, changed, shuffle))
+                writer.writerows(make_sites.sites(rows, SEED, changed, shuffle))
         return path
 
     def run(self, *command, status=0, settle=True):
@@ -121,7 +124,10 @@ class Bench:
     def peer(self, script, *arguments, **options):
         """A script of peers/, in an environment of its own that is installed before the clock starts."""
         path = HERE / "peers" / f"{script}.py"
-        return self.run(_python_for(path), path, *arguments, **options)
+        execute(f"ALTER DATABASE assay SET work_mem = '{WORK_MEM}'")
+        run = self.run(_python_for(path), path, *arguments, **options)
+        execute("ALTER DATABASE assay RESET work_mem")
+        return run
 
     def median(self, call, times=9):
         """The seconds that a call in this process takes."""

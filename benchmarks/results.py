@@ -7,7 +7,7 @@ from itertools import groupby
 from pathlib import Path
 
 FOLDER = Path(__file__).parent / "results"
-TITLES = {"api": "REST", "golden": "Golden records"}
+TITLES = {"untidy": "Untidy files", "api": "REST", "golden": "Golden records"}
 
 
 @dataclass
@@ -57,7 +57,9 @@ def save(area, name, position, machine, results):
 
 def _saved():
     runs = [json.loads(path.read_text()) for path in FOLDER.glob("*.json")]
-    return sorted(runs, key=lambda run: (run["area"] != "upload", run["area"], run["position"]))
+    return sorted(
+        runs, key=lambda run: (run["area"] != "untidy", run["area"] != "upload", run["area"], run["position"])
+    )
 
 
 def markdown():

@@ -108,6 +108,7 @@ def read_sites(bench, rows=MILLION, **options):
 def save(bench, table, name):
     path = bench.folder / name
     writers = {".csv": table.write_csv, ".json": table.write_json, ".jsonl": table.write_ndjson}
+    writers[".parquet"] = table.write_parquet
     writers[".gz"] = lambda path: path.write_bytes(gzip.compress(table.write_csv().encode(), compresslevel=1))
     writers.get(path.suffix, lambda path: table.write_csv(path, separator="\t"))(path)
     return path

@@ -16,7 +16,7 @@ new, old = (", ".join(f"{table}.{field}" for field in fields) for table in ("inp
 
 with psycopg.connect(url) as database, open(path, "rb") as file:
     database.execute("""
-        SET work_mem = '128MB'; SET temp_buffers = '256MB'; SET jit = off;
+        SET temp_buffers = '256MB'; SET jit = off;
         CREATE TABLE IF NOT EXISTS peer_bare (
             key text COLLATE "C" PRIMARY KEY, name text, type text, street text, postal_code text,
             city text, country text, time_zone text, latitude float8, longitude float8);
