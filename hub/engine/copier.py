@@ -65,7 +65,8 @@ def _as_text(frame: "pl.DataFrame") -> bytes:
     rows = written(frame)
     # Escaping is slow, and changes nothing unless the text has more of these characters than were just put there.
     put_there = (sum(column.null_count() for column in frame), frame.height * (frame.width - 1), frame.height, 0)
-    if all(rows.count(mark.encode()) == count for mark, count in zip(ESCAPES, put_there, strict=True)):
+    marks = zip(map(str.encode, ESCAPES), put_there, strict=True)
+    if all(mark not in rows or rows.count(mark) == count for mark, count in marks):
         return rows
     texts = pl.col(pl.String, pl.Categorical, pl.Enum).cast(pl.String)
     return written(frame.with_columns(texts.str.replace_many(ESCAPES)))

@@ -53,6 +53,12 @@ class Baseline:
             if undo > last.batch.pk:
                 self.sql("follow_undo", undo=undo, undone=undone)
 
+    def move(self) -> None:
+        """Store the fingerprints of the rows that were applied."""
+        # ON CONFLICT doubles the time of a first run, which does without it. Ordering by key makes this use the index.
+        has_rows = self.rows.order_by("key").values_list("key").first() is not None
+        self.sql("move_baseline", {"on_conflict": statements.compose("replace_delivered") if has_rows else SQL("")})
+
     def outdate(self) -> None:
         """Make every row differ from the next file's, so that it is loaded again."""
         self.rows.exclude(high=None).update(high=0, low=0)

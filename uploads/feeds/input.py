@@ -123,7 +123,7 @@ def staged(run: Run, staging: Staging) -> None:
 def applied(run: Run) -> Effects:
     baselines = _baselines(run, _past(run), cast(Ending, run.load.feed_run.ending)["keys"])
     for baseline in baselines:
-        baseline.sql("move_baseline")
+        baseline.move()
     return sum(map(finish_returns, baselines), Effects())
 
 

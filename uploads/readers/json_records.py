@@ -1,17 +1,19 @@
 """Turns JSON records into chunks. A name that a record leaves out is absent, and null is empty."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from decimal import Decimal
 from itertools import chain, repeat
 from types import NoneType
 from typing import Any
 
+import polars as pl
 from django.conf import settings
 
 from hub.schema.values.lists import join_list
 from uploads.readers.cells import EXACT_DIGITS, BadCell, Format, lost_digits, write_boolean
-from uploads.readers.json_scanner import Number, too_deep
+from uploads.readers.json_flat import as_cells
+from uploads.readers.json_scanner import Batch, Number, too_deep
 from uploads.readers.limits import check_columns
 from uploads.readers.tables import Chunk, Fault
 
@@ -47,13 +49,28 @@ class Records:
     def __init__(self) -> None:
         self.headers: list[str] = []
 
-    def chunks(self, lines: Sequence[int], items: list[Any], share: float | None) -> Iterator[Chunk]:
+    def chunks(self, lines: Sequence[int], items: Batch, share: float | None) -> Iterator[Chunk]:
         start = 0
         while start < len(items):
             # With many names that few records have, the table is far larger than its text.
             end = start + (CELLS_PER_CHUNK // max(len(self.headers), 10) if self.headers else 1000)
-            yield self._chunk(lines[start:end], items[start:end], share)
+            some = items[start:end]
+            yield (self._chunk if isinstance(some, list) else self._flat_chunk)(lines[start:end], some, share)
             start = end
+
+    def _flat_chunk(self, lines: Sequence[int], records: Any, share: float | None) -> Chunk:
+        self._meet(records.columns)
+        absent = pl.repeat(None, records.height, dtype=pl.String, eager=True)
+        cells, typed = {"line": pl.Series(lines, dtype=pl.Int64)}, {}
+        for position, name in enumerate(self.headers):
+            cells[str(position)], is_number = as_cells(records.get_column(name, default=absent))
+            if is_number is not None:
+                typed[str(position)] = is_number
+        return Chunk(pl.DataFrame(cells), self.headers, share, typed)
+
+    def _meet(self, names: Iterable[str]) -> None:
+        self.headers = list(dict.fromkeys([*self.headers, *names]))
+        check_columns(len(self.headers))
 
     def _chunk(self, lines: Sequence[int], records: list[Any], share: float | None) -> Chunk:
         faults: list[Fault] = []
@@ -62,8 +79,7 @@ class Records:
             records = [item if type(item) is dict else {} for item in records]
         columns: dict[str, list[Any]] = {}
         _spread(records, "", 1, columns)
-        self.headers = list(dict.fromkeys([*self.headers, *columns]))
-        check_columns(len(self.headers))
+        self._meet(columns)
         absent = [None] * len(records)
         return JSON.chunk(lines, [columns.get(name, absent) for name in self.headers], self.headers, share, faults)
 

@@ -3,16 +3,22 @@
 import json
 import re
 from collections.abc import Iterator
+from contextlib import suppress
+from itertools import islice
 from typing import Any
 
+import polars as pl
 from django.conf import settings
 
 from hub.errors import Refused, TooLarge
+from uploads.readers import json_flat
 from uploads.readers.cells import BadCell
 from uploads.readers.limits import check_row_size
 
 Number = bytes
 """A number exactly as it was written. No other JSON value is parsed to this type."""
+Batch = list[Any] | pl.DataFrame
+"""Some of a list's items, or flat records; see `json_flat`."""
 
 _SPACE = re.compile(r"[ \t\r\n]*")
 _NEXT_ITEM = re.compile(r"[ \t\r\n]*,[ \t\r\n]*")
@@ -81,11 +87,12 @@ class Scanner:
                 self._at = end
                 return value
 
-    def items(self) -> Iterator[list[Any]]:
+    def items(self) -> Iterator[Batch]:
         """The items of the list that starts here, about a block of them at a time."""
         self.take("[")
         while self.peek() != "]":
-            yield [self.value(), *self._items_in_block()]
+            flat = self._flat_items()
+            yield [self.value(), *self._objects(_NEXT_ITEM)] if flat is None else flat
             if self.take(",]") == "]":
                 return
         self.take("]")
@@ -111,16 +118,25 @@ class Scanner:
         hint = "JSON has no comments; remove it" if near.startswith(("/", "#")) else "Correct it there"
         return Refused("invalid_json", f"The JSON is not valid on line {line}, at {near!r}: {cause}. {hint}.")
 
-    def _items_in_block(self) -> list[Any]:
+    def _flat_items(self) -> pl.DataFrame | None:
+        if len(self._text) - self._at < json_flat.FEWEST_CHARACTERS:
+            self._refill()
+        start = self._at
+        if len(self._text) - start < json_flat.FEWEST_CHARACTERS:
+            return None
+        sample = list(islice(self._objects(_SPACE), json_flat.SAMPLE_RECORDS))
+        records, length = json_flat.flat_records(self._text[start:], sample) or (None, 0)
+        self._at = start + length
+        return records
+
+    def _objects(self, before: re.Pattern[str]) -> Iterator[Any]:
         """The following objects, as far as they are whole and valid. `value` deals with what comes then."""
-        items, text, parse = [], self._text, DECODER.raw_decode
-        try:
-            while (comma := _NEXT_ITEM.match(text, self._at)) and text.startswith("{", comma.end()):
-                item, self._at = parse(text, comma.end())
-                items.append(item)
-        except (json.JSONDecodeError, RecursionError):
-            pass
-        return items
+        text, parse = self._text, DECODER.raw_decode
+        with suppress(json.JSONDecodeError, RecursionError):
+            while (gap := before.match(text, self._at)) and text.startswith("{", gap.end()):
+                item, self._at = parse(text, gap.end())
+                before = _NEXT_ITEM
+                yield item
 
     def _refill(self) -> bool:
         block = next(self._blocks, None)

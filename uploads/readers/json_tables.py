@@ -12,14 +12,15 @@ from typing import IO, Any
 from django.conf import settings
 
 from hub.schema.fields import fold
+from uploads.readers import json_flat
 from uploads.readers.cells import BadCell
 from uploads.readers.json_envelopes import unwrapped
 from uploads.readers.json_records import Records
-from uploads.readers.json_scanner import DECODER, Scanner, too_deep
+from uploads.readers.json_scanner import DECODER, Batch, Scanner, too_deep
 from uploads.readers.tables import Note, Table
 from uploads.readers.text import Text, whole_lines
 
-Items = tuple[Sequence[int], list[Any]]
+Items = tuple[Sequence[int], Batch]
 """The line numbers of some of a list's items, and those items."""
 
 SOURCES = "sources"
@@ -96,7 +97,7 @@ def _lists_within(scanner: Scanner, text: Text, others: dict[str, Any], depth: i
     return has_tables
 
 
-def _numbered(batches: Iterator[list[Any]]) -> Iterator[Items]:
+def _numbered(batches: Iterator[Batch]) -> Iterator[Items]:
     position = 1
     for items in batches:
         yield range(position, position + len(items)), items
@@ -107,6 +108,11 @@ def _lines(blocks: Iterator[bytes]) -> Iterator[Items]:
     first_line = 1
     for block in whole_lines(blocks):
         lines = block.splitlines()
+        if len(block) >= json_flat.FEWEST_CHARACTERS:
+            sample = [_parse_line(line.decode()) for line in lines[: json_flat.SAMPLE_RECORDS]]
+            if flat := json_flat.flat_records(block.decode(), sample, are_lines=True):
+                yield range(first_line, first_line + len(flat[0])), flat[0]
+                first_line, lines = first_line + len(flat[0]), lines[len(flat[0]) :]
         filled = [number for number, line in enumerate(lines, first_line) if line.strip(b" \t\x1a")]
         yield filled, [_parse_line(lines[number - first_line].decode()) for number in filled]
         first_line += len(lines)
@@ -125,7 +131,7 @@ def _parse_line(line: str) -> Any:
 def _tables(sheet: str | None, batches: Iterator[Items], text: Text | None) -> Iterator[Table]:
     """A list's table, and then that of the sources inside its sites, which wait on disk."""
     if text:
-        batches = ((lines, unwrapped(items)) for lines, items in batches)
+        batches = ((lines, unwrapped(items) if isinstance(items, list) else items) for lines, items in batches)
     with tempfile.TemporaryFile() as nested:
         if sheet is None or fold(sheet) in ("site", "sites"):
             batches = _set_sources_aside(batches, nested, surely_sites=sheet is not None)
@@ -146,7 +152,7 @@ def _table(sheet: str | None, batches: Iterator[Items], text: Text | None, neste
 
 def _set_sources_aside(batches: Iterator[Items], file: IO[bytes], surely_sites: bool) -> Iterator[Items]:
     for lines, items in batches:
-        sites = [item for item in items if type(item) is dict]
+        sites = [item for item in items if type(item) is dict] if isinstance(items, list) else []
         sources = []
         for name in [name for name in set(chain.from_iterable(sites)) if fold(name) == SOURCES]:
             for site in sites:

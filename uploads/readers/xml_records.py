@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from typing import Any
 
 from django.conf import settings
@@ -64,7 +64,7 @@ def read_xml(text: Text, name: str) -> Iterator[Table]:
 
 @dataclass(eq=False)
 class _Kind:
-    """All the elements with one tag at one place in the document."""
+    """All the elements with one tag at one place in the document. Ask its properties once the outline is whole."""
 
     tag: str
     parent: "_Kind | None" = None
@@ -74,19 +74,24 @@ class _Kind:
     has_attributes: bool = False
     last_parent: int = -1
 
-    @property
+    @cached_property
     def title(self) -> str:
         return local_name(self.tag)
 
-    @property
+    @cached_property
     def is_listed(self) -> bool:
         """Whether it repeats, or would: one <site> may stand alone in <sites>."""
         own, above = self.title.lower(), self.parent.title.lower() if self.parent else ""
         return self.repeats or above in (own + "s", own + "es", own[:-1] + "ies", own + "list")
 
-    @property
+    @cached_property
     def is_list(self) -> bool:
         return len(self.children) == 1 and next(iter(self.children.values())).is_listed
+
+    @cached_property
+    def is_plain(self) -> bool:
+        """Whether it is a single value, as nearly every element is."""
+        return not (self.children or self.has_attributes or self.is_listed or self.tag.endswith(_ODATA_PROPERTIES))
 
 
 class _Outline:
@@ -105,7 +110,9 @@ class _Outline:
             kind.repeats = True
         if attributes and not kind.has_attributes:
             kind.has_attributes = any(not name.startswith(_NOT_DATA) for name in attributes)
-        kind.last_parent, kind.count, self._kind, self._depth = parent.count, kind.count + 1, kind, self._depth + 1
+        kind.last_parent, self._kind = parent.count, kind
+        kind.count += 1
+        self._depth += 1
 
     def end(self, tag: str) -> None:
         self._kind, self._depth = self._kind.parent or self.document, self._depth - 1
@@ -163,7 +170,9 @@ class _Collector:
 
     def start(self, tag: str, attributes: dict[str, str]) -> None:
         self._kind = self._kind.children[tag]
-        if self._open or self._kind is self._wanted:
+        if self._open and self._kind.is_plain:
+            self._open.append(({}, []))
+        elif self._open or self._kind is self._wanted:
             members = {local_name(name): value for name, value in attributes.items() if not name.startswith(_NOT_DATA)}
             self._open.append((members, []))
 
@@ -176,12 +185,14 @@ class _Collector:
         if not self._open:
             return
         members, pieces = self._open.pop()
-        text, name = "".join(pieces), local_name(tag)
+        text, name = "".join(pieces), kind.title
         if not self._open:
             self.records.append(members.get(_ODATA_PROPERTIES) or (members | {name: text} if text.strip() else members))
             return
         parent = self._open[-1][0]
-        if tag.endswith(_ODATA_PROPERTIES):
+        if kind.is_plain:
+            parent[name] = text
+        elif tag.endswith(_ODATA_PROPERTIES):
             self._open[0][0][_ODATA_PROPERTIES] = members
         elif members and _is_named_field(kind) and (stated := members.get("name") or members.get("Name")):
             parent[stated] = members.get("value", text)

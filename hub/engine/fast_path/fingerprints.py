@@ -47,7 +47,11 @@ def unpacked(data: bytes | None) -> pl.Series:
 
 def are_among(sought: pl.Series, ordered: pl.Series) -> pl.Series:
     """Unlike `is_in`, it builds no hash table of the many for each chunk."""
+    found = pl.repeat(False, len(sought), eager=True)
     if ordered.is_empty():
-        return pl.repeat(False, len(sought), eager=True)
+        return found
+    # Searching in order takes half the time.
+    order = sought.arg_sort()
+    sought = sought.gather(order)
     nearest = ordered.gather(ordered.search_sorted(sought).clip(upper_bound=ordered.len() - 1))
-    return sought.eq_missing(nearest)
+    return found.scatter(order.filter(sought.eq_missing(nearest)), True)

@@ -58,6 +58,7 @@ class NewRecords:
             publisher=pl.coalesce(publisher, pl.lit(self.run.load.publisher or None, pl.String)),
             **{name: pl.lit(value) for name, value in constants.items()},
         )
+        records = pl.DataFrame([column for column in records if column.null_count() < records.height])
         # PostgreSQL takes a quarter less time over keys that come in order.
         in_order = records if records["key"].is_sorted() else records.sort("key")
         self.run.copier.copy(Identifier(self.entity.table), in_order)

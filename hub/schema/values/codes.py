@@ -13,6 +13,7 @@ import polars as pl
 from hub.schema.fields import Field
 from hub.schema.values.column import judge
 
+_LEFT_OUT = r"[\u0300-\u036f\s_]"
 MAX_SUGGESTIONS = 200
 """The most faults of a chunk that get a suggestion.
 
@@ -88,12 +89,20 @@ class Lookup:
         rows = [(folded, *match) for folded, match in known.items() if match]
         return pl.DataFrame(rows, dict.fromkeys(("folded", "spelling", "value"), pl.String), orient="row")
 
+    @cached_property
+    def _suggested(self) -> dict[str, str]:
+        """Each spelling, by the folded text that it is suggested for."""
+        spellings = dict(self.known.select("folded", "spelling").rows())
+        # A zone is often written by its city alone. A very short one would be near to anything.
+        cities = {city: spelling for name, spelling in spellings.items() if len(city := name.split("/")[-1]) > 4}
+        return cities | spellings
+
     def holds_all(self, cells: pl.Series) -> bool:
         return bool(cells.is_in(self.canonical).all())
 
     def parse(self, cells: pl.DataFrame) -> pl.DataFrame:
         text = pl.col("text")
-        folded = text.str.to_lowercase().str.normalize("NFD").str.replace_all(r"[\u0300-\u036f\s_]", "")
+        folded = text.str.to_lowercase().str.normalize("NFD").str.replace_all(_LEFT_OUT, "")
         found = (
             cells.with_columns(folded=folded.str.replace_all("’", "'"))
             .join(self.known, on="folded", how="left", maintain_order="left")
@@ -112,10 +121,7 @@ class Lookup:
             return {}
         from rapidfuzz import fuzz, process
 
-        spellings = dict(self.known.select("folded", "spelling").rows())
-        # A zone is often written by its city alone. A very short one would be near to anything.
-        cities = {city: spelling for name, spelling in spellings.items() if len(city := name.split("/")[-1]) > 4}
-        spellings = cities | spellings
+        spellings = self._suggested
         names = list(spellings)
         nearest = {text: process.extractOne(text, names, scorer=fuzz.ratio, score_cutoff=75) for text in unknown}
         # A slip of the finger changes a letter or two. Names that merely end alike are different things.
@@ -132,7 +138,7 @@ def _is_slip(typed: str, meant: str) -> bool:
 def _fold(spelling: str) -> str:
     """Without case, accents, spaces and underscores, as `Lookup.parse` folds the cells."""
     letters = unicodedata.normalize("NFD", spelling.lower().replace("’", "'"))
-    return "".join(c for c in letters if not ("\u0300" <= c <= "\u036f" or c.isspace() or c == "_"))
+    return re.sub(_LEFT_OUT, "", letters)
 
 
 def lookup_for(field: Field) -> Lookup | None:

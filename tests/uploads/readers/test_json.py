@@ -1,12 +1,14 @@
 import json
+import random
 from unittest import mock
 
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from hub.errors import Refused
 from tests.uploads.readers.helpers import read, read_all, refusal
-from uploads.readers import text
+from uploads.readers import json_flat, text
 
 
 def cell(value):
@@ -115,3 +117,44 @@ def test_what_the_json_module_writes_is_read_back_wherever_a_block_ends(records,
         {name: value for name, value in zip(table.headers, row, strict=True) if value is not None} for row in table.rows
     ]
     assert found == [{name: as_text(value) for name, value in record.items()} for record in records]
+
+
+PLAIN_VALUES = [
+    *('"Gent"', '"Li\\u00e8ge \\ud83d\\ude00 é"', '"a\\"b\\": 1\\\\"', '":1"', '""', '"null"', '"1.0"', '"\\n"'),
+    *("0", "-0.0", "1.50", "10.0", "0.1234567890123456789012", "true", "false", "null"),
+]
+ODD_VALUES = [
+    "1e3",
+    "541448820000000123.0",
+    '"\\ud83d"',
+    '"\\u0001x"',
+    '"\\u0000"',
+    "[1]",
+    '{"x": 1}',
+    '1, "b": 2',
+    "NaN",
+]
+NO_JSON = ["1,", '1 "b": 2', "01", "1}}"]
+
+
+@pytest.mark.parametrize("seed", range(30))
+@pytest.mark.parametrize("name", ["a.json", "a.jsonl"])
+def test_polars_reads_flat_records_as_python_does(monkeypatch, name, seed):
+    chance = random.Random(seed)
+    names = ["a", "b", "^.*$", "é"]
+    rows = [{name: chance.choice(PLAIN_VALUES) for name in names if chance.random() < 0.9} for _ in range(60)]
+    odd = [*ODD_VALUES, *NO_JSON]
+    rows[50] = {"a": odd[seed] if seed < len(odd) else "1"}
+    records = ["{" + ", ".join(f'"{name}": {value}' for name, value in row.items()) + "}" for row in rows]
+    content = "\r\n".join(records) if name.endswith("l") else "[" + ",\n ".join(records) + "]"
+
+    def outcome(fewest):
+        monkeypatch.setattr(json_flat, "FEWEST_CHARACTERS", fewest)
+        try:
+            return read(content, name)
+        except Refused as refused:
+            return refused.message
+
+    with mock.patch("uploads.readers.json_records.as_cells", wraps=json_flat.as_cells) as by_polars:
+        assert outcome(10) == outcome(10**9)
+    assert by_polars.called or rows[50]["a"] in NO_JSON

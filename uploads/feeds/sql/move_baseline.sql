@@ -6,11 +6,11 @@ WITH rejected AS MATERIALIZED (
     FROM {differences} AS differing
     WHERE NOT EXISTS (SELECT FROM rejected WHERE rejected.key = differing.key)
 )
+-- The next run reads them in the order of their keys, which is far quicker if they are stored so.
 INSERT INTO uploads_deliveredrow AS delivered (location_id, feed_id, beside, batch_id, key, high, low)
 SELECT %(location)s, %(feed)s, %(beside)s, %(batch)s, key, high, low FROM taken
-ON CONFLICT (feed_id, beside, key) DO UPDATE
-SET batch_id = excluded.batch_id, high = excluded.high, low = excluded.low,
-    previous_high = delivered.high, previous_low = delivered.low;
+ORDER BY key
+{on_conflict};
 
 -- A row that did not differ, but was loaded again and rejected, must be in the next delta too.
 UPDATE uploads_deliveredrow
