@@ -11,7 +11,7 @@ import polars as pl
 
 from hub.engine import domain_values, golden_rows, steps
 from hub.engine.fast_path.shortcuts import Shortcuts
-from hub.engine.input_rows import CONTROLS
+from hub.engine.input_rows import CONTROLS, copy_to_input
 from hub.engine.input_table import PART_SHIFT, InputTable, Repeats
 from hub.engine.publisher_codes import cleaned_but_for_codes
 from hub.engine.shelf import Shelf
@@ -40,8 +40,8 @@ class Part:
     run: Run
     table: InputTable
     number: int
-    shortcuts: Shortcuts
-    shelf: Shelf
+    shortcuts: Shortcuts | None = None
+    shelf: Shelf = field(default_factory=Shelf)
     sheet: str | None = None
     columns: dict[str, str] = field(default_factory=dict)
     """Each column of the chunks, with its header as the user wrote it."""
@@ -268,7 +268,10 @@ class Part:
         values = domain_values.with_namesakes_apart(self.entity, self._with_plain_controls(values))
         if "publisher" in values.columns:
             self._publishers.update(values["publisher"].drop_nulls().unique().head(MAX_NOTED_PUBLISHERS))
-        self.shortcuts.take(values, rejected)
+        if self.shortcuts:
+            self.shortcuts.take(values, rejected)
+        else:
+            copy_to_input(self.run, self.table, values)
 
     @staticmethod
     def _with_plain_controls(values: pl.DataFrame) -> pl.DataFrame:

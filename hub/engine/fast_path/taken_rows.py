@@ -27,7 +27,7 @@ class TakenRows:
         repeated = self._repeated_fingerprints()
         differ = [~marks for marks in self._again_among(repeated)]
         for rows in self.again.picked(differ):
-            self.to_plan(rows)
+            self._take_back(rows)
         if self.doubts.keys.is_empty and not self.doubts.references and not parent:
             return self.again.rows
         # Both are judged before any row goes back, since that puts more keys in doubt.
