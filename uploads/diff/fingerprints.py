@@ -6,6 +6,8 @@ from itertools import repeat
 import polars as pl
 from xxhash import xxh3_128_digest
 
+from hub.engine.fast_path.fingerprints import unpacked
+
 HALVES = ["high", "low"]
 
 _BETWEEN_CELLS, _BETWEEN_ROWS, _ABSENT, _ESCAPE = "\x1f", "\x1e", "\x1d", "\x1b"
@@ -30,7 +32,7 @@ def passing_fingerprints(cells: pl.DataFrame) -> pl.DataFrame:
 
 
 def halves(digests: bytes) -> pl.DataFrame:
-    numbers = pl.Series([digests]).bin.reinterpret(dtype=pl.Array(pl.Int64, len(digests) // 8), endianness="big").item()
+    numbers = unpacked(digests)
     return pl.DataFrame({half: numbers.gather_every(2, offset) for offset, half in enumerate(HALVES)})
 
 

@@ -151,9 +151,11 @@ def test_polars_reads_flat_records_as_python_does(monkeypatch, name, seed):
     def outcome(fewest):
         monkeypatch.setattr(json_flat, "FEWEST_CHARACTERS", fewest)
         try:
-            return read(content, name)
+            table = read(content, name)
         except Refused as refused:
             return refused.message
+        cells = {line: dict(zip(table.headers, row, strict=True)) for line, row in table.by_line.items()}
+        return cells, table.faults, {(line, table.headers[column]) for line, column in table.typed}
 
     with mock.patch("uploads.readers.json_records.as_cells", wraps=json_flat.as_cells) as by_polars:
         assert outcome(10) == outcome(10**9)
