@@ -1,6 +1,6 @@
 """Decides where the unlinked contributions of a pass belong, and writes that to `certify_decided`."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import polars as pl
@@ -57,13 +57,13 @@ class Linker:
         self._store(matched.decisions)
         return matched.likely_unlinked
 
-    def _take_at_hand(self) -> list[pl.DataFrame]:
-        chunks, self._at_hand = self._at_hand, []
-        if not chunks:
-            return []
-        # Since cleaning, some may have been put in quarantine or given a golden record.
-        others = pl.Series(read_ids(SQL("SELECT link_id AS id FROM certify_cleaned WHERE NOT ({})").format(_AT_HAND)))
-        return [pl.concat(chunks).filter(~pl.col("id").is_in(others.implode()))]
+    def _take_at_hand(self) -> Iterator[pl.DataFrame]:
+        """It keeps none, so that their memory is free once the matcher has put them in order."""
+        if self._at_hand:
+            # Since cleaning, some may have been put in quarantine or given a golden record.
+            others = read_ids(SQL("SELECT link_id AS id FROM certify_cleaned WHERE NOT ({})").format(_AT_HAND))
+            while self._at_hand:
+                yield self._at_hand.pop().filter(~pl.col("id").is_in(pl.Series(others).implode()))
 
     def _store(self, decisions: pl.DataFrame) -> None:
         clusters = decisions["cluster"]
@@ -73,6 +73,7 @@ class Linker:
             message=pl.col("cause").replace_strict(DOUBTS, default=None, return_dtype=pl.String),
             founds=clusters.is_not_null() & clusters.is_unique() & (not self.has_references),
         )
-        for part in decided.iter_slices(CHUNK_CELLS // decided.width):
+        # The links are inserted in this order, and most of their indexes then grow at the end.
+        for part in decided.sort("id").iter_slices(CHUNK_CELLS // decided.width):
             self.run.copier.copy(Identifier("certify_decided"), part)
         self.run.flush()

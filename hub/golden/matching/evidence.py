@@ -4,7 +4,6 @@ from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import islice
 
-import numpy as np
 import polars as pl
 from psycopg.sql import SQL, Composable, Literal
 
@@ -27,8 +26,6 @@ class Evidence:
     """From a column for each field to what is compared."""
     with_malformed: Collection[str]
     """The fields whose values count though they failed their checks."""
-    at_hand: Sequence[pl.DataFrame] = ()
-    """Further contributions, which are prepared already."""
 
     def read(self, ids: Array | None = None) -> pl.DataFrame:
         """These contributions or all, by publisher and key: an order that no file's row order changes."""
@@ -51,11 +48,10 @@ class Evidence:
         with database().cursor().copy(statement.as_string(database())) as copy:
             rows = iter(copy)
             chunks = [parse(lines) for lines in iter(lambda: b"".join(islice(rows, _CHUNK)), b"")]
-        chunks += (each if ids is None else each.filter(np.isin(each["id"], ids)) for each in self.at_hand)
         return in_order(chunks or [parse(b"")])
 
     def unlinked(self, ids: Array | None = None) -> Array:
-        """Of these contributions or of all, but for those at hand."""
+        """Of these contributions, or of all."""
         select = SQL("SELECT id FROM ({}) AS contribution WHERE golden_id IS NULL AND {}")
         return read_ids(select.format(self.contributions, _among(ids)))
 
@@ -66,12 +62,10 @@ class Evidence:
         return list(STATEMENTS.run("read_publishers", None, contributions=self.contributions, **wanted))
 
 
-def evidence_for(
-    judge: Judge, kinds: Mapping[str, Kind], contributions: Composable, at_hand: Sequence[pl.DataFrame] = ()
-) -> Evidence:
+def evidence_for(judge: Judge, kinds: Mapping[str, Kind], contributions: Composable) -> Evidence:
     # A reference whose target is still to be linked is kept as sent, and says as much that way.
     with_malformed = [name for name, kind in kinds.items() if judge.takes_malformed or kind == "reference"]
-    return Evidence(contributions, judge.fields, judge.prepare, with_malformed, at_hand)
+    return Evidence(contributions, judge.fields, judge.prepare, with_malformed)
 
 
 def prepared(own: pl.DataFrame, values: pl.DataFrame, prepare: Callable[[pl.DataFrame], pl.DataFrame]) -> pl.DataFrame:

@@ -1,7 +1,7 @@
 """The matching step of a batch: keeps the index up to date, and decides the unlinked contributions."""
 
 import json
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import asdict, dataclass, field
 from functools import cached_property
 from typing import Any
@@ -68,20 +68,17 @@ class Matched:
 class Matcher:
     """A domain's judge, with its stored model and index, and its contributions.
 
-    `contributions` selects id, publisher, key, golden_id, evidence and unsure of all that are linked or may be, but
-    for those `at_hand`, which come from `prepare_unlinked`.
+    `contributions` selects id, publisher, key, golden_id, evidence and unsure of all that are linked or may be.
     """
 
-    def __init__(
-        self, location: Location, domain: Matching, contributions: Composable, at_hand: Sequence[pl.DataFrame] = ()
-    ) -> None:
+    def __init__(self, location: Location, domain: Matching, contributions: Composable) -> None:
         self.location, self.domain = location, domain
         self.index = MatchIndex.objects.of(location).filter(domain=domain.name, signature=_signature(domain)).first()
         """None if there is none yet, or if the domain's fields or rules have changed since it was built."""
         model = (self.index.model if self.index else None) or {}
         self.judge = judge_for(domain, model)
         self.lesson = Lesson(**model.get("lesson", {}))
-        self.evidence = evidence_for(self.judge, domain.kinds, contributions, at_hand)
+        self.evidence = evidence_for(self.judge, domain.kinds, contributions)
 
     @cached_property
     def answers(self) -> pl.DataFrame:
@@ -150,20 +147,21 @@ def match(
     domain: Matching,
     contributions: Composable,
     changed: Composable,
-    at_hand: Sequence[pl.DataFrame] = (),
+    at_hand: Iterable[pl.DataFrame] = (),
 ) -> Matched:
     """Decide the changed contributions that have no link, and the waiting ones that they bear on.
 
     `changed` selects their ids. No link is ever taken back or moved, which is what keeps a steward's split in force.
+    `at_hand` are those of them that `contributions` leaves out, from `prepare_unlinked`.
     """
     changed_ids = read_ids(changed)
     if not len(changed_ids):
         return Matched()
-    matcher = Matcher(location, domain, contributions, at_hand)
+    matcher = Matcher(location, domain, contributions)
     index, judge, evidence = matcher.index, matcher.judge, matcher.evidence
     if index and index.added + len(changed_ids) > _GROWTH * index.built_from:
         index = None
-    records = evidence.read(changed_ids if index else None)
+    records = in_order([evidence.read(changed_ids if index else None), *at_hand])
     if records.is_empty():
         return Matched()
     if not index:
