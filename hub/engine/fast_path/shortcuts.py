@@ -1,4 +1,4 @@
-"""Two shortcuts by which the rows of a large input skip the input table. Domains take neither.
+"""Two shortcuts by which the rows of a large input skip the input table. Contributions take only the first.
 
 A row is skipped if its fingerprint is that of the row which last wrote its record. A sound row with a new key is
 copied straight into the entity's table. Neither happens unless every rule in force has its counterpart.
@@ -14,6 +14,7 @@ from functools import cached_property
 import polars as pl
 from psycopg.sql import SQL
 
+from hub.batches.report import FIRST_LINKS
 from hub.config.mastered import may_wait
 from hub.db.statements import execute
 from hub.engine import rules
@@ -33,11 +34,21 @@ from hub.engine.shelf import Pile, Shelf
 from hub.engine.state import Run
 from hub.engine.steps import defaults
 from hub.hooks import hooks_for
+from hub.schema.entities import Entity
 
 CREATE_FROM_CELLS = 20_000
 """From this size of input, new rows are copied straight into a location that has none of these records yet."""
 SKIP_FROM_CELLS = 200_000
 """From this size of input, it pays to read the stored records' fingerprints, and both shortcuts are taken."""
+
+
+def _needs_every_row(run: Run, entity: Entity) -> bool:
+    """An unchanged contribution may answer a request, name a mastered record, or bear on a reference."""
+    if not entity.is_certified:
+        return False
+    targets = {field.target for each in run.configuration.all_entities.values() for field in each.fields}
+    has_references = entity.name in targets or any(field.target for field in entity.fields)
+    return entity.is_mastered or has_references or bool(run.configuration.domains[entity.name].channels)
 
 
 class Shortcuts:
@@ -48,8 +59,7 @@ class Shortcuts:
         self.entity = entity = table.entity
         self._rules = rules.in_force(entity)
         self._are_possible = (
-            # Certification reads a domain's input table, unchanged rows too.
-            not entity.is_certified
+            not _needs_every_row(run, entity)
             # A declared time is not stored as it is sent, and only the times in typed columns are resolved here.
             and not any(field.kind == "datetime" for field in entity.declared)
             # A row that refers to a mastered record may have to wait for it, and that is decided in the input table.
@@ -75,6 +85,9 @@ class Shortcuts:
         is_plain = ~values["row"].is_in(rejected.implode())
         for control in {"operation", "new_key"}.intersection(values.columns):
             is_plain &= values[control].is_null()
+        if self.entity.is_certified:
+            # The report lists the links of the first rows, which it finds in the input table.
+            is_plain &= values["row"] % (1 << PART_SHIFT) >= FIRST_LINKS
         if not is_plain.all():
             others, values = values.filter(~is_plain), values.filter(is_plain)
             self._note_unique(others)
@@ -112,7 +125,7 @@ class Shortcuts:
         )
 
     def _to_plan(self, values: pl.DataFrame) -> None:
-        if values.height and not self.entity.is_certified:
+        if values.height and (self._are_possible or not self.entity.is_certified):
             self.doubts.add(values)
         copy_to_input(self.run, self.table, values)
 
@@ -173,6 +186,8 @@ class Shortcuts:
     def _may_create(self, part: int) -> bool:
         """Hooks have to see a new record. A deleted one may come back with its id, and an erased one has to wait."""
         table = self.table
+        if self.entity.is_certified:
+            return False  # Its row in the input table gives the line, should it go to quarantine.
         is_hooked = any(hooks_for(self.entity.name, "create", moment) for moment in ("before", "after"))
         return not (is_hooked or table.has_erased_keys or table.returning or table.only.get(part) == "update")
 

@@ -2,18 +2,24 @@
 
 from collections import defaultdict
 
+import polars as pl
 import tomli_w
+from django.core.files.base import ContentFile
 from psycopg.sql import SQL, Literal
 
 from benchmarks import make_people
+from hub.batches.loads import get_batch
 from hub.db.statements import execute
+from hub.engine.fast_path import shortcuts
 from hub.golden.certification import work
 from hub.golden.matching import blocks, interface
 from hub.golden.scope import Scope
 from hub.golden.survivorship import winners
 from hub.models import GoldenRecord, Link
+from hub.undo.input import undo_batch
 from hub.upkeep.configure import configure
-from tests.hub.golden.hub import Hub
+from tests.hub.golden.hub import Hub, codes, ended
+from uploads.loading.upload import submit_upload
 
 PEOPLE = make_people.people(600, seed=3)
 DOMAIN = {
@@ -58,3 +64,29 @@ def test_every_golden_record_has_the_values_that_win_claim_by_claim(location):
         " FROM hub_goldenrecord AS golden WHERE location_id = {}"
     ).format(winners(scope.domain, SQL("golden.id")), Literal(location.pk))
     assert execute(compared).fetchone() == (len(records(scope)), 0)
+
+
+def test_skipping_unchanged_contributions_changes_no_result(new_location, monkeypatch):
+    def outcome(from_cells):
+        monkeypatch.setattr(shortcuts, "SKIP_FROM_CELLS", from_cells)
+        location, first = new_location(), PEOPLE.records.drop("cluster")
+        configure(location, tomli_w.dumps({"domains": {"person": DOMAIN}}), "test")
+        changed = first.with_columns(
+            born=pl.when(pl.col("key").str.ends_with("7")).then(pl.lit("once")).otherwise("born")
+        )
+        repeated = pl.concat([changed, changed[300], first[307], changed[400].with_columns(city=pl.lit("Ghent"))])
+
+        def upload(rows, publisher="erp"):
+            file = ContentFile(rows.write_csv().encode(), "people.csv")
+            return ended(submit_upload(location, file, actor="test", entity="person", publisher=publisher))
+
+        reports = [upload(first), upload(changed)]
+        reports.append(ended(undo_batch(get_batch(location, reports[-1]["batch"]), actor="test")))
+        reports += [upload(changed), upload(repeated), upload(first[:200], "crm")]
+        told = [(each["counts"], each["golden"], codes(each), len(each.get("links", ()))) for each in reports]
+        return told, records(Scope.of(location, "person"))
+
+    skipped, count = [], shortcuts.are_among
+    monkeypatch.setattr(shortcuts, "are_among", lambda *given: skipped.append((got := count(*given)).sum()) or got)
+    assert outcome(from_cells=0) == outcome(from_cells=10**9)
+    assert max(skipped) > 400
