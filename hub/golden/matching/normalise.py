@@ -32,7 +32,13 @@ _STREET_WORDS = {
 }
 _ROMAN = "ii iii iv v vi vii viii ix x xi xii xiii xiv xv xvi xvii xviii xix xx xxi xxii xxiii xxiv xxv"
 _SPELLED = "one two three four five six seven eight nine ten"
+# German and Dutch, in which a series of companies is commonly told apart by a first word alone.
+_ORDINALS = (
+    "erste zweite dritte vierte funfte sechste siebte achte neunte zehnte",
+    "eerste tweede derde vierde vijfde zesde zevende achtste negende tiende",
+)
 _NAME_WORDS = {
+    **{word: str(number) for words in _ORDINALS for number, word in enumerate(words.split(), 1)},
     **{word: str(number) for number, word in enumerate(_ROMAN.split(), 2) if len(word) > 1},
     **{word: str(number) for number, word in enumerate(_SPELLED.split(), 1)},
     **{word: short for word, short in _STREET_WORDS.items() if short[0].isdigit()},

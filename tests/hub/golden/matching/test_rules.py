@@ -68,6 +68,8 @@ def test_a_placeholder_links_nothing(location, kind, value):
     [
         ("organisation", "Oak Property 2018 Ltd", "Oak Property 2019 Ltd", False),
         ("organisation", "Northwind Fund II LP", "Northwind Fund III LP", False),
+        ("organisation", "Erste Windpark Beteiligung GmbH", "Zweite Windpark Beteiligung GmbH", False),
+        ("organisation", "Fünfte Windpark Beteiligung Nord GmbH", "5. Windpark Beteiligung Nord GmbH", True),
         ("organisation", "Northwind Capital Fund LP", "Northwind Capital Fund II LP", False),
         ("organisation", "Northwind 2018 Fund 1", "Northwind 2018 Fund 2", False),
         ("text", "Riverside Offices Block A", "Riverside Offices Block B", False),
