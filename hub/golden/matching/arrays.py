@@ -11,7 +11,8 @@ from numpy.typing import NDArray
 from rapidfuzz import process
 
 Array = NDArray[Any]
-Part, Result = TypeVar("Part"), TypeVar("Result")
+Part = TypeVar("Part")
+Result = TypeVar("Result")
 
 _MOST_THREADS = 4
 """Each holds a part in memory, and they take turns wherever Python itself runs."""
