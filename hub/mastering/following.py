@@ -22,7 +22,7 @@ statements = Statements(__file__)
 
 
 def follow(run: Run, written: Entity) -> Effects:
-    """Update the references that can be, now that `written` is written."""
+    """Update the references whose two ends have both been written, now that `written` has."""
     effects = Effects()
     # A split can part an event from its sources. That shows only once both its site and its sources have followed.
     checks_lists = bool(written.at_same_site) and not written.input.is_certified

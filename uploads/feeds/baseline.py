@@ -27,7 +27,9 @@ BLOCK_ROWS = 100_000
 
 
 class Baseline:
-    """Of one entity: the feed's own, or one that its rows hold beside that, such as the site of each meter."""
+    """The baseline of one entity: the feed's own, or a further one in its rows (`beside`), such as each meter's
+    site.
+    """
 
     def __init__(self, run: Run, past: Past, entity: Entity, is_own: bool) -> None:
         self.run, self.past, self.entity = run, past, entity.input
@@ -65,7 +67,7 @@ class Baseline:
 
     @contextmanager
     def reading(self, shelf: Shelf) -> Iterator[Side]:
-        """The side to compare with. A thread fills it until the block ends, while the caller reads the new file."""
+        """The baseline as the old side of a comparison. A thread reads it while the caller reads the new file."""
         side = Side(f"old_{self.label}", shelf)
         # Right after a first run the statistics are stale, and each block would sort all the rows that are left.
         with planner(enable_sort=False), ThreadPoolExecutor(max_workers=1, thread_name_prefix="baseline") as thread:

@@ -107,7 +107,7 @@ class EntityRows:
 
 
 class Delivery:
-    """Reads a file once, onto the shelf. `label` keeps its temporary tables apart from those of another file."""
+    """Reads a file once, and keeps its rows on disk. `label` keeps its temporary tables apart from another file's."""
 
     def __init__(self, run: Run, entity: Entity, assigned: Assigned, shelf: Shelf, label: str = "new") -> None:
         self.entity, self.assigned, self.spool = entity, assigned, Spool(shelf)

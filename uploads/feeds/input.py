@@ -132,7 +132,7 @@ def _past(run: Run) -> Past:
 
 
 def _baselines(run: Run, past: Past, entity_names: Iterable[str]) -> list[Baseline]:
-    """That of the feed's own entity comes last."""
+    """A baseline for each of these entities. That of the feed's own entity comes last."""
     names = sorted(entity_names, key=lambda name: name == past.entity_name)
     return [Baseline(run, past, run.configuration.entity(name), name == past.entity_name) for name in names]
 

@@ -36,7 +36,8 @@ def set_edits_aside(run: Run, table: InputTable) -> None:
         "by_steward": Details.of(run.load).by_steward,
         "by_id": by_id,
         "repairable": rewritten_fields(scope.domain),
-        # A file that is uploaded twice adds its records once. Any other load is a new wish.
+        # New keys are made from the cells, so a file that is uploaded twice adds its records once. In any other load
+        # the load's id is mixed in, so that it always adds them.
         "salt": "" if run.load.kind == "file" else str(run.load.pk),
     }
     parts = {"input": table.name, "edits": table.beside("edits"), "faults": run.faults}
@@ -116,7 +117,7 @@ def _check_cells(work: Certification, rows: int) -> None:
 
 
 def _hold_if_drastic(work: Certification, rows: int, cleared: Counter[str], ended: int) -> None:
-    """As for any upload: an emptied column or a column full of deletes is more often a slip than a wish."""
+    """Hold the batch if it empties a column or ends many records, as for any upload. That is usually a mistake."""
     run, plural = work.run, work.scope.entity.plural
     for name, count in cleared.items():
         if count > max(FEW, run.job.max_cleared * rows):

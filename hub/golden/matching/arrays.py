@@ -15,7 +15,7 @@ Part = TypeVar("Part")
 Result = TypeVar("Result")
 
 _MOST_THREADS = 4
-"""Each holds a part in memory, and they take turns wherever Python itself runs."""
+"""More threads would not help: each holds a part in memory, and only one at a time can run Python code."""
 
 
 def firsts(ordered: Array) -> Array:

@@ -15,7 +15,7 @@ Pairs = tuple[Array, Array]
 NONE_UNLISTED = np.zeros(1, np.uint32), np.zeros(1, np.int64)
 _ANCHORS = 4
 _SLICE = 120_000
-"""So few entries that their records' sketches stay in the processor's cache while they are paired."""
+"""Small enough that the records' sketches stay in the processor's cache while they are paired."""
 _MOST_HOLDERS = 300
 """`nearest` follows a record's keys, the rarest first, until they have led to this many holders."""
 

@@ -1,4 +1,4 @@
--- Have the rows loaded again whose record only the feed has changed.
+-- Mark the rows to be loaded again whose record only the feed has changed.
 UPDATE uploads_deliveredrow
 SET high = 0, low = 0
 WHERE feed_id = %(feed)s AND beside = %(beside)s AND high IS NOT NULL AND NOT EXISTS (

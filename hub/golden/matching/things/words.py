@@ -60,7 +60,8 @@ class Vocabulary:
         found = []
         for part in steps(len(texts), 100_000):
             text, _, hashes = _split(texts[part])
-            # Fifty misspellings of one name do not make its words common, so texts count by their words' first letters.
+            # Texts that differ only after their words' first letters count once. Otherwise fifty misspellings of one
+            # name would make its words look common.
             outlines = _hashes(texts[part].str.replace_all(r"([^ 0-9]{2})[^ 0-9]+", "${1}"))
             found.append(pack(hashes, outlines[text]))
         ordered = unpack(distinct(np.concatenate(found)))[0]
@@ -108,7 +109,7 @@ class Words:
         return most
 
     def share(self, cover: Array) -> Array:
-        """Of each text's weight."""
+        """The share of each text's weight that is covered."""
         return np.asarray(self.sum(self.weights * cover) / np.maximum(self.sum(self.weights), 1e-9))
 
     def found_in(self, other: "Words") -> Array:
@@ -137,7 +138,7 @@ def spaceless(texts: Texts) -> Texts:
 
 
 def initials(texts: Texts) -> Texts:
-    """Of three words or more: fewer would fit too many names."""
+    """The initials of each text of three words or more. Fewer would fit too many names."""
     return (
         texts.str.replace_all(r" (?:of|for|de|van) ", " ")
         .str.replace_all(r"(\S)\S* ?", "${1}")
