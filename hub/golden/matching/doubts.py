@@ -31,6 +31,7 @@ OTHER_IDENTIFIER = Doubt("their identifiers differ", conflict=True)
 OTHER_NUMBER = Doubt("an identifier differs, and little else can be compared")
 BRANCH = Doubt("they are in different places, as two branches would be", conflict=True)
 SEQUEL = Doubt("one name has a number that the other lacks", conflict=True)
+SIBLING = Doubt("they share a number but differ in much else, as members of one group do", conflict=True, yields=True)
 OTHER_NAME = Doubt("their names differ, as those of two neighbours or sister firms would", yields=True)
 WEAK = Doubt("nothing agrees but free text, categories and the like", yields=True)
 NAMESAKE = Doubt("nothing agrees but the name", yields=True)
@@ -39,7 +40,7 @@ HOUSEMATE = Doubt("a name differs, as with a couple or with twins")
 VARIANT = Doubt("their titles differ and share no model number, as those of two variants would", yields=True)
 DOUBTS = (
     Doubt(None),
-    *(RELATIVE, NUMBERED, TWIN, OTHER_IDENTIFIER, BRANCH, SEQUEL),
+    *(RELATIVE, NUMBERED, TWIN, OTHER_IDENTIFIER, BRANCH, SEQUEL, SIBLING),
     *(OTHER_NUMBER, HOUSEMATE, OTHER_NAME, WEAK, NAMESAKE, NEIGHBOUR, VARIANT),
 )
 """No doubt comes first, and then the doubts from the gravest down."""

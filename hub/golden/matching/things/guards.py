@@ -8,7 +8,7 @@ from hub.golden.matching import doubts
 from hub.golden.matching.arrays import Array
 from hub.golden.matching.doubts import Doubt
 from hub.golden.matching.things.comparison import Comparison
-from hub.golden.matching.things.other_fields import BINDING_KINDS, CLOSE, DIFFERENT
+from hub.golden.matching.things.other_fields import BINDING_KINDS, CLOSE, DIFFERENT, EQUAL, MISSING
 
 _IDENTIFIES = 0.5
 _REAL_WORD = 0.3
@@ -18,7 +18,7 @@ _NEXT_DOOR, _SAME_TOWN = 250, 2000
 """In metres."""
 _CONTRADICTS = -1
 """A difference that weighs less than this contradicts a match, since true matches nearly always agree in that field."""
-_MANY_FIELDS = 5
+_MANY_FIELDS, _MANY_DIFFERENCES = 5, 2
 _VARIED = 50
 """A text field with fewer different values cannot show that a value is rare."""
 
@@ -45,11 +45,16 @@ def find_doubts(pairs: Comparison, other_weights: Mapping[str, Sequence[float]])
         doubts.BRANCH: (elsewhere | bound_apart) & ~(identified & ((pairs.chain == 0) | (style != "organisation"))),
     }
     other_name = pairs["each_has_more"] > _REAL_WORD
+    unlike = other_name & (pairs["most_covered"] < _MOSTLY)
     if style == "title":
         coded = (pairs["shared_code"] > _IDENTIFIES) | identified
         differs = pairs["other_number"] | pairs["other_colour"] | pairs["other_edition"] | (pairs["other_code"] > 0)
-        differs |= other_name & (pairs["most_covered"] < _MOSTLY) | pairs["sequel"] & (pairs["least_covered"] > _MOSTLY)
-        return found | {doubts.VARIANT: differs & ~coded}
+        differs |= unlike | pairs["sequel"] & (pairs["least_covered"] > _MOSTLY)
+        return found | {doubts.VARIANT: differs & ~coded, doubts.SIBLING: differs & _share_group_number(pairs)}
+
+    if style == "plain":
+        unlike = unlike & elsewhere | (_count_differences(pairs) >= _MANY_DIFFERENCES)
+    found[doubts.SIBLING] = (unlike | pairs["other_number"]) & _share_group_number(pairs)
 
     supported = identified | in_touch | placed
     common_name = (pairs["telling_word"] == 0) | (pairs.chain > 0) & pairs.roles.has_place
@@ -69,6 +74,24 @@ def find_doubts(pairs: Comparison, other_weights: Mapping[str, Sequence[float]])
         supported |= _share_rare_text(pairs) | _is_full_copy(pairs)
         found[doubts.WEAK] = ~identified & ~(named_alike & supported & ~contradicted)
     return found
+
+
+def _share_group_number(pairs: Comparison) -> Array:
+    """They have the same identifier, and one publisher has it on several records. It may be that of their group, such
+    as the district of two schools."""
+    shared = np.zeros(pairs.size, bool)
+    for column in map(pairs.roles.mark_column, pairs.roles.identifiers):
+        is_repeated = (pairs.ours[f"holders {column}"] > 1) | (pairs.theirs[f"holders {column}"] > 1)
+        shared |= (is_repeated & (pairs.ours[column] == pairs.theirs[column])).fill_null(False).to_numpy()
+    return shared
+
+
+def _count_differences(pairs: Comparison) -> Array:
+    differences = (
+        level == DIFFERENT if other.is_wordy else (level > EQUAL) & (level != MISSING)
+        for other, level in pairs.levels.items()
+    )
+    return sum(differences, np.zeros(pairs.size, int))
 
 
 def _is_full_copy(pairs: Comparison) -> Array:

@@ -100,6 +100,30 @@ def test_every_sites_main_meter_is_its_own(location):
     assert len(Ledger(location, METER).send(meters).groups) == 300
 
 
+@pytest.mark.parametrize(
+    ("kinds", "one", "changes"),
+    [
+        (FIRM, ACME | {"name": "Lincoln Elementary"}, {"name": "Washington High", "street": "80 High Street"}),
+        (METER, EAN | {"name": "Meter 1"}, {"name": "Meter 2"}),
+        (
+            {"airport": "identifier", "code": "text", "length": "integer", "end": "category"},
+            {"airport": "650213", "code": "EBBR", "length": "3600", "end": "07L"},
+            {"length": "2900", "end": "01"},
+        ),
+        (
+            PRODUCT | {"style": "identifier"},
+            {"name": "Rain jacket, red", "style": "NW-204816"},
+            {"name": "Rain jacket, blue"},
+        ),
+    ],
+)
+def test_the_members_of_a_group_are_not_joined_by_its_number(location, kinds, one, changes):
+    ledger = Ledger(location, kinds).send({"a": one, "b": one | changes})
+    assert "a b" not in ledger.groups
+    golden = ledger.send({"c": one, "d": one | changes}, "erp").golden
+    assert {golden.get("a"), golden.get("c")} & {golden.get("b"), golden.get("d")} <= {None}
+
+
 def register(size):
     """Firms without duplicates."""
     return matching_sets.companies(size, duplicates=0, missing=0).records.select("key", "name", "sector")
