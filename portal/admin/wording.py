@@ -81,15 +81,16 @@ def effect(batch: Batch, entities: Mapping[str, Entity], has_changes: bool = Fal
     return f"{'changed' if applied else 'change'} {'links and golden records' if has_changes else 'no record'}"
 
 
-def matching_effect(batch: Batch) -> str:
-    """A sentence on what was joined, since a row that creates a contribution need not create a golden record."""
-    total = sum(map(Counter, golden_counts(batch).values()), Counter[str]())
-    if not total["linked"] and not total["merged"]:
-        return ""
-    deeds = {"linked": ("contribution", "linked to a match"), "merged": ("golden record", "merged away")}
-    deeds["created"] = "golden record", "new"
-    told = (f"{counted(total[name], noun)} {state}" for name, (noun, state) in deeds.items() if total[name])
-    return f"Matching: {', '.join(told)}."
+def golden_effect(batch: Batch) -> str:
+    """What the counts of rows do not show: a new row may join a golden record, and a changed one may not win."""
+    golden = golden_counts(batch)
+    total = sum(map(Counter, golden.values()), Counter[str]())
+    if total["linked"] or total["merged"] or total["ended"]:
+        deeds = {"linked": "contribution"} | dict.fromkeys(("merged", "ended", "created"), "golden record")
+        told = (f"{counted(total[deed], noun)} {deed}" for deed, noun in deeds.items() if total[deed])
+        return f"In all: {', '.join(told)}."
+    is_outranked = not total["updated"] and any(batch.counts.get(name, {}).get("updated") for name in golden)
+    return "The updated rows change no golden record." if is_outranked and not total["created"] else ""
 
 
 def compared(change: Mapping[str, Any]) -> list[tuple[str, Any, Any]]:

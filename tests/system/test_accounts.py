@@ -79,6 +79,11 @@ def test_the_command_takes_the_password_as_it_is_piped(succeed, location, name):
     ]
 
 
+def test_a_superuser_needs_no_role(succeed, location, name):
+    succeed("account", "create", name, "--superuser", "--password-stdin", "--location", location, input=PASSWORD)
+    assert accounts.get_account(name).is_superuser
+
+
 def test_a_token_works_until_it_is_revoked_and_is_not_stored(succeed, location):
     (secret,) = succeed("token", "create", "--role", "publisher", "--name", "etl", "--location", location).splitlines()
     token = accounts.find_token(secret)

@@ -6,6 +6,7 @@ from django.urls import reverse
 from hub.models import Batch, Load
 from portal.admin import tags, wording
 from portal.admin.operator.site import OperatorAdmin, lines, link, site
+from portal.admin.standing import standing_of
 
 MESSAGES_SHOWN = 20
 SEARCHED = ("=id", "actor", "location__slug", "location__tenant__slug")
@@ -52,7 +53,7 @@ class BatchAdmin(OperatorAdmin):
 
     @admin.display(ordering="status")
     def outcome(self, batch: Batch) -> str:
-        return tags.badge(batch.status)
+        return tags.badge(standing_of(batch))
 
     def rows(self, batch: Batch) -> str:
         return lines(

@@ -15,7 +15,7 @@ from hub.upkeep.record_history import OPERATIONS, batch_changes
 from portal.admin.paging import PAGE_SIZE, Page, page_of, with_query
 from portal.admin.site import Visit, page
 from portal.admin.standing import standing_of
-from portal.admin.wording import effect, entities_of, matching_effect, totals
+from portal.admin.wording import effect, entities_of, golden_effect, totals
 from portal.downloads import download_stored, download_written
 from portal.models import Role
 from uploads.models import StoredFile
@@ -188,7 +188,7 @@ def _render(visit: Visit, tab: str, batch: Batch, **context: Any) -> HttpRespons
         later=later,
         standing=standing_of(batch),
         effect=effect(batch, visit.configuration.all_entities, has_changes),
-        matching_effect=matching_effect(batch),
+        golden_effect=golden_effect(batch),
         only_rejected=total["rejected"] and not has_changes and not any(total[name] for name in _OPERATION_COUNTED),
         reasons=_reasons(batch),
         undecided=batch.status in (*Batch.APPROVABLE, Batch.Status.FAILED)

@@ -164,7 +164,8 @@ def _refuse_clash(opened: Place, current: Place, form: SettingsForm, edits: list
 
 def _show_problems(form: SettingsForm, invalid: InvalidConfiguration, removing: bool) -> None:
     if removing:
-        causes = " ".join(problem.message for problem in invalid.problems)
-        raise Refused("still_needed", f"It cannot be removed while the rest needs it: {causes}")
+        # The names to choose from are advice for someone who is editing that other setting.
+        causes = " ".join(problem.message.partition(" Choose from")[0] for problem in invalid.problems)
+        raise Refused("still_needed", f"It cannot be removed yet. First change or remove what would break: {causes}")
     for problem in invalid.problems:
         form.add_problem(problem)

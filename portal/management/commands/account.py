@@ -40,7 +40,7 @@ class Command(LocationCommand):
         name, place = self.required(name, "NAME"), self.location if options["this_location"] else tenant
         limit, news = limit_given(self.location, options), None
         if action == "create":
-            role = self.required(role, "--role")
+            role = (role or Role.ADMIN) if options["superuser"] else self.required(role, "--role")
             password = read_password(options["password_stdin"])
             accounts.create_account(
                 place,

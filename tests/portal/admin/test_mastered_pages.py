@@ -1,3 +1,5 @@
+import re
+
 import pytest
 
 from tests.hub.mastering.estate import SITES, Estate
@@ -27,6 +29,8 @@ def test_a_steward_merges_overrides_and_deletes_sites(estate, pages_of):
     steward.open(preview.address + "approve/", {})
     assert "has been merged into this one" in steward.open("records/site/record/?key=create").words
     assert "Overridden" in steward.open("golden/site/BE/1/override/", {"field": "name", "value": "Ours"}).words
+    page = steward.open("records/site/record/?key=BE/1")
+    assert re.findall(r">(Delete…?|End…)</button>", page.text) == ["Delete…"]
     steward.open("records/site/delete/", {"key": "BE/1"})
     assert estate.sites.export() == []
 

@@ -19,6 +19,13 @@ def test_loads_and_batches_are_only_read(location):
     assert client.post(f"/operator/batches/{batch.pk}/delete/").status_code == 404
 
 
+def test_a_preview_that_was_applied_does_not_look_open(location, pages_of):
+    batch, client = send(location, "sites.csv", "key\nA\n", preview=True), Client()
+    pages_of("admin").open(f"batches/{batch.pk}/approve/", {})
+    client.force_login(new_account(location, "admin", superuser=True))
+    assert ">Approved<" in client.get(f"/operator/batches/{batch.pk}/change/").text
+
+
 def test_a_lost_second_factor_is_reset(location):
     account, client = new_account(location, "viewer"), Client()
     Authenticator.objects.create(user=account, type="totp", data={})

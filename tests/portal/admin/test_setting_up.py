@@ -160,7 +160,8 @@ def test_an_error_stands_beside_its_setting(admin):
 
 def test_removing_is_previewed_and_refused_while_something_needs_it(admin, location, upload):
     upload("customers.csv", "key,name\n1,Ann\n", publisher="erp")
-    assert "cannot be removed" in admin.open(address("lists", "grades"), {"version": 1, "remove": ""}).words
+    refused = admin.open(address("lists", "grades"), {"version": 1, "remove": ""})
+    assert "First change or remove what would break" in refused.words and "Choose from" not in refused.words
     previewed = admin.open(address("domains", "customer"), {"version": 1, "remove": "", "removing": ""})
     assert "The data is kept" in previewed.words
     admin.open(address("domains", "customer"), {"version": 1, "removing": "", "save": previewed.context["seen"]})

@@ -8,7 +8,7 @@ from hub.upkeep.configure import show
 from tests.hub.golden.firms import ACME, BY_NAME, FIRMS, put
 from tests.hub.golden.hub import CUSTOMERS, Hub
 from tests.portal.admin.conftest import serious_faults
-from tests.portal.admin.estate import MARKUP, new_account
+from tests.portal.admin.estate import MARKUP, new_account, send
 
 
 def test_duplicates_are_dismissed_singly_and_merged_in_bulk(location, configure, pages_of):
@@ -48,7 +48,16 @@ def test_a_report_says_how_many_rows_joined_a_golden_record(location, configure,
     rows = {"key": "A", **ACME}, {"key": "B", **ACME}
     Hub(location, "firm").send("erp", *rows)
     page = pages_of("viewer").open(f"batches/{Batch.objects.of(location).latest('pk').pk}/")
-    assert "linked to a match, 1 golden record new." in page.words
+    assert " linked, 1 golden record created." in page.words
+
+
+def test_a_report_says_when_updated_rows_do_not_win(location, configure, pages_of):
+    configure('[domains.site]\npublishers = { crm = {} }\nrules = [{ exact = ["street"] }]\nfields.name.rank = ["crm"]')
+    first = send(location, "sites.csv", "key,name,street\nA,Mill,1 Dock Road\n")
+    assert first.extras["golden"]["site"].items() >= {"created": 1, "linked": 0}.items()
+    send(location, "sites.csv", "key,name,street\n7,The Mill,1 Dock Road\n", publisher="crm")
+    batch = send(location, "sites.csv", "key,name\nA,Old Mill\n")
+    assert "change no golden record" in pages_of("viewer").open(f"batches/{batch.pk}/").words
 
 
 def test_a_steward_trains_by_keyboard(location, configure, browse):
