@@ -17,10 +17,12 @@ from typing import Any
 
 from django.conf import settings
 from django.db import transaction
+from django.db.models import QuerySet
 from django.utils import timezone
 from psycopg.pq import TransactionStatus
 
 from hub.config.document import get_configuration
+from hub.db.prepared import PreparedQuery
 from hub.db.statements import database
 from hub.engine import erased_rows
 from hub.engine.effects import Effects
@@ -101,9 +103,14 @@ def _attempt(run: Run, step: Callable[[], Effects]) -> Effects | None:
     return None
 
 
+@PreparedQuery
+def _applied_batch(load: int) -> QuerySet[Batch]:
+    return Batch.unscoped.filter(load=load, status__in=Batch.APPLIED)
+
+
 def _stage(run: Run, input_module: ModuleType, staging: Staging) -> Effects:
     run.job  # noqa: B018 - refuses a job that has left the configuration
-    if applied := run.load.batches.filter(status__in=Batch.APPLIED).first():
+    if applied := _applied_batch.first(load=run.load.pk):
         raise Refused("already_applied", f"Batch {applied.pk} has already applied this load.")
     run.progress("reading")
     of_input: Effects = input_module.stage(run, staging) or Effects()
