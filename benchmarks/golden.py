@@ -1,6 +1,5 @@
 """Certification and channels: people to golden records beside a pipeline, initial loads, echoes, preview and undo."""
 
-import os
 import statistics
 import time
 
@@ -18,6 +17,7 @@ from hub.queues.queue import work_until
 from hub.upkeep.configure import configure
 
 PAGE = 1000
+RUNS = 3
 
 
 class Customers:
@@ -76,7 +76,7 @@ def people_to_golden_records(bench):
     people = make_people.people(rows, seed=20)
     people.records.drop("cluster").write_csv(path)
     runs = []
-    for _ in range(int(os.environ.get("RUNS", 3))):
+    for _ in range(RUNS):
         bench.reset()
         pipeline = bench.peer("master_splink_dlt", bench.url, path)
         clusters = dict(execute("SELECT key, cluster_id::text FROM peer_master.contributions"))
