@@ -3,6 +3,7 @@
 Each figure is the median of three runs.
 """
 
+import sys
 import zipfile
 from functools import cache
 
@@ -35,7 +36,7 @@ def files(bench):
 
 def check(table, sites):
     """The table has each of these sites, and the changed ones have their new names."""
-    query = f"SELECT count(DISTINCT key), count(DISTINCT key) FILTER (WHERE name ~ 'renovated') FROM {table}"
+    query = f"SELECT count(*), count(*) FILTER (WHERE name ~ 'renovated') FROM {table}"
     assert execute(query).fetchone() == (sites["key"].n_unique(), sites.filter(IS_CHANGED)["key"].n_unique())
 
 
@@ -49,12 +50,17 @@ def medians(bench, work):
     for _ in range(RUNS):
         bench.reset()
         rounds.append(work())
+        print(*(f"{run.seconds:.2f} s" for run in rounds[-1]), sep=" | ", file=sys.stderr, flush=True)
     return [sorted(runs, key=lambda run: run.seconds)[RUNS // 2] for runs in zip(*rounds, strict=True)]
 
 
 @benchmark
 def beside_sling(bench):
     paths, later = files(bench), estates(bench)[1]
+    # Sling fails on a key that is there twice, so its files have each once.
+    for_sling = [
+        save(bench, each.unique("key", maintain_order=True), f"once-{at}.csv") for at, each in enumerate(estates(bench))
+    ]
     sound = later.filter(pl.col("country") != FAULTY)
 
     def each_in_turn():
@@ -64,7 +70,7 @@ def beside_sling(bench):
         runs += run_feed(bench, paths, status=3)
         check("hub_site", sound)
         bench.reset()
-        runs += [bench.peer("load_sling", bench.url, path) for path in paths]
+        runs += [bench.peer("load_sling", bench.url, path) for path in for_sling]
         check("peer_sling", later)  # It checks no values, so it stores the faulty rows too.
         return runs
 
