@@ -89,6 +89,16 @@ def beside_sling(bench):
 
 
 @benchmark
+def tidy(bench):
+    """The same estate with sorted keys, no repeat and no fault."""
+    rows = bench.rows(MILLION)
+    paths = {"first load": bench.sites(rows), "1% changed": bench.sites(rows, changed=0.01)}
+    runs = medians(bench, lambda: [bench.assay("upload", path) for path in paths.values()])
+    for work, run in zip(paths, runs, strict=True):
+        bench.record(f"{rows:,} tidy sites, {work}", run.seconds)
+
+
+@benchmark
 def odd_rows(bench):
     """No kind of row may slow the others down."""
     sites = estates(bench)[0]
