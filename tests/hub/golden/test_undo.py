@@ -160,6 +160,10 @@ def test_erase_leaves_no_trace_of_the_person_in_any_table(pair, by):
     pair.delete("crm", "Zyx-1")
     erased = erase_record(pair.location, "customer", "Zyx-2" if by == "key" else pair.id("Zyx-2"))
     assert erased.keys == ["Zyx-1", "Zyx-2", "Zyx-3"]
+    # A publisher's key stays in the request to delete it, until that is acked.
+    pair.open("shop")
+    for publisher in ("erp", "crm", "shop"):
+        pair.ack(publisher, *(each for each in pair.read(publisher) if each["operation"] == "delete"))
     for table in (
         model._meta.db_table for model in apps.get_app_config("hub").get_models() if hasattr(model, "location")
     ):
