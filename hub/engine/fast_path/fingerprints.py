@@ -17,7 +17,8 @@ MAX_FINGERPRINTS = 3_000_000
 
 def fingerprints(values: pl.DataFrame, resolved: pl.DataFrame) -> pl.Series:
     """A hash of each row and the ids that it refers to. If a new Polars hashes differently, no row is skipped."""
-    names = sorted(set(values.columns) - {"row", "line", "fingerprint"})
+    # A row with a fingerprint neither deletes nor renames, so a file that gains those columns keeps its fingerprints.
+    names = sorted(set(values.columns) - {"row", "line", "operation", "new_key"})
     # No cleaned value holds a NUL, so two different rows never join to one text.
     cells = (pl.nth(values.get_column_index(name)).fill_null("\0\1") for name in names)
     joined = values.select(pl.concat_str(cells, separator="\0\2")).to_series()

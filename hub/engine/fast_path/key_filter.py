@@ -1,13 +1,12 @@
 """A set of keys in a fixed amount of memory: the keys themselves while they are few, and then a Bloom filter."""
 
-from collections.abc import Iterator
-
 import polars as pl
 
 FEW_KEYS = 20_000
 BITS = 1 << 27
-"""16 MB. With a million keys in it, about one other key in 100,000 is taken for one of them."""
-PROBES = 3
+"""16 MB. With a million keys in it, about one other key in a hundred million is taken for one of them."""
+PROBES = 6
+"""In a hierarchy, one mistaken key sends all the records below it to the plan, so mistakes have to be rare."""
 
 
 class KeyFilter:
@@ -26,18 +25,19 @@ class KeyFilter:
         if self._bits is None and len(self._few) > FEW_KEYS:
             self._bits = pl.repeat(False, BITS, eager=True)
         if self._bits is not None:
-            for places in _places(self._few):
-                self._bits.scatter(places, True)
+            for probe in range(PROBES):
+                self._bits.scatter(_places(self._few, probe), True)
             self._few = self._few.clear()
 
     def may_have(self, keys: pl.Series) -> pl.Series:
         found, hashes = keys.is_not_null(), keys.hash()
         if self._bits is None:
             return found & hashes.is_in(self._few.implode())
-        for places in _places(hashes):
-            found &= self._bits.gather(places)
-        return found
+        left = found.arg_true()
+        for probe in range(PROBES):
+            left = left.filter(self._bits.gather(_places(hashes.gather(left), probe)))
+        return pl.repeat(False, len(keys), eager=True).scatter(left, True)
 
 
-def _places(hashes: pl.Series) -> Iterator[pl.Series]:
-    return ((hashes.hash(seed) & (BITS - 1)).cast(pl.UInt32) for seed in range(PROBES))
+def _places(hashes: pl.Series, probe: int) -> pl.Series:
+    return (hashes.hash(probe) & (BITS - 1)).cast(pl.UInt32)

@@ -270,7 +270,8 @@ def test_a_circle_of_new_records_goes_to_the_plan(configure, upload, records, sm
 def test_an_odd_row_takes_only_its_own_key_to_the_plan(upload, small_chunks, taken):
     small_chunks(0)
     plain = "key,name,operation,new_key\n" + "".join(f"S{number},Name,,\n" for number in range(60))
-    report = upload("sites.csv", plain + "S1,Name,,\nS2,Other,,\n")
+    without_controls = plain.replace(",operation,new_key", "").replace(",,", "")
+    report = upload("sites.csv", without_controls + "S1,Name\nS2,Other\n")
     assert counts(report, "site") == {"created": 59, "repeats": 1, "rejected": 2}
     assert +taken == {("site", "created"): 59, ("site", "skipped"): 1}
     taken.clear()
