@@ -55,10 +55,13 @@ class Records:
             # With many names that few records have, the table is far larger than its text.
             end = start + (CELLS_PER_CHUNK // max(len(self.headers), 10) if self.headers else 1000)
             some = items[start:end]
-            yield (self._chunk if isinstance(some, list) else self._flat_chunk)(lines[start:end], some, share)
+            if isinstance(some, list):
+                yield self._chunk(lines[start:end], some, share)
+            else:
+                yield self._flat_chunk(lines[start:end], some, share)
             start = end
 
-    def _flat_chunk(self, lines: Sequence[int], records: Any, share: float | None) -> Chunk:
+    def _flat_chunk(self, lines: Sequence[int], records: pl.DataFrame, share: float | None) -> Chunk:
         self._meet(records.columns)
         absent = pl.repeat(None, records.height, dtype=pl.String, eager=True)
         cells, typed = {"line": pl.Series(lines, dtype=pl.Int64)}, {}
