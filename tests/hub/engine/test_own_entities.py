@@ -92,7 +92,7 @@ def test_sql_has_a_landing_table_and_a_view(loaded, location):
         client.execute("INSERT INTO landing_company (load_id, key, markets) VALUES (%s, 'A', 'nl;DE')", [load])
         [(batch,)] = client.execute("SELECT submit_load(%s)", [load])
         work_until(get_batch(location, batch))
-        assert client.execute("TABLE companies").fetchall() == [("A", "Acme", "12", ["DE", "NL"], {"colour": "red"})]
+        assert client.execute("TABLE companies").fetchall() == [("A", "Acme", 12, ["DE", "NL"], {"colour": "red"})]
         assert client.execute("SELECT name FROM cost_centres").fetchall() == [("Sales",)]
 
 
