@@ -2,7 +2,6 @@
 
 from typing import Any
 
-from hub.golden.reading.find import get_golden
 from hub.golden.scope import Scope
 from hub.golden.stewardship.explain import explain
 from hub.golden.survivorship import tied_fields
@@ -18,7 +17,5 @@ def origins(visit: Visit, domain: str, golden_id: int) -> dict[str, Any]:
     chosen = {(source["publisher"], source["key"]) for field in record["fields"] if (source := field["source"])}
     compared = sorted(links, key=lambda link: (link["publisher"], link["key"]) not in chosen)
     compared = compared[: max(COMPARED, len(chosen))]
-    tied = set()
-    if len(links) > 1:
-        tied = tied_fields(Scope.of(visit.location, domain), get_golden(visit.location, domain, golden_id).pk)
+    tied = tied_fields(Scope.of(visit.location, domain), golden_id) if len(links) > 1 else set()
     return record | {"compared": [link for link in links if link in compared], "tied": tied}

@@ -14,6 +14,7 @@ from hub.golden.channels.initial_load import publisher_states
 from hub.golden.stewardship.quarantine import quarantined
 from hub.models import Batch, Load, Location, Queue, Route
 from portal.access.permissions import Rights
+from portal.admin.standing import later_runs
 from portal.admin.wording import about, counted, effect, totals
 from portal.models import Role
 from uploads.feeds.schedule import feed_states
@@ -36,11 +37,10 @@ class Concern:
 
 def undecided(batches: QuerySet[Batch], actor: str | None = None) -> QuerySet[Batch]:
     """Held and failed batches, and the actor's previews, that nobody has run again or discarded."""
-    later = Batch.unscoped.filter(load=OuterRef("load"), pk__gt=OuterRef("pk")).exclude(status=Batch.Status.CANCELLED)
     waits = Q(status=Batch.Status.FAILED, preview=False) | Q(status__in=Batch.APPROVABLE, needs_steward=True)
     if actor:
         waits |= Q(status=Batch.Status.PREVIEWED, actor=actor)
-    return batches.filter(waits, ~Exists(later), load__status=Load.Status.SUBMITTED).select_related("load")
+    return batches.filter(waits, ~Exists(later_runs()), load__status=Load.Status.SUBMITTED).select_related("load")
 
 
 def batch_concern(batch: Batch) -> Concern:

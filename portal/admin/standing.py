@@ -9,9 +9,14 @@ Status = Batch.Status
 STANDINGS = (*Status.values, "approved", "run_again", "superseded", "discarded", "undone")
 
 
+def later_runs() -> QuerySet[Batch]:
+    """A subquery of the batches that ran the outer batch's load again."""
+    return Batch.unscoped.filter(load=OuterRef("load"), pk__gt=OuterRef("pk")).exclude(status=Status.CANCELLED)
+
+
 def with_standing(batches: QuerySet[Batch]) -> QuerySet[Batch]:
     """Gives each batch its `standing`."""
-    later = Batch.unscoped.filter(load=OuterRef("load"), pk__gt=OuterRef("pk")).exclude(status=Status.CANCELLED)
+    later = later_runs()
     undos = Batch.unscoped.filter(undoes=OuterRef("pk"), status__in=Batch.APPLIED)
     waited = Q(status__in=(*Batch.APPROVABLE, Status.FAILED))
     given_up = waited & Q(load__status=Load.Status.CANCELLED)
