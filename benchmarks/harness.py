@@ -38,6 +38,7 @@ from portal.db.embedded import EmbeddedServer
 
 HERE = Path(__file__).parent
 SEED = int(os.environ.get("BENCHMARK_SEED", "1"))
+RUNS = 3
 WORK_MEM = "192MB"
 """What a batch gives itself, and so what each peer gets."""
 BENCHMARKS = defaultdict(list)
@@ -138,6 +139,18 @@ class Bench:
             seconds.append(time.perf_counter() - started)
         return statistics.median(seconds)
 
+    def medians(self, work):
+        """Do the work three times, each on an empty database. It gives a list of runs or of numbers.
+
+        Returns the median of each place in that list.
+        """
+        rounds = []
+        for _ in range(RUNS):
+            self.reset()
+            rounds.append(work())
+            print(*(f"{_size(figure):.2f}" for figure in rounds[-1]), sep=" | ", file=sys.stderr, flush=True)
+        return [sorted(figures, key=_size)[RUNS // 2] for figures in zip(*rounds, strict=True)]
+
     def record(self, work, value, unit="s", *, against=(None, None), faster=None, at_most=None, peer=False):
         """One line of the table.
 
@@ -147,6 +160,10 @@ class Bench:
         result = Result(work, value, unit, *against, faster, at_most, peer)
         self.results.append(result)
         print(*result.cells(), sep=" | ", file=sys.stderr, flush=True)
+
+
+def _size(figure):
+    return figure.seconds if isinstance(figure, Run) else figure
 
 
 @cache

@@ -3,7 +3,6 @@
 Each figure is the median of three runs.
 """
 
-import sys
 import zipfile
 from functools import cache
 
@@ -14,7 +13,6 @@ from benchmarks.harness import SEED, benchmark
 from benchmarks.upload import MILLION, ROW, save
 from hub.db.statements import execute
 
-RUNS = 3
 FAULTY = "Belgum"
 IS_CHANGED = pl.col("name").str.ends_with("(renovated)")
 
@@ -44,16 +42,6 @@ def upload(bench, path, *options):
     return bench.assay("upload", path, "--entity", "site", *options, status=3)
 
 
-def medians(bench, work):
-    """`work` gives a list of runs, and starts on an empty database each time. The runs of median length."""
-    rounds = []
-    for _ in range(RUNS):
-        bench.reset()
-        rounds.append(work())
-        print(*(f"{run.seconds:.2f} s" for run in rounds[-1]), sep=" | ", file=sys.stderr, flush=True)
-    return [sorted(runs, key=lambda run: run.seconds)[RUNS // 2] for runs in zip(*rounds, strict=True)]
-
-
 @benchmark
 def beside_sling(bench):
     paths, later = files(bench), estates(bench)[1]
@@ -74,7 +62,7 @@ def beside_sling(bench):
         check("peer_sling", later)  # It checks no values, so it stores the faulty rows too.
         return runs
 
-    first, again, first_night, next_night, sling_first, sling_again = medians(bench, each_in_turn)
+    first, again, first_night, next_night, sling_first, sling_again = bench.medians(each_in_turn)
     sites = f"{bench.rows(MILLION):,} untidy sites"
     for work, ours, sling, faster in (
         ("first load", first, sling_first, 1.5),
@@ -93,7 +81,7 @@ def tidy(bench):
     """The same estate with sorted keys, no repeat and no fault."""
     rows = bench.rows(MILLION)
     paths = {"first load": bench.sites(rows), "1% changed": bench.sites(rows, changed=0.01)}
-    runs = medians(bench, lambda: [bench.assay("upload", path) for path in paths.values()])
+    runs = bench.medians(lambda: [bench.assay("upload", path) for path in paths.values()])
     for work, run in zip(paths, runs, strict=True):
         bench.record(f"{rows:,} tidy sites, {work}", run.seconds)
 
@@ -114,7 +102,7 @@ def odd_rows(bench):
         bench.reset()
         return [*runs, upload(bench, paths[2])]
 
-    first, again, edited, conflicting = medians(bench, each_in_turn)
+    first, again, edited, conflicting = bench.medians(each_in_turn)
     for work, ours, plain in (
         ("1 key in 1,000 on two rows that differ", conflicting, first),
         ("again, 1 row in 1,000 a rename and 1 a delete", edited, again),
@@ -139,7 +127,7 @@ def sites_with_meters(bench):
         bench.reset()
         return [*runs, bench.assay("upload", together, status=3)]
 
-    *alone, ours = medians(bench, each_in_turn)
+    *alone, ours = bench.medians(each_in_turn)
     against = ("one after the other", sum(run.seconds for run in alone))
     bench.record(
         f"{sites.height:,} sites and {meters.height:,} meters in one batch", ours.seconds, against=against, at_most=1.5
@@ -156,6 +144,6 @@ def formats(bench):
     def each_in_turn():
         return [bench.reset() or upload(bench, path) for path in paths.values()]
 
-    csv, json, parquet = medians(bench, each_in_turn)
+    csv, json, parquet = bench.medians(each_in_turn)
     for name, run, at_most in (("JSON", json, 1.5), ("Parquet", parquet, 1)):
         bench.record(f"{sites.height:,} rows from {name}", run.seconds, against=("CSV", csv.seconds), at_most=at_most)
