@@ -6,7 +6,7 @@ import tempfile
 import threading
 import time
 
-from benchmarks.golden import Customers
+from benchmarks.channels import Customers
 from benchmarks.harness import benchmark
 from hub.edits import submit_edit
 from hub.models import Request
