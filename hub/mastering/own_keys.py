@@ -8,6 +8,7 @@ from hub.engine.input_table import PART_SHIFT, InputTable
 from hub.engine.plan import Plan
 from hub.engine.state import Run, hashed_joins
 from hub.mastering.cells import golden_cell, json_object
+from hub.models import ExportedState
 from hub.schema.entities import Entity
 
 statements = Statements(__file__)
@@ -33,12 +34,20 @@ def prepare_own_rows(run: Run, table: InputTable) -> None:
 
     if sql("find_own_rows"):
         table.has_errors |= sql("reject_own_rows") > 0
-        references = (field for field in entity.declared if field.target)
-        keys = json_object(
-            (field.name, golden_cell(run.configuration, field, SQL('own."values"'))) for field in references
-        )
-        sql("adapt_own_rows", cells=SQL('own."values" || {}').format(keys))
+        exports = ExportedState.objects.of(run.location).filter(domain=entity.name)
+        if run.load.kind == "file" and (batches := list(exports.values_list("batch", flat=True))):
+            values["exported"] = batches
+            sql("keep_newer_values", cells=_cells(run, entity, "own"), cells_then=_cells(run, entity, "version"))
+        sql("adapt_own_rows", cells=_cells(run, entity, "own"))
     execute("DROP TABLE mastering_own")
+
+
+def _cells(run: Run, entity: Entity, alias: str) -> Composable:
+    """A golden record's values as a file has them, with keys in its references."""
+    values = Identifier(alias, "values")
+    references = (field for field in entity.declared if field.target)
+    keys = json_object((field.name, golden_cell(run.configuration, field, values)) for field in references)
+    return SQL("{} || {}").format(values, keys)
 
 
 def delete_adopted_copies(run: Run, entity: Entity) -> None:

@@ -72,7 +72,9 @@ def export(
     records = kind(location, entity, as_of, changes.ids if changes else ids)
     blocks = write(WithEnded(records, changes.ended) if changes else records)
     blocks = _unless_expired(blocks, location, entity, as_of)
-    return _in_one_snapshot(_noted(blocks, location, entity, as_of) if kind is GoldenRecords else blocks)
+    if entity.input.is_certified and not links:
+        blocks = _noted(blocks, location, entity, as_of)
+    return _in_one_snapshot(blocks)
 
 
 def _refuse_if_expired(location: Location, entity: Entity, as_of: int | None) -> None:

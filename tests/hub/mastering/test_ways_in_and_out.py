@@ -32,6 +32,34 @@ def test_a_file_may_name_a_publisher_in_each_row(estate, location):
     assert (again["status"], again["counts"]["site"]["unchanged"]) == ("done", 2)
 
 
+@pytest.mark.parametrize("said_before", [False, True])
+def test_an_edited_export_does_not_set_back_what_a_publisher_has_changed_since(plain, configure, location, said_before):
+    configure(SITES + '[entities.site.attributes]\nparent = { kind = "reference", entity = "site" }')
+    if said_before:
+        upload(location, "sites.csv", "key,street,city,type\nA,Main 1,Mons,Shop\n")
+    plain.sites.send("crm", {"key": "N"}, {"key": "S"})
+    plain.sites.put("crm", "A", street="Main 1", name="Depot", city="Ghent", parent="N", floor="1")
+    plain.sites.put("crm", "A", type="")
+    before = exported(location)
+    plain.sites.put("crm", "A", city="Bruges", parent="S", floor="2", postal_code="8000", type="Store")
+
+    report = upload(location, "sites.csv", before.replace("Depot", "North depot"))
+    (site,) = (each for each in plain.sites.export() if each["key"] == "A")
+    assert (site["name"], site["city"], site["postal_code"], site["type"]) == ("North depot", "Bruges", "8000", "Store")
+    assert site["attributes"] == {"parent": "S", "floor": "2"}
+    assert {each["column"] for each in report["messages"] if each["code"] == "earlier_value"} >= {"city", "parent"}
+
+    plain.sites.put("", "A", city="Ghent")
+    assert plain.values("site", "city")["A"] == "Ghent"
+
+
+def test_a_file_can_set_back_what_the_hub_itself_has_changed(estate, location):
+    estate.sites.put("crm", "A", name="Depot")
+    before = exported(location)
+    upload(location, "sites.csv", before.replace("Depot", "Typo"))
+    assert (upload(location, "sites.csv", before)["status"], exported(location)) == ("done", before)
+
+
 def test_an_attribute_keeps_the_name_of_a_field(plain, configure, location):
     upload(location, "sites.csv", "key,name,attributes.name\nA,Depot,Other\n")
     before = exported(location)
