@@ -15,7 +15,7 @@ from hub.golden.matching.interface import Pool
 from hub.golden.matching.match import Matcher
 
 _SAMPLE = 5000
-"""In a domain of five times as many, questions and precision come from this many records and their candidates."""
+"""In a domain of over five times as many, questions and precision come from this many and their candidates."""
 
 
 class Probe(Matcher):
@@ -61,8 +61,14 @@ class Probe(Matcher):
         return self._named(pool, training.questions(pool, edges, limit, self.domain.link_from))
 
     def expected_precision(self) -> pl.DataFrame:
-        """See `training.expected_precision`."""
-        return training.expected_precision(self.judge, *self._pool_of(self._sample()))
+        """See `training.expected_precision`. A small domain is learned again first, as it is in a rematch."""
+        if (sample := self._sample()) is None:
+            pool, _ = self.learn(self.evidence.read())
+            asked = np.ones(len(pool.records), bool)
+        else:
+            pool, asked = self._pool_of(sample)
+        is_drawn = pool.records["id"].to_numpy() % self._step == 0
+        return training.expected_precision(self.judge, pool, asked, is_drawn * self._step)
 
     def duplicates(self, ids: Array | None = None) -> pl.DataFrame:
         """`golden_id` and `other_golden_id`, likeliest first, with their best pair as `questions` gives it."""
@@ -90,13 +96,18 @@ class Probe(Matcher):
     def _whole(self, records: pl.DataFrame) -> Pool:
         return self.pool(records) if self.index else self.learn(records)[0]
 
+    @property
+    def _step(self) -> int:
+        """One record in this many is drawn into the sample."""
+        size = self.index.built_from if self.index else 0
+        return size // _SAMPLE if size > 5 * _SAMPLE else 1
+
     def _sample(self) -> Array | None:
         """The answered records are always in it. None stands for all."""
-        if not self.index or self.index.built_from <= 5 * _SAMPLE:
+        if self._step == 1:
             return None
-        every = self.index.built_from // _SAMPLE
         ids = read_ids(
-            SQL("SELECT id FROM ({}) AS every WHERE mod(id, {}) = 0").format(self.evidence.contributions, every)
+            SQL("SELECT id FROM ({}) AS every WHERE mod(id, {}) = 0").format(self.evidence.contributions, self._step)
         )
         return np.union1d(ids, self.answers.tail(_SAMPLE)["one"])
 

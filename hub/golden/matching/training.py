@@ -64,12 +64,14 @@ def questions(pool: Pool, edges: pl.DataFrame, limit: int, link_from: float) -> 
     return ranked[chosen[:limit]].drop("lot", "turn")
 
 
-def expected_precision(judge: Judge, pool: Pool, asked: Array) -> pl.DataFrame:
+def expected_precision(judge: Judge, pool: Pool, asked: Array, stands_for: Array) -> pl.DataFrame:
     """For each threshold: the `pairs` that it would link, their `precision`, and the `answers` among them.
 
+    `stands_for` says for each row how many of the domain's records it represents, which is 1 unless it is a sample.
     Between two thresholds, the share of true pairs is the model's mean probability, drawn towards the answers there.
     """
     edges = concluded(judge, pool, judge.search(pool, asked)).filter(~pl.col("held"))
+    edges = edges.with_columns(in_domain=sum(stands_for[end] for end in ends(edges)) / 2)
     edges = edges.join(pool.answered, ["left", "right"], "left")
     rows, pairs, right, answers = [], 0, 0.0, 0
     for threshold, below in reversed(list(zip(THRESHOLDS, [*THRESHOLDS[1:], 2], strict=True))):
@@ -78,6 +80,7 @@ def expected_precision(judge: Judge, pool: Pool, asked: Array) -> pl.DataFrame:
         share = (same.sum() + _MODEL_ANSWERS * believed) / (len(same) + _MODEL_ANSWERS)
         pairs, answers = pairs + len(band), answers + len(same)
         right += same.sum() + share * (len(band) - len(same))
-        rows.append((threshold, pairs, float(right / pairs) if pairs else None, answers))
+        in_domain = round(edges.filter(pl.col("probability") >= threshold)["in_domain"].sum())
+        rows.append((threshold, in_domain, float(right / pairs) if pairs else None, answers))
     schema = {"threshold": pl.Float64, "pairs": pl.Int64, "precision": pl.Float64, "answers": pl.Int64}
     return pl.DataFrame(rows[::-1], schema, orient="row")

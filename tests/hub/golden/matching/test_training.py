@@ -1,6 +1,9 @@
 import pytest
+from django.db import transaction
 
 from benchmarks import matching_sets as sets
+from hub.golden.matching.edges import is_link
+from hub.golden.matching.match import relearn
 from tests.hub.golden.matching.ledger import Ledger
 
 FIRM = {"name": "organisation", "street": "address", "phone": "phone"}
@@ -54,6 +57,24 @@ def test_no_pair_is_asked_twice_and_precision_rises_with_the_threshold(location,
     expected = ledger.probe.expected_precision()
     assert expected["pairs"].is_sorted(descending=True)
     assert 0.8 < expected["precision"][0] <= expected["precision"][-1] <= 1
+
+
+def test_the_pairs_that_are_expected_are_those_of_a_rematch(location):
+    labelled = sets.customers(1500, missing=0.4).shuffled()
+    ledger = Ledger(location, labelled.kinds).send(labelled.records[:1220]).send(labelled.records[1220:])
+    expected = ledger.probe.expected_precision()
+    with transaction.atomic():
+        relearn(location, ledger.domain, ledger.contributions, whole=True)
+    _, edges = ledger.probe.edges()
+    assert expected["pairs"].to_list() == [len(edges.filter(is_link(each))) for each in expected["threshold"]]
+
+
+def test_the_pairs_of_a_sample_are_scaled_to_the_domain(location, monkeypatch):
+    labelled = sets.companies(3000).shuffled()
+    ledger = Ledger(location, labelled.kinds).send(labelled.records)
+    whole = ledger.probe.expected_precision()["pairs"].to_list()
+    monkeypatch.setattr("hub.golden.matching.probe._SAMPLE", 500)
+    assert ledger.probe.expected_precision()["pairs"].to_list() == pytest.approx(whole, rel=0.25)
 
 
 def test_a_waiting_pair_is_asked_before_those_that_are_surely_linked(location):
