@@ -74,9 +74,18 @@ def _overtaken(run: Run, edit: Edit) -> Iterator[tuple[int, str, str, str]]:
     row = edit.rows[0]
     present = _present(run.location, run.configuration.entity(edit.entity), row) if edit.seen else {}
     for name, value in present.items():
-        if value not in (edit.seen.get(name), row[name]):
-            deed = f"changed this to '{value}'" if value else "cleared this"
-            yield 0, name, "edited_meanwhile", f"Someone {deed} after you saved. Edit it again to replace that."
+        if change := unseen_change(edit.seen.get(name), value, row[name]):
+            yield 0, name, "edited_meanwhile", f"{change} after you saved. Edit it again to replace that."
+
+
+def unseen_change(seen: str | None, present: str, wanted: str) -> str | None:
+    """What someone else did to a field, if an edit would overwrite it.
+
+    The form asks this for the time that it was open, and the batch for the time that it was queued.
+    """
+    if present in (seen, wanted):
+        return None
+    return f"Someone changed this to '{present}'" if present else "Someone cleared this"
 
 
 def _present(location: Location, entity: Entity, row: Mapping[str, str]) -> dict[str, str]:

@@ -170,10 +170,10 @@ CACHES = {
     }
 }
 MIDDLEWARE = [
-    "portal.runtime.public_address.middleware",
+    "portal.middleware.public_address",
     "django.middleware.security.SecurityMiddleware",
-    "portal.admin.security.content_security_policy",
-    "portal.admin.security.size_limit",
+    "portal.middleware.content_security_policy",
+    "portal.middleware.size_limit",
     "portal.api.problems.middleware",
     "whitenoise.middleware.WhiteNoiseMiddleware",
     "portal.admin.sent_forms.middleware",

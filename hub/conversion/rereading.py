@@ -9,6 +9,7 @@ from psycopg.sql import NULL, Composable, Identifier, Literal
 
 from hub.config.document import get_configuration
 from hub.conversion import KIND
+from hub.db.frames import read_frame
 from hub.db.statements import Statements, database
 from hub.engine.domain_values import DAMAGED, in_utc
 from hub.engine.part import CHOICES, CONVENTION_OF
@@ -72,11 +73,7 @@ class Reading:
             needs_origin=Literal(self.field.kind in CONVENTION_OF),
             conversion=Literal(KIND),
         )
-        rows = bytearray(",".join(STORED).encode() + b"\n")
-        with database().cursor().copy(query.as_string(database())) as copy:
-            for row in copy:
-                rows += row
-        return pl.read_csv(bytes(rows), schema=STORED)
+        return read_frame(database(), query, STORED)
 
     def _needed(self, stored: pl.DataFrame) -> pl.DataFrame:
         """The values to convert. In a domain, only the ambiguous ones: certification cleans the others itself."""

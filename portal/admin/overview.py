@@ -5,16 +5,17 @@ from dataclasses import dataclass
 from datetime import timedelta
 from typing import Any
 
-from django.db.models import Count, Exists, OuterRef, Q, QuerySet, Subquery
+from django.db.models import Count, OuterRef, Q, QuerySet, Subquery
 from django.db.models.functions import Now
 
 from hub.batches.loads import forgotten_loads
 from hub.config.document import Configuration, get_configuration
 from hub.golden.channels.initial_load import publisher_states
 from hub.golden.stewardship.quarantine import quarantined
-from hub.models import Batch, Load, Location, Queue, Route
+from hub.models import Batch, Location, Queue
+from hub.queues.queue import queues_of
 from portal.access.permissions import Rights
-from portal.admin.standing import later_runs
+from portal.admin.standing import IS_UNDECIDED
 from portal.admin.wording import about, counted, effect, totals
 from portal.models import Role
 from uploads.feeds.schedule import feed_states
@@ -40,7 +41,7 @@ def undecided(batches: QuerySet[Batch], actor: str | None = None) -> QuerySet[Ba
     waits = Q(status=Batch.Status.FAILED, preview=False) | Q(status__in=Batch.APPROVABLE, needs_steward=True)
     if actor:
         waits |= Q(status=Batch.Status.PREVIEWED, actor=actor)
-    return batches.filter(waits, ~Exists(later_runs()), load__status=Load.Status.SUBMITTED).select_related("load")
+    return batches.filter(waits, IS_UNDECIDED).select_related("load")
 
 
 def batch_concern(batch: Batch) -> Concern:
@@ -134,9 +135,9 @@ def _domain_concerns(location: Location, domains: list[str]) -> Iterator[Concern
             yield Concern("info", "outbox", title, channel, "channel", (state["domain"], state["publisher"]))
 
 
-def queues_of(location: Location) -> QuerySet[Queue, Any]:
+def queues_with_waiting(location: Location) -> QuerySet[Queue, Any]:
     """The queues in use, each with the number of its batches that are `waiting`."""
     unfinished = Batch.unscoped.filter(queue=OuterRef("pk"), status__in=Batch.UNFINISHED)
-    waiting = Subquery(unfinished.values("queue").annotate(count=Count("pk")).values("count"))
-    used = Queue.objects.of(location).filter(pk__in=Route.objects.of(location).values("queue"))
-    return used.select_related("gate").annotate(waiting=waiting).order_by("name")
+    return queues_of(location).annotate(
+        waiting=Subquery(unfinished.values("queue").annotate(n=Count("pk")).values("n"))
+    )

@@ -7,6 +7,7 @@ from zoneinfo import ZoneInfo
 from django import forms
 
 from hub.config.domains import HUB
+from hub.edits import unseen_change
 from hub.models import Message
 from hub.records.search import as_stored
 from hub.schema.entities import Entity
@@ -127,13 +128,9 @@ class RecordForm(forms.Form):
     def _require_seen(self, name: str) -> None:
         """Refuse to overwrite a value that someone else has changed since this form was shown."""
         shown_as, now = self[name].html_initial_name, self.fields[name].initial
-        if with_plain_lines(now) not in (
-            with_plain_lines(self.data.get(shown_as, "")),
-            with_plain_lines(self.cleaned_data[name]),
-        ):
+        if change := unseen_change(*map(with_plain_lines, (self.data.get(shown_as, ""), now, self.cleaned_data[name]))):
             self.data[shown_as] = now  # type: ignore[index]
-            deed = f"changed this to '{now}'" if now else "cleared this"
-            self.add_error(name, f"Someone {deed} while you were editing. Save again to replace that with yours.")
+            self.add_error(name, f"{change} while you were editing. Save again to replace that with yours.")
 
 
 def suggesting(field: Field, address: str) -> dict[str, Any]:

@@ -8,7 +8,6 @@ import hashlib
 import json
 import pickle
 import time
-from collections.abc import Callable
 from datetime import timedelta
 
 from cryptography.fernet import Fernet
@@ -19,13 +18,12 @@ from django.http import HttpRequest, HttpResponse, HttpResponseBase
 from django.shortcuts import render
 
 from portal.db.pool import release_connection
+from portal.middleware import Respond
 from portal.models import SentForm
 
 TOKEN = "csrfmiddlewaretoken"
 PATIENCE_SECONDS = 30
 LOOK_AGAIN_SECONDS = 0.05
-
-Respond = Callable[[HttpRequest], HttpResponseBase]
 
 
 def middleware(respond: Respond) -> Respond:

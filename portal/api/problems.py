@@ -2,7 +2,7 @@
 
 import errno
 import logging
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from http import HTTPStatus
 from typing import Any
 
@@ -14,6 +14,7 @@ from rest_framework.exceptions import APIException, ValidationError
 
 from hub.db.refusals import refusal_of
 from hub.errors import Forbidden, NotFound, Refused, TooLarge, Unavailable, WrongState
+from portal.middleware import Respond
 
 logger = logging.getLogger(__name__)
 
@@ -80,7 +81,7 @@ def unknown_address(request: HttpRequest) -> JsonResponse:
     return problem(404, "unknown_address", detail)
 
 
-def middleware(get_response: Callable[[HttpRequest], HttpResponseBase]) -> Callable[[HttpRequest], HttpResponseBase]:
+def middleware(get_response: Respond) -> Respond:
     """Replaces the pages that Django gives for a crash or a malformed request."""
 
     def respond(request: HttpRequest) -> HttpResponseBase:

@@ -105,3 +105,12 @@ def test_a_token_cannot_be_revoked_from_another_location(new_location):
     with pytest.raises(Refused):
         accounts.revoke_token(new_location(), "etl", actor="test")
     assert accounts.find_token(secret)
+
+
+def test_the_log_has_what_commands_do_to_a_location(succeed, location):
+    for command in (("maintenance", "on"), ("queue", "pause")):
+        succeed(*command, "--location", location)
+    assert list(location.tenant.audit_entries.order_by("pk").values_list("actor", "text")) == [
+        ("command line", f"Turned maintenance on in {location}"),
+        ("command line", f"Paused the queue default of {location}"),
+    ]

@@ -7,8 +7,8 @@ import subprocess
 import pytest
 
 from hub.batches.loads import get_batch
+from uploads.writers.error_workbook import write_errors
 from uploads.writers.export import export
-from uploads.writers.workbooks import write_errors
 
 pytestmark = pytest.mark.skipif(not shutil.which("soffice"), reason="needs LibreOffice")
 

@@ -3,8 +3,8 @@ import io
 import openpyxl
 
 from hub.batches.loads import get_batch
+from uploads.writers.error_workbook import write_errors
 from uploads.writers.export import export
-from uploads.writers.workbooks import write_errors
 
 
 def workbook(**sheets):

@@ -1,4 +1,4 @@
-"""The workbooks that Assay writes for people."""
+"""Workbooks of one sheet: any table, and a batch's changes."""
 
 import json
 from collections.abc import Iterable, Iterator, Sequence
@@ -10,11 +10,7 @@ import polars as pl
 from hub.models import Batch
 from hub.schema.values.lists import join_list
 from hub.upkeep.record_history import DOWNLOAD_PAGE, all_changes
-from uploads.writers.error_workbook import write_errors
-from uploads.writers.template import write_template
 from uploads.writers.xlsx import Book
-
-__all__ = ["write_changes", "write_errors", "write_table", "write_template"]
 
 _CHANGE_HEADERS = ("entity", "key", "operation", "publisher", "field", "before", "after")
 

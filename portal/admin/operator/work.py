@@ -53,7 +53,7 @@ class BatchAdmin(OperatorAdmin):
 
     @admin.display(ordering="status")
     def outcome(self, batch: Batch) -> str:
-        return tags.badge(standing_of(batch))
+        return tags.badge(standing_of(batch)["standing"])
 
     def rows(self, batch: Batch) -> str:
         return lines(

@@ -12,12 +12,10 @@ from django.db.models import Q
 from django.http import HttpResponse
 from django.utils import timezone
 
-from hub.batches.maintenance import set_maintenance
 from hub.errors import NotFound, WrongState
 from hub.models import Tenant
 from portal.access.accounts import (
     Place,
-    audit,
     create_token,
     describe_role,
     live_tokens,
@@ -31,6 +29,7 @@ from portal.access.permissions import Rights
 from portal.admin.invitations import invite, open_invitations, withdraw
 from portal.admin.paging import page_of
 from portal.admin.site import Visit, page
+from portal.audited import set_maintenance
 from portal.models import UNLIMITED, Limit, Membership, Role
 
 ROLE_HELP = (
@@ -197,9 +196,7 @@ def revoke(visit: Visit) -> HttpResponse:
 def maintenance(visit: Visit) -> HttpResponse:
     if visit.posted is None:
         return visit.render("settings/maintenance", "Settings")
-    on = visit.query("switch") == "on"
-    set_maintenance(visit.location, on)
-    audit(visit.location.tenant, visit.actor, f"Turned maintenance {'on' if on else 'off'} in {visit.location}")
+    set_maintenance(visit.location, visit.query("switch") == "on", actor=visit.actor)
     return visit.redirect("maintenance")
 
 

@@ -8,7 +8,7 @@ from django.contrib import messages
 from django.db.models.functions import Now
 from django.http import HttpResponse
 
-from portal.access.accounts import audit
+from portal import audited
 from portal.admin.paging import page_of
 from portal.admin.site import Visit, page
 from portal.models import Role
@@ -54,8 +54,7 @@ def endpoint(visit: Visit, name: str) -> HttpResponse:
     """A post makes a new signing secret."""
     found, secret = get_endpoint(visit.location, name), None
     if visit.posted is not None:
-        secrets.set_secret(visit.location, name, secret := secrets.new_signing_secret())
-        audit(visit.location.tenant, visit.actor, f"Made a new secret {name} of {visit.location}")
+        audited.set_secret(visit.location, name, secret := secrets.new_signing_secret(), actor=visit.actor)
     deliveries = page_of(visit.request, found.deliveries.all(), "-id")
     return visit.render("connections/endpoint", found.title, **_described(found), page=deliveries, secret=secret)
 
@@ -88,8 +87,7 @@ def stored_secrets(visit: Visit) -> HttpResponse:
     """A POST is always answered by a redirect, since showing the form again would show the secret."""
     if visit.posted is not None:
         name = visit.posted.get("name", "")
-        secrets.set_secret(visit.location, name, visit.posted.get("secret", ""))
-        audit(visit.location.tenant, visit.actor, f"Set the secret {name} of {visit.location}")
+        audited.set_secret(visit.location, name, visit.posted.get("secret", ""), actor=visit.actor)
         visit.say(f"The secret {name} is stored.")
         return visit.redirect("stored_secrets")
     listed, form = secrets.list_secrets(visit.location), SecretForm(initial={"name": visit.query("name")})
@@ -99,6 +97,5 @@ def stored_secrets(visit: Visit) -> HttpResponse:
 
 @page("settings/secrets/remove/", post=Role.ADMIN)
 def remove_secret(visit: Visit) -> HttpResponse:
-    secrets.remove_secret(visit.location, visit.query("name"))
-    audit(visit.location.tenant, visit.actor, f"Removed the secret {visit.query('name')} of {visit.location}")
+    audited.remove_secret(visit.location, visit.query("name"), actor=visit.actor)
     return visit.redirect("stored_secrets")

@@ -5,7 +5,7 @@ from django.http import HttpResponse
 from hub.models import Batch
 from hub.queues.queue import live_workers
 from portal.admin.charts import BARS, stacked
-from portal.admin.overview import concerns, queues_of
+from portal.admin.overview import concerns, queues_with_waiting
 from portal.admin.site import Visit, page
 from portal.admin.standing import with_standing
 from portal.admin.wording import totals
@@ -35,6 +35,6 @@ def home(visit: Visit) -> HttpResponse:
         counted_at_once=COUNTED_AT_ONCE,
         chart=stacked(SERIES, [(str(batch), visit.url("batch", batch.pk), totals(batch)) for batch in applied]),
         batches=with_standing(newest).select_related("load").prefetch_related("load__batches")[:LATEST],
-        queues=queues_of(visit.location),
+        queues=queues_with_waiting(visit.location),
         workers=live_workers(),
     )

@@ -7,13 +7,13 @@ from hub.batches.details import LandedRows
 from hub.batches.loads import cancel_load, forgotten_loads, get_load, submit_load
 from hub.landing.rows import landed
 from hub.models import Batch, Load
-from hub.queues.queue import get_queue, live_workers, pause_queue, resume_queue
-from portal.access.accounts import audit
-from portal.admin.overview import queues_of
+from hub.queues.queue import live_workers
+from portal.admin.overview import queues_with_waiting
 from portal.admin.pages.batches import show
 from portal.admin.paging import PAGE_SIZE, numbered, page_of
 from portal.admin.site import Visit, page
 from portal.admin.standing import with_standing
+from portal.audited import pause_queue, resume_queue
 from portal.models import Role
 
 
@@ -83,7 +83,7 @@ def give_up_load(visit: Visit, id: int) -> HttpResponse:
 @page("queues/", get=Role.VIEWER)
 def queues(visit: Visit) -> HttpResponse:
     first = Batch.objects.of(visit.location).filter(status__in=Batch.UNFINISHED).select_related("load").order_by("pk")
-    listed = queues_of(visit.location).prefetch_related(
+    listed = queues_with_waiting(visit.location).prefetch_related(
         "routes", Prefetch("batches", with_standing(first)[:PAGE_SIZE], to_attr="first")
     )
     return visit.render("loads/queues", "Queues", queues=listed, workers=live_workers())
@@ -91,13 +91,11 @@ def queues(visit: Visit) -> HttpResponse:
 
 @page("queues/<slug:name>/pause/", post=Role.ADMIN)
 def pause(visit: Visit, name: str) -> HttpResponse:
-    pause_queue(get_queue(visit.location, name))
-    audit(visit.location.tenant, visit.actor, f"Paused the queue {name} of {visit.location}")
+    pause_queue(visit.location, name, actor=visit.actor)
     return visit.redirect("queues")
 
 
 @page("queues/<slug:name>/resume/", post=Role.ADMIN)
 def resume(visit: Visit, name: str) -> HttpResponse:
-    resume_queue(get_queue(visit.location, name))
-    audit(visit.location.tenant, visit.actor, f"Resumed the queue {name} of {visit.location}")
+    resume_queue(visit.location, name, actor=visit.actor)
     return visit.redirect("queues")

@@ -8,7 +8,7 @@ from django.http import HttpResponse, HttpResponseBase
 from hub.batches.loads import get_batch
 from hub.batches.report import golden_counts
 from hub.errors import NotFound
-from hub.models import Batch, Load, Message
+from hub.models import Batch, Message
 from hub.queues.queue import live_workers
 from hub.records.horizon import require_file_kept, require_kept
 from hub.upkeep.record_history import OPERATIONS, batch_changes
@@ -109,7 +109,7 @@ def changes_workbook(visit: Visit, id: int) -> HttpResponseBase:
 
 @page("batches/<int:id>/errors.xlsx", get=Role.VIEWER)
 def error_workbook(visit: Visit, id: int) -> HttpResponseBase:
-    from uploads.writers.workbooks import write_errors
+    from uploads.writers.error_workbook import write_errors
 
     batch = get_batch(visit.location, id)
     visit.rights.require_file_of(batch)
@@ -177,7 +177,6 @@ def _waiting(batch: Batch) -> dict[str, Any]:
 
 
 def _render(visit: Visit, tab: str, batch: Batch, **context: Any) -> HttpResponse:
-    later = batch.load.batches.filter(pk__gt=batch.pk).exclude(status=Batch.Status.CANCELLED).order_by("pk").last()
     total = totals(batch)
     has_changes = bool(visit.configuration.domains and batch.keeps_changes and batch_changes(batch, limit=1).results)
     return visit.render(
@@ -185,19 +184,15 @@ def _render(visit: Visit, tab: str, batch: Batch, **context: Any) -> HttpRespons
         str(batch),
         batch=batch,
         file=visit.rights.reads_file_of(batch) and _file_of(visit, batch),
-        later=later,
-        standing=standing_of(batch),
         effect=effect(batch, visit.configuration.all_entities, has_changes),
         golden_effect=golden_effect(batch),
         only_rejected=total["rejected"] and not has_changes and not any(total[name] for name in _OPERATION_COUNTED),
         reasons=_reasons(batch),
-        undecided=batch.status in (*Batch.APPROVABLE, Batch.Status.FAILED)
-        and not later
-        and batch.load.status != Load.Status.CANCELLED,
         undone_by=batch.undos.filter(status__in=(*Batch.APPLIED, *Batch.UNFINISHED)).first(),
         may_approve=visit.may["publish"] and visit.rights.may_approve(batch),
         is_submitter=batch.needs_steward and visit.rights.is_submitter_of(batch),
         may_settle=visit.may["publish"] and visit.rights.has(visit.rights.role_to_settle(batch.load)),
+        **standing_of(batch),
         **_waiting(batch),
         **context,
     )

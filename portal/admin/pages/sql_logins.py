@@ -6,8 +6,8 @@ from django.http import HttpResponse
 from hub.errors import WrongState
 from hub.landing.access import sql_logins
 from hub.models import SqlLogin
-from portal.access.sql_logins import renew_login, revoke_login
 from portal.admin.site import Visit, page
+from portal.audited import renew_login, revoke_login
 from portal.models import Role
 
 

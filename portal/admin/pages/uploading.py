@@ -88,7 +88,7 @@ def remove_mapping(visit: Visit, name: str) -> HttpResponse:
 
 @page("template.xlsx", get=Role.VIEWER, limits_itself=True)
 def template(visit: Visit) -> HttpResponseBase:
-    from uploads.writers.workbooks import write_template
+    from uploads.writers.template import write_template
 
     entities = visit.rights.require_readable(visit.entities)
     return download_written(lambda out: write_template(visit.location, out, entities), "template.xlsx")

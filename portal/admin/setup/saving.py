@@ -6,7 +6,7 @@ from typing import Any
 from hub.upkeep.configuration_preview import preview_configuration
 from portal.admin.site import Visit
 from portal.admin.wording import counted
-from portal.configuring import save_configuration
+from portal.audited import save_configuration
 
 CHANGED_MEANWHILE = "Someone changed the configuration while you were editing. The comparison is with theirs."
 

@@ -139,7 +139,7 @@ def download_original_file(call: Call, batch: int) -> HttpResponseBase:
 @operation(Role.VIEWER, [WORKBOOK])
 def download_error_workbook(call: Call, batch: int) -> HttpResponseBase:
     """The rejected rows with their messages. Correct it and upload it."""
-    from uploads.writers.workbooks import write_errors
+    from uploads.writers.error_workbook import write_errors
 
     return download_written(partial(write_errors, call.batch_with_file(batch)), f"batch-{batch}-errors.xlsx")
 

@@ -10,7 +10,7 @@ from portal.api.call import Call
 from portal.api.inputs import Flag, Id, Input, Text
 from portal.api.operation import operation
 from portal.api.shapes import Shape
-from portal.configuring import save_configuration
+from portal.audited import save_configuration
 from portal.models import Role
 
 MAX_DOCUMENT_LENGTH = 2_000_000

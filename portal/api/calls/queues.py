@@ -6,7 +6,7 @@ from rest_framework.serializers import BooleanField, CharField, IntegerField, Se
 
 from hub import models
 from hub.queues import queue as queues
-from portal.access.accounts import audit
+from portal import audited
 from portal.api.call import Call, named_in_path
 from portal.api.operation import operation
 from portal.api.paging import Paged, page_of, page_through
@@ -28,25 +28,19 @@ class Queue(Shape):
 
 @operation(Role.VIEWER, page_of(Queue), query=Paged)
 def list_queues(call: Call) -> dict[str, Any]:
-    in_use = {job.queue for job in call.configuration.all_jobs.values()}
-    found = models.Queue.objects.of(call.location).filter(name__in=in_use).select_related("gate")
-    return page_through(call, found, "name", Queue(many=True).to_representation)
+    return page_through(call, queues.queues_of(call.location), "name", Queue(many=True).to_representation)
 
 
 @operation(Role.ADMIN, Queue)
 def pause_queue(call: Call, queue: str) -> dict[str, Any]:
     """A running batch runs to its end. Batches can still be submitted, and wait."""
-    found = _queue(call, queue)
-    queues.pause_queue(found)
-    audit(call.location.tenant, call.actor, f"Paused the queue {found} of {call.location}")
+    audited.pause_queue(call.location, _queue(call, queue).name, actor=call.actor)
     return Queue().to_representation(_queue(call, queue))
 
 
 @operation(Role.ADMIN, Queue)
 def resume_queue(call: Call, queue: str) -> dict[str, Any]:
-    found = _queue(call, queue)
-    queues.resume_queue(found)
-    audit(call.location.tenant, call.actor, f"Resumed the queue {found} of {call.location}")
+    audited.resume_queue(call.location, _queue(call, queue).name, actor=call.actor)
     return Queue().to_representation(_queue(call, queue))
 
 

@@ -208,7 +208,7 @@ def export_records(call: Call, entity: str) -> HttpResponseBase:
 @operation(Role.VIEWER, [WORKBOOK], limits_itself=True)
 def download_template(call: Call) -> HttpResponseBase:
     """The location's empty workbook."""
-    from uploads.writers.workbooks import write_template
+    from uploads.writers.template import write_template
 
     return download_written(
         partial(write_template, call.location, only=call.rights.require_readable(call.configuration.all_entities)),

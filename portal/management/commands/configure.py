@@ -8,7 +8,7 @@ from hub.errors import Refused
 from hub.queues.queue import work_until
 from hub.upkeep.configuration_preview import Preview, preview_configuration
 from hub.upkeep.configure import show
-from portal.configuring import save_configuration
+from portal.audited import save_configuration
 from portal.management.base import ACTOR, LocationCommand
 from portal.management.terminal import exit_status, print_report
 

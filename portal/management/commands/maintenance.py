@@ -1,8 +1,8 @@
 from argparse import ArgumentParser
 from typing import Any
 
-from hub.batches.maintenance import set_maintenance
-from portal.management.base import LocationCommand
+from portal.audited import set_maintenance
+from portal.management.base import ACTOR, LocationCommand
 
 
 class Command(LocationCommand):
@@ -12,7 +12,7 @@ class Command(LocationCommand):
         parser.add_argument("switch", choices=["on", "off"])
 
     def handle(self, *args: Any, switch: str, **options: Any) -> None:
-        set_maintenance(self.location, switch == "on")
+        set_maintenance(self.location, switch == "on", actor=ACTOR)
         self.print_result(
             f"Maintenance is {switch} in {self.location}.",
             {"location": str(self.location), "maintenance": self.location.maintenance},

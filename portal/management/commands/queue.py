@@ -3,8 +3,9 @@ from dataclasses import asdict
 from typing import Any
 
 from hub.config.document import DEFAULT
-from hub.queues.queue import QueueState, get_queue, pause_queue, queue_states, resume_queue
-from portal.management.base import LocationCommand
+from hub.queues.queue import QueueState, queue_states
+from portal.audited import pause_queue, resume_queue
+from portal.management.base import ACTOR, LocationCommand
 
 
 class Command(LocationCommand):
@@ -16,7 +17,7 @@ class Command(LocationCommand):
 
     def handle(self, *args: Any, action: str, name: str, **options: Any) -> None:
         if action != "list":
-            (pause_queue if action == "pause" else resume_queue)(get_queue(self.location, name))
+            (pause_queue if action == "pause" else resume_queue)(self.location, name, actor=ACTOR)
         states = queue_states(self.location)
         self.print_result("\n".join(map(_describe, states)), list(map(asdict, states)))
 

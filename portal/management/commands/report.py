@@ -23,7 +23,7 @@ class Command(LocationCommand):
     def handle(self, *args: Any, **options: Any) -> Any:
         batch = get_batch(self.location, options["batch"])
         if options["errors"]:
-            from uploads.writers.workbooks import write_errors
+            from uploads.writers.error_workbook import write_errors
 
             with output_file(options["errors"]) as out:
                 write_errors(batch, out)

@@ -3,7 +3,7 @@ import sys
 from argparse import ArgumentParser
 from typing import Any
 
-from portal.access.accounts import audit
+from portal import audited
 from portal.management.base import ACTOR, LocationCommand
 from uploads.connections import secrets
 
@@ -21,18 +21,13 @@ class Command(LocationCommand):
             return
         name = self.required(name, "NAME")
         if action == "remove":
-            secrets.remove_secret(self.location, name)
+            audited.remove_secret(self.location, name, actor=ACTOR)
             self.print_result(f"Removed the secret {name}.", {"removed": name})
         else:
-            secrets.set_secret(self.location, name, _read_secret())
+            audited.set_secret(self.location, name, _read_secret(), actor=ACTOR)
             is_used = name in secrets.names_in_use(self.location)
             remark = "" if is_used else " The configuration has nothing of that name that uses it yet."
             self.print_result(f"Stored the secret {name}.{remark}", {"name": name, "used": is_used})
-        audit(
-            self.location.tenant,
-            ACTOR,
-            f"{'Set' if action == 'set' else 'Removed'} the secret {name} of {self.location}.",
-        )
 
 
 def _read_secret() -> str:

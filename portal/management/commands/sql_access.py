@@ -3,7 +3,7 @@ from typing import Any
 
 from hub.landing.access import sql_logins
 from hub.models import SqlLogin
-from portal.access.sql_logins import renew_login, revoke_login
+from portal.audited import renew_login, revoke_login
 from portal.management.base import ACTOR, LocationCommand
 
 

@@ -9,7 +9,7 @@ from hub.errors import NotFound, Refused
 from tests.uploads.feeds.helpers import FEED, approve, changes, codes, sites
 from uploads.feeds.delta import write_delta_workbook
 from uploads.feeds.runs import feed_log, open_run_file
-from uploads.writers.workbooks import write_errors
+from uploads.writers.error_workbook import write_errors
 
 
 def text_of(run, which):

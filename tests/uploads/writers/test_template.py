@@ -5,7 +5,7 @@ import openpyxl
 import pytest
 
 from tests.uploads.helpers import outcome, saved
-from uploads.writers.workbooks import write_template
+from uploads.writers.template import write_template
 
 
 @pytest.fixture

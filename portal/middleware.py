@@ -1,10 +1,12 @@
-"""What holds for every request: a bound on its size, and a content security policy."""
+"""What holds for every request: the public address, a bound on its size, and a content security policy."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from urllib.parse import urlsplit
 
 from django.conf import settings
-from django.http import HttpRequest, HttpResponse
+from django.core.exceptions import DisallowedHost
+from django.http import HttpRequest, HttpResponseBase
 from django.shortcuts import render
 
 POLICY = "default-src 'self'; img-src 'self' data:{tiles}; base-uri 'none'; object-src 'none'; frame-ancestors 'none'"
@@ -13,11 +15,28 @@ POLICY = "default-src 'self'; img-src 'self' data:{tiles}; base-uri 'none'; obje
 FORM_BYTES = 64 * 1024
 """What a form may add to its file."""
 
-Respond = Callable[[HttpRequest], HttpResponse]
+Respond = Callable[[HttpRequest], HttpResponseBase]
+
+
+def public_address(respond: Respond) -> Respond:
+    """Makes every absolute link start with ASSAY_URL, whatever `Host` a proxy sends."""
+
+    def middleware(request: HttpRequest) -> HttpResponseBase:
+        if settings.ASSAY_URL:
+            # A host that is not allowed stays as it is, and Django refuses it further on.
+            with suppress(DisallowedHost):
+                # A form that is sent under another allowed name must still pass the check of its origin.
+                own_origin = f"{request.scheme}://{request.get_host()}"
+                if request.META.get("HTTP_ORIGIN") == own_origin:
+                    request.META["HTTP_ORIGIN"] = settings.ASSAY_URL
+                request.META["HTTP_HOST"] = urlsplit(settings.ASSAY_URL).netloc
+        return respond(request)
+
+    return middleware
 
 
 def content_security_policy(respond: Respond) -> Respond:
-    def middleware(request: HttpRequest) -> HttpResponse:
+    def middleware(request: HttpRequest) -> HttpResponseBase:
         response = respond(request)
         # Swagger UI sets styles from its script.
         relaxed = "; style-src 'self' 'unsafe-inline'" if request.path == "/api/v1/docs" else ""
@@ -35,7 +54,7 @@ def _tile_server() -> str:
 def size_limit(respond: Respond) -> Respond:
     """Before the CSRF check, which reads a whole form. The API has limits and answers of its own."""
 
-    def middleware(request: HttpRequest) -> HttpResponse:
+    def middleware(request: HttpRequest) -> HttpResponseBase:
         length, limit = request.headers.get("Content-Length", ""), settings.ASSAY_MAX_UPLOAD_BYTES
         if length.isdecimal() and int(length) > limit + FORM_BYTES and not request.path.startswith("/api/"):
             return render(request, "413.html", {"limit": limit}, status=413)
