@@ -109,14 +109,7 @@ def _ask_to_delete(scope: Scope, goldens: set[int], links: list[Link]) -> None:
     shown, channels = shown_ids([id for _, _, id in holders]), scope.domain.channels
     for code, key, id in holders:
         if code in channels and "delete" in channels[code].requests:
-            sent: dict[str, Any] = {
-                "operation": "delete",
-                "golden_id": shown.get(id),
-                "key": key,
-                "fields": {},
-                "changed": None,
-            }
-            fixed = {"state": Request.State.READ, "read_at": Now(), "sent": sent}
+            fixed = {"state": Request.State.READ, "read_at": Now(), "sent": {"golden_id": shown.get(id), "key": key}}
             Request.unscoped.create(
                 location=scope.location, domain=scope.name, publisher=code, operation="delete", **fixed
             )
@@ -169,6 +162,8 @@ def _rewrite_requests(scope: Scope, goldens: set[int], values: Values) -> None:
     for request in Request.unscoped.filter(golden__in=goldens).exclude(sent=None, told=None):
         golden_id = request.link.golden_id if request.link else request.golden_id
         present = GoldenRecord.unscoped.filter(pk=golden_id or 0).values_list("values", flat=True).first() or {}
+        if request.sent:
+            request.sent["fields"] = (request.told or {}) | request.sent.get("fields", {})
         for carried, instead in ((request.told or {}, None), (request.sent["fields"] if request.sent else {}, present)):
             for name, text in carried.items():
                 if _is_among(values, name, text) and present.get(name) != text:

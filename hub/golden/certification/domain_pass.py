@@ -247,7 +247,7 @@ class Certification:
 
     def link_created(self, request_ids: list[int], link_ids: list[int | None], keys: list[str]) -> None:
         given = {"requests": request_ids, "links": link_ids, "keys": keys, "first_batch": self.run.batch.pk}
-        linked = self.scope.sql(shared_statements, "link_created", given)
+        linked = self.sql("link_created", given, insert_links=shared_statements.compose("insert_created_links"))
         self.mark_dirty(requests.listed(id for (id,) in linked), regrouped=True)
 
     def attach_created(self, pairs: list[tuple[int, int]]) -> None:

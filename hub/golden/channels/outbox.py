@@ -1,15 +1,14 @@
 """A publisher's outbox: reading, acks, and the requests that an error has parked."""
 
-import json
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from itertools import takewhile
 from typing import Any
 
 from django.db.models import QuerySet
 from django.db.models.functions import Now
 from psycopg.sql import SQL, Composable
+from pydantic_core import from_json
 
 from hub.config.document import get_configuration
 from hub.db.refusals import refusing
@@ -64,18 +63,25 @@ def read_channel(
             f"The channel of {publisher} opens when its initial load has finished. "
             "With nothing to load, start that and finish it.",
         )
-    on_channel = backlog(location, domain, publisher).filter(pk__gt=after)
-    if scope.own_references and not on_channel.exists():
+    if scope.own_references and not backlog(location, domain, publisher).filter(pk__gt=after).exists():
         _release_stored_circles(scope, publisher)
-    page = on_channel.order_by("pk")[:limit]
-    if State.UNREAD in page.values_list("state", flat=True):
+    page, given = statements.compose("page"), {"publisher": publisher, "after": after, "limit": limit}
+    first, has_unread = scope.sql(statements, "look_at_page", given, page=page).fetchone()
+    if first is None:
+        return []
+    given["after"] = first - 1
+    if has_unread:
         # A running batch may be about to withdraw or replace them.
         with refusing(), scope.locked():
-            unread = [id for id, state in page.values_list("pk", "state") if state == State.UNREAD]
-            scope.sql(statements, "mark_read", {"ids": id_array(unread)}, rendered=rendered(scope, _rows(unread)))
-            return _shown(scope, page.values_list("pk", "publisher", "sent"))
-    # A batch may have added an unread one since the look above. It is left for the next read.
-    return _shown(scope, takewhile(lambda request: request[2], page.values_list("pk", "publisher", "sent")))
+            content = rendered(scope, SQL("SELECT unread.*"))
+            rows = scope.sql(statements, "mark_read", given, page=page, rendered=content).fetchall()
+    else:
+        rows = scope.sql(statements, "read_again", given, page=page).fetchall()
+    show = _Shower(scope, publisher)
+    return [
+        show(id, operation, changed, from_json(told or "{}"), from_json(sent))
+        for id, operation, changed, told, sent in rows
+    ]
 
 
 def _release_stored_circles(scope: Scope, publisher: str) -> None:
@@ -96,36 +102,46 @@ def acknowledge(
     scope = _channel(location, domain, publisher)
     errors = {ack["id"]: as_stored(ack["error"]) for ack in acks if ack.get("error")}
     keys = _cleaned_keys({ack["id"]: ack["key"] for ack in acks if ack.get("key") is not None and not ack.get("error")})
+    ids = sorted({ack["id"] for ack in acks} - errors.keys())
+    given = {"publisher": publisher, "window": ECHO_WINDOW}
     with refusing(), scope.locked():
-        given = {"publisher": publisher, "window": ECHO_WINDOW, "single_link": publisher in scope.domain.single_link}
-        parked = scope.sql(statements, "park", {**given, "ids": list(errors), "errors": list(errors.values())}).rowcount
-        named = scope.sql(
-            statements, "sort_keys", {**given, "ids": id_array(keys), "keys": list(keys.values())}
-        ).fetchall()
-        ids = id_array(ack["id"] for ack in acks if ack["id"] not in errors)
-        (acked,) = scope.sql(statements, "acknowledge", {**given, "ids": ids}).fetchone()
-        scope.sql(statements, "forget_old_told", {**given, "ids": ids})
-        _link(scope, {id: key for id, key, is_plain in named if is_plain})
-        batch = None
-        if involved := [(id, key) for id, key, is_plain in named if not is_plain]:
-            batch = submit_upkeep(scope, "take_keys", f"Keys that {publisher} acked", actor, keys=involved)
-    return Acknowledged(acked, parked, batch)
+        parked, batch = 0, None
+        if errors:
+            parked = scope.sql(
+                statements, "park", given | {"ids": list(errors), "errors": list(errors.values())}
+            ).rowcount
+        answered = {
+            "ids": id_array(ids),
+            # A key has no line break, and one text is passed far more quickly than a list.
+            "keys": "\n".join([keys.get(id, "") for id in ids]),
+            "single_link": publisher in scope.domain.single_link,
+            "is_referred_to": scope.is_referred_to,
+            "first_batch": last_applied(location, scope.entity) + 1 if keys else 0,
+        }
+        insert_links = shared_statements.compose("insert_created_links")
+        done = from_json(
+            scope.sql(statements, "acknowledge", given | answered, insert_links=insert_links).fetchone()[0]
+        )
+        if done["after_old"]:
+            scope.sql(statements, "forget_old_told", given | {"ids": id_array(done["after_old"])})
+        # A new link calls for a request only if its golden record is no longer what the create told.
+        if done["moved_on"]:
+            derive_requests(scope, listed(done["moved_on"]))
+        if done["linked"]:
+            _derive_referrers(scope, listed(done["linked"]))
+        if done["involved"]:
+            batch = submit_upkeep(scope, "take_keys", f"Keys that {publisher} acked", actor, keys=done["involved"])
+    return Acknowledged(done["acked"], parked, batch)
 
 
-def _link(scope: Scope, keys: Mapping[int, str]) -> None:
-    if not keys:
-        return
-    given = {"requests": id_array(keys), "links": [], "keys": list(keys.values())}
-    next_batch = last_applied(scope.location, scope.entity) + 1
-    goldens = listed(id for (id,) in scope.sql(shared_statements, "link_created", {**given, "first_batch": next_batch}))
-    derive_requests(scope, goldens)
-    if scope.is_referred_to:
-        referrers = defaultdict(list)
-        for domain, _, golden_id in scope.sql(shared_statements, "referrers", goldens=goldens):
-            referrers[domain].append(golden_id)
-        for mate in scope.queue_mates:
-            if mate.name in referrers:
-                derive_requests(mate, listed(filter(None, referrers[mate.name])))
+def _derive_referrers(scope: Scope, goldens: Composable) -> None:
+    """Their requests may have waited for the new keys of these golden records."""
+    referrers = defaultdict(list)
+    for domain, _, golden_id in scope.sql(shared_statements, "referrers", goldens=goldens):
+        referrers[domain].append(golden_id)
+    for mate in scope.queue_mates:
+        if mate.name in referrers:
+            derive_requests(mate, listed(filter(None, referrers[mate.name])))
 
 
 def parked(location: Location, domain: str | None = None) -> QuerySet[Request]:
@@ -167,12 +183,16 @@ def requests_json(location: Location, domain: str, requests: Iterable[Request]) 
     """Show requests to a steward, without marking them as read."""
     scope, requests = Scope.of(location, domain), list(requests)
     unfixed = [request.pk for request in requests if request.sent is None]
-    drafts = {id: json.loads(sent) for id, _, _, sent in execute(rendered(scope, _rows(unfixed)))} if unfixed else {}
-    requests = [request for request in requests if request.sent or request.pk in drafts]
-    shown = _shown(scope, ((each.pk, each.publisher, each.sent or drafts[each.pk]) for each in requests))
+    drafts = {
+        id: (from_json(told or "{}"), from_json(sent))
+        for id, *_, told, sent in (execute(rendered(scope, _rows(unfixed))) if unfixed else ())
+    }
+    showers = {code: _Shower(scope, code) for code in {request.publisher for request in requests}}
     return [
-        content | {"publisher": request.publisher, "state": request.state, "error": request.error}
-        for request, content in zip(requests, shown, strict=True)
+        showers[each.publisher](each.pk, each.operation, each.changed, *content)
+        | {"publisher": each.publisher, "state": each.state, "error": each.error}
+        for each in requests
+        if (content := (each.told or {}, each.sent) if each.sent else drafts.get(each.pk))
     ]
 
 
@@ -193,36 +213,40 @@ def _cleaned_keys(keys: Mapping[int, str]) -> dict[int, str]:
     cleaned = clean(KEY, pl.Series([str(key) for key in keys.values()]), Conventions())
     if len(cleaned.faults):
         raise Refused(cleaned.faults["code"][0], f"The key of an ack: {cleaned.faults['message'][0]}")
-    return {id: key for id, key in zip(keys, cleaned.values, strict=True) if key}
+    return {id: key for id, key in zip(keys, cleaned.values.to_list(), strict=True) if key}
 
 
 def _rows(ids: Sequence[int]) -> Composable:
     return SQL("SELECT * FROM hub_request WHERE id = ANY ({}::bigint[])").format(id_array(ids))
 
 
-def _shown(scope: Scope, requests: Iterable[tuple[int, str, Any]]) -> list[dict[str, Any]]:
-    """Each request is given as its id, its publisher and its `sent`."""
-    declared, shown = scope.entity.declared, []
-    names = [field.name for field in declared]
-    typed = [field for field in declared if is_typed(field)]
-    codes = {code: publisher.codes for code, publisher in scope.domain.publishers.items()}
-    for id, publisher, sent in requests:
-        told = sent["fields"]
-        fields = {name: told[name] for name in names if name in told}
-        for field in typed:
+class _Shower:
+    """Turns the stored columns of one publisher's requests into what it reads."""
+
+    def __init__(self, scope: Scope, publisher: str) -> None:
+        declared = scope.entity.declared
+        self.names = [field.name for field in declared]
+        self.typed = [field for field in declared if is_typed(field)]
+        self.coded = scope.domain.publishers[publisher].codes if publisher in scope.domain.publishers else ()
+
+    def __call__(
+        self, id: int, operation: str, changed: list[str] | None, told: dict[str, Any], sent: dict[str, Any]
+    ) -> dict[str, Any]:
+        values = told | sent["fields"] if "fields" in sent else told
+        fields = {name: values[name] for name in self.names if name in values}
+        for field in self.typed:
             if text := fields.get(field.name):
                 # A code stays text, whatever the kind of the value that it stands for.
-                is_code = field.name in codes.get(publisher, ())
+                is_code = field.name in self.coded
                 fields[field.name] = (items_of(text) if field.many else text) if is_code else typed_value(field, text)
         request = {
             "id": id,
-            "operation": sent["operation"],
+            "operation": operation,
             "golden_id": sent["golden_id"],
             "key": sent["key"],
             "fields": fields,
-            "changed": sent["changed"] or [name for name, value in fields.items() if value is not None],
+            "changed": changed or [name for name, value in fields.items() if value is not None],
         }
         if "reason" in sent:
             request["reason"] = sent["reason"]
-        shown.append(request)
-    return shown
+        return request

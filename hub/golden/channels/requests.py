@@ -65,7 +65,7 @@ def derive_rejects(scope: Scope, links: Composable) -> None:
 
 
 def rendered(scope: Scope, requests: Composable) -> Composable:
-    """A SELECT of id, publisher, told and sent for these rows of hub_request."""
+    """A SELECT of id, publisher, operation, changed, told and sent for these rows of hub_request."""
     options: dict[str, Any] = {
         code: {"fields": publisher.fields, "keys": _key_holders(scope, code), "codes": channel_codes(scope, code)}
         for code, publisher in scope.domain.publishers.items()

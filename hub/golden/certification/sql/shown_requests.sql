@@ -5,7 +5,7 @@ SELECT {domain}::text AS entity,
            WHERE golden_id = (SELECT golden_id FROM hub_request WHERE id = request.id)
        )) AS key,
        'request' AS operation, publisher, NULL::text AS before,
-       (jsonb_strip_nulls(sent - 'key' - 'fields' - 'changed' - 'golden_id')
-           || jsonb_build_object('attributes', sent -> 'fields'))::text AS after
+       (jsonb_strip_nulls(jsonb_build_object('operation', request.operation, 'reason', sent -> 'reason'))
+           || jsonb_build_object('attributes', coalesce(told, '{{}}') || coalesce(sent -> 'fields', '{{}}')))::text AS after
 FROM ({rendered}) AS request
 ORDER BY id

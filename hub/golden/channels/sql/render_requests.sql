@@ -1,8 +1,11 @@
--- Requests as their publisher would read them now, each with the golden values that it tells.
-SELECT request.id, request.publisher, nullif(content.told, '{{}}') AS told, jsonb_build_object(
-    'operation', request.operation, 'golden_id', {shown_id}, 'key', link.key,
-    'fields', content.told || coalesce(translated.own_values, '{{}}'), 'changed', request.changed
-) || CASE request.operation WHEN 'reject' THEN jsonb_build_object('reason', link.message) ELSE '{{}}' END AS sent
+-- Requests as their publisher would read them now: the golden values that each tells, and in `sent` the rest of it.
+SELECT request.id, request.publisher, request.operation, request.changed, nullif(content.told, '{{}}') AS told, CASE
+    WHEN translated.own_values IS NOT NULL
+        THEN jsonb_build_object('golden_id', {shown_id}, 'key', link.key, 'fields', translated.own_values)
+    WHEN request.operation = 'reject'
+        THEN jsonb_build_object('golden_id', {shown_id}, 'key', link.key, 'reason', link.message)
+    ELSE jsonb_build_object('golden_id', {shown_id}, 'key', link.key)
+END AS sent
 FROM ({requests}) AS request
 LEFT JOIN LATERAL (SELECT key, message, contribution_id FROM hub_link WHERE id = request.link_id OFFSET 0) AS link ON true
 LEFT JOIN LATERAL (SELECT "values" FROM hub_goldenrecord WHERE id = request.golden_id OFFSET 0) AS golden ON true
@@ -38,6 +41,6 @@ CROSS JOIN LATERAL (
         )) END AS key
         OFFSET 0
     ) AS known
-    WHERE wanted.values ? field AND coalesce(key_holders, codes) IS NOT NULL
+    WHERE {translated}::text[] <> '{{}}' AND wanted.values ? field AND coalesce(key_holders, codes) IS NOT NULL
 ) AS translated
-CROSS JOIN LATERAL (SELECT wanted.values - coalesce(translated.left_out, '{{}}') AS told OFFSET 0) AS content
+CROSS JOIN LATERAL (SELECT coalesce(wanted.values - translated.left_out, wanted.values) AS told OFFSET 0) AS content

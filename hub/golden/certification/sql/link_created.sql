@@ -9,8 +9,5 @@ WITH made AS (
     SET link_id = made.link_id, state = 'acked', sent = NULL, error = NULL
     FROM made WHERE made.id = request.id AND request.id = ANY(%(requests)s::bigint[])
 )
-INSERT INTO hub_link (id, location_id, domain, publisher, key, first_batch, golden_id, requested, reason)
-SELECT link_id, %(location)s, %(domain)s, publisher, key, %(first_batch)s, golden_id, true,
-       jsonb_build_object('request', id)
-FROM made
+{insert_links}
 RETURNING golden_id
