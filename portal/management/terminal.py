@@ -1,10 +1,11 @@
 """A batch on the terminal: its progress, its report and the exit status."""
 
 import json
+import os
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from django.db import connection
 
@@ -17,13 +18,11 @@ from hub.queues.queue import cancel_batch, work_until
 from hub.upkeep.record_history import batch_changes
 from portal.management.base import ACTOR
 
-if TYPE_CHECKING:
-    from rich.console import Console
-
 SHOWN_MESSAGES = 10
 SHOWN_CHANGES = 10
 FEED_COUNTS = ("old", "new", "added", "updated", "deleted")
-COLOURS = {"done": "green", "warning": "yellow", "held": "yellow", "previewed": "cyan", "error": "red", "info": "dim"}
+DIM, RED, GREEN, YELLOW, CYAN = 2, 31, 32, 33, 36
+COLOURS = {"done": GREEN, "warning": YELLOW, "held": YELLOW, "previewed": CYAN, "error": RED, "info": DIM}
 OUTCOMES = {
     "done": "applied",
     "warning": "applied, with messages",
@@ -91,51 +90,53 @@ def _progress_bar() -> Iterator[Callable[[dict[str, Any]], None] | None]:
 
 
 def _print_for_people(batch: Batch, shown: dict[str, Any]) -> None:
-    from rich.console import Console
-    from rich.table import Table
-
-    console = Console(
-        markup=False, highlight=False, emoji=False, soft_wrap=True, width=None if sys.stdout.isatty() else 160
-    )
     outcome = f" ({OUTCOMES[batch.status]})" if batch.status in OUTCOMES else ""
-    console.print(
-        f"Batch {batch.pk} in {batch.location}: {batch.status}{outcome}", style=COLOURS.get(batch.status, "red")
-    )
+    print(_coloured(f"Batch {batch.pk} in {batch.location}: {batch.status}{outcome}", COLOURS.get(batch.status, RED)))
     steps = trail(batch)
     if any(step.actor != ACTOR for step in steps):
         for deed, actor, time in steps:
-            console.print(plain(f"{deed.capitalize()} by {actor} at {time:%Y-%m-%d %H:%M %Z}"))
+            print(plain(f"{deed.capitalize()} by {actor} at {time:%Y-%m-%d %H:%M %Z}"))
     if batch.reason:
-        console.print(plain(f"Reason: {batch.reason}"))
+        print(plain(f"Reason: {batch.reason}"))
     if shown["counts"]:
         rows = shown["counts"].values()
         used = [name for name in (*COUNTS, NOT_APPLIED) if name in COUNTS[:4] or any(row.get(name) for row in rows)]
-        table = Table("", box=None, padding=(0, 0, 0, 2))
-        for name in used:
-            table.add_column(name.replace("_", " "), justify="right")
-        for entity, counts in shown["counts"].items():
-            table.add_row(entity, *(f"{counts.get(name, 0):,}" for name in used))
-        console.print("", table, sep="\n")
+        table = [["", *(name.replace("_", " ") for name in used)]]
+        table += [[name, *(f"{row.get(count, 0):,}" for count in used)] for name, row in shown["counts"].items()]
+        _print_table(table)
     for name, counts in shown.get("golden", {}).items():
         done = ", ".join(f"{deed} {count:,}" for deed, count in counts.items() if count)
         if done or name in shown["counts"]:
-            console.print(f"\nGolden records of {name}: {done or 'no change'}")
+            print(f"\nGolden records of {name}: {done or 'no change'}")
     if "feed" in shown:
-        console.print("\nFeed: " + ", ".join(f"{name} {shown['feed'][name]:,}" for name in FEED_COUNTS))
+        print("\nFeed: " + ", ".join(f"{name} {shown['feed'][name]:,}" for name in FEED_COUNTS))
     if batch.expired:
-        console.print(f"\nExpired: its {', '.join(batch.expired_parts)}")
+        print(f"\nExpired: its {', '.join(batch.expired_parts)}")
     if batch.status in Batch.APPROVABLE and batch.keeps_changes:
-        _print_changes(console, batch, shown["field_changes"])
-    _print_messages(console, shown)
-    _print_next_steps(console, batch)
+        _print_changes(batch, shown["field_changes"])
+    _print_messages(shown)
+    _print_next_steps(batch)
 
 
-def _print_changes(console: "Console", batch: Batch, field_changes: dict[str, Any]) -> None:
-    console.print()
+def _coloured(text: str, code: int) -> str:
+    """The report is printed without Rich, whose import would add a twentieth to a small upload."""
+    has_colours = sys.stdout.isatty() and not os.environ.get("NO_COLOR") and os.environ.get("TERM") != "dumb"
+    return f"\033[{code}m{text}\033[0m" if has_colours else text
+
+
+def _print_table(rows: list[list[str]]) -> None:
+    first, *widths = (max(map(len, column)) for column in zip(*rows, strict=True))
+    print()
+    for name, *cells in rows:
+        print("", name.ljust(first), *map(str.rjust, cells, widths), sep="  ")
+
+
+def _print_changes(batch: Batch, field_changes: dict[str, Any]) -> None:
+    print()
     for entity, fields in field_changes.items():
         for name, change in fields.items():
             cleared = f" and is cleared in {change['cleared']:,}" if change["cleared"] else ""
-            console.print(plain(f"{entity}: {name} changes in {change['changed']:,}{cleared}"))
+            print(plain(f"{entity}: {name} changes in {change['changed']:,}{cleared}"))
     page = batch_changes(batch, limit=SHOWN_CHANGES)
     for change in page.results:
         before, after = change["before"] or {}, change["after"] or {}
@@ -144,37 +145,33 @@ def _print_changes(console: "Console", batch: Batch, field_changes: dict[str, An
         else:
             details = [f"{name}: {_value(value)}" for name, value in after.items() if name != "key"]
         publisher = f" ({change['publisher']})" if change["publisher"] else ""
-        console.print(
-            plain(f"  {change['operation']} {change['entity']} {change['key']}{publisher}  {', '.join(details)}")
-        )
+        print(plain(f"  {change['operation']} {change['entity']} {change['key']}{publisher}  {', '.join(details)}"))
     if page.next:
-        console.print(f"  ... and more: assay report {batch.pk} --changes", style="dim")
+        print(_coloured(f"  ... and more: assay report {batch.pk} --changes", DIM))
 
 
-def _print_messages(console: "Console", shown: dict[str, Any]) -> None:
+def _print_messages(shown: dict[str, Any]) -> None:
     if shown["messages"]:
-        console.print()
+        print()
     for message in shown["messages"][:SHOWN_MESSAGES]:
         place = [message["sheet"], message["line"] and f"line {message['line']}", message["column"]]
         if message["key"] and not message["line"] and message["key"] not in message["message"]:
             place[1] = f"'{message['key']}'"
         where = ", ".join(filter(None, place))
-        console.print(f"{message['level']:<8}", style=COLOURS[message["level"]], end="")
-        console.print(plain(f"{where}: {message['message']}" if where else message["message"]))
+        print(_coloured(f"{message['level']:<8}", COLOURS[message["level"]]), end="")
+        print(plain(f"{where}: {message['message']}" if where else message["message"]))
     if shown["messages"] and (more := shown["messages_total"] - SHOWN_MESSAGES) > 0:
-        console.print(f"... and {more:,} more", style="dim")
+        print(_coloured(f"... and {more:,} more", DIM))
 
 
-def _print_next_steps(console: "Console", batch: Batch) -> None:
+def _print_next_steps(batch: Batch) -> None:
     location = "" if str(batch.location) == "default/main" else f" --location {batch.location}"
     if batch.load.kind in ("file", "feed") and any(counts["rejected"] for counts in batch.counts.values()):
-        console.print(
-            f"\nTo fix the rejected rows in a workbook: assay report {batch.pk} --errors errors.xlsx{location}"
-        )
+        print(f"\nTo fix the rejected rows in a workbook: assay report {batch.pk} --errors errors.xlsx{location}")
     for id in batch.extras.get(WAITING_BATCHES, []):
-        console.print(f"\nTo see the rows that wait: assay report {id}{location}")
+        print(f"\nTo see the rows that wait: assay report {id}{location}")
     if batch.status in Batch.APPROVABLE and batch.keeps_changes:
-        console.print(f"\nTo apply it: assay approve {batch.pk}{location}")
+        print(f"\nTo apply it: assay approve {batch.pk}{location}")
 
 
 def _value(value: Any) -> str:

@@ -8,8 +8,11 @@ ASSAY = [sys.executable, "-P", "-m", "portal"]
 
 
 def collect_garbage_rarely() -> None:
-    """Imports and parsed records leave little garbage, yet looking for it would take a sixth of their time."""
-    gc.set_threshold(50_000)
+    """Imports and parsed records leave little garbage, yet looking for it would take a sixth of their time.
+
+    The threshold is above what all imports make, so a short command never looks.
+    """
+    gc.set_threshold(250_000)
 
 
 def version() -> str:
