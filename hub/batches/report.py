@@ -29,8 +29,8 @@ def report(batch: Batch) -> dict[str, Any]:
         "location": str(batch.location),
         "status": batch.status,
         **trail_json(batch),
-        "counts": {name: _counts(batch.counts[name]) for name in _in_order(batch.counts)},
-        "field_changes": {name: batch.field_changes[name] for name in _in_order(batch.field_changes)},
+        "counts": {name: _counts(batch.counts[name]) for name in in_order(batch.counts)},
+        "field_changes": {name: batch.field_changes[name] for name in in_order(batch.field_changes)},
         "messages": [message_json(message) for message in first],
         "messages_total": batch.messages_total,
         **batch.extras,
@@ -80,7 +80,7 @@ def _counts(stored: dict[str, int]) -> dict[str, int]:
     return {name: stored[name] for name in (*COUNTS, NOT_APPLIED) if name in stored}
 
 
-def _in_order(by_entity: dict[str, Any]) -> list[str]:
+def in_order(by_entity: dict[str, Any]) -> list[str]:
     """The entities' names, built-in ones first. JSONB does not keep the order in which they were stored."""
     built_in = [entity.name for entity in BUILT_IN]
     return [*(name for name in built_in if name in by_entity), *sorted(by_entity.keys() - set(built_in))]

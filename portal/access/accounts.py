@@ -173,7 +173,7 @@ def create_token(
                 name=name,
                 role=_known_role(role),
                 publisher=publisher,
-                digest=_digest(secret),
+                digest=digest_of(secret),
                 created_by=actor,
                 expires_at=expires_at,
                 **limit.columns,
@@ -213,7 +213,7 @@ def revoke_token(location: Location, name: str, *, actor: str) -> None:
 def find_token(secret: str) -> Token | None:
     """The token that a caller presents, unless it is revoked or has expired."""
     now = timezone.now()
-    token = _valid_token.first(digest=_digest(secret), now=now)
+    token = _valid_token.first(digest=digest_of(secret), now=now)
     # The time of use is noted at most once a minute, so that most reading calls write nothing.
     if token and (token.last_used_at is None or now - token.last_used_at > timedelta(minutes=1)):
         Token.unscoped.filter(pk=token.pk).update(last_used_at=now)
@@ -244,6 +244,6 @@ def _known_role(role: str) -> Role:
     return Role(role)
 
 
-def _digest(secret: str) -> str:
+def digest_of(secret: str) -> str:
     # The secret is 256 random bits, so a fast hash is enough.
     return hashlib.sha256(secret.encode()).hexdigest()

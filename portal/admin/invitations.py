@@ -1,6 +1,5 @@
 """Invitations: the only way to an account, apart from the operator's command."""
 
-import hashlib
 import secrets
 from datetime import timedelta
 
@@ -16,7 +15,7 @@ from django.utils import timezone
 
 from hub.errors import NotFound, Unavailable, WrongState
 from hub.models import Tenant
-from portal.access.accounts import Place, audit, describe_role, place_columns, set_role, tenant_of
+from portal.access.accounts import Place, audit, describe_role, digest_of, place_columns, set_role, tenant_of
 from portal.access.permissions import Rights
 from portal.models import UNLIMITED, Invitation, Limit, Membership
 
@@ -39,7 +38,7 @@ def invite(place: Place, email: str, role: str, *, actor: str, origin: str, limi
         email=email,
         role=role,
         mailed=settings.ASSAY_SENDS_MAIL,
-        digest=_digest(secret),
+        digest=digest_of(secret),
         created_by=actor,
         expires_at=timezone.now() + VALID_FOR,
     )
@@ -68,7 +67,7 @@ def withdraw(place: Place, email: str, *, actor: str) -> None:
 
 
 def find_invitation(secret: str) -> Invitation | None:
-    found = Invitation.objects.select_related("tenant").filter(digest=_digest(secret), expires_at__gt=Now()).first()
+    found = Invitation.objects.select_related("tenant").filter(digest=digest_of(secret), expires_at__gt=Now()).first()
     return found if found and _sender_may_still_invite(found) else None
 
 
@@ -93,7 +92,3 @@ def accept(invitation: Invitation, account: Account) -> None:
     if not (held and held.role.includes(invitation.role) and not held.limit):
         set_role(invitation.place, account, invitation.role, actor=invitation.created_by, limit=invitation.limit)
     Membership.objects.filter(account=account, **place_columns(invitation.place)).update(invited_as=invitation.email)
-
-
-def _digest(secret: str) -> str:
-    return hashlib.sha256(secret.encode()).hexdigest()

@@ -9,14 +9,13 @@ from typing import Any
 
 from django.utils.timezone import localtime
 
-from hub.batches.report import golden_counts
+from hub.batches.report import golden_counts, in_order
 from hub.models import Batch, Load
 from hub.schema.entities import BUILT_IN, Entity
 from hub.schema.plurals import plural_of
 
 EMPTY: tuple[Any, ...] = (None, "", [])
 
-_ORDER = {entity.name: position for position, entity in enumerate(BUILT_IN)}
 _TIMES = {entity.name: [field.name for field in entity.fields if field.kind == "datetime"] for entity in BUILT_IN}
 _KINDS = {
     "file": "Upload",
@@ -61,15 +60,10 @@ def totals(batch: Batch) -> Counter[str]:
     return sum((Counter(counts) for counts in batch.counts.values()), Counter())
 
 
-def entities_of(batch: Batch) -> list[str]:
-    """The batch's entities in processing order, which the stored counts do not keep."""
-    return sorted(batch.counts, key=lambda name: _ORDER.get(name, len(_ORDER)))
-
-
 def effect(batch: Batch, entities: Mapping[str, Entity], has_changes: bool = False) -> str:
     """`created 2 sites and updated 1 source`, or with `create` and `update` if that is yet to happen."""
     applied = batch.status in Batch.APPLIED
-    counts = [(entities.get(name, name), batch.counts[name]) for name in entities_of(batch)]
+    counts = [(entities.get(name, name), batch.counts[name]) for name in in_order(batch.counts)]
     deeds = [
         f"{done if applied else verb} {_listed(things)}"
         for done, verb in _VERBS.items()

@@ -132,12 +132,13 @@ def _print_table(rows: list[list[str]]) -> None:
 
 
 def _print_changes(batch: Batch, field_changes: dict[str, Any]) -> None:
-    print()
+    page = batch_changes(batch, limit=SHOWN_CHANGES)
+    if page.results:
+        print()
     for entity, fields in field_changes.items():
         for name, change in fields.items():
             cleared = f" and is cleared in {change['cleared']:,}" if change["cleared"] else ""
             print(plain(f"{entity}: {name} changes in {change['changed']:,}{cleared}"))
-    page = batch_changes(batch, limit=SHOWN_CHANGES)
     for change in page.results:
         before, after = change["before"] or {}, change["after"] or {}
         if change["operation"] == "update":

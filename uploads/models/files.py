@@ -29,6 +29,11 @@ class StoredFile(Scoped):
     def __str__(self) -> str:
         return self.name
 
+    @classmethod
+    def kept_for(cls, load_id: int) -> "StoredFile | None":
+        """None if the load came with no file, or if that has been deleted."""
+        return cls.unscoped.filter(load=load_id).exclude(content="").first()
+
     @contextmanager
     def on_disk(self) -> Iterator[Path]:
         """The file itself, or a copy for as long as it is needed if the store is elsewhere."""

@@ -34,7 +34,7 @@ def write_errors(batch: Batch, out: IO[bytes]) -> None:
     errors = Message.objects.of(batch.location).filter(batch=batch, level=Message.Level.ERROR)
     sheets = parts_by_sheet(batch)
     parts = [part for of_sheet in sheets.values() for part in of_sheet]
-    stored = StoredFile.objects.of(batch.location).filter(load=batch.load_id).exclude(content="").first()
+    stored = StoredFile.kept_for(batch.load_id)
     book = Book(title=message_header(batch.pk))
     all_rows = not batch.load.batches.filter(status__in=Batch.APPLIED).exists()
     faulty = [of_sheet for of_sheet in sheets.values() if _errors_of(errors, of_sheet).exists()]

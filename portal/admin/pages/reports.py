@@ -6,7 +6,7 @@ from django.db.models import Q
 from django.http import HttpResponse, HttpResponseBase
 
 from hub.batches.loads import get_batch
-from hub.batches.report import golden_counts
+from hub.batches.report import golden_counts, in_order
 from hub.errors import NotFound
 from hub.models import Batch, Message
 from hub.queues.queue import live_workers
@@ -15,7 +15,7 @@ from hub.upkeep.record_history import OPERATIONS, batch_changes
 from portal.admin.paging import PAGE_SIZE, Page, page_of, with_query
 from portal.admin.site import Visit, page
 from portal.admin.standing import standing_of
-from portal.admin.wording import effect, entities_of, golden_effect, totals
+from portal.admin.wording import effect, golden_effect, totals
 from portal.downloads import download_stored, download_written
 from portal.models import Role
 from uploads.models import StoredFile
@@ -48,7 +48,7 @@ def batch(visit: Visit, id: int) -> HttpResponse:
         batch,
         changes=batch.keeps_changes and batch_changes(batch, limit=FIRST_CHANGES),
         counts=counts,
-        counted={entity: [_count(visit, batch, entity, name) for name in counts] for entity in entities_of(batch)},
+        counted={entity: [_count(visit, batch, entity, name) for name in counts] for entity in in_order(batch.counts)},
         causes=_causes(batch),
         golden=golden_counts(batch),
         requests=[
@@ -121,7 +121,7 @@ def original_file(visit: Visit, id: int) -> HttpResponseBase:
     batch = get_batch(visit.location, id)
     visit.rights.require_file_of(batch)
     require_file_kept(batch)
-    stored = _file_of(visit, batch)
+    stored = StoredFile.kept_for(batch.load_id)
     if stored is None:
         raise NotFound("no_file", f"Batch {id} came with no file, or its file has been deleted.")
     return download_stored(stored.content.open("rb"), stored.name)
@@ -165,10 +165,6 @@ def _reasons(batch: Batch) -> list[str]:
     return [first.message for first in general if first.level in levels and first.line is None][:3]
 
 
-def _file_of(visit: Visit, batch: Batch) -> StoredFile | None:
-    return StoredFile.objects.of(visit.location).filter(load=batch.load_id).exclude(content="").first()
-
-
 def _waiting(batch: Batch) -> dict[str, Any]:
     if batch.status != Batch.Status.QUEUED:
         return {}
@@ -183,7 +179,7 @@ def _render(visit: Visit, tab: str, batch: Batch, **context: Any) -> HttpRespons
         f"batches/{tab}",
         str(batch),
         batch=batch,
-        file=visit.rights.reads_file_of(batch) and _file_of(visit, batch),
+        file=visit.rights.reads_file_of(batch) and StoredFile.kept_for(batch.load_id),
         effect=effect(batch, visit.configuration.all_entities, has_changes),
         golden_effect=golden_effect(batch),
         only_rejected=total["rejected"] and not has_changes and not any(total[name] for name in _OPERATION_COUNTED),

@@ -20,7 +20,7 @@ def save(visit: Visit, text: str) -> None:
 def save_if_seen(visit: Visit, text: str) -> dict[str, Any] | None:
     """Save the text if its preview has been seen, and give None.
 
-    Otherwise give what `portal/setup/preview.html` needs.
+    Otherwise give what `templates/portal/setup/preview.html` needs.
     """
     seen = hashlib.sha256(f"{visit.configuration.version} {text}".encode()).hexdigest()
     if visit.posted.get("save") == seen:

@@ -130,7 +130,7 @@ def download_changes(call: Call, batch: int) -> HttpResponseBase:
 def download_original_file(call: Call, batch: int) -> HttpResponseBase:
     """The file as it was uploaded."""
     require_file_kept(found := call.batch_with_file(batch))
-    stored = StoredFile.objects.of(call.location).filter(load=found.load).exclude(content="").first()
+    stored = StoredFile.kept_for(found.load_id)
     if not stored:
         raise NotFound("no_file", f"Batch {batch} did not come from a file, or its file has been deleted.")
     return download_stored(stored.content.open("rb"), stored.name)
