@@ -12,8 +12,8 @@ from typing import NamedTuple
 from hub.errors import Unavailable
 
 OLDEST_MAJOR = 15
-INSTALLED_MAJOR = 18
-"""The version that is downloaded for a machine with no PostgreSQL."""
+INSTALLED_MAJOR = 17
+"""The version that is downloaded for a machine with no PostgreSQL: the newest that the tests have run on."""
 
 SYSTEM_FOLDERS = ("usr/lib/postgresql/*/bin", "usr/pgsql-*/bin", "opt/homebrew/opt/postgresql@*/bin")
 
