@@ -11,7 +11,6 @@ from importlib.resources import files
 import polars as pl
 
 from hub.schema.fields import Field
-from hub.schema.values.column import judge
 
 _LEFT_OUT = r"[\u0300-\u036f\s_]"
 MAX_SUGGESTIONS = 200
@@ -76,43 +75,41 @@ class Lookup:
         return pl.Series([[*self.values, ""]])
 
     @cached_property
-    def known(self) -> pl.DataFrame:
-        """folded, spelling, value. A spelling that fits two values of one group fits neither."""
+    def known(self) -> dict[str, tuple[str, str]]:
+        """Each spelling and its value, by its folded text. A spelling that fits two values of one group fits neither."""
         known: dict[str, tuple[str, str] | None] = {}
-        for group in ([(value, value) for value in self.values], *self.spellings()):
+        for group in map(list, ([(value, value) for value in self.values], *self.spellings())):
             found: dict[str, tuple[str, str] | None] = {}
-            for spelling, value in group:
-                earlier = found.setdefault(folded := _fold(spelling), (spelling, value))
+            for folded, (spelling, value) in zip(_folded(text for text, _ in group), group, strict=False):
+                earlier = found.setdefault(folded, (spelling, value))
                 if earlier and earlier[1] != value:
                     found[folded] = None
             known = found | known
-        rows = [(folded, *match) for folded, match in known.items() if match]
-        return pl.DataFrame(rows, dict.fromkeys(("folded", "spelling", "value"), pl.String), orient="row")
+        return {folded: match for folded, match in known.items() if match}
 
     @cached_property
     def _suggested(self) -> dict[str, str]:
         """Each spelling, by the folded text that it is suggested for."""
-        spellings = dict(self.known.select("folded", "spelling").rows())
+        spellings = {folded: spelling for folded, (spelling, _) in self.known.items()}
         # A zone is often written by its city alone. A very short one would be near to anything.
         cities = {city: spelling for name, spelling in spellings.items() if len(city := name.split("/")[-1]) > 4}
         return cities | spellings
 
-    def holds_all(self, cells: pl.Series) -> bool:
-        return bool(cells.is_in(self.canonical).all())
-
     def parse(self, cells: pl.DataFrame) -> pl.DataFrame:
-        text = pl.col("text")
-        folded = text.str.to_lowercase().str.normalize("NFD").str.replace_all(_LEFT_OUT, "")
-        found = (
-            cells.with_columns(folded=folded.str.replace_all("’", "'"))
-            .join(self.known, on="folded", how="left", maintain_order="left")
-            .with_columns(value=pl.when(text.is_in(self.canonical)).then(text).otherwise("value"))
-        )
-        unknown = found.filter(pl.col("value").is_null())["folded"].unique(maintain_order=True)
-        questions = self._suggest(unknown.head(MAX_SUGGESTIONS if len(unknown) <= MAX_SUGGESTIONS else 10).to_list())
-        remedy = pl.col("folded").replace_strict(questions, default=self.remedy) if questions else pl.lit(self.remedy)
-        verdict = (pl.col("value").is_null(), self.code, f"is not {self.what}. " + remedy)
-        return judge(found.lazy(), pl.col("value"), [verdict])
+        """Distinct cells are few, so Python is quicker than Polars here."""
+        texts = cells["text"].to_list()
+        folded = dict(zip(texts, _folded(texts), strict=False))
+        values = {text: self.known[plain][1] for text, plain in folded.items() if plain in self.known}
+        values |= {text: text for text in set(texts).intersection(self.values)}
+        unknown = list(dict.fromkeys(plain for text, plain in folded.items() if text not in values))
+        questions = self._suggest(unknown if len(unknown) <= MAX_SUGGESTIONS else unknown[:10])
+        answers = {
+            "value": [values.get(text) for text in texts],
+            "code": [None if text in values else self.code for text in texts],
+            "why": [f"is not {self.what}. {questions.get(folded[text], self.remedy)}" for text in texts],
+            "shows": [None] * len(texts),
+        }
+        return cells.hstack([pl.Series(name, answer, pl.String) for name, answer in answers.items()])
 
     def _suggest(self, unknown: list[str]) -> dict[str, str]:
         # The names nearest to an offset are other offsets: UTC+12 for UTC+1, and Etc/GMT+1, which is an hour behind.
@@ -135,10 +132,10 @@ def _is_slip(typed: str, meant: str) -> bool:
     return typed[:2] == meant[:2] or OSA.distance(typed, meant) <= max(1, len(meant) // 6)
 
 
-def _fold(spelling: str) -> str:
-    """Without case, accents, spaces and underscores, as `Lookup.parse` folds the cells."""
-    letters = unicodedata.normalize("NFD", spelling.lower().replace("’", "'"))
-    return re.sub(_LEFT_OUT, "", letters)
+def _folded(spellings: Iterable[str]) -> list[str]:
+    """Each without case, accents, spaces and underscores. None holds a NUL, so they are folded as one text."""
+    letters = unicodedata.normalize("NFD", "\0".join(spellings).lower().replace("’", "'"))
+    return re.sub(_LEFT_OUT, "", letters).split("\0")
 
 
 def lookup_for(field: Field) -> Lookup | None:

@@ -1,6 +1,7 @@
 """Dates and times as people write them. A time without an offset stays local: only the engine knows its zone."""
 
 import datetime
+import re
 from functools import partial
 
 import polars as pl
@@ -63,31 +64,33 @@ _RESPELLINGS = (
 
 def parse_dates(column: Column, field: Field, conventions: Conventions) -> None:
     with_time = field.kind == "datetime"
-    if not _parse_iso(column, with_time):
-        tidy(column)
-        column.parse(partial(_parse, field=field, conventions=conventions, evidence=column.evidence))
+    is_odd = _parse_iso(column, with_time)
+    if is_odd.any():
+        with column.only(is_odd) as odd:
+            tidy(odd)
+            odd.parse(partial(_parse, field=field, conventions=conventions, evidence=column.evidence))
 
 
-def _parse_iso(column: Column, with_time: bool) -> bool:
-    """Take the short way if the whole column is in one ISO form, and holds nothing to reject."""
+def _parse_iso(column: Column, with_time: bool) -> pl.Series:
+    """Take the short way for the sound cells that are in the first cell's ISO form. Gives which cells are left."""
     cells = column.values
+    is_filled = cells != ""
     forms = _ISO_FORMS if with_time else {_ISO_DATE: _ISO_FORMS[_ISO_DATE]}
-    first = cells.filter(cells != "").head(1)
-    form = next((form for form in forms if first.str.contains(f"^{form}$").all()), None)
-    if form is None or not column.all_match(form):
-        return False
+    first = cells.filter(is_filled).head(1)
+    form = next((form for form in forms if any(re.fullmatch(form, cell) for cell in first)), None)
+    if form is None:
+        return is_filled
     text = cells.str.replace(" ", "T", literal=True)
     moments = text.str.to_datetime(forms[form], time_unit="us", strict=False, cache=False)
-    years = moments.dt.year().drop_nulls().unique()
-    if (moments.is_null() & (cells != "")).any() or not years.is_between(2, 9998).all():
-        return False
-    column.evidence |= evidence_of(years)
+    years = moments.dt.year()
+    is_sound = (~column.differ_from(form) & years.is_between(2, 9998)).fill_null(False)
+    column.evidence |= evidence_of(years.filter(is_sound).unique())
     if forms[form].endswith("z"):
-        column.values = (moments.dt.replace_time_zone(None).dt.to_string("%FT%T") + "Z").fill_null(cells)
+        column.values = (moments.dt.replace_time_zone(None).dt.to_string("%FT%T") + "Z").zip_with(is_sound, cells)
     elif with_time:
         rest = {_ISO_DATE: "T00:00:00", _ISO_MINUTE: ":00"}.get(form, "")
-        column.values = (text + rest).zip_with(cells != "", cells)
-    return True
+        column.values = (text + rest).zip_with(is_sound, cells)
+    return is_filled & ~is_sound
 
 
 def _parse(cells: pl.DataFrame, field: Field, conventions: Conventions, evidence: set[str]) -> pl.DataFrame:

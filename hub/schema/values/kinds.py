@@ -41,9 +41,10 @@ def _parse(column: Column, field: Field, conventions: Conventions) -> None:
     elif field.kind in DATES:
         parse_dates(column, field, conventions)
     elif lookup := lookup_for(field):
-        if not lookup.holds_all(column.values):
-            tidy(column)
-            column.parse(lookup.parse)
+        if (is_odd := ~column.values.is_in(lookup.canonical)).any():
+            with column.only(is_odd) as odd:
+                tidy(odd)
+                odd.parse(lookup.parse)
     else:
         is_prose = field.kind in PROSE and not field.many
         tidy(column, is_list=field.many and field.target is not None, is_prose=is_prose)

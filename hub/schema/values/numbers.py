@@ -1,5 +1,6 @@
 """Numbers as people write them. They stay text throughout, so no digit is ever rounded away."""
 
+import re
 from dataclasses import replace
 from functools import partial
 
@@ -31,23 +32,26 @@ def _written_with(mark: str, group: str) -> str:
 def parse_numbers(column: Column, field: Field, conventions: Conventions) -> None:
     # A typed column is compared as numbers; a declared field is compared as text, so it must be the shortest.
     canonical = _WHOLE if field.kind == "integer" else _PLAIN if field.column else _SHORTEST
-    is_canonical = column.all_match(canonical)
-    written = column.values if column.typed is None else column.values.filter(~column.typed)
-    shows_dot = is_canonical and _shows_dot(written)
-    if conventions.tentative and not shows_dot:
+    is_odd = column.differ_from(canonical)
+    has_odd = is_odd.any()
+    is_written = ~is_odd if column.typed is None else ~is_odd & ~column.typed
+    shows_dot = _shows_dot(column.values.filter(is_written))
+    if conventions.tentative and (has_odd or not shows_dot):
         conventions = replace(conventions, dots_may_group=True)
-    if not is_canonical or (conventions.dots_may_group and written.str.contains(_DOT_MAY_GROUP).any()):
-        tidy(column, is_number=True)
-        column.parse(partial(_parse, field=field, conventions=conventions, evidence=column.evidence))
-    elif shows_dot:
+    if conventions.dots_may_group:
+        is_odd |= is_written & column.values.str.contains(_DOT_MAY_GROUP)
+    if shows_dot:
         column.evidence.add(".")
+    if is_odd.any():
+        with column.only(is_odd) as odd:
+            tidy(odd, is_number=True)
+            odd.parse(partial(_parse, field=field, conventions=conventions, evidence=column.evidence))
 
 
-def _shows_dot(canonical: pl.Series) -> bool:
+def _shows_dot(written: pl.Series) -> bool:
     # The first few cells nearly always answer this.
-    return any(
-        (cells.str.contains(".", literal=True) & ~cells.str.contains(_DOT_MAY_GROUP)).any()
-        for cells in (canonical.head(32), canonical)
+    return any("." in cell and not re.search(_DOT_MAY_GROUP, cell) for cell in written.head(32)) or bool(
+        (written.str.contains(".", literal=True) & ~written.str.contains(_DOT_MAY_GROUP)).any()
     )
 
 
