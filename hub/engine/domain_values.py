@@ -39,10 +39,17 @@ def with_namesakes_apart(entity: Entity, values: pl.DataFrame) -> pl.DataFrame:
 def conformed(configuration: Configuration, entity: Entity, field: Field, cleaned: Cleaned) -> Cleaned:
     if field is PUBLISHER:
         return _of_known_publishers(configuration, entity, cleaned)
-    if field.kind == "datetime" and not (field.many or entity.is_mastered):
-        # A domain has no site, so its local times are the location's. A mastered record's are read as it is written.
-        return in_utc(cleaned, configuration.location.time_zone)
-    return cleaned
+    return in_utc(cleaned, configuration.location.time_zone) if _is_in_zone_of_location(entity, field) else cleaned
+
+
+def asks_database(entity: Entity) -> bool:
+    """Whether cleaning needs the offsets of a time zone, which only the batch's own thread can ask for."""
+    return entity.is_certified and any(_is_in_zone_of_location(entity, field) for field in entity.fields)
+
+
+def _is_in_zone_of_location(entity: Entity, field: Field) -> bool:
+    """A domain has no site, so its local times are the location's. A mastered record's are read as it is written."""
+    return field.kind == "datetime" and not (field.many or entity.is_mastered)
 
 
 def _of_known_publishers(configuration: Configuration, entity: Entity, cleaned: Cleaned) -> Cleaned:

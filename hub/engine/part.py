@@ -13,6 +13,7 @@ from hub.engine import domain_values, golden_rows, steps
 from hub.engine.fast_path.shortcuts import Shortcuts
 from hub.engine.input_rows import CONTROLS, copy_to_input
 from hub.engine.input_table import PART_SHIFT, InputTable, Repeats
+from hub.engine.prefetch import Relay
 from hub.engine.publisher_codes import cleaned_but_for_codes
 from hub.engine.shelf import Shelf
 from hub.engine.state import Run
@@ -27,10 +28,14 @@ from hub.schema.values.kinds import NUMBERS
 
 MAX_SHOWN_VALUE = 200
 MAX_NOTED_PUBLISHERS = 20
+WORTH_A_THREAD_CELLS = 50_000
 TYPED = "typed:"
 FAULT_COLUMNS = {"row": pl.Int64, "field": pl.String, "value": pl.String, "code": pl.String, "message": pl.String}
 CONVENTION_OF = {"date": "date_order", "datetime": "date_order", "decimal": "decimal_mark", "integer": "decimal_mark"}
 CHOICES = {"date_order": {"dmy", "mdy"}, "decimal_mark": {".", ","}}
+
+CleanedRows = tuple[pl.DataFrame, pl.DataFrame]
+"""The cleaned values, null where faulty, and the faults."""
 
 
 @dataclass(eq=False)
@@ -60,6 +65,7 @@ class Part:
         self._publishers: set[str] = set()
         self.evidence: dict[str, set[str]] = defaultdict(set)
         self._waiting: list[tuple[Path, Path]] = []
+        self._relay = Relay(self._copy_cleaned)
         location = self.run.configuration.location
         self._given = self.conventions or Conventions(location.date_order, location.decimal_mark, location.country)
         self.table.repeats = self.repeats
@@ -85,25 +91,42 @@ class Part:
             *(marks.alias(TYPED + name) for name, marks in (typed or {}).items()),
             row=pl.int_range(first, first + cells.height, dtype=pl.Int64),
         )
-        self.copy(cells, _placed(cells, faults), may_wait=self.infer)
+        self._take(cells, _placed(cells, faults), may_wait=self.infer)
 
     def finish(self, of_file: set[str]) -> None:
         """Clean the rows that waited, now that the whole file has shown how it writes dates and numbers."""
         self._settle(of_file)
         for cells, given in self._waiting:
-            self.copy(pl.read_ipc(cells), pl.read_ipc(given))
+            self._take(pl.read_ipc(cells), pl.read_ipc(given))
+        self.catch_up()
 
-    def copy(self, cells: pl.DataFrame, given: pl.DataFrame | None = None, may_wait: bool = False) -> None:
+    def catch_up(self) -> None:
+        """Copy the chunk that is still being cleaned."""
+        self._relay.drain()
+
+    def copy(self, cells: pl.DataFrame, given: pl.DataFrame | None = None) -> None:
         """Clean rows that have their `row` number, and copy them and their faults."""
+        self._take(cells, given)
+        self.catch_up()
+
+    def _take(self, cells: pl.DataFrame, given: pl.DataFrame | None, may_wait: bool = False) -> None:
         if self.entity.is_certified and (is_edit := golden_rows.are_edits(cells)) is not None:
             cells, given = golden_rows.marked(cells, given, is_edit)
             self.table.sent.add(GOLDEN_ID)
         cells, given = self._without_values_of_deletes(self._with_computed(cells), given)
+        in_thread = cells.height * cells.width >= WORTH_A_THREAD_CELLS and not domain_values.asks_database(self.entity)
+        self._relay.pass_on(partial(self._clean_or_keep, cells, given, may_wait), in_thread)
+
+    def _clean_or_keep(self, cells: pl.DataFrame, given: pl.DataFrame | None, may_wait: bool) -> CleanedRows:
         values, faults = self._clean(cells, given, may_wait)
         if may_wait and (ambiguous := faults.filter(pl.col("code").is_in(AMBIGUOUS))["row"]).len():
             waits = pl.col("row").is_in(ambiguous.implode())
             self._keep_waiting(cells.filter(waits), None if given is None else given.filter(waits))
             values, faults = values.filter(~waits), faults.filter(~waits)
+        return values, faults
+
+    def _copy_cleaned(self, cleaned: CleanedRows) -> None:
+        values, faults = cleaned
         self._copy_faults(values, faults)
         self._copy_values(values, faults.filter(level="error")["row"])
 
@@ -150,10 +173,7 @@ class Part:
         conventions = tentative if may_wait else self._given
         return replace(conventions, **self.settled.get(name, {}))
 
-    def _clean(
-        self, cells: pl.DataFrame, given: pl.DataFrame | None, may_wait: bool
-    ) -> tuple[pl.DataFrame, pl.DataFrame]:
-        """The cleaned values, null where faulty, and the faults."""
+    def _clean(self, cells: pl.DataFrame, given: pl.DataFrame | None, may_wait: bool) -> CleanedRows:
         cells = self._after_steps(cells, may_wait)
         columns = [cells["row"], cells["line"]]
         found = [] if given is None else [given.with_columns(level=pl.lit("error"))]

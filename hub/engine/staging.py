@@ -52,7 +52,7 @@ class Staging:
                 f"The job '{run.batch.job}' takes no {entity.plural}. "
                 f"Use the job '{run.configuration.job_for(entity.name)}'.",
             )
-        run.flush()
+        self._catch_up()
         if entity.name not in self.tables:
             table = self.tables[entity.name] = InputTable.create(entity, f"batch_input_{len(self.tables)}")
             # Ordering by key makes PostgreSQL use the index. Otherwise it may scan other locations' records.
@@ -73,6 +73,7 @@ class Staging:
 
     def finish(self) -> Effects:
         """Complete the input tables. Gives what the shortcuts wrote."""
+        self._catch_up()
         of_file = {seen for part in self.parts for evidence in part.evidence.values() for seen in evidence}
         for part in self.parts:
             part.finish(of_file)
@@ -82,6 +83,11 @@ class Staging:
                 self.tables[name].whole_rows = rows
         in_order = (self._shortcuts[name] for name in self.run.configuration.all_entities if name in self._shortcuts)
         return sum((shortcuts.finish() for shortcuts in in_order), Effects())
+
+    def _catch_up(self) -> None:
+        for part in self.parts:
+            part.catch_up()
+        self.run.flush()
 
     def close(self) -> None:
         if self.tables:

@@ -47,10 +47,10 @@ def unpacked(data: bytes | None) -> pl.Series:
 
 
 def are_among(sought: pl.Series, ordered: pl.Series) -> pl.Series:
-    """Unlike `is_in`, it builds no hash table of the many for each chunk."""
+    """`is_in` would build a hash table for each chunk, which pays only if `ordered` is short."""
+    if len(ordered) <= len(sought):
+        return sought.is_in(ordered.implode(), nulls_equal=True)
     found = pl.repeat(False, len(sought), eager=True)
-    if ordered.is_empty():
-        return found
     # Searching in order takes half the time.
     order = sought.arg_sort()
     sought = sought.gather(order)

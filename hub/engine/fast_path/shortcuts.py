@@ -66,7 +66,7 @@ class Shortcuts:
             and not may_wait(entity, run.configuration.all_entities)
             and counterparts.all_have_one(self._rules)
         )
-        self._met, self._waiting = KeyFilter(), Pile(shelf)
+        self._created, self._waiting = KeyFilter(), Pile(shelf)
         self._waits = self._is_all_read = self._resolved_early = False
         self._cells = 0
         self._resolver, self._own, self._new = Resolver(run, entity), Targets(run, entity), NewRecords(run, entity)
@@ -152,25 +152,25 @@ class Shortcuts:
         if not self._is_large:
             self._to_plan(values)
             return
-        keys = values["key"]
-        is_again = is_sure & (self._met.may_have(keys) | ~keys.is_first_distinct())
-        is_first = is_sure & ~is_again & ~self.doubts.keys.may_have(keys)
-        self._met.add(keys)
         is_unchanged = are_among(values["fingerprint"], self._stored_fingerprints)
         # Where most rows are known, the others are too few to be worth reading the stored keys.
         may_create = self._may_create(values["row"][0] >> PART_SHIFT) and 2 * is_unchanged.sum() <= values.height
         as_new = self._as_new(values)
         verdict = counterparts.judge(self._rules, counterparts.Rows(as_new, resolution, may_create, self._seen))
-        is_taken = is_first & is_unchanged & verdict.as_unchanged
+        is_taken = is_sure & is_unchanged & verdict.as_unchanged
         self._taken.skipped.add(values.filter(is_taken))
         if may_create and verdict.as_new is not False:
-            is_new = is_first & verdict.as_new & self._lack_records(keys)
+            keys = values["key"]
+            is_new = is_sure & verdict.as_new & self._lack_records(keys)
+            is_taken |= is_new
+            is_again = is_new & (self._created.may_have(keys) | ~keys.is_first_distinct())
+            is_new &= ~is_again
             new = as_new.with_columns(resolution.stored).filter(is_new)
             self._new.create(new, resolution.stored.columns, self._resolver.drawn_ids(new["key"]))
+            self._created.add(new["key"])
             self._taken.created.add(values.filter(is_new) if self._defaults or resolution.stored.width else new)
-            is_taken |= is_new
-        self._taken.again.add(values.filter(is_again))
-        self._to_plan(values.filter(~is_taken & ~is_again))
+            self._taken.again.add(values.filter(is_again))
+        self._to_plan(values.filter(~is_taken))
 
     def _note_unique(self, values: pl.DataFrame) -> None:
         for name, seen in self._seen.items():

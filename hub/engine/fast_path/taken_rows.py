@@ -20,7 +20,7 @@ class TakenRows:
         self.doubts, self.new, self.to_plan = doubts, new, to_plan
         self.created, self.skipped = Pile(shelf), Pile(shelf)
         self.again = Pile(shelf)
-        """The rows whose key seems to have been on an earlier row. They have taken no road yet."""
+        """The new rows whose key seems to have been on an earlier row. They have taken no road yet."""
 
     def settle(self, parent: Field | None) -> int:
         """Send the rows in doubt to the plan. Gives how many rows only repeat one that stays, and so are dropped."""
@@ -29,31 +29,38 @@ class TakenRows:
         for rows in self.again.picked(differ):
             self._take_back(rows)
         if self.doubts.keys.is_empty and not self.doubts.references and not parent:
-            return self.again.rows
+            return self.again.rows + self._skipped_twice(None)
         # Both are judged before any row goes back, since that puts more keys in doubt.
         created, skipped = self._in_doubt(self.created), self._in_doubt(self.skipped)
         if parent and created:
             created = self._with_descendants(created, parent.name)
         gone = [repeated.clear()]
-        for pile, marks in ((self.created, created), (self.skipped, skipped)):
-            for rows in pile.picked(marks):
-                if pile is self.created:
-                    self.new.remove(rows["key"])
-                gone.append(rows["fingerprint"].filter(are_among(rows["fingerprint"], repeated)))
-                self._take_back(rows)
+        for rows in self.created.picked(created):
+            self.new.remove(rows["key"])
+            gone.append(rows["fingerprint"].filter(are_among(rows["fingerprint"], repeated)))
+            self._take_back(rows)
+        for rows in self.skipped.picked(skipped):
+            self._take_back(rows)
         follow = self._again_among(pl.concat(gone).sort())
         for rows in self.again.picked(follow):
             self._take_back(rows)
-        return self.again.rows - sum(int(marks.sum()) for marks in (*differ, *follow))
+        return self.again.rows - sum(int(marks.sum()) for marks in (*differ, *follow)) + self._skipped_twice(skipped)
+
+    def _skipped_twice(self, taken_back: Marks | None) -> int:
+        """A record has one fingerprint, so the skipped rows of a key are all the same."""
+        if not self.skipped.rows:
+            return 0
+        prints = pl.concat(rows.to_series() for rows in self.skipped.columns("fingerprint"))
+        staying = prints if taken_back is None else prints.filter(~pl.concat(taken_back))
+        return len(staying) - staying.n_unique()
 
     def _repeated_fingerprints(self) -> pl.Series:
-        """Those of the rows that took a shortcut and then came again, in order."""
+        """Those of the rows that made a record and then came again, in order."""
         found = [pl.Series(dtype=pl.Int64)]
         if self.again.rows:
             again = pl.concat(rows.to_series().unique() for rows in self.again.columns("fingerprint")).sort()
-            for pile in (self.created, self.skipped):
-                taken = (rows.to_series() for rows in pile.columns("fingerprint"))
-                found += (prints.filter(are_among(prints, again)) for prints in taken)
+            created = (rows.to_series() for rows in self.created.columns("fingerprint"))
+            found += (prints.filter(are_among(prints, again)) for prints in created)
         return pl.concat(found).sort()
 
     def _again_among(self, fingerprints: pl.Series) -> Marks:

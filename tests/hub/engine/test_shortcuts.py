@@ -239,7 +239,7 @@ def test_the_shortcuts_change_no_hierarchy(
 ):
     # So small a filter takes some keys for others.
     monkeypatch.setattr("hub.engine.fast_path.key_filter.FEW_KEYS", 5)
-    monkeypatch.setattr("hub.engine.fast_path.key_filter.BITS", 512)
+    monkeypatch.setattr("hub.engine.fast_path.key_filter.WORDS", 8)
 
     def load(location, rows):
         if way == "landed":
