@@ -76,7 +76,7 @@ class Lookup:
 
     @cached_property
     def known(self) -> dict[str, tuple[str, str]]:
-        """Each spelling and its value, by its folded text. A spelling that fits two values of one group fits neither."""
+        """Each spelling and its value, by its folded text. One that fits two values of a group fits neither."""
         known: dict[str, tuple[str, str] | None] = {}
         for group in map(list, ([(value, value) for value in self.values], *self.spellings())):
             found: dict[str, tuple[str, str] | None] = {}
