@@ -6,6 +6,7 @@ from typing import Any
 
 from psycopg.sql import SQL, Composable, Literal
 
+from hub.config.domains import HUB
 from hub.db.statements import Statements, execute
 from hub.engine.effects import Effects
 from hub.engine.input_table import InputTable
@@ -42,8 +43,10 @@ class MasteredCertification(Certification):
             self._own("rename_keys")
         super().certify()
 
+    def _needs_a_look(self) -> Composable:
+        return SQL("(sent.publisher = {} OR {})").format(HUB, super()._needs_a_look())
+
     def _resolve_references(self) -> None:
-        self._own("keep_attributes")
         super()._resolve_references()
         required = [field.name for field in self.scope.entity.declared if field.required]
         self._own("place_own_keys", {"required": required})

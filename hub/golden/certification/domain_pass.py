@@ -8,12 +8,13 @@ from dataclasses import dataclass
 from typing import Any
 
 from django.db import transaction
-from psycopg.sql import SQL, Composable, Literal
+from psycopg.sql import SQL, Composable, Identifier, Literal
 
 from hub.db.statements import Statements, execute
 from hub.engine.effects import Effects
 from hub.engine.input_table import InputTable
 from hub.engine.publisher_codes import UNKNOWN
+from hub.engine.shelf import Shelf
 from hub.engine.state import Run
 from hub.errors import WrongState
 from hub.golden.certification.checks import check_goldens
@@ -188,16 +189,19 @@ class Certification:
         return bool(self.sql("has_work").fetchone()[0])
 
     def _link(self, touched: Composable, is_first: bool) -> None:
+        with closing(Shelf()) as shelf:
+            self._link_with(Linker(self.run, self.scope, self.sql, shelf), touched, is_first)
+
+    def _link_with(self, linker: Linker, touched: Composable, is_first: bool) -> None:
         has_links = self.scope.rows(Link).exists()
         domain = self.scope.domain
         given = {"single_link": sorted(domain.single_link)}
-        work = Work(self.run, self.scope, self.sql, touched, has_links)
-        linker, rows = Linker(self.run, self.scope, self.sql), 0
+        work, rows = Work(self.run, self.scope, self.sql, touched, has_links, self._needs_a_look()), 0
         self.sql("begin_pass")
         with closing(work.cleaned()) as chunks:
-            for cleaned, values in chunks:
+            for cleaned, values, is_plain in chunks:
                 rows += cleaned.height
-                linker.note(cleaned, values)
+                linker.take(cleaned, values, is_plain)
         self.run.flush()
         self.size += rows
         if is_first:
@@ -216,10 +220,7 @@ class Certification:
             if domain.single_link or self.run.load.kind == KIND:
                 self.sql("rejoin_second_links", given | {"message": SECOND_LINK})
         if rows:
-            self.likely_unlinked += linker.decide()
-            self.run.progress(f"linking {self.scope.entity.plural}")
-            is_followed = bool(domain.channels) or self.scope.is_referred_to or self.scope.entity.is_mastered
-            self.sql("store_links", {"has_links": has_links, "is_followed": is_followed})
+            self.likely_unlinked += linker.link(has_links)
             if self._awaits_created():
                 self.attach_created(self.sql("find_matched_creates").fetchall())
         if has_links and domain.single_link and (ids := [id for (id,) in self.sql("find_second_links", given)]):
@@ -229,10 +230,19 @@ class Certification:
     def _resolve_references(self) -> None:
         self.references.resolve()
 
-    def _quarantine_erased(self) -> None:
+    def _needs_a_look(self) -> Composable:
+        """The condition that a statement of the pass may change a new contribution `sent`, though it is sound."""
+        return SQL("true") if self.references.fields or self._awaits_created() else self._erased("sent") or SQL("false")
+
+    def _erased(self, alias: str) -> Composable | None:
+        """The condition that a row's key was erased. None if no key was."""
         location, name = self.scope.location, self.scope.name
-        if has_erased_keys(location, name):
-            erased = was_erased(location, name, SQL("cleaned.key"), SQL("cleaned.publisher"))
+        if not has_erased_keys(location, name):
+            return None
+        return was_erased(location, name, Identifier(alias, "key"), Identifier(alias, "publisher"))
+
+    def _quarantine_erased(self) -> None:
+        if erased := self._erased("cleaned"):
             self.sql("quarantine_erased", {"accepted": self.accepted}, was_erased=erased)
 
     def _awaits_created(self) -> bool:

@@ -1,4 +1,4 @@
-"""Decides where the unlinked contributions of a pass belong, and writes that to `certify_decided`."""
+"""Decides where the unlinked contributions of a pass belong, and writes their links."""
 
 from collections.abc import Callable, Iterator
 from typing import Any
@@ -6,9 +6,11 @@ from typing import Any
 import polars as pl
 from psycopg.sql import SQL, Identifier, Literal
 
-from hub.db.packed import read_ids, unpacked
+from hub.db.packed import unpacked
 from hub.db.statements import Statements
+from hub.engine.shelf import Shelf
 from hub.engine.state import Run
+from hub.golden.certification.new_links import NewLinks
 from hub.golden.certification.work import CHUNK_CELLS
 from hub.golden.match_input import matching_of, select_matchable
 from hub.golden.scope import Scope
@@ -16,64 +18,94 @@ from hub.golden.stewardship.quarantine import DOUBTS
 
 statements = Statements(__file__)
 
-_AT_HAND = SQL("is_new AND cause IS NULL AND pinned_to IS NULL AND unsure IS NULL")
-"""The rows of `certify_cleaned` that `Linker.note` has kept in memory for the matcher."""
+_FEW = 10_000
+"""Up to this many new golden records get their ids in the order of their keys, and more in the order of writing."""
 
 
 class Linker:
-    def __init__(self, run: Run, scope: Scope, sql: Callable[..., Any]) -> None:
+    def __init__(self, run: Run, scope: Scope, sql: Callable[..., Any], shelf: Shelf) -> None:
         self.run, self.scope, self.sql = run, scope, sql
         self.has_references = any(field.target for field in scope.entity.declared)
         """Without references no value changes after cleaning, so a lone link's values are its golden record's."""
+        self._new = NewLinks(run, scope, shelf)
         self._at_hand: list[pl.DataFrame] = []
+        """The new links as the matcher compares them, so that it need not read them back."""
 
-    def note(self, rows: pl.DataFrame, values: pl.DataFrame) -> None:
-        """Prepare a cleaned chunk's new records for the matcher, which then need not read them back."""
-        if self.scope.domain.match != "key" and not self.has_references and (is_new := rows["is_new"] == "t").any():
+    def take(self, rows: pl.DataFrame, values: pl.DataFrame, is_plain: pl.Series) -> None:
+        """Takes a chunk of `Work.cleaned`. All but the plain rows go to `certify_cleaned`."""
+        if self.scope.domain.match == "key" and rows.height < _FEW:
+            is_plain &= is_plain.all()  # On one road, their golden records get ids in the order of their keys.
+        self.run.copier.copy(Identifier("certify_cleaned"), rows.filter(~is_plain))
+        plain = rows.filter(is_plain)
+        self._new.add(plain)
+        if plain.height and self.scope.domain.match != "key":
             from hub.golden.matching.match import prepare_unlinked
 
-            own = rows.select("publisher", "key", id="link_id").filter(is_new)
-            self._at_hand.append(prepare_unlinked(matching_of(self.scope), own, values.filter(is_new)))
+            own = plain.select("publisher", "key", id="link_id")
+            self._at_hand.append(prepare_unlinked(matching_of(self.scope), own, values.filter(is_plain)))
 
-    def decide(self) -> int:
+    def link(self, has_links: bool) -> int:
         """Gives how many contributions were left apart from a likely duplicate."""
         run, scope = self.run, self.scope
-        if scope.domain.match == "key":
-            self.sql("decide_alone", {"founds": not self.has_references})
-            return 0
+        decisions, likely_unlinked = (self._each_alone(), 0) if scope.domain.match == "key" else self._matched()
+        run.progress(f"linking {scope.entity.plural}")
+        decided = self._with_golden_ids(decisions)
+        del decisions
+        is_written = decided["id"].is_in(self._new.store(decided).implode())
+        self._copy("certify_decided", decided.filter(~is_written))
+        # A golden record that was written at once has more to derive only if something follows it.
+        is_followed = bool(scope.domain.channels) or scope.is_referred_to or scope.entity.is_mastered
+        dirty = decided.lazy().filter(is_written, ~pl.col("founds") | is_followed).unique("golden_id").sort("golden_id")
+        marks = dirty.select("golden_id", is_chosen="founds", domain=pl.lit(scope.name), regrouped=True)
+        self._copy("certify_dirty", marks.collect())
+        run.flush()
+        self.sql("store_links", {"has_links": has_links, "is_followed": is_followed})
+        return likely_unlinked
+
+    def _each_alone(self) -> pl.DataFrame:
+        """Without matching, each record that may be linked starts a golden record."""
+        self.sql("decide_alone", {"founds": not self.has_references})
+        texts = dict.fromkeys(("cause", "reason", "candidates"), pl.lit(None, pl.String))
+        links = self._new.ids_by_key().to_frame("id")
+        return links.with_columns(golden_id=pl.lit(None, pl.Int64), cluster=pl.int_range(pl.len()), **texts)
+
+    def _matched(self) -> tuple[pl.DataFrame, int]:
         from hub.golden.matching.match import match
 
+        run, scope = self.run, self.scope
         run.progress(f"matching {scope.entity.plural}")
-        matchable = statements.compose(
-            "matchable_in_pass",
-            stored=select_matchable(scope),
-            domain=Literal(scope.name),
-            at_hand=_AT_HAND if self._at_hand else SQL("false"),
-        )
+        matchable = statements.compose("matchable_in_pass", stored=select_matchable(scope), domain=Literal(scope.name))
         changed = SQL("SELECT link_id AS id FROM certify_cleaned")
         matched = match(scope.location, matching_of(scope), matchable, changed, self._take_at_hand())
         for code, message in matched.notes:
             run.note("warning", code, message, entity=scope.name)
-        self._store(matched.decisions)
-        return matched.likely_unlinked
+        return matched.decisions, matched.likely_unlinked
 
     def _take_at_hand(self) -> Iterator[pl.DataFrame]:
         """It keeps none, so that their memory is free once the matcher has put them in order."""
-        if self._at_hand:
-            # Since cleaning, some may have been put in quarantine or given a golden record.
-            others = read_ids(SQL("SELECT link_id AS id FROM certify_cleaned WHERE NOT ({})").format(_AT_HAND))
-            while self._at_hand:
-                yield self._at_hand.pop().filter(~pl.col("id").is_in(pl.Series(others).implode()))
+        while self._at_hand:
+            yield self._at_hand.pop()
 
-    def _store(self, decisions: pl.DataFrame) -> None:
+    def _with_golden_ids(self, decisions: pl.DataFrame) -> pl.DataFrame:
+        """In the columns of `certify_decided`, and in the order of `id`."""
+        decisions = decisions.sort("id")
         clusters = decisions["cluster"]
-        (drawn,) = self.sql("draw_golden_ids", {"count": clusters.drop_nulls().n_unique()}).fetchone()
-        decided = decisions.drop("cluster").with_columns(
-            golden_id=pl.col("golden_id").fill_null(pl.Series(unpacked(drawn or bytes(8))).gather(clusters)),
+        founds = clusters.is_not_null() & clusters.is_unique() & (not self.has_references)
+        count = clusters.drop_nulls().n_unique()
+        (drawn,) = self.sql("draw_golden_ids", {"count": count}).fetchone()
+        ids = pl.Series(unpacked(drawn or bytes(8)))
+        if count > _FEW:
+            # An index that grows at its end costs half as much.
+            in_order = pl.concat(
+                [clusters.filter(founds), clusters.filter(~founds).drop_nulls().unique(maintain_order=True)]
+            )
+            ids = ids.clone().scatter(in_order, ids)
+        return decisions.drop("cluster").with_columns(
+            golden_id=pl.col("golden_id").fill_null(ids.gather(clusters)),
             message=pl.col("cause").replace_strict(DOUBTS, default=None, return_dtype=pl.String),
-            founds=clusters.is_not_null() & clusters.is_unique() & (not self.has_references),
+            founds=founds,
         )
-        # The links are inserted in this order, and most of their indexes then grow at the end.
-        for part in decided.sort("id").iter_slices(CHUNK_CELLS // decided.width):
-            self.run.copier.copy(Identifier("certify_decided"), part)
-        self.run.flush()
+
+    def _copy(self, table: str, rows: pl.DataFrame) -> None:
+        for part in rows.iter_slices(CHUNK_CELLS // rows.width):
+            self.run.copier.copy(Identifier(table), part)

@@ -1,4 +1,4 @@
-"""The contributions of one pass: lists them, reads them a chunk at a time, and cleans them into `certify_cleaned`."""
+"""The contributions of one pass: lists them, reads them a chunk at a time, and cleans them."""
 
 from collections.abc import Callable, Generator
 from contextlib import closing
@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 import polars as pl
-from psycopg.sql import SQL, Composable, Identifier, Literal
+from psycopg.sql import SQL, Composable, Literal
 
 from hub.db.frames import read_frame
 from hub.db.packed import Ids, as_array, unpacked
@@ -30,20 +30,35 @@ WORK = {
 }
 
 
+Chunk = tuple[pl.DataFrame, pl.DataFrame, pl.Series]
+"""Rows with the columns of `certify_cleaned`, their values with a column for each field, and which are plain.
+
+A plain row is a new link without a fault, which only has to be matched.
+"""
+
+
 class Work:
-    def __init__(self, run: Run, scope: Scope, sql: Callable[..., Any], touched: Composable, has_links: bool) -> None:
-        self.run, self.scope, self.has_links = run, scope, has_links
+    def __init__(
+        self,
+        run: Run,
+        scope: Scope,
+        sql: Callable[..., Any],
+        touched: Composable,
+        has_links: bool,
+        needs_a_look: Composable,
+    ) -> None:
+        """`needs_a_look` holds for each contribution `sent` that statements have to see in `certify_cleaned`."""
+        self.run, self.scope, self.has_links, self.needs_a_look = run, scope, has_links, needs_a_look
         published, others = map(unpacked, sql("list_work", touched=touched).fetchone())
         self._unpublished = pl.Series(others).filter(~np.isin(others, published))
         self.ids = pl.Series(np.concatenate([published, others])).sort().unique(maintain_order=True).to_numpy()
         self._fields = {f"field {place}": name for place, name in enumerate(scope.domain.fields)}
 
-    def cleaned(self) -> Generator[tuple[pl.DataFrame, pl.DataFrame]]:
-        """Each chunk as it goes to `certify_cleaned`, and its values with a column for each field.
-
-        PostgreSQL stores the last chunk and reads the next while the caller works on this one.
-        """
-        schema = WORK | dict.fromkeys([*self._fields, *Standing.columns(self.scope)], pl.String)
+    def cleaned(self) -> Generator[Chunk]:
+        """PostgreSQL reads the next chunk while the caller works on this one."""
+        schema = WORK | dict.fromkeys(
+            ["needs_a_look", "undeclared", *self._fields, *Standing.columns(self.scope)], pl.String
+        )
         step, connection = max(CHUNK_CELLS // len(schema), 1), database()
         starts = range(0, len(self.ids), step)
         chunks = (read_frame(connection, self._query(self.ids[start : start + step]), schema) for start in starts)
@@ -53,13 +68,15 @@ class Work:
                 if chunk.height:
                     yield self._clean(chunk)
 
-    def _clean(self, chunk: pl.DataFrame) -> tuple[pl.DataFrame, pl.DataFrame]:
+    def _clean(self, chunk: pl.DataFrame) -> Chunk:
         sent = SentValues(self.scope, {name: chunk[each] for each, name in self._fields.items()}, chunk["publisher"])
         certified = sent.certified(chunk.select("publisher", "key"), Standing.of(self.scope, chunk))
         published = ~pl.col("contribution_id").is_in(self._unpublished.implode())
         rows = chunk.select(*WORK, published=published).hstack(certified)
-        self.run.copier.copy(Identifier("certify_cleaned"), rows)
-        return rows, pl.DataFrame(sent.values)
+        if (undeclared := chunk["undeclared"]).count():
+            rows = rows.with_columns(values=_merged(rows["values"], undeclared))
+        is_sound = rows["pinned_to"].is_null() & rows["cause"].is_null() & rows["unsure"].is_null()
+        return rows, pl.DataFrame(sent.values), is_sound & (rows["is_new"] == "t") & (chunk["needs_a_look"] == "f")
 
     def _query(self, ids: Ids) -> Composable:
         # New contributions have consecutive ids, and one scan of them is far quicker than a look-up for each.
@@ -74,5 +91,19 @@ class Work:
             "lasts": as_array(ids[np.append(gaps, True)]),
         }
         fields = commas(SQL("attributes ->> {}").format(Literal(name)) for name in self._fields.values())
-        sent = statements.compose("read_sent", fields=fields, **{name: Literal(each) for name, each in given.items()})
+        # A mastered record's undeclared attributes reach its golden record as fields do.
+        undeclared = SQL("nullif(attributes - {}::text[], '{{}}')").format(list(self._fields.values()))
+        sent = statements.compose(
+            "read_sent",
+            fields=fields,
+            needs_a_look=self.needs_a_look,
+            undeclared=undeclared if scope.entity.is_mastered else SQL("NULL"),
+            **{name: Literal(each) for name, each in given.items()},
+        )
         return Standing.beside(scope, sent)
+
+
+def _merged(objects: pl.Series, others: pl.Series) -> pl.Series:
+    """JSON objects with the members of the others, which are null or have some."""
+    both = objects.str.strip_suffix("}") + "," + others.str.strip_prefix("{")
+    return others.zip_with(objects == "{}", both).fill_null(objects)

@@ -5,7 +5,6 @@ from enum import IntEnum
 from itertools import pairwise
 
 import numpy as np
-import polars as pl
 
 from hub.golden.matching.arrays import Array, Result, among, distinct, firsts, mix, places, runs, side_by_side, steps
 
@@ -58,7 +57,10 @@ def keys_with_copies(whole: Array, keys_of: Callable[[Array], Iterable[Array]]) 
     yield to_keys(whole, Reach.ANCHORED), np.arange(len(whole))
     # Exact copies of one record would fill its blocks and make its values look common. Only thousands of them do count
     # as common.
-    copy = pl.DataFrame({"whole": whole}).select(pl.int_range(pl.len()).over("whole")).to_series().to_numpy()
+    ordered, copy = np.sort(whole), np.zeros(len(whole), np.int64)
+    if len(copied := np.flatnonzero(among(whole, ordered[3:][ordered[3:] == ordered[:-3]]))):
+        copied = copied[np.argsort(whole[copied], kind="stable")]
+        copy[copied] = places(runs(whole[copied])[1])
     rows = np.flatnonzero((copy < 3) | (copy >= 1000))
     parts = [rows[part] for part in steps(len(rows), 50_000)]
     for part, columns in zip(parts, side_by_side(lambda part: list(keys_of(part)), parts), strict=True):
@@ -75,9 +77,9 @@ class Blocks:
 
     def holders(self, keys: Array) -> Array:
         wanted, where = np.unique(keys, return_inverse=True)
-        first = wanted.astype(np.uint64) << np.uint64(32)
-        here = np.searchsorted(self.entries, first | np.uint64(0xFFFFFFFF)) - np.searchsorted(self.entries, first)
-        return (here + self._unlisted(wanted))[where]
+        # A key's end is sought right after its start, while the way there is still in the processor's cache.
+        ends = np.searchsorted(self.entries, pack(wanted[:, None], np.array([0, 0xFFFFFFFF])))
+        return (ends[:, 1] - ends[:, 0] + self._unlisted(wanted))[where]
 
     def keep_shared(self, other: "Blocks") -> None:
         """Drop the keys that the other lacks."""

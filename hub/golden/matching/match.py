@@ -152,16 +152,17 @@ def match(
     """Decide the changed contributions that have no link, and the waiting ones that they bear on.
 
     `changed` selects their ids. No link is ever taken back or moved, which is what keeps a steward's split in force.
-    `at_hand` are those of them that `contributions` leaves out, from `prepare_unlinked`.
+    `at_hand` are further new ones from `prepare_unlinked`, which neither of the two selects.
     """
-    changed_ids = read_ids(changed)
-    if not len(changed_ids):
+    changed_ids, parts = read_ids(changed), list(at_hand)
+    if not (count := len(changed_ids) + sum(map(len, parts))):
         return Matched()
     matcher = Matcher(location, domain, contributions)
     index, judge, evidence = matcher.index, matcher.judge, matcher.evidence
-    if index and index.added + len(changed_ids) > _GROWTH * index.built_from:
+    if index and index.added + count > _GROWTH * index.built_from:
         index = None
-    records = in_order([evidence.read(changed_ids if index else None), *at_hand])
+    records = in_order([evidence.read(changed_ids if index else None), *parts])
+    del parts
     if records.is_empty():
         return Matched()
     if not index:

@@ -1,4 +1,4 @@
--- The work of a pass with its cleaned values, which leave out the empty fields.
+-- The work of a pass with its cleaned values, which leave out the empty fields. Plain new links skip both tables.
 CREATE TEMP TABLE certify_cleaned (
     link_id bigint, contribution_id bigint, publisher text COLLATE "C", key text COLLATE "C", published boolean,
     is_new boolean, pinned_to bigint, "values" jsonb, unsure jsonb, cause text, message text

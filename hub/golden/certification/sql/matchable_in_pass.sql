@@ -5,6 +5,6 @@
 UNION ALL
 SELECT link_id, publisher, key, pinned_to, coalesce("values" || jsonb_strip_nulls(unsure), "values"), unsure
 FROM certify_cleaned
-WHERE is_new AND (cause IS NULL OR pinned_to IS NOT NULL) AND NOT ({at_hand})
+WHERE is_new AND (cause IS NULL OR pinned_to IS NOT NULL)
 UNION ALL
 SELECT link_id, '', key, golden_id, evidence, NULL FROM certify_departed WHERE domain = {domain}

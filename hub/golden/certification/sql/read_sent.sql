@@ -11,7 +11,7 @@ SELECT coalesce(link.id, acked.id, nextval('hub_link_id_seq')) AS link_id, sent.
                OFFSET 0
            )
        ) END AS pinned_to,
-       {fields}
+       {needs_a_look} AS needs_a_look, {undeclared} AS undeclared, {fields}
 FROM unnest({firsts}::bigint[], {lasts}::bigint[]) AS ids (first, last)
 CROSS JOIN LATERAL (
     -- A large value is stored compressed. Concatenating an empty object unpacks it once, and not again for each field.

@@ -1,4 +1,4 @@
--- Write the new links, and what matching decided for those that were waiting.
+-- Write the new links of `certify_cleaned`, and what matching decided for those that were waiting.
 UPDATE hub_link AS link
 SET (golden_id, reason, cause, message, candidates, candidate_ids) =
     (decided.golden_id, decided.reason, decided.cause, decided.message, decided.candidates, NULL)

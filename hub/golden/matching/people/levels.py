@@ -87,7 +87,9 @@ def _emails(left: pl.Series, right: pl.Series) -> Array:
 
 
 def _texts(left: pl.Series, right: pl.Series) -> Array:
-    letters, words = scores(fuzz.ratio, left, right), scores(fuzz.token_set_ratio, left, right)
+    letters = scores(fuzz.ratio, left, right)
+    words, at = np.zeros_like(letters), np.flatnonzero(letters < 88)
+    words[at] = scores(fuzz.token_set_ratio, left.gather(at), right.gather(at))
     either = np.maximum(letters, words)
     levels = _first(letters >= 88, words >= 95, either >= 75, either >= 55)
     at = np.flatnonzero(levels < FAINT)

@@ -1,0 +1,45 @@
+"""The new links of a pass that no statement has to look at. They skip its tables, and are copied into their own."""
+
+import polars as pl
+from psycopg.sql import Identifier
+
+from hub.engine.shelf import Pile, Shelf
+from hub.engine.state import Run
+from hub.golden.scope import Scope
+
+
+class NewLinks:
+    """They wait on disk until matching has placed them."""
+
+    def __init__(self, run: Run, scope: Scope, shelf: Shelf) -> None:
+        self.run, self.scope = run, scope
+        self._waiting = Pile(shelf)
+
+    def add(self, cleaned: pl.DataFrame) -> None:
+        """Takes rows with the columns of `certify_cleaned`."""
+        self._waiting.add(cleaned.select("link_id", "contribution_id", "publisher", "key", "values"))
+
+    def ids_by_key(self) -> pl.Series:
+        """Within each chunk, in the order of publishers and keys."""
+        chunks = (rows.sort("publisher", "key") for rows in self._waiting.columns("link_id", "publisher", "key"))
+        return pl.concat([pl.Series(dtype=pl.Int64), *(rows["link_id"] for rows in chunks)])
+
+    def store(self, decided: pl.DataFrame) -> pl.Series:
+        """`decided` has the columns of `certify_decided`, in the order of `id`. Gives the ids of the links it wrote.
+
+        A link that has to wait in quarantine goes to `certify_cleaned` after all.
+        """
+        copy, written = self.run.copier.copy, [decided["id"].clear()]
+        own = {"location_id": self.run.location.pk, "domain": self.scope.name, "first_batch": self.run.batch.pk}
+        constants = [pl.lit(value).alias(name) for name, value in own.items()]
+        for rows in self._waiting.drain():
+            places = decided.select("golden_id", "founds", "reason")[decided["id"].search_sorted(rows["link_id"])]
+            is_linked = places["golden_id"].is_not_null()
+            copy(Identifier("certify_cleaned"), rows.filter(~is_linked).with_columns(is_new=True))
+            links = rows.hstack(places).filter(is_linked).rename({"link_id": "id"})
+            copy(Identifier("hub_link"), links.drop("founds").with_columns(constants))
+            # With one new link there is nothing to choose from, so its golden record is written at once.
+            founded = links.filter("founds").select(pl.col("golden_id").alias("id"), "values", *constants)
+            copy(Identifier("hub_goldenrecord"), founded.sort("id"))
+            written.append(links["id"])
+        return pl.concat(written)
