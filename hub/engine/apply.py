@@ -126,19 +126,19 @@ def _update(
 def delete_records(run: Run, plan: Plan) -> Effects:
     """Delete the planned records. Call `referrers.release` first, which takes them off other records' lists."""
     entity = plan.entity
-    # In the order in which jsonb keeps its names, which spares it a sort for each record.
-    columns = sorted(
-        [*BOOKKEEPING, *(str(field.column) for field in entity.columns)], key=lambda name: (len(name), name)
-    )
-    values = commas(SQL("{}, {}").format(Literal(column), Identifier("gone", column)) for column in columns)
     history = {"entity": entity.history_name}
     on_conflict = statements.compose("merge_delete") if run.sql("has_history", history).rowcount else SQL("")
-    deleted = run.sql(
-        "delete_records",
-        history,
-        table=Identifier(entity.table),
-        plan=plan.name,
-        values=values,
-        on_conflict=on_conflict,
-    ).fetchone()[0]
-    return _written(entity, deleted=deleted)
+    parts = {"table": Identifier(entity.table), "plan": plan.name, "columns": _columns_as_object(entity)}
+    return _written(entity, deleted=run.sql("delete_records", history, on_conflict=on_conflict, **parts).rowcount)
+
+
+def _columns_as_object(entity: Entity) -> Composable:
+    """A record's columns as a delete keeps them. Numbers become text: an object of texts is built thrice as fast."""
+    typed = [str(field.column) for field in entity.columns if field.many or field.target or field.kind == "datetime"]
+    texts = {*BOOKKEEPING, *(str(field.column) for field in entity.columns)}.difference(typed)
+    # In the order in which jsonb keeps its names, which spares it a sort for each record.
+    names = sorted(texts, key=lambda name: (len(name), name))
+    values = commas(SQL("{}::text").format(Identifier(name)) for name in names)
+    built = SQL("jsonb_object({}::text[], ARRAY[{}])").format(Literal(names), values)
+    others = commas(SQL("{}, {}").format(Literal(name), Identifier(name)) for name in typed)
+    return SQL("{} || jsonb_build_object({})").format(built, others) if typed else built

@@ -10,8 +10,8 @@ class Change(Scoped):
     """What one batch did to one record. A create has no row: the record names its batch.
 
     `before` and `after` are flat objects of the changed columns, with each attribute under its prefixed
-    name. A delete keeps the whole record in `before`; a restore has only a null there for each
-    attribute that the record gains.
+    name. A delete keeps the whole record in `before`, where a column's number may be text. A restore has
+    only a null there for each attribute that the record gains.
     """
 
     class Operation(models.TextChoices):

@@ -5,6 +5,7 @@ from typing import Any
 
 from psycopg.sql import SQL, Composable, Identifier, Literal
 
+from hub.batches.changes import BOOKKEEPING
 from hub.conversion.input import convert_restored
 from hub.db.statements import Statements, commas
 from hub.engine import apply, moves, referrers
@@ -258,7 +259,9 @@ class Reversal:
                 lost.append(SQL("{} IS DISTINCT FROM {}").format(possible, column))
                 if field.required:
                     needed.append(SQL("({} IS NULL AND {} IS NOT NULL)").format(possible, column))
-        attributes: Composable = SQL("hub_attributes(NULL, change.before)")
+        # The function searches the text of all that it is given, so the columns are left out.
+        columns = [*BOOKKEEPING, *(field.column for field in self.entity.columns)]
+        attributes: Composable = SQL("hub_attributes(NULL, change.before - {}::text[])").format(Literal(columns))
         for field in self._checked:
             if not field.column:
                 earlier = SQL("(change.before -> {})").format(_item(field))

@@ -8,6 +8,7 @@ from typing import Any
 
 from django.db.models import Q, QuerySet
 
+from hub.batches.changes import BOOKKEEPING
 from hub.models import Batch, Location, Message, PreviewedChange, PreviewedCreates
 from hub.records.erasure import Erasure
 
@@ -50,8 +51,8 @@ def erase_quotes_of_files(location: Location, load_ids: Iterable[int]) -> None:
 def texts_in(value: Any) -> set[str]:
     """Every text in a JSON value, or in rows of such values."""
     if isinstance(value, dict):
-        # History keeps the publisher beside the record's own values.
-        value = [item for name, item in value.items() if name != "publisher"]
+        # History keeps the publisher and the batch beside the record's own values.
+        value = [item for name, item in value.items() if name not in BOOKKEEPING]
     if isinstance(value, list | tuple):
         return set().union(*map(texts_in, value))
     return {value} if isinstance(value, str) and value else set()

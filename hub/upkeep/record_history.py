@@ -129,7 +129,7 @@ def records_named(location: Location, entity: Entity, key: str, publisher: str |
     named = Q(key=as_stored(key), **({"publisher": publisher} if entity.keyed_by_publisher and publisher else {}))
     stored = entity.records(location).filter(named).values_list("pk", "created_batch_id")
     deletes = Change.objects.of(location).filter(named, entity=entity.history_name, operation=Change.Operation.DELETE)
-    return dict([*stored, *deletes.values_list("record_id", "before__created_batch_id")])
+    return {id: int(batch) for id, batch in [*stored, *deletes.values_list("record_id", "before__created_batch_id")]}
 
 
 def renamed_from(location: Location, entity: Entity, key: str) -> list[int]:

@@ -8,8 +8,10 @@ WITH later AS (
 ), differing AS (
     SELECT id FROM later
     WHERE (
-        SELECT bool_or(written.value <> hub_value(to_jsonb(stored) || jsonb_build_object('key', rtrim(stored.key, E'\t')), written.key))
-        FROM {table} AS stored, jsonb_each(as_written) AS written
+        SELECT present IS DISTINCT FROM jsonb_populate_record(
+            present, as_written || jsonb_build_object('attributes', hub_attributes(stored.attributes, as_written))
+        )
+        FROM {table} AS stored, jsonb_populate_record(stored, jsonb_build_object('key', rtrim(stored.key, E'\t'))) AS present
         WHERE stored.id = later.id
     )
 ), kept AS (

@@ -7,7 +7,7 @@ WITH present AS (
     SELECT DISTINCT record_id FROM hub_change
     WHERE record_id > %(after)s
       AND record_id <= (SELECT CASE WHEN count(*) = %(limit)s THEN max(id) ELSE %(last)s END FROM present)
-      AND entity = %(entity)s AND operation = 'delete' AND before -> 'created_batch_id' = to_jsonb(%(batch)s)
+      AND entity = %(entity)s AND operation = 'delete' AND (before ->> 'created_batch_id')::bigint = %(batch)s
     ORDER BY record_id LIMIT %(limit)s
 )
 TABLE present UNION TABLE deleted ORDER BY id LIMIT %(limit)s
