@@ -1,5 +1,6 @@
 """Reads a load's rows of one entity from their landing table, in blocks of whole columns."""
 
+import secrets
 from collections.abc import Generator, Iterator
 from dataclasses import dataclass
 from typing import Any
@@ -42,15 +43,19 @@ class Reader:
 
     def _blocks(self) -> Iterator[LandedBlock]:
         columns = [*CONTROLS, *self.fields]
-        array = SQL("CASE WHEN count({0}) > 0 THEN json_agg({0})::text END")
-        as_arrays = commas(array.format(Identifier(column)) for column in columns)
-        place = {"load": self.load.pk, "after": 0, "limit": FIRST_BLOCK_ROWS}
+        names = list(map(Identifier, columns))
+        joined = SQL("CASE WHEN count({0}) > 0 THEN string_agg(coalesce({0}, %(null)s), %(separator)s) END")
+        parts = {"counts": commas(map(SQL("count({})").format, names)), "texts": commas(map(joined.format, names))}
+        place: dict[str, Any] = {"load": self.load.pk, "after": 0, "limit": FIRST_BLOCK_ROWS, **_marks("")}
         line = 1
         while True:
-            [(rows, last, with_attributes, with_faults, *arrays)] = self._read("read_block", place, columns=as_arrays)
+            [(rows, last, with_attributes, with_faults, counts, *texts)] = self._read("read_block", place, **parts)
             if not rows:
                 return
-            filled = {column: array for column, array in zip(columns, arrays, strict=True) if array}
+            filled = [_split(name, text, place) for name, text in zip(columns, texts, strict=True) if text is not None]
+            if [(len(cells), cells.count()) for cells in filled] != [(rows, count) for count in counts if count]:
+                place |= _marks(secrets.token_hex(4))  # A value holds one of the marks.
+                continue
             attributes = self._attributes(place) if with_attributes else []
             # Each attribute becomes a whole column, even if few rows have it. So a wide block gets fewer rows.
             most_rows = CHUNK_CELLS // (len(filled) + len(attributes) + 1)
@@ -61,11 +66,11 @@ class Reader:
             yield self._cells(range(line, line + rows), filled, attributes), pl.DataFrame(faults, FAULTS, orient="row")
             if rows < place["limit"]:
                 return
-            size = sum(map(len, filled.values())) + sum(len(values) for *_, values in attributes)
+            size = sum(map(len, filter(None, texts))) + sum(len(values) for *_, values in attributes)
             place |= {"after": last, "limit": max(1, min(most_rows, rows * BLOCK_BYTES // (size + 1)))}
             line += rows
 
-    def _attributes(self, place: dict[str, int]) -> list[Any]:
+    def _attributes(self, place: dict[str, Any]) -> list[Any]:
         attributes = self._read("read_attributes", place)
         if len(attributes) > settings.ASSAY_MAX_COLUMNS:
             raise TooLarge(
@@ -75,9 +80,9 @@ class Reader:
             )
         return attributes
 
-    def _cells(self, lines: range, columns: dict[str, str], attributes: list[Any]) -> pl.DataFrame:
+    def _cells(self, lines: range, columns: list[pl.Series], attributes: list[Any]) -> pl.DataFrame:
         known = {column_name(name): name for name in (*CONTROLS, *self.entity.field)}
-        cells = {known.get(column) or self._name_of(column): _decode(array) for column, array in columns.items()}
+        cells = {known.get(column.name) or self._name_of(column.name): column for column in columns}
         for attribute, positions, values in attributes:
             spread = pl.repeat(None, len(lines), dtype=pl.String, eager=True)
             spread = spread.scatter(_decode(positions, pl.UInt32), _decode(values))
@@ -89,10 +94,20 @@ class Reader:
         """The column for an attribute: its field, if it has been declared since the row landed."""
         return declared_as(self.entity, attribute) or ATTRIBUTE + attribute
 
-    def _read(self, statement: str, place: dict[str, int], **parts: Composable) -> list[Any]:
+    def _read(self, statement: str, place: dict[str, Any], **parts: Composable) -> list[Any]:
         block = statements.compose("block", table=landing_table(self.load.location_id, self.entity.name))
         query = statements.compose(statement, block=block, **parts)
         return self.connection.execute(query.as_bytes(self.connection), place, prepare=False).fetchall()
+
+
+def _marks(suffix: str) -> dict[str, str]:
+    """What stands between the values of a column, and for NULL. PostgreSQL would take twice as long to write JSON."""
+    return {"separator": "\x1f" + suffix, "null": "\x1e" + suffix}
+
+
+def _split(name: str, text: str, marks: dict[str, Any]) -> pl.Series:
+    cells: pl.Series = pl.Series([text]).str.split(marks["separator"])[0]
+    return (cells.replace(marks["null"], None) if marks["null"] in text else cells).alias(name)
 
 
 def _decode(array: str, dtype: type[pl.DataType] = pl.String) -> pl.Series:

@@ -1,3 +1,3 @@
--- The next rows of a load, as one JSON array for each column, so that Python touches no row.
-SELECT count(*), max(load_row), count(attributes), count(load_marks), {columns}
+-- The next rows of a load, as one text for each column, so that Python touches no row.
+SELECT count(*), max(load_row), count(attributes), count(load_marks), ARRAY[{counts}], {texts}
 FROM ({block}) AS block
