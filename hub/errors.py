@@ -48,7 +48,8 @@ def ignoring_bad_input() -> Iterator[None]:
         pass
 
 
-def unknown(what: str, name: str, valid: Iterable[str]) -> Refused:
+def unknown(what: str, name: str, valid: Iterable[str], kind: type[Refused] = Refused) -> Refused:
+    """Give `NotFound` as the `kind` where the name is part of an address."""
     choices = ", ".join(sorted(valid))
     remedy = f"Choose from: {choices}." if choices else "This location has none."
-    return Refused(f"unknown_{what.lower().replace(' ', '_')}", f"There is no {what} '{name}'. {remedy}")
+    return kind(f"unknown_{what.lower().replace(' ', '_')}", f"There is no {what} '{name}'. {remedy}")

@@ -29,8 +29,7 @@ def sync(location: Location, new: Configuration) -> None:
 def get_export(location: Location, name: str) -> ExportState:
     states = {state.name: state for state in ExportState.objects.of(location)}
     if name not in states:
-        refusal = unknown("export", name, states)
-        raise NotFound(refusal.code, refusal.message)
+        raise unknown("export", name, states, NotFound)
     return states[name]
 
 

@@ -4,12 +4,12 @@ from collections import Counter, defaultdict
 from collections.abc import Sequence
 from typing import Any
 
-from django.db import connection, transaction
 from psycopg.sql import SQL, Composable, Identifier, Literal
 
 from hub.db.statements import Statements, commas, execute
 from hub.models import Location
 from hub.records.read import owned, states
+from hub.records.snapshot import one_snapshot
 from hub.schema.checks import Check
 from hub.schema.entities import Entity
 from hub.schema.fields import ATTRIBUTE, Field, shown_name
@@ -22,10 +22,7 @@ STEPS = 20
 
 def quality(location: Location, entity: Entity) -> dict[str, Any]:
     """All figures are of one moment. For a domain, `records` are its golden records."""
-    is_outermost = not connection.in_atomic_block
-    with transaction.atomic():
-        if is_outermost:
-            execute("SET TRANSACTION ISOLATION LEVEL REPEATABLE READ")
+    with one_snapshot():
         execute("SET LOCAL jit = off")
         figures = _fullness(location, entity) | {"checks": failing_checks(location, entity, entity.checks)}
         return figures | ({"matching": _matching(location, entity)} if entity.input.is_certified else {})

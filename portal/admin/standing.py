@@ -38,4 +38,4 @@ def standing_of(batch: Batch) -> dict[str, Any]:
     """Its `standing`, whether it is `undecided`, and as `later` the id of its load's last run since."""
     later = Subquery(_LATER.order_by("-pk").values("pk")[:1])
     found = with_standing(Batch.unscoped.filter(pk=batch.pk)).annotate(undecided=IS_UNDECIDED, later=later)
-    return dict(found.values("standing", "undecided", "later").get())  # type: ignore[misc]
+    return dict(found.values("standing", "undecided", "later").get())

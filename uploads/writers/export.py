@@ -9,12 +9,10 @@ from contextlib import closing
 from typing import TYPE_CHECKING
 
 from django.conf import settings
-from django.db import connection, transaction
 
 from hub.batches.loads import get_batch
 from hub.config.document import get_configuration
 from hub.db.frames import copied, read_frames
-from hub.db.statements import execute
 from hub.errors import Refused, TooLarge, WrongState, unknown
 from hub.golden.reading.hierarchy import ids_under
 from hub.golden.reading.history import note_export
@@ -22,6 +20,7 @@ from hub.mastering.reading import golden_ids
 from hub.models import Batch, Location
 from hub.records.failing import ids_failing
 from hub.records.horizon import require_history_after
+from hub.records.snapshot import one_snapshot
 from hub.schema.entities import Entity
 from hub.schema.values.lists import as_cells
 from uploads.headers import sheet_name
@@ -98,10 +97,7 @@ def _noted(blocks: Generator[bytes], location: Location, entity: Entity, as_of: 
 
 def _in_one_snapshot(blocks: Generator[bytes]) -> Generator[bytes]:
     """Use one snapshot, or a batch could add an attribute between the queries for columns and for rows."""
-    is_outermost = not connection.in_atomic_block
-    with transaction.atomic(), closing(blocks):
-        if is_outermost:
-            execute("SET TRANSACTION ISOLATION LEVEL REPEATABLE READ")
+    with one_snapshot(), closing(blocks):
         yield from blocks
 
 
