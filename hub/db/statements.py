@@ -18,9 +18,14 @@ from psycopg.sql import SQL, Composable
 
 logger = logging.getLogger(__name__)
 
+MAX_PREPARED = 300
+"""How many statements a session keeps prepared. Their texts vary with the configuration and the input's columns."""
+PLANS_KEEP_SECONDS = 3
+
 _PARAMETER = re.compile(r"%\((\w+)\)s")
 _prepared: WeakKeyDictionary[psycopg.Connection[Any], dict[str, str]] = WeakKeyDictionary()
 """For each session, the EXECUTE of each statement that it has prepared."""
+_planned_since: WeakKeyDictionary[psycopg.Connection[Any], float] = WeakKeyDictionary()
 
 
 def database() -> psycopg.Connection[Any]:
@@ -32,11 +37,12 @@ def database() -> psycopg.Connection[Any]:
 def execute(statement: Composable | str, values: Mapping[str, Any] | None = None, *, prepare: bool = False) -> Any:
     """Run one statement through Django, which counts it, and give its cursor. `jsonb` comes back as text.
 
-    `prepare` keeps its plan for the session. That is for a fixed text that runs often, and reads few rows.
+    `prepare` keeps its plan for the session. That is for a text that runs often, and reads few rows.
     """
     cursor = connection.cursor()
-    text = statement if isinstance(statement, str) else statement.as_string(database())
-    cursor.execute(_execute_of(text, cursor.connection) if prepare else text, values)
+    session = cursor.cursor.connection
+    text = statement if isinstance(statement, str) else statement.as_string(session)
+    cursor.execute(_execute_of(text, session) if prepare else text, values)
     return cursor
 
 
@@ -50,10 +56,26 @@ def _execute_of(text: str, session: psycopg.Connection[Any]) -> str:
         name, parameters = f"s{uuid4().hex}", list(dict.fromkeys(_PARAMETER.findall(text)))
         numbered = _PARAMETER.sub(lambda found: f"${parameters.index(found[1]) + 1}", text)
         with connection.wrap_database_errors:
-            session.execute(f"PREPARE {name} AS {numbered}")
+            if len(known) >= MAX_PREPARED:
+                known.clear()
+                session.execute("DEALLOCATE ALL")
+            session.execute(f"PREPARE {name} AS {numbered}", ())
         arguments = ", ".join(f"%({parameter})s" for parameter in parameters)
         known[text] = f"EXECUTE {name}({arguments})" if parameters else f"EXECUTE {name}"
     return known[text]
+
+
+def forget_old_plans() -> None:
+    """A kept plan may read a whole table because it was small. It may have grown since, so plans are kept briefly."""
+    session, now = database(), time.monotonic()
+    if now - _planned_since.setdefault(session, now) > PLANS_KEEP_SECONDS:
+        execute("DISCARD PLANS")
+        _planned_since[session] = now
+
+
+def rendered(statement: Composable) -> SQL:
+    """As one piece of text, for a cache. Rendering many small pieces takes longer than running a small statement."""
+    return SQL(statement.as_string(database()))
 
 
 def commas(parts: Iterable[Composable]) -> Composable:
@@ -74,9 +96,11 @@ class Statements:
     def compose(self, name: str, /, **parts: Composable) -> Composable:
         return _read(self.folder, name).format(**parts)
 
-    def run(self, name: str, values: Mapping[str, Any] | None = None, /, **parts: Composable) -> Any:
+    def run(
+        self, name: str, values: Mapping[str, Any] | None = None, prepare: bool = False, /, **parts: Composable
+    ) -> Any:
         started = time.perf_counter()
-        cursor = execute(self.compose(name, **parts), values)
+        cursor = execute(self.compose(name, **parts), values, prepare=prepare)
         logger.debug("%s took %.3f s", name, time.perf_counter() - started)
         return cursor
 

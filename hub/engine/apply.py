@@ -1,11 +1,12 @@
 """Writes a plan to the records, with its history."""
 
 from collections.abc import Sequence
+from functools import lru_cache
 
 from psycopg.sql import SQL, Composable, Identifier, Literal
 
 from hub.batches.changes import BOOKKEEPING
-from hub.db.statements import commas, execute
+from hub.db.statements import commas, execute, rendered
 from hub.engine.effects import Effects, FieldChanges
 from hub.engine.plan import Plan
 from hub.engine.state import Run, statements
@@ -31,9 +32,11 @@ def _insertion(plan: Plan) -> dict[str, Composable]:
 
 def create_records(run: Run, plan: Plan) -> Effects:
     entity = plan.entity
+    if not plan.may_create:
+        return Effects()
     if plan.first_drawn_id is None:
         first_id = next_id(entity)
-        return created(entity, first_id, run.sql("create_records", **_insertion(plan)).rowcount)
+        return created(entity, first_id, run.sql("create_records", {}, plan.is_prepared, **_insertion(plan)).rowcount)
     given = {"sequence": entity.id_sequence}
     inserted = run.sql("create_drawn_records", given, drawn=drawn_table(entity.name), **_insertion(plan))
     return created(entity, plan.first_drawn_id, inserted.rowcount)
@@ -41,7 +44,7 @@ def create_records(run: Run, plan: Plan) -> Effects:
 
 def next_id(entity: Entity) -> int:
     """Draw an id that no record gets. Two of these enclose the ids of the records that are inserted between them."""
-    return int(execute("SELECT nextval(%(sequence)s)", {"sequence": entity.id_sequence}).fetchone()[0])
+    return int(execute("SELECT nextval(%(sequence)s)", {"sequence": entity.id_sequence}, prepare=True).fetchone()[0])
 
 
 def created(entity: Entity, first_id: int, count: int) -> Effects:
@@ -65,7 +68,9 @@ def restore_records(run: Run, plan: Plan) -> Effects:
 
 def update_records(run: Run, plan: Plan) -> Effects:
     entity = plan.entity
-    updated, effects = _update(run, entity, _planned(plan, "update"), plan.fields, True)
+    if not plan.may_update:
+        return Effects()
+    updated, effects = _update(run, entity, _planned(plan, "update"), plan.fields, True, plan.is_prepared)
     changes = effects.field_changes.get(entity.name, {})
     moved = changes[entity.moved_by].changed if entity.moved_by in changes else 0
     return effects + Effects.counted(entity.name, updated=updated, moved=moved)
@@ -86,8 +91,27 @@ def update_attributes(run: Run, entity: Entity, rows: Composable) -> Effects:
 
 
 def _update(
-    run: Run, entity: Entity, rows: Composable, fields: Sequence[Field], attributes: bool
+    run: Run, entity: Entity, rows: Composable, fields: Sequence[Field], attributes: bool, prepare: bool = False
 ) -> tuple[int, Effects]:
+    # ON CONFLICT slows a large insert, so it is used only where a record may have a change already.
+    has_history = run.sql("has_history", {"entity": entity.history_name}, prepare).rowcount
+    summary = run.sql(
+        "update_records",
+        {"entity": entity.history_name},
+        prepare,
+        table=Identifier(entity.table),
+        rows=rows,
+        **_update_parts(tuple(fields), attributes),
+        on_conflict=statements.compose("merge_change") if has_history else SQL(""),
+    ).fetchall()
+    if not summary:
+        return 0, Effects()
+    changes = {entity.named(name): FieldChanges(changed, cleared) for name, changed, cleared, _ in summary}
+    return summary[0][3], Effects(field_changes={entity.name: changes}, written={entity.history_name})
+
+
+@lru_cache(256)
+def _update_parts(fields: tuple[Field, ...], attributes: bool) -> dict[str, Composable]:
     columns = [*(str(field.column) for field in fields), *(["attributes"] if attributes else [])]
 
     def changed_values(side: str) -> Composable:
@@ -103,24 +127,14 @@ def _update(
             pieces.append(statements.compose("changed_attributes", side=Identifier(side)))
         return SQL(" || ").join(pieces)
 
-    # ON CONFLICT slows a large insert, so it is used only where a record may have a change already.
-    has_history = run.sql("has_history", {"entity": entity.history_name}).rowcount
-    summary = run.sql(
-        "update_records",
-        {"entity": entity.history_name},
-        table=Identifier(entity.table),
-        rows=rows,
-        before=changed_values("stored"),
-        after=changed_values("planned"),
-        stored=commas(Identifier("stored", column) for column in columns),
-        planned=commas(Identifier("planned", column) for column in columns),
-        assignments=commas(SQL("{0} = differing.{0}").format(Identifier(column)) for column in columns),
-        on_conflict=statements.compose("merge_change") if has_history else SQL(""),
-    ).fetchall()
-    if not summary:
-        return 0, Effects()
-    changes = {entity.named(name): FieldChanges(changed, cleared) for name, changed, cleared, _ in summary}
-    return summary[0][3], Effects(field_changes={entity.name: changes}, written={entity.history_name})
+    parts = {
+        "before": changed_values("stored"),
+        "after": changed_values("planned"),
+        "stored": commas(Identifier("stored", column) for column in columns),
+        "planned": commas(Identifier("planned", column) for column in columns),
+        "assignments": commas(SQL("{0} = differing.{0}").format(Identifier(column)) for column in columns),
+    }
+    return {name: rendered(part) for name, part in parts.items()}
 
 
 def delete_records(run: Run, plan: Plan) -> Effects:

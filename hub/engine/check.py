@@ -1,10 +1,11 @@
 """What the checks of an input table share: finding a row's record, and rejecting the row."""
 
-from psycopg.sql import SQL, Composable, Identifier, Literal
+from psycopg.sql import SQL, Composable, Identifier, Literal, Placeholder
 
 from hub.db.statements import execute
 from hub.engine.input_table import PROBED_ROWS, InputTable
 from hub.engine.state import Run
+from hub.models import Location
 from hub.records.read import owned
 from hub.schema.entities import Entity
 
@@ -14,16 +15,22 @@ BYTES_A_PROBE = 4_000
 
 def find_stored(run: Run, table: InputTable, entity: Entity, alias: str, key: Composable) -> Composable:
     """A LEFT JOIN to the record with this key."""
-    condition = SQL("{} AND {}.key = {}").format(owned(run.location, entity, alias), Identifier(alias), key)
+    return join_stored(run.location, entity, alias, key, is_probed(table, entity))
+
+
+def join_stored(
+    location: Location | Placeholder, entity: Entity, alias: str, key: Composable, probe: bool
+) -> Composable:
+    condition = SQL("{} AND {}.key = {}").format(owned(location, entity, alias), Identifier(alias), key)
     if entity.keyed_by_publisher:
         condition += SQL(" AND {}.publisher = incoming.publisher").format(Identifier(alias))
     join = "LEFT JOIN {table} AS {alias} ON {condition}"
-    if _is_probed(table, entity):
+    if probe:
         join = "LEFT JOIN LATERAL (SELECT * FROM {table} AS {alias} WHERE {condition} LIMIT 1) AS {alias} ON true"
     return SQL(join).format(table=Identifier(entity.table), alias=Identifier(alias), condition=condition)
 
 
-def _is_probed(table: InputTable, entity: Entity) -> bool:
+def is_probed(table: InputTable, entity: Entity) -> bool:
     """Whether an index look-up for each row beats a hash join. It goes by size, as statistics may be out of date."""
     if table.copied <= PROBED_ROWS:
         return True

@@ -4,10 +4,11 @@ from collections.abc import Iterator
 
 from psycopg.sql import SQL, Composable, Identifier, Literal
 
+from hub.config.document import Configuration
 from hub.db.statements import commas
 from hub.engine.input_table import InputTable
 from hub.engine.references import sent_cell
-from hub.engine.state import Run, statements
+from hub.engine.state import statements
 from hub.records.local_times import stored_zone
 from hub.records.read import column_type
 from hub.records.references import with_keys
@@ -21,8 +22,8 @@ INSTANT = "coalesce({local} AT TIME ZONE zone, NULLIF({sent}, '')::timestamptz) 
 class Comparison:
     """The expressions over `incoming`, an input row, and `stored`, its record if there is one."""
 
-    def __init__(self, run: Run, table: InputTable) -> None:
-        self.run = run
+    def __init__(self, configuration: Configuration, table: InputTable) -> None:
+        self.configuration = configuration
         self.table = table
         self.entity = table.entity
         single = (field for field in self.entity.fields if not field.many)
@@ -127,7 +128,7 @@ class Comparison:
             yield statements.compose(
                 "times",
                 site_zone=self._zone_of_site(),
-                location_zone=Literal(self.run.configuration.location.time_zone),
+                location_zone=Literal(self.configuration.location.time_zone),
                 locals=commas(SQL(LOCAL_TIME).format(**parts) for parts in numbered),
                 instants=commas(SQL(INSTANT).format(**parts) for parts in numbered),
             )
@@ -140,7 +141,7 @@ class Comparison:
             return self.planned(self.entity.field[self.entity.zone_field])
         if not self.entity.belongs_to:
             return SQL("NULL")
-        stored = stored_zone(self.entity, self.run.configuration.all_entities)
+        stored = stored_zone(self.entity, self.configuration.all_entities)
         site = self.entity.field[self.entity.belongs_to]
         if site.name not in self.table.sent:
             return stored

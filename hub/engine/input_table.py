@@ -1,23 +1,30 @@
 """The temporary table that holds an entity's cleaned input, and what is known of its rows."""
 
+from collections.abc import Collection
 from dataclasses import dataclass, field, replace
+from functools import lru_cache
 from itertools import count
 from typing import Any, Literal, Self
 
 from psycopg.sql import SQL, Composable, Identifier
 
-from hub.db.statements import Statements, commas, execute
+from hub.db.statements import Statements, commas, execute, rendered
+from hub.records.read import column_type
 from hub.schema.entities import Entity
 from hub.schema.fields import Field
 
 Repeats = Literal["reject", "last", "combine", "none"]
 """What becomes of the rows of one key. With "none", the input is known to have each key once."""
 
+Only = Literal["create", "update"]
+
 PART_SHIFT = 40
 """A row's number is the number of its part, shifted by this many bits, plus its position in that part."""
 
 PROBED_ROWS = 50_000
 """Up to this many rows, an index look-up for each is quicker than a hash join with the location's records."""
+
+PREPARED_ROWS = 1_000
 
 MAX_KEY_HASHES = 3_000_000
 """Hashes of keys are kept in memory for at most this many rows. Beyond that, the database looks for repeats."""
@@ -53,7 +60,7 @@ class InputTable:
     repeats: Repeats = "reject"
     sheets: dict[int, str | None] = field(default_factory=dict)
     """The sheet of each of its parts, by number."""
-    only: dict[int, Literal["create", "update"]] = field(default_factory=dict)
+    only: dict[int, Only] = field(default_factory=dict)
     """The parts that may only create, or only update."""
     whole_rows: int | None = None
     """For an input that hands over only the rows that differ: how many rows it has in all."""
@@ -65,13 +72,25 @@ class InputTable:
     has_errors: bool = False
     first_drawn_id: int | None = None
     """A lower bound on the ids that were drawn early, for new records that other rows refer to. None if none was."""
+    is_kept: bool = False
+    """Whether the session keeps the table, emptied, for its next batch. Its statements can then be prepared."""
 
     @classmethod
-    def create(cls, entity: Entity, label: str) -> Self:
-        table = cls(entity, label)
-        columns = SQL(" ").join(SQL("{} text,").format(Identifier(field.name)) for field in table.fields)
-        statements.run("create_input", input=table.name, columns=columns)
-        return table
+    def create(cls, entity: Entity, label: str, is_kept: bool = False) -> Self:
+        execute(_definition(entity, label, is_kept))
+        return cls(entity, label, is_kept=is_kept)
+
+    @classmethod
+    def among(cls, entity: Entity, others: Collection[Self]) -> Self:
+        """A batch's next input table. The first with these columns is kept: making one is much of a small batch."""
+        if any(other.entity.table == entity.table for other in others):
+            return cls.create(entity, f"batch_input_{len(others)}")
+        return cls.create(entity, f"input_of_{entity.table}", is_kept=True)
+
+    @property
+    def is_prepared(self) -> bool:
+        """Whether to keep its statements' plans, which would not suit many rows."""
+        return self.is_kept and self.rows <= PREPARED_ROWS
 
     @property
     def name(self) -> Identifier:
@@ -98,10 +117,9 @@ class InputTable:
 
         `rows` names a relation with this table's columns, and perhaps a condition on it.
         """
-        table = replace(
-            self, label=f"batch_round_{next(_rounds)}", sent=set(self.sent), key_hashes=None, is_combined=False
-        )
-        execute(SQL("CREATE TEMP TABLE {} (LIKE {}) ON COMMIT DROP").format(table.name, self.name))
+        label = f"batch_round_{next(_rounds)}"
+        table = replace(self, label=label, sent=set(self.sent), key_hashes=None, is_combined=False, is_kept=False)
+        execute(_definition(self.entity, label, False))
         fill = SQL("INSERT INTO {0} ({1}) SELECT {1} FROM {2}").format(table.name, self.columns, rows)
         table.rows = table.copied = execute(fill).rowcount
         return table
@@ -131,3 +149,23 @@ class InputTable:
     def identity(self, alias: str) -> Composable:
         """The columns by which a row finds its record."""
         return commas(Identifier(alias, name) for name in self.entity.identity)
+
+
+@lru_cache(256)
+def _definition(entity: Entity, label: str, is_kept: bool) -> Composable:
+    table = InputTable(entity, label)
+
+    def as_stored(field: Field) -> Composable:
+        collation = getattr(entity.model._meta.get_field(str(field.column)), "db_collation", None)
+        collate = SQL("COLLATE {}").format(Identifier(collation)) if collation else SQL("")
+        return SQL("{} {} {},").format(Identifier(str(field.column)), column_type(entity, field), collate)
+
+    definition = statements.compose(
+        "create_input",
+        input=table.name,
+        plan=table.beside("plan"),
+        as_text=SQL(" ").join(SQL("{} text,").format(Identifier(field.name)) for field in table.fields),
+        as_stored=SQL(" ").join(map(as_stored, table.fields)),
+        fate=SQL("DELETE ROWS" if is_kept else "DROP"),
+    )
+    return rendered(definition)

@@ -160,7 +160,7 @@ def write_report(run: Run, outcome: Outcome, parts: list[dict[str, Any]], kept: 
     """Store the messages, and give the values of the batch's row. `parts` describes the tables of the input."""
     if notes := run.journal.notes:
         run.sql("add_notes", {"notes": json.dumps(notes, default=str).replace("\\u0000", "")})
-    found = run.sql("causes")
+    found = run.sql("causes", {}, True)
     causes = [dict(zip((column.name for column in found.description), cause, strict=True)) for cause in found]
     status, effects = outcome.status, outcome.effects
     if status == Status.DONE and any(cause["level"] != "info" for cause in causes):

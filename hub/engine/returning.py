@@ -26,7 +26,6 @@ def bring_back(run: Run, table: InputTable, plan: Plan) -> Effects:
         for field in table.fields
     ]
     parts = {"plan": plan.name, "returning": table.returning, "table": Identifier(table.entity.table)}
-    run.sql("add_creator", plan=plan.name)
     run.sql("plan_returns", **parts, input=table.name, assignments=commas([*assignments, SQL("operation = 'restore'")]))
     effects = apply.restore_records(run, plan)
     run.sql("note_added_attributes", {"entity": table.entity.history_name}, **parts)

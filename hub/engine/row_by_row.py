@@ -37,7 +37,7 @@ def settle_deletes(run: Run, table: InputTable, tables: Mapping[str, InputTable]
         if referrer.name not in tables:
             return SQL("false")
         theirs = tables[referrer.name]
-        sent = Comparison(run, theirs).sent(field)
+        sent = Comparison(run.configuration, theirs).sent(field)
         return statements.compose(
             "is_leaving",
             theirs=theirs.name,
@@ -61,7 +61,7 @@ def reject_bad_steps(run: Run, table: InputTable, may_gather: bool) -> None:
 
     With `may_gather`, a new record may get its required fields from several rows. Those are judged once combined.
     """
-    row = Comparison(run, table)
+    row = Comparison(run.configuration, table)
     if not any(any(rule.breaches(row)) for rule in rules.in_force(table.entity)):
         return
     steps, walked, repeated = (table.beside(purpose) for purpose in ("steps", "walked", "repeated"))

@@ -15,7 +15,7 @@ from hub.engine.comparison import Comparison
 from hub.engine.input_table import PART_SHIFT, InputTable
 from hub.engine.state import Run, statements
 from hub.records import local_times
-from hub.records.read import owned
+from hub.records.read import BOUND_LOCATION, owned
 from hub.schema.entities import Entity
 from hub.schema.fields import Field
 
@@ -90,7 +90,7 @@ class RenamesAreFree(Rule):
         is_taken = statements.compose(
             "new_key_is_taken",
             table=Identifier(entity.table),
-            owned=owned(row.run.location, entity, "holder"),
+            owned=owned(BOUND_LOCATION, entity, "holder"),
             same_publisher=SQL("holder.publisher = incoming.publisher" if entity.keyed_by_publisher else "true"),
         )
         taken = f"Another {entity.name} already has the key '{{}}'. Choose a key that is free."

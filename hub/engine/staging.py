@@ -11,6 +11,7 @@ from hub.engine.input_table import InputTable
 from hub.engine.state import Run
 from hub.errors import Refused
 from hub.records.erased_keys import has_erased_keys
+from hub.records.read import has_records
 
 if TYPE_CHECKING:
     from hub.engine.fast_path.shortcuts import Shortcuts
@@ -54,10 +55,8 @@ class Staging:
             )
         self._catch_up()
         if entity.name not in self.tables:
-            table = self.tables[entity.name] = InputTable.create(entity, f"batch_input_{len(self.tables)}")
-            # Ordering by key makes PostgreSQL use the index. Otherwise it may scan other locations' records.
-            stored = entity.records(run.location).order_by(*entity.identity)
-            table.had_records = stored.values_list("pk").first() is not None
+            table = self.tables[entity.name] = InputTable.among(entity, self.tables.values())
+            table.had_records = has_records(run.location, entity)
             table.has_erased_keys = not entity.is_certified and has_erased_keys(run.location, entity.name)
             table.returning = self.returning.get(entity.name)
             self._shortcuts[entity.name] = Shortcuts(run, table, self._shortcuts, self._shelf)

@@ -123,9 +123,11 @@ class Run:
         self.journal.stop_clock(phase)
         self.journal.report_progress({"phase": phase, "rows": rows, "share": share})
 
-    def sql(self, name: str, values: Mapping[str, Any] | None = None, /, **parts: Composable) -> Any:
+    def sql(
+        self, name: str, values: Mapping[str, Any] | None = None, prepare: bool = False, /, **parts: Composable
+    ) -> Any:
         """Run one of the engine's statements, which may name the location, the batch and its faults."""
-        return statements.run(name, {**self.values, **(values or {})}, faults=FAULTS, **parts)
+        return statements.run(name, {**self.values, **(values or {})}, prepare, faults=FAULTS, **parts)
 
     @property
     def values(self) -> dict[str, Any]:

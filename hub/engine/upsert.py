@@ -124,7 +124,7 @@ def _create_and_update(run: Run, table: InputTable, tables: Mapping[str, InputTa
         table.has_errors |= hooks.rejected
         check.drop_rejected(run, table, plan.name, table.name)
     if is_edited:
-        execute(SQL("DROP TABLE {}").format(plan.name))
+        execute(SQL("TRUNCATE {}").format(plan.name))
         resolve_references(run, table, tables)
         plan = make_plan(run, table)
     check_hierarchies(run, table, plan)

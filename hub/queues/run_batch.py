@@ -8,6 +8,7 @@ An input module has `stage(run, staging)`, which may return effects of its own. 
 table; `applied(run)`, a last step that may return effects too; and `ended(run, outcome)`, called whatever the outcome.
 """
 
+import json
 import logging
 from collections.abc import Callable
 from contextlib import closing
@@ -23,7 +24,7 @@ from psycopg.pq import TransactionStatus
 
 from hub.config.document import get_configuration
 from hub.db.prepared import PreparedQuery
-from hub.db.statements import database
+from hub.db.statements import Statements, database
 from hub.engine import erased_rows
 from hub.engine.effects import Effects
 from hub.engine.failures import is_transient
@@ -40,6 +41,7 @@ from hub.models import Batch
 from hub.queues.write_order import write_in_order
 
 logger = logging.getLogger(__name__)
+statements = Statements(__file__)
 
 
 def run_batch(batch: Batch, progress: Callable[[dict[str, Any]], None]) -> None:
@@ -55,8 +57,9 @@ def run_batch(batch: Batch, progress: Callable[[dict[str, Any]], None]) -> None:
             objections += tuple(objected.objections)
     # This comes last, because locking the batch's row blocks the connection that reports progress.
     # It checks the flag, since a cancel that came between two statements has interrupted nothing.
-    if not Batch.unscoped.filter(pk=batch.pk, cancel_requested=False).update(**result):
+    if not statements.run_prepared("end_batch", {"batch": batch.pk, "result": json.dumps(result)}).rowcount:
         raise Refused("cancelled", f"Batch {batch.pk} was cancelled.")
+    batch.status = result["status"]
 
 
 def _work(run: Run, input_module: ModuleType) -> dict[str, Any]:
@@ -73,7 +76,7 @@ def _work(run: Run, input_module: ModuleType) -> dict[str, Any]:
         input_module.ended(run, outcome)
     run.journal.stop_clock()
     timings = [{"phase": phase, "seconds": round(seconds, 3)} for phase, seconds in run.journal.timings.items()]
-    return report | {"timings": timings, "finished_at": timezone.now(), "progress": {}}
+    return report | {"timings": timings, "finished_at": timezone.now().isoformat()}
 
 
 def _run_steps(run: Run, input_module: ModuleType, staging: Staging, kept: Kept) -> Outcome:

@@ -7,7 +7,7 @@ that is `running` while its queue's lock is free has crashed, and the next turn 
 import logging
 import time
 from collections.abc import Callable
-from contextlib import suppress
+from contextlib import ExitStack, closing, suppress
 from contextvars import ContextVar
 from datetime import datetime
 from typing import Any
@@ -20,12 +20,13 @@ from django.utils.module_loading import import_string
 from psycopg.types.json import Jsonb
 
 from hub.batches.details import Details
-from hub.batches.loads import cancel_load, enqueue_again, read_batch, status_of
+from hub.batches.loads import cancel_load, enqueue_again, read_batch
 from hub.db.refusals import refusal_of
 from hub.db.side_connection import close_side_connection, side_connection
-from hub.db.statements import Statements
+from hub.db.statements import Statements, execute, forget_old_plans
 from hub.errors import Refused, StorageAway, Unavailable
 from hub.models import Batch, Message, QueueGate, Route
+from hub.queues.progress import Progress
 
 logger = logging.getLogger(__name__)
 statements = Statements(__file__)
@@ -42,7 +43,8 @@ def take_turn(queue_id: int, up_to: int | None = None, watch: Watcher | None = N
     """Run the queue's oldest batch. False if it has none up to that id, is paused, or is being worked already."""
     attempt = None
     try:
-        with transaction.atomic(durable=True):
+        forget_old_plans()
+        with ExitStack() as afterwards, transaction.atomic(durable=True):
             if not statements.run_prepared("lock_queue", {"queue": queue_id}).rowcount:
                 return False
             found = statements.run_prepared("next_batch", {"queue": queue_id, "up_to": up_to}).fetchone()
@@ -53,7 +55,7 @@ def take_turn(queue_id: int, up_to: int | None = None, watch: Watcher | None = N
             batch = read_batch(batch_id)
             attempt = Attempt(batch, watch)
             current_batch.set(f"location={batch.location} batch={batch.pk}")
-            attempt.run(turn_began, database_started)
+            attempt.run(turn_began, database_started, afterwards)
     except BaseException as fault:
         close_side_connection()
         if attempt is None or not attempt.began:
@@ -81,7 +83,7 @@ class Attempt:
         self.watch = watch
         self.began: datetime | None = None
 
-    def run(self, turn_began: datetime, database_started: datetime) -> None:
+    def run(self, turn_began: datetime, database_started: datetime, afterwards: ExitStack) -> None:
         from hub.queues.run_batch import run_batch
 
         batch, since = self.batch, time.monotonic()
@@ -92,10 +94,9 @@ class Attempt:
         elif batch.attempts >= MAX_ATTEMPTS:
             self._give_up()
         elif self._begin(turn_began):
-            run_batch(batch, self._report_progress)
+            run_batch(batch, self._reporter(afterwards))
         else:
             return
-        batch.status = status_of(batch)
         logger.info("Ended as %s after %.3f s", batch.status, time.monotonic() - since)
         import_string(settings.ASSAY_BATCH_ENDED)(batch)
         if batch.status == Batch.Status.CANCELLED:
@@ -112,6 +113,7 @@ class Attempt:
         with suppress(psycopg.OperationalError):
             # No batch should fail for a clean stop, a full disk or an absent file store, so none counts as an attempt.
             self._note(
+                side_connection(),
                 "attempts = attempts - %(spared)s, progress = %(progress)s,"
                 " status = CASE WHEN cancel_requested THEN status ELSE 'queued' END",
                 spared=int(stopped or postponed),
@@ -121,6 +123,7 @@ class Attempt:
             raise Unavailable(refusal.code, f"{cause} {self.batch} keeps its place, and runs then.") from fault
         if stopped or connection.connection is None or not connection.is_usable():
             raise fault
+        execute("DISCARD TEMP")  # The tables that the session keeps are emptied by a commit, but not by a rollback.
         if not Batch.unscoped.filter(pk=self.batch.pk, cancel_requested=True).exists():
             logger.error("The batch broke off and will run again", exc_info=fault)
 
@@ -136,16 +139,22 @@ class Attempt:
         self.began = began
         return bool(started.rowcount)
 
-    def _report_progress(self, progress: dict[str, Any]) -> None:
-        with suppress(psycopg.errors.LockNotAvailable):
-            if self._note("progress = %(progress)s", progress=Jsonb(progress)):
-                raise Refused("cancelled", f"Batch {self.batch.pk} was cancelled.")
-        if self.watch:
-            self.watch({**progress, "batch": self.batch.pk})
+    def _reporter(self, afterwards: ExitStack) -> Watcher:
+        side = side_connection()
+        stored = Progress(lambda progress: self._note(side, "progress = %(progress)s", progress=Jsonb(progress)))
+        afterwards.enter_context(closing(stored))
 
-    def _note(self, assignments: str, **values: object) -> bool:
+        def report(progress: dict[str, Any]) -> None:
+            if stored.report(progress):
+                raise Refused("cancelled", f"Batch {self.batch.pk} was cancelled.")
+            if self.watch:
+                self.watch({**progress, "batch": self.batch.pk})
+
+        return report
+
+    def _note(self, side: psycopg.Connection[Any], assignments: str, **values: object) -> bool:
         """Write to the batch's row, unless a later attempt has taken over. True if it is to be cancelled."""
-        row = side_connection().execute(
+        row = side.execute(
             f"UPDATE hub_batch SET {assignments}"
             " WHERE id = %(batch)s AND status = 'running' AND started_at = %(began)s RETURNING cancel_requested",
             {"batch": self.batch.pk, "began": self.began, **values},
@@ -169,6 +178,7 @@ class Attempt:
 
     def _end(self, status: Batch.Status, **result: object) -> None:
         Batch.unscoped.filter(pk=self.batch.pk).update(status=status, finished_at=Now(), **result)
+        self.batch.status = status
 
     def _stop_queue_if_job_says_so(self) -> None:
         batch = self.batch

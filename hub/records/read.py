@@ -6,7 +6,7 @@ from decimal import Decimal, InvalidOperation
 from typing import Any
 
 from django.db import connection
-from psycopg.sql import SQL, Composable, Identifier, Literal
+from psycopg.sql import SQL, Composable, Identifier, Literal, Placeholder
 
 from hub.db.statements import Statements, commas, execute
 from hub.models import Location
@@ -17,15 +17,23 @@ from hub.schema.values.lists import items_of
 
 statements = Statements(__file__)
 
+BOUND_LOCATION = Placeholder("location")
+"""Stands for the location in a statement that serves all of them."""
 ANY_ID = SQL("IS NOT NULL")
 
 
-def owned(location: Location, entity: Entity, alias: str) -> Composable:
+def owned(location: Location | Placeholder, entity: Entity, alias: str) -> Composable:
     """The condition that a row of the entity's table is this location's."""
-    scope = {"location_id": location.pk, **entity.scope}
-    return SQL(" AND ").join(
-        SQL("{} = {}").format(Identifier(alias, column), Literal(value)) for column, value in scope.items()
+    scope = {"location_id": location.pk if isinstance(location, Location) else location, **entity.scope}
+    return SQL(" AND ").join(SQL("{} = {}").format(Identifier(alias, column), value) for column, value in scope.items())
+
+
+def has_records(location: Location, entity: Entity) -> bool:
+    # Ordering by key makes PostgreSQL use the index. Otherwise it may scan other locations' records.
+    query = SQL("SELECT FROM {} AS stored WHERE {} ORDER BY {} LIMIT 1").format(
+        Identifier(entity.table), owned(BOUND_LOCATION, entity, "stored"), commas(map(Identifier, entity.identity))
     )
+    return bool(execute(query, {"location": location.pk}, prepare=True).rowcount)
 
 
 def in_scope(entity: Entity) -> Composable:

@@ -51,6 +51,8 @@ DECLARE
     each record;
 BEGIN
     FOR each IN SELECT * FROM assay_landing_tables(location) LOOP
+        -- Most tables have never had a row, and their size shows that sooner than a query.
+        CONTINUE WHEN pg_relation_size(each.landing) = 0;
         RETURN QUERY EXECUTE format('SELECT $1 FROM %s WHERE load_id = $2 LIMIT 1', each.landing)
             USING each.entity COLLATE "default", load;
     END LOOP;
@@ -120,8 +122,11 @@ BEGIN
         PERFORM assay_refuse_unknown(400, 'job', job_name, array_agg(job)) FROM hub_route WHERE location_id = load.location_id;
     END IF;
     PERFORM assay_require_open(load.location_id) WHERE NOT load.repair;
-    PERFORM assay_require_job_takes(load.location_id, job_name, entity)
-    FROM assay_landed_entities(load.location_id, load.id) AS entity WHERE load.kind = 'rows';
+    -- Nearly always the job takes every entity that there is a table for.
+    IF load.kind = 'rows' AND EXISTS (SELECT FROM assay_landing_tables(load.location_id) WHERE entity <> ALL (route.entities)) THEN
+        PERFORM assay_require_job_takes(load.location_id, job_name, entity)
+        FROM assay_landed_entities(load.location_id, load.id) AS entity;
+    END IF;
     -- Lock the queue's gate before the id is drawn. Otherwise a worker could see batch 2 while batch 1 is uncommitted.
     PERFORM FROM hub_queuegate WHERE queue_id = route.queue_id FOR UPDATE;
     INSERT INTO hub_batch (location_id, load_id, queue_id, job, actor, preview, "strict", undoes_id, approves_id, submitted_at)

@@ -128,8 +128,8 @@ def preview_configuration(location: Location, text: str, actor: str, replace: bo
 def _try(batch: Batch, preview: Preview) -> None:
     from hub.queues.run_batch import run_batch
 
-    # A batch's temporary tables are dropped when it commits. A preview never commits, so drop those of the last batch
-    # here.
+    # A batch's temporary tables are dropped or emptied when it commits. A preview never commits, so drop
+    # those of the last batch here.
     execute("DISCARD TEMP")
     batch.refresh_from_db()
     batch.started_at = timezone.now()

@@ -14,6 +14,7 @@ from multiprocessing.connection import Connection
 from typing import Any
 
 from django.conf import settings
+from django.db import connection
 from django_q.brokers import Broker
 from django_q.signing import SignedPackage
 from django_q.worker import worker as run_tasks
@@ -21,6 +22,9 @@ from django_q.worker import worker as run_tasks
 from portal.workers.fairness import Work
 
 logger = logging.getLogger(__name__)
+
+IDLE_SECONDS = 600
+"""Then a worker ends its session. Vacuum cannot reach a session's temporary tables, so they must not grow old."""
 
 # A fork server, since a fork of a process that has run Polars or holds connections would hang or share them.
 _processes = multiprocessing.get_context("forkserver")
@@ -64,6 +68,8 @@ class _Tasks:
 
     def get(self) -> Any:
         try:
+            if not self.pipe.poll(IDLE_SECONDS):
+                connection.close()
             return SignedPackage.loads(self.pipe.recv())
         except (EOFError, OSError):
             return "STOP"
