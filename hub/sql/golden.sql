@@ -128,16 +128,19 @@ CREATE OR REPLACE FUNCTION hub_shown_golden(golden hub_goldenrecord) RETURNS jso
 $$;
 
 -- Keeps each row as it stood before the running batch first changed it. Outside certification, as in an erase,
--- nothing is kept.
+-- nothing is kept. Nor is it for the exact echo of a create: that link only gains its contribution, whose undo takes
+-- the link back to its ack.
 CREATE OR REPLACE FUNCTION hub_supersede() RETURNS trigger LANGUAGE plpgsql AS $$
 DECLARE
     batch bigint := nullif(current_setting('assay.certifying', true), '');
+    is_echo boolean := current_setting('assay.echoing', true) IS NOT DISTINCT FROM 'on';
 BEGIN
     INSERT INTO hub_superseded (location_id, kind, record_id, until, golden_id, "row")
     SELECT location_id, TG_ARGV[0], id, batch, ("row" ->> 'golden_id')::bigint, "row"
     FROM earlier, to_jsonb(earlier) AS "row"
     -- A link that an ack made names the next batch as its first, and yet was there before it.
-    WHERE first_batch < batch OR (batch IS NOT NULL AND "row" -> 'contribution_id' = 'null')
+    WHERE (first_batch < batch OR (batch IS NOT NULL AND "row" -> 'contribution_id' = 'null'))
+        AND NOT (is_echo AND earlier.values = '{}')
     ON CONFLICT DO NOTHING;
     RETURN NULL;
 END $$;

@@ -276,15 +276,16 @@ class Certification:
         required = [name for name, field in self.scope.domain.fields.items() if field.required]
         decided = {"accepted": self.accepted, "withheld": json.dumps(self.withheld)}
         opened = self.run.load.created_at
-        may_echo = is_first and self.scope.rows(Request).filter(told__isnull=False).exists()
-        if may_echo and self.input:
-            self.sql("forget_unechoed", {"before": opened - requests.ECHO_WINDOW}, input=self.input.name)
+        answers = None
+        if is_first and self.input and self.scope.rows(Request).filter(told__isnull=False).exists():
             self.sql("take_exact_echoes", {"opened": opened})
+            answers = statements.compose("not_echoed", input=self.input.name)
+            self.sql("forget_unechoed", {"before": opened - requests.ECHO_WINDOW}, input=answers)
         self.sql("compare_values", decided | {"textual": textual, "required": required})
         self.sql("revise_links")
         self.references.watch_kept()
-        if may_echo and self.input:
-            self.sql("settle_told", {"opened": opened}, input=self.input.name)
+        if answers:
+            self.sql("settle_told", {"opened": opened}, input=answers)
 
     def _derive(self) -> None:
         """Choose values and fill the channels."""

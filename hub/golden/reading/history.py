@@ -6,6 +6,7 @@ from typing import Any
 from django.db.models import Q, QuerySet
 from psycopg.sql import SQL, Composable, Identifier, Literal
 
+from hub.config.document import get_configuration
 from hub.db.statements import Statements, execute
 from hub.models import Batch, ExportedState, GoldenRecord, Link, Location, Superseded
 from hub.records.changed_since import last_applied
@@ -80,6 +81,11 @@ def links_of(batch: Batch) -> QuerySet[Link]:
     """The links that an applied batch made or changed."""
     changed = Superseded.objects.of(batch.location).filter(until=batch.pk, kind="link").values("record_id")
     made = Q(pk__range=batch.created_ids.get(LINK_IDS, (0, 0)), first_batch=batch.pk)
+    # The echo of a create gives its link a contribution, and leaves no earlier version.
+    configuration = get_configuration(batch.location, batch.configuration_version)
+    for name in configuration.domains:
+        if contributions := batch.created_ids.get(configuration.all_entities[name].input.history_name):
+            made |= Q(domain=name, contribution__pk__range=contributions)
     return Link.objects.of(batch.location).filter(made | Q(pk__in=changed))
 
 

@@ -15,7 +15,7 @@ from hub.golden.scope import Scope
 from hub.golden.shown_ids import shown_id, shown_values
 from hub.golden.stewardship.quarantine import as_sent, shown_reason
 from hub.golden.survivorship import winners
-from hub.models import Batch, Link, Location, Request, Superseded
+from hub.models import Batch, Contribution, Link, Location, Request, Superseded
 from hub.records.failing import failed_checks
 
 BY_STEWARD = {
@@ -121,9 +121,11 @@ def golden_history(location: Location, domain: str, golden_id: GoldenId) -> list
             **({"overrides": overridden} if overridden else {}),
         }
 
-    # A link that an ack made has no batch of its own, and so shows with the next batch that changed the record.
+    # A link that an ack made has no batch of its own, and so shows with its echo or the record's next change.
     versions = [version for timeline in (own, *links) for version in timeline]
     moments = {batch for until, row in versions for batch in (until, row["first_batch"]) if batch}
+    echoes = Contribution.objects.of(location).filter(pk__in=[link[-1][1]["contribution_id"] for link in links])
+    moments.update(echoes.values_list("created_batch_id", flat=True))
     batches = Batch.objects.of(location).filter(pk__in=moments, status__in=Batch.APPLIED).order_by("pk")
     changes, before = [], None
     for batch in batches:

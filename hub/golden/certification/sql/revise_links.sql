@@ -37,4 +37,4 @@ WHERE published AND NOT is_new AND (
 
 -- A reject request was about the earlier version of a contribution, so it goes when the publisher sends a new one.
 DELETE FROM hub_request
-WHERE link_id = ANY(ARRAY(SELECT link_id FROM certify_cleaned WHERE published AND NOT is_new)) AND operation = 'reject'
+WHERE link_id = ANY(ARRAY(SELECT link_id FROM certify_revised WHERE published)) AND operation = 'reject'

@@ -1,7 +1,7 @@
 -- Forget a told value once the publisher's record shows it, or shows a later change. No echo of it can follow then.
 WITH heard AS (
     SELECT link.id, link.values
-    FROM (SELECT DISTINCT publisher, coalesce(new_key, key) AS key FROM {input}) AS incoming, LATERAL (
+    FROM (SELECT DISTINCT publisher, coalesce(new_key, key) AS key FROM {input} AS sent) AS incoming, LATERAL (
         SELECT * FROM hub_link
         WHERE location_id = %(location)s AND domain = %(domain)s AND key = incoming.key
             AND publisher = incoming.publisher
