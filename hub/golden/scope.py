@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
-from typing import Any, Self
+from typing import Any, Literal, Self
 
 from psycopg.sql import Composable
 
@@ -11,7 +11,7 @@ from hub.config.document import Configuration, get_configuration
 from hub.config.domains import Domain
 from hub.db.statements import Statements, planner
 from hub.errors import NotFound, unknown
-from hub.models import DomainLock, Location
+from hub.models import Location
 from hub.schema.entities import Entity
 
 shared_statements = Statements(__file__)
@@ -28,8 +28,7 @@ class Scope:
     def of(cls, location: Location, name: str) -> Self:
         configuration = get_configuration(location)
         if name not in configuration.domains:
-            refusal = unknown("domain", name, configuration.domains)
-            raise NotFound(refusal.code, refusal.message)
+            raise unknown("domain", name, configuration.domains, NotFound)
         return cls(location, configuration, name)
 
     @property
@@ -62,17 +61,20 @@ class Scope:
         return model.objects.of(self.location).filter(domain=self.name)
 
     @contextmanager
-    def locked(self) -> Iterator[None]:
+    def locked(self, only: Literal["acks", "reads"] | None = None) -> Iterator[None]:
         """Lock the domains of this queue until the commit, so that nothing else derives or reads their new requests.
+
+        Each domain has a lock for acks and one for reads, so that one page can be read while another is acked. Whatever
+        derives requests needs both, and takes those for acks first.
 
         It also turns off the planner's choices, because statistics know nothing of this transaction's rows. Joins are
         then hashed, which reads a whole table. To use an index on a large table, a statement must look its rows up: in
         a LATERAL subquery with OFFSET 0, or with `id = ANY(ARRAY(...))`.
         """
         names = sorted(mate.name for mate in self.queue_mates)
-        locks = [DomainLock(location=self.location, domain=name) for name in names]
-        DomainLock.unscoped.bulk_create(locks, ignore_conflicts=True)
-        list(DomainLock.objects.of(self.location).filter(domain__in=names).select_for_update().order_by("domain"))
+        rows = {"acks": names, "reads": [f"{name} reads" for name in names]}
+        chosen = rows[only] if only else rows["acks"] + rows["reads"]
+        shared_statements.run_prepared("lock_domains", {"location": self.location.pk, "domains": chosen})
         with planner(enable_seqscan=False, enable_nestloop=False, enable_mergejoin=False, jit=False):
             yield
 

@@ -214,7 +214,7 @@ class InitialLoad(Scoped):
 
 
 class DomainLock(Scoped):
-    """Certification, reads and acks lock this row: each derives requests from what the others write."""
+    """A row for `Scope.locked` to lock: requests are derived from what certification, reads and acks all write."""
 
     pk = models.CompositePrimaryKey("location_id", "domain")
     domain = models.TextField()

@@ -1,12 +1,12 @@
-"""One signed call to an endpoint."""
+"""One signed call to an endpoint, and the delivery that it is for."""
 
 import json
-from collections.abc import Mapping
 from datetime import datetime
-from typing import Any
 
 from django.conf import settings
 from django.core.serializers.json import DjangoJSONEncoder
+from django.db.models import F, QuerySet
+from django.db.models.functions import Now
 from django.utils import timezone
 from standardwebhooks import Webhook
 
@@ -26,13 +26,26 @@ class NotAccepted(TransferFailed):
         self.retry_after = min(int(retry_after[:9]), LONGEST_RETRY_AFTER) if retry_after.isdecimal() else 0
 
 
-def call(guard: Guard, endpoint: Endpoint, delivery: Delivery, data: Mapping[str, Any]) -> bytes:
-    """Gives the body of a channel's answer. Raises `Refused` unless the status is 2xx."""
+def waiting(endpoint: Endpoint) -> QuerySet[Delivery]:
+    return endpoint.deliveries.filter(ended_at=None).order_by("pk")
+
+
+def note_accepted(delivery: Delivery, cursor: str | None = None) -> None:
+    """`cursor` is where its next call begins, if it has more."""
+    progress = {"cursor": cursor} if cursor else {"ended_at": Now(), "attempts": F("attempts") + 1}
+    Delivery.unscoped.filter(pk=delivery.pk).update(error="", **progress)
+
+
+def encoded(value: object) -> bytes:
+    return json.dumps(value, cls=DjangoJSONEncoder, ensure_ascii=False, separators=(",", ":")).encode()
+
+
+def call(guard: Guard, endpoint: Endpoint, delivery: Delivery, data: bytes) -> bytes:
+    """`data` is JSON. Gives the body of a channel's answer. Raises `Refused` unless the status is 2xx."""
     secrets = read_secrets(endpoint.location, endpoint.name)
     if not secrets:
         raise TransferFailed("The endpoint has no signing secret yet.", "no_secret")
-    message = {"type": delivery.type, "timestamp": delivery.created_at, "data": data}
-    body = json.dumps(message, cls=DjangoJSONEncoder, ensure_ascii=False, separators=(",", ":")).encode()
+    body = b'{"type":%b,"timestamp":%b,"data":%b}' % (encoded(delivery.type), encoded(delivery.created_at), data)
     id = "_".join(filter(None, ("msg", delivery.message_id.hex, delivery.cursor)))
     headers = {"Content-Type": "application/json", **_signed(id, timezone.now(), body, secrets)}
     with (

@@ -1,6 +1,8 @@
 """Sends what waits for an endpoint, one call at a time and in order."""
 
 import time
+from collections.abc import Generator
+from contextlib import closing
 from datetime import timedelta
 
 from django.db.models import F
@@ -11,7 +13,7 @@ from hub.errors import Refused, Unavailable
 from uploads.connections.guard import Guard
 from uploads.models import Delivery, Endpoint
 from uploads.push import channels
-from uploads.push.calls import NotAccepted, call
+from uploads.push.calls import NotAccepted, call, encoded, note_accepted, waiting
 from uploads.push.events import data_of
 
 TURN_SECONDS = 5
@@ -25,11 +27,14 @@ def send_backlog(endpoint_id: int) -> bool:
         if not (endpoint and endpoint.due_at):
             return False
         until, has_sent = time.monotonic() + TURN_SECONDS, False
+        send = channels.send_pages if endpoint.domain else _send_messages
         try:
-            with endpoint.noting_failure():
-                while time.monotonic() < until and _send_next(guard, endpoint):
+            with endpoint.noting_failure(), closing(send(guard, endpoint)) as accepted_calls:
+                for _ in accepted_calls:
                     endpoint.note_success()
                     has_sent = True
+                    if time.monotonic() >= until:
+                        break
         except Unavailable:
             raise
         except Refused as refusal:
@@ -39,32 +44,18 @@ def send_backlog(endpoint_id: int) -> bool:
         return has_sent
 
 
-def _send_next(guard: Guard, endpoint: Endpoint) -> bool:
-    delivery = _oldest_waiting(endpoint)
-    cursor = None
-    if endpoint.domain:
-        if not (found := channels.next_call(endpoint, delivery)):
-            endpoint.note_success()
-            return False
-        delivery, requests = found
-        channels.take_answer(endpoint, requests, call(guard, endpoint, delivery, {"requests": requests}))
-    elif delivery:
+def _send_messages(guard: Guard, endpoint: Endpoint) -> Generator[None]:
+    """Yields after each call that was accepted."""
+    while delivery := waiting(endpoint).first():
         data, cursor = data_of(delivery)
         if data:
-            call(guard, endpoint, delivery, data)
-    else:
-        return False
-    progress = {"cursor": cursor} if cursor else {"ended_at": Now(), "attempts": F("attempts") + 1}
-    endpoint.deliveries.filter(pk=delivery.pk).update(error="", **progress)
-    return True
-
-
-def _oldest_waiting(endpoint: Endpoint) -> Delivery | None:
-    return endpoint.deliveries.filter(ended_at=None).order_by("pk").first()
+            call(guard, endpoint, delivery, encoded(data))
+        note_accepted(delivery, cursor)
+        yield
 
 
 def _note_on_delivery(endpoint: Endpoint, refusal: Refused) -> None:
-    if delivery := _oldest_waiting(endpoint):
+    if delivery := waiting(endpoint).first():
         endpoint.deliveries.filter(pk=delivery.pk).update(error=refusal.message, attempts=F("attempts") + 1)
     if isinstance(refusal, NotAccepted) and refusal.status == 410:
         # The specification's way for a receiver to say "stop". What waits is kept until somebody resumes it.
@@ -82,7 +73,7 @@ def send_test(endpoint: Endpoint) -> Delivery:
     data: dict[str, object] = {"requests": []} if endpoint.domain else {"location": str(endpoint.location)}
     try:
         with Guard() as guard:
-            call(guard, endpoint, delivery, data)
+            call(guard, endpoint, delivery, encoded(data))
     except Refused as refusal:
         delivery.error = refusal.message
         delivery.save(update_fields=["error"])

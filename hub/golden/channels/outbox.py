@@ -38,6 +38,8 @@ statements = Statements(__file__)
 
 State = Request.State
 
+MAX_ERROR_LENGTH = 10_000
+
 
 @dataclass(frozen=True)
 class Acknowledged:
@@ -72,7 +74,7 @@ def read_channel(
     given["after"] = first - 1
     if has_unread:
         # A running batch may be about to withdraw or replace them.
-        with refusing(), scope.locked():
+        with refusing(), scope.locked("reads"):
             content = rendered(scope, SQL("SELECT unread.*"))
             rows = scope.sql(statements, "mark_read", given, page=page, rendered=content).fetchall()
     else:
@@ -100,11 +102,11 @@ def acknowledge(
 ) -> Acknowledged:
     """An id that is not waiting for an ack is passed over, so that an ack can safely be sent again."""
     scope = _channel(location, domain, publisher)
-    errors = {ack["id"]: as_stored(ack["error"]) for ack in acks if ack.get("error")}
+    errors = {ack["id"]: as_stored(ack["error"][:MAX_ERROR_LENGTH]) for ack in acks if ack.get("error")}
     keys = _cleaned_keys({ack["id"]: ack["key"] for ack in acks if ack.get("key") is not None and not ack.get("error")})
     ids = sorted({ack["id"] for ack in acks} - errors.keys())
     given = {"publisher": publisher, "window": ECHO_WINDOW}
-    with refusing(), scope.locked():
+    with refusing(), scope.locked("acks"):
         parked, batch = 0, None
         if errors:
             parked = scope.sql(
@@ -114,6 +116,7 @@ def acknowledge(
             "ids": id_array(ids),
             # A key has no line break, and one text is passed far more quickly than a list.
             "keys": "\n".join([keys.get(id, "") for id in ids]),
+            "repeating_a_key": id_array(_repeating_a_key(keys)),
             "single_link": publisher in scope.domain.single_link,
             "is_referred_to": scope.is_referred_to,
             "first_batch": last_applied(location, scope.entity) + 1 if keys else 0,
@@ -124,20 +127,25 @@ def acknowledge(
         )
         if done["after_old"]:
             scope.sql(statements, "forget_old_told", given | {"ids": id_array(done["after_old"])})
-        # A new link calls for a request only if its golden record is no longer what the create told.
-        if done["moved_on"]:
-            derive_requests(scope, listed(done["moved_on"]))
-        if done["linked"]:
-            _derive_referrers(scope, listed(done["linked"]))
+        if done["moved_on"] or done["referred_to"]:
+            with scope.locked():
+                _derive_after_links(scope, done["moved_on"], done["referred_to"])
         if done["involved"]:
             batch = submit_upkeep(scope, "take_keys", f"Keys that {publisher} acked", actor, keys=done["involved"])
     return Acknowledged(done["acked"], parked, batch)
 
 
-def _derive_referrers(scope: Scope, goldens: Composable) -> None:
-    """Their requests may have waited for the new keys of these golden records."""
+def _derive_after_links(scope: Scope, moved_on: list[int] | None, referred_to: list[int] | None) -> None:
+    """New links call for requests in two cases, each given as golden ids.
+
+    The golden record is no longer what its create told, or a record that refers to it has waited for the key.
+    """
+    if moved_on:
+        derive_requests(scope, listed(moved_on))
+    if not referred_to:
+        return
     referrers = defaultdict(list)
-    for domain, _, golden_id in scope.sql(shared_statements, "referrers", goldens=goldens):
+    for domain, _, golden_id in scope.sql(shared_statements, "referrers", goldens=listed(referred_to)):
         referrers[domain].append(golden_id)
     for mate in scope.queue_mates:
         if mate.name in referrers:
@@ -199,8 +207,7 @@ def requests_json(location: Location, domain: str, requests: Iterable[Request]) 
 def _channel(location: Location, domain: str, publisher: str) -> Scope:
     scope = Scope.of(location, domain)
     if publisher not in scope.domain.channels:
-        refusal = unknown("channel", publisher, scope.domain.channels)
-        raise NotFound(refusal.code, refusal.message)
+        raise unknown("channel", publisher, scope.domain.channels, NotFound)
     return scope
 
 
@@ -214,6 +221,12 @@ def _cleaned_keys(keys: Mapping[int, str]) -> dict[int, str]:
     if len(cleaned.faults):
         raise Refused(cleaned.faults["code"][0], f"The key of an ack: {cleaned.faults['message'][0]}")
     return {id: key for id, key in zip(keys, cleaned.values.to_list(), strict=True) if key}
+
+
+def _repeating_a_key(keys: Mapping[int, str]) -> set[int]:
+    """The requests whose ack has the same key as that of an earlier one."""
+    first_with_key = {keys[id]: id for id in sorted(keys, reverse=True)}
+    return keys.keys() - first_with_key.values()
 
 
 def _rows(ids: Sequence[int]) -> Composable:

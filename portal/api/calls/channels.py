@@ -5,6 +5,7 @@ from typing import Any
 
 from django.db import transaction
 from django.db.models import QuerySet
+from rest_framework.fields import empty
 from rest_framework.serializers import BooleanField, CharField, ChoiceField, DictField, IntegerField, ListField
 
 from hub import models
@@ -19,6 +20,7 @@ from portal.api.waiting import first_news, wait_for
 from portal.models import Role
 
 SETTLE_SECONDS = 5
+PLAIN_ID_DIGITS, PLAIN_KEY_LENGTH = 18, 100
 
 
 class Request(Shape):
@@ -45,7 +47,17 @@ class Ack(Input):
         allow_blank=True,
         help_text="Of the record that a create produced; it is linked.",
     )
-    error = OptionalText(max_length=10_000, help_text="Parks the request for a steward.")
+    error = OptionalText(max_length=outbox.MAX_ERROR_LENGTH, help_text="Parks the request for a steward.")
+
+    def run_validation(self, data: Any = empty) -> Any:
+        """The fields take longer over an ack than the database does, so one that is plainly sound goes past them."""
+        if type(data) is dict and data.keys() <= {"id", "key"}:
+            id, key = data.get("id"), data.get("key")
+            key = key.decode() if type(key) is bytes else key
+            is_key = key is None or (type(key) is str and len(key) <= PLAIN_KEY_LENGTH and key.isprintable())
+            if is_key and type(id) is bytes and id.isdigit() and len(id) <= PLAIN_ID_DIGITS:
+                return {"id": int(id), "key": key}
+        return super().run_validation(data)
 
 
 class Acks(Input):

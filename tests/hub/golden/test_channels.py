@@ -1,17 +1,22 @@
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing
 from datetime import timedelta
+from functools import partial
 
 import pytest
-from django.db import connection, transaction
+from django.db import transaction
 from django.db.models import F
 
+from hub.batches.loads import get_batch
+from hub.edits import submit_edit
 from hub.errors import NotFound, Refused, Unavailable, WrongState
 from hub.golden.channels import outbox
 from hub.golden.channels.initial_load import finish_initial_load, start_initial_load
+from hub.golden.reading.history import links_of
 from hub.golden.scope import Scope
+from hub.golden.stewardship.explain import golden_history
 from hub.models import Link, Request
-from tests.hub.golden.hub import CUSTOMERS, Hub, codes
+from tests.hub.golden.hub import CUSTOMERS, Hub, codes, ended
+from tests.portal.api.helpers import in_thread
 
 
 def test_reading_removes_nothing_and_an_ack_does(pair):
@@ -280,13 +285,8 @@ def test_a_late_ack_does_not_bring_a_deleted_record_back(pair, name):
 def test_a_first_read_waits_for_the_batch_that_may_withdraw_the_request(pair, monkeypatch):
     wrong = pair.put("crm", "C1", city="Wrong")
     monkeypatch.setattr("hub.db.refusals.PATIENCE", "50ms")
-
-    def read_elsewhere():
-        with closing(connection):
-            return pair.read("erp")
-
     with ThreadPoolExecutor(1) as thread, transaction.atomic(), Scope.of(*pair.at).locked():
-        refusal = thread.submit(read_elsewhere).exception()
+        refusal = in_thread(thread, pair.read, "erp").exception()
     assert isinstance(refusal, Unavailable)
     assert pair.undo(wrong)["requests"]["customer"]["erp"]["withdrawn"] == 1
 
@@ -303,3 +303,43 @@ def test_an_exact_echo_ends_its_request_and_claims_nothing(pair):
     )
     pair.put("erp", "E2", city="Liège")
     assert pair.news("crm") == [("update", "C2", {"city": "Liège"})]
+
+
+def test_the_echo_of_a_create_shows_in_its_batch_and_in_the_history(pair, new_location):
+    pair.put("crm", "C2", name="Birch")
+    pair.ack("erp", *pair.read("erp"), key="E2")
+    # The next batch id goes to another queue, so the link's first batch is none of this domain's.
+    ended(submit_edit(new_location(), "site", [{"key": "A"}], "test"))
+    echo = pair.put("erp", "E2", name="Birch")
+    assert [link.key for link in links_of(get_batch(pair.location, echo["batch"]))] == ["E2"]
+    linked = golden_history(*pair.at, pair.id("C2"))[-1]
+    assert (linked["batch"], linked["after"]) == (echo["batch"], {"links": ["crm C2", "erp E2"]})
+    pair.undo(echo)
+    assert Link.objects.of(pair.location).filter(key="E2").values_list("state", "values").get() == ("live", {})
+
+
+def test_of_two_creates_that_are_acked_with_one_key_the_first_gets_it(pair):
+    pair.send("crm", {"key": "C2", "name": "Birch"}, {"key": "C3", "name": "Cedar"})
+    first, second = pair.read("erp")
+    pair.ack("erp", second, first, key="E2")
+    assert pair.groups() == [["C1", "E1"], ["C2", "E2"], ["C3"]]
+    assert outbox.parked(pair.location).get().pk == second["id"]
+
+
+def test_a_page_is_read_while_another_is_acked(pair, monkeypatch):
+    pair.send("crm", {"key": "C2", "name": "Birch"}, {"key": "C3", "name": "Cedar"})
+    (first,) = outbox.read_channel(*pair.at, "erp", limit=1)
+    monkeypatch.setattr("hub.db.refusals.PATIENCE", "50ms")
+    with ThreadPoolExecutor(1) as thread, transaction.atomic():
+        pair.ack("erp", first, key="E2")
+        (second,) = in_thread(thread, outbox.read_channel, *pair.at, "erp", first["id"]).result()
+    assert second["fields"]["name"] == "Cedar"
+
+
+def test_an_ack_that_derives_requests_waits_for_a_read(pair, monkeypatch):
+    pair.put("crm", "C2", name="Birch")
+    (request,) = pair.read("erp")
+    pair.put("crm", "C2", city="Namur")
+    monkeypatch.setattr("hub.db.refusals.PATIENCE", "50ms")
+    with ThreadPoolExecutor(1) as thread, transaction.atomic(), Scope.of(*pair.at).locked("reads"):
+        assert isinstance(in_thread(thread, partial(pair.ack, "erp", request, key="E2")).exception(), Unavailable)

@@ -56,6 +56,17 @@ def test_a_channel_opens_after_the_initial_load_and_an_ack_links_the_new_key(api
     assert api.results("channels/customer/erp") == [request]
     assert [state["backlog"] for state in api.results("publishers")] == [1, 0]
 
+    for wrong in (
+        {"id": -1},
+        {"id": 2**63},
+        {"id": 1.5},
+        {"key": "a\0"},
+        {"key": True},
+        {"key": "k" * 1001},
+        {"ky": 1},
+    ):
+        refused = api.post("channels/customer/erp/ack", json={"requests": [{"id": request["id"]} | wrong]})
+        assert refused.status_code == 400, wrong
     ack = {"requests": [{"id": request["id"], "key": 77}]}
     assert api.post("channels/customer/erp/ack", json=ack).json() == {"acked": 1, "parked": 0}
     assert api.post("channels/customer/erp/ack", json=ack).json() == {"acked": 0, "parked": 0}

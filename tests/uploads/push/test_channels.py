@@ -1,9 +1,14 @@
+from contextlib import closing
+
 import pytest
+from django.db import connection
 
 from hub.golden.channels.outbox import parked
 from tests.hub.golden.hub import CUSTOMERS, Hub
 from tests.partners import SIGNING_SECRET
+from tests.processes import eventually
 from uploads.connections.secrets import set_secret
+from uploads.push.calls import waiting
 from uploads.push.endpoints import backlog, get_endpoint
 
 NAME = "domains.customer.publishers.crm"
@@ -80,3 +85,36 @@ def test_what_was_acked_by_rest_meanwhile_is_not_sent_again(hub, endpoint, web, 
     send(endpoint)
     hub.ack("crm", *hub.read("crm"))
     assert (send(endpoint), endpoint.error, endpoint.deliveries.count()) == ([], "", 0)
+
+
+@pytest.fixture
+def long_backlog(hub):
+    hub.send("erp", *({"key": key, "name": key} for key in "defghi"))
+
+
+def names_in(calls):
+    return ["".join(each["fields"]["name"] for each in requests_in(call)) for call in calls]
+
+
+def test_a_page_that_was_read_ahead_waits_behind_a_call_that_fails(long_backlog, endpoint, web, send):
+    web.answer = lambda call, handler: handler.reply(500 if len(web.calls) == 3 else 200)
+    send(endpoint)
+    assert (names_in(web.calls), backlog(endpoint)) == (["ab", "cd", "ef"], 5)
+    send(endpoint)
+    assert names_in(web.calls[3:]) == ["ef", "gh", "i"]
+    assert web.calls[2].headers["webhook-id"] == web.calls[3].headers["webhook-id"]
+    assert (backlog(endpoint), endpoint.deliveries.count(), waiting(endpoint).count()) == (0, 5, 0)
+
+
+def test_after_a_slow_answer_the_next_page_is_read_again(long_backlog, hub, endpoint, web, send, monkeypatch):
+    def answer(call, handler):
+        if len(web.calls) == 2:
+            with closing(connection):
+                eventually(lambda: waiting(endpoint).count() == 2)
+                hub.ack("crm", *(each for each in hub.read("crm") if each["fields"]["name"] == "e"))
+        handler.reply()
+
+    web.answer = answer
+    monkeypatch.setattr("uploads.push.channels.FRESH_SECONDS", 0)
+    send(endpoint)
+    assert (names_in(web.calls), waiting(endpoint).count()) == (["ab", "cd", "fg", "hi"], 0)

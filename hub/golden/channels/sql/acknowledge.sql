@@ -3,7 +3,8 @@ WITH given AS MATERIALIZED (
     SELECT request.ctid, request.id, request.link_id, request.operation, request.publisher, ack.key, is_open, has_new_key,
            coalesce(golden.merged_into, golden.id) AS golden_id,
            -- Any key that needs more than a new link changes master data, for example by joining two golden records.
-           has_new_key AND (NOT golden.ended OR golden.deleted OR golden.undone)
+           CASE WHEN has_new_key AND (NOT golden.ended OR golden.deleted OR golden.undone)
+               AND request.id <> ALL(%(repeating_a_key)s::bigint[])
                AND NOT EXISTS (
                    SELECT FROM hub_link
                    WHERE location_id = %(location)s AND domain = %(domain)s AND key = ack.key AND publisher = %(publisher)s
@@ -16,7 +17,8 @@ WITH given AS MATERIALIZED (
                AND NOT (%(is_referred_to)s AND EXISTS (
                    SELECT FROM hub_reference WHERE location_id = %(location)s AND target = %(domain)s AND key = ack.key
                    OFFSET 0
-               )) AS needs_only_link,
+               ))
+           THEN nextval('hub_link_id_seq') END AS new_link_id,
            (NOT golden.ended AND golden.values = jsonb_strip_nulls(request.told)) IS NOT TRUE AS has_moved_on
     FROM unnest(%(ids)s::bigint[], string_to_array(%(keys)s, E'\n', '')) AS ack (id, key)
     CROSS JOIN LATERAL (SELECT ctid, * FROM hub_request WHERE id = ack.id OFFSET 0) AS request
@@ -32,12 +34,6 @@ WITH given AS MATERIALIZED (
     ) AS golden ON true
     WHERE request.location_id = %(location)s AND request.domain = %(domain)s AND request.publisher = %(publisher)s
         AND request.read_at IS NOT NULL
-), keyed AS MATERIALIZED (
-    SELECT *, CASE WHEN needs_only_link AND id = first_with_key THEN nextval('hub_link_id_seq') END AS new_link_id
-    FROM (
-        SELECT *, min(id) FILTER (WHERE has_new_key) OVER (PARTITION BY key COLLATE "C") AS first_with_key FROM given
-        ORDER BY id
-    ) AS in_order
 ), earlier AS MATERIALIZED (
     SELECT earlier.*, given.id AS later_id, given.operation AS later_operation
     FROM given, LATERAL (
@@ -46,7 +42,7 @@ WITH given AS MATERIALIZED (
     ) AS earlier
     WHERE given.link_id IS NOT NULL AND is_open
 ), answered AS MATERIALIZED (
-    SELECT ctid, new_link_id, is_open FROM keyed WHERE is_open OR new_link_id IS NOT NULL
+    SELECT ctid, new_link_id, is_open FROM given WHERE is_open OR new_link_id IS NOT NULL
     UNION ALL
     -- Earlier updates of the same record go too, because applying one of them afterwards would bring back older values.
     SELECT ctid, NULL, true FROM earlier WHERE state = 'read' AND operation = 'update' AND later_operation <> 'reject'
@@ -56,13 +52,13 @@ WITH given AS MATERIALIZED (
         acked_at = CASE WHEN is_open THEN clock_timestamp() ELSE acked_at END
     FROM answered WHERE answered.ctid = request.ctid AND request.ctid = ANY(ARRAY(SELECT ctid FROM answered))
 ), made AS (
-    SELECT id, new_link_id AS link_id, publisher, key, golden_id FROM keyed WHERE new_link_id IS NOT NULL
+    SELECT id, new_link_id AS link_id, publisher, key, golden_id FROM given WHERE new_link_id IS NOT NULL
 ), linked AS ({insert_links})
 SELECT jsonb_build_object(
     'acked', count(*) FILTER (WHERE is_open),
     'involved', jsonb_agg(jsonb_build_array(id, key)) FILTER (WHERE has_new_key AND new_link_id IS NULL),
-    'linked', jsonb_agg(golden_id) FILTER (WHERE new_link_id IS NOT NULL AND %(is_referred_to)s),
+    'referred_to', jsonb_agg(golden_id) FILTER (WHERE new_link_id IS NOT NULL AND %(is_referred_to)s),
     'moved_on', jsonb_agg(golden_id) FILTER (WHERE new_link_id IS NOT NULL AND has_moved_on),
     'after_old', (SELECT jsonb_agg(DISTINCT later_id) FROM earlier WHERE is_old)
 )
-FROM keyed
+FROM given
