@@ -1,6 +1,7 @@
 """Channels: an initial load, reading and acking, echoes, preview and undo."""
 
 import time
+from statistics import median
 
 import polars as pl
 import tomli_w
@@ -12,6 +13,8 @@ from hub.edits import submit_edit
 from hub.golden.channels.outbox import acknowledge, read_channel
 from hub.queues.queue import work_until
 from hub.upkeep.configure import configure
+from tests.portal.api.helpers import Api
+from tests.processes import serving
 
 PAGE = 1000
 
@@ -44,24 +47,67 @@ class Customers:
         return self.assay("upload", path, "--publisher", publisher, *options)
 
     def drain(self, publisher):
-        """Read and ack every request, and give the records that the publisher then has."""
-        pages = []
-        while requests := read_channel(self.location, "customer", publisher, limit=PAGE):
-            acks = [{"id": request["id"], "key": request["key"] or f"new-{request['id']}"} for request in requests]
-            acknowledge(self.location, "customer", publisher, acks, "benchmark")
-            rows = [{"key": ack["key"], **request["fields"]} for ack, request in zip(acks, requests, strict=True)]
-            pages.append(pl.DataFrame(rows, schema=self.records.schema))
-        return pl.concat(pages) if pages else self.records.clear()
+        """Read and ack every request in this process, and give their number."""
+        channel, count = (self.location, "customer", publisher), 0
+        while requests := read_channel(*channel, limit=PAGE):
+            count += acknowledge(*channel, acks_of(requests), "benchmark").acked
+        return count
+
+    def drain_by_rest(self, publisher):
+        """Gives the seconds that each page took, and the records that the publisher then has."""
+        path, seconds, pages = f"channels/customer/{publisher}", [], []
+        with serving("web") as server:
+            api = Api(self.location, server=server)
+            self.bench.settle()
+            while True:
+                started = time.perf_counter()
+                if not (requests := api.read(path, limit=PAGE)["results"]):
+                    return seconds, pl.concat(pages)
+                acks = acks_of(requests)
+                assert api.post(f"{path}/ack", json={"requests": acks}).json()["acked"] == len(acks)
+                seconds.append(time.perf_counter() - started)
+                rows = [{"key": ack["key"], **request["fields"]} for ack, request in zip(acks, requests, strict=True)]
+                pages.append(pl.DataFrame(rows, schema=self.records.schema))
 
     def one_change(self):
         """From one publisher's change to the other's ack."""
         row = {"key": self.records["key"][0], "publisher": "erp", "name": f"Name {time.time()}"}
         work_until(submit_edit(self.location, "customer", [row], "benchmark"))
-        assert len(self.drain("crm")) == 1
+        assert self.drain("crm") == 1
+
+
+def acks_of(requests):
+    return [{"id": request["id"], "key": request["key"] or f"new-{request['id']}"} for request in requests]
 
 
 @benchmark
-def certification_and_channels(bench):
+def round_trip(bench):
+    rows = bench.rows(250_000)
+
+    def work():
+        many = Customers(bench, rows)
+        pages, copies = many.drain_by_rest("crm")
+        assert copies["key"].n_unique() == many.opened.json["backlog"]
+        echoed = many.upload("crm", copies)
+        assert not any(count for counts in echoed.json["requests"]["customer"].values() for count in counts.values())
+        assert echoed.json["counts"]["customer"]["created"] == copies.height
+        assert not any(echoed.json["golden"]["customer"].values())
+        tenth = max(len(pages) // 10, 1)
+        return [many.loaded, many.opened, sum(pages), median(pages[:tenth]), median(pages[-tenth:]), echoed]
+
+    loaded, opened, drained, first_pages, last_pages, echoed = bench.medians(work)
+    first = ("its first load", loaded.seconds)
+    bench.record(f"{rows:,} contributions certified by one rule", loaded.seconds)
+    bench.record("its peak memory", loaded.megabytes, "MB", at_most=2000)
+    bench.record(f"a channel opened with {opened.json['backlog']:,} creates", opened.seconds, against=first)
+    bench.record(f"those read and acked by REST, {PAGE:,} a call", drained, against=first, at_most=1)
+    early = ("the first tenth", 1000 * first_pages)
+    bench.record("a page in the last tenth of those", 1000 * last_pages, "ms", against=early, at_most=1.25)
+    bench.record("those published back, causing no request", echoed.seconds, against=first, at_most=1)
+
+
+@benchmark
+def changes(bench):
     few = Customers(bench, 1000)
     few.drain("crm")
     one_in_few = bench.median(few.one_change)
@@ -69,17 +115,7 @@ def certification_and_channels(bench):
     rows = bench.rows(250_000)
     many = Customers(bench, rows)
     first = ("its first load", many.loaded.seconds)
-    bench.record(f"{rows:,} contributions certified by one rule", many.loaded.seconds)
-    bench.record("its peak memory", many.loaded.megabytes, "MB", at_most=2000)
-    bench.record(f"a channel opened with {many.opened.json['backlog']:,} creates", many.opened.seconds, against=first)
-
-    started = time.perf_counter()
-    copies = many.drain("crm")
-    bench.record(f"those read and acked, {PAGE:,} a call", time.perf_counter() - started, against=first)
-    echoed = many.upload("crm", copies)
-    assert not any(count for counts in echoed.json["requests"]["customer"].values() for count in counts.values())
-    bench.record("those published back, causing no request", echoed.seconds, against=first, at_most=1)
-
+    many.drain("crm")
     bench.settle()
     work = f"one change among {rows:,}, up to its ack"
     bench.record(work, bench.median(many.one_change), against=("among 1,000", one_in_few), at_most=2)

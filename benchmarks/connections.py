@@ -9,7 +9,8 @@ import time
 from benchmarks.channels import Customers
 from benchmarks.harness import benchmark
 from hub.edits import submit_edit
-from hub.models import Request
+from hub.golden.channels.outbox import backlog
+from hub.models import Link
 from hub.queues.queue import work_until
 from hub.upkeep.configure import configure
 from portal.runtime.program import ASSAY
@@ -17,6 +18,7 @@ from tests.partners import SIGNING_SECRET, ssh_server, web_server
 from tests.processes import eventually, running
 from uploads.connections.opening import open_folder
 from uploads.connections.secrets import set_secret
+from uploads.models import Delivery
 
 CHANNEL = "domains.customer.publishers.crm"
 
@@ -25,13 +27,6 @@ def push_to(location, web):
     publishers = f'erp = {{ channel = true }}\ncrm = {{ channel = true, push = "{web.url}" }}'
     configure(location, f"[domains.customer.publishers]\n{publishers}", "benchmark")
     set_secret(location, CHANNEL, SIGNING_SECRET)
-
-
-def answer_with_keys(call, handler):
-    requests = json.loads(call.body)["data"]["requests"]
-    handler.reply(
-        200, {"requests": [{"id": each["id"], "key": f"C{each['id']}"} for each in requests if not each["key"]]}
-    )
 
 
 def commit_to_receiver(web, change):
@@ -68,27 +63,44 @@ def latency(bench):
 
 @benchmark
 def backlogs(bench):
-    customers = Customers(bench, bench.rows(50_000))
-    with web_server() as web:
-        web.answer = answer_with_keys
-        push_to(customers.location, web)
-        on_channel = Request.objects.of(customers.location).filter(
-            domain="customer", publisher="crm", state__in=Request.ON_CHANNEL
-        )
+    def work():
+        customers = Customers(bench, bench.rows(50_000))
+        with web_server() as web:
+            push_to(customers.location, web)
+            creates = push_backlog(bench, customers.location, web)
+            assert Link.objects.of(customers.location).filter(publisher="crm").count() == creates[0]
+            customers.upload("erp", customers.records.with_columns(name=customers.records["name"] + " Jr"))
+            return [*creates, *push_backlog(bench, customers.location, web)]
 
-        def drain(work):
-            requests = on_channel.count()
-            bench.settle()
-            web.calls.clear()
-            with running([*ASSAY, "worker"]):
-                eventually(lambda: not on_channel.exists(), 600)
-                seconds = time.time() - web.calls[0].time
-            bench.record(f"{requests:,} {work}", seconds, against=("20,000 a second", requests / 20_000), at_most=1)
+    creates, creating, updates, updating = bench.medians(work)
+    for requests, what, seconds in (
+        (creates, "creates pushed, and linked to the answer's keys", creating),
+        (updates, "updates pushed and acked", updating),
+    ):
+        bench.record(f"{requests:,} {what}", seconds, against=("20,000 a second", requests / 20_000), at_most=1)
 
-        drain("creates pushed, and linked to the answer's keys")
-        renamed = customers.records.with_columns(name=customers.records["name"] + " Jr")
-        customers.upload("erp", renamed)
-        drain("updates pushed and acked")
+
+def push_backlog(bench, location, web):
+    """How many requests a worker pushed, and the seconds from its first call until the last ack is stored."""
+    on_channel = backlog(location, "customer", "crm")
+    waiting, received, has_all = on_channel.count(), [], threading.Event()
+
+    def answer_with_keys(call, handler):
+        requests = json.loads(call.body)["data"]["requests"]
+        acks = [{"id": each["id"], "key": f"C{each['id']}"} for each in requests if not each["key"]]
+        handler.reply(200, {"requests": acks})
+        received.extend(each["id"] for each in requests)
+        if len(received) >= waiting:
+            has_all.set()
+
+    bench.settle()
+    web.calls, web.answer = [], answer_with_keys
+    with running([*ASSAY, "worker"]):
+        assert has_all.wait(600)
+        eventually(lambda: not Delivery.objects.of(location).filter(ended_at=None).exists())
+        seconds = time.time() - web.calls[0].time
+    assert received == sorted(set(received)) and len(received) == waiting and not on_channel.exists()
+    return waiting, seconds
 
 
 @benchmark
