@@ -1,5 +1,6 @@
 """Reads a request's body: within its limit, whole, and with every number exactly as it was written."""
 
+import re
 from collections.abc import Iterator, Mapping
 from io import IOBase
 from typing import IO, Any
@@ -16,6 +17,7 @@ MAX_VALUES = 10_000_000
 
 _BRACES_AS_BRACKETS = bytes.maketrans(b"{}", b"[]")
 _NO_MARKS = bytes(byte for byte in range(256) if byte not in b'"[]{},')
+_ESCAPED_QUOTE = re.compile(rb'\\"')
 _MARKS_AT_ONCE = 64 * 1024
 
 
@@ -98,7 +100,7 @@ def check_structure(body: bytes) -> None:
 
 def _marks_outside_strings(body: bytes) -> Iterator[bytes]:
     """The body's brackets and commas, with braces as brackets. In blocks, since each string costs an object."""
-    if b"\\" in body:
+    if _ESCAPED_QUOTE.search(body):
         body = body.replace(b"\\\\", b"").replace(b'\\"', b"")
     marks = body.translate(_BRACES_AS_BRACKETS, _NO_MARKS)
     in_string = 0

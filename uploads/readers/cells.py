@@ -1,5 +1,6 @@
 """Turns the typed values of a workbook or a JSON file into a chunk of text."""
 
+import re
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from types import NoneType
@@ -11,6 +12,7 @@ from uploads.readers.tables import Chunk, Fault, fault_frame
 
 EXACT_DIGITS = 15
 """How many digits a spreadsheet, or any program that uses floats, keeps exactly."""
+_TOO_LONG = re.compile(rb",-?[0-9]{%d}" % (EXACT_DIGITS + 1))
 
 
 @dataclass(frozen=True)
@@ -51,7 +53,8 @@ class Format:
         cells, typed, faults = [pl.Series("line", lines, pl.Int64)], {}, list(row_faults)
         for position, values in enumerate(columns):
             name, kinds = str(position), set(map(type, values))
-            if kinds in ({float}, {bytes}) and (numbers := _plain_numbers(name, values)) is not None:
+            plain = _PLAIN.get(type(values[0])) if len(kinds) == 1 else None
+            if plain and (numbers := plain(name, values)) is not None:
                 typed[name] = numbers.is_not_null()
                 cells.append(numbers)
                 continue
@@ -80,14 +83,25 @@ class Format:
         return texts
 
 
-def _plain_numbers(name: str, numbers: Sequence[float | bytes]) -> pl.Series | None:
+def _plain_floats(name: str, numbers: Sequence[float]) -> pl.Series | None:
     """A whole column of numbers as text. None if one has an exponent or too many digits."""
     texts = pl.Series(name, numbers).cast(pl.String)
-    if isinstance(numbers[0], float) and len(long := (texts.str.len_bytes() > EXACT_DIGITS + 1).arg_true()):
+    if len(long := (texts.str.len_bytes() > EXACT_DIGITS + 1).arg_true()):
         # A workbook's 24900.000000000004 is the 24900 that its spreadsheet shows.
         texts.scatter(long, [f"{numbers[row]:.{EXACT_DIGITS}g}" for row in long.to_list()])
     needs_care = texts.str.contains(rf"[A-Za-z]|^-?[0-9]{{{EXACT_DIGITS + 1}}}").any()
     return None if needs_care else texts.str.strip_suffix(".0")
+
+
+def _plain_digits(name: str, numbers: Sequence[bytes]) -> pl.Series | None:
+    """The same for numbers as JSON wrote them. A call has few of these, so Polars would take longer."""
+    joined = b",".join(numbers) + b","
+    if b"e" in joined or b"E" in joined or _TOO_LONG.search(b"," + joined):
+        return None
+    return pl.Series(name, joined.replace(b".0,", b",").decode().split(",")[:-1], pl.String)
+
+
+_PLAIN: dict[type, Callable[[str, Any], pl.Series | None]] = {float: _plain_floats, bytes: _plain_digits}
 
 
 def _text_series(name: str, texts: Sequence[str | None], faults: list[Fault]) -> pl.Series:

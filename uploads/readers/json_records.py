@@ -97,7 +97,9 @@ def _spread(records: list[dict[str, Any]], prefix: str, depth: int, columns: dic
     """Add a column for each name. An object's own names get its name in front: `attributes.floor`."""
     if depth > settings.ASSAY_MAX_JSON_DEPTH:
         raise too_deep()
-    names = dict.fromkeys(chain.from_iterable(records))
+    # Mostly the first record has every name, and a set tells that sooner than the ordered names of all are collected.
+    is_first_whole = len(set().union(*records)) == len(records[0])
+    names = records[0] if is_first_whole else dict.fromkeys(chain.from_iterable(records))
     check_columns(len(columns) + len(names))
     for name in names:
         header = (prefix + name).replace("\0", "\ufffd").encode(errors="replace").decode()

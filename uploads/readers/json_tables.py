@@ -154,7 +154,7 @@ def _set_sources_aside(batches: Iterator[Items], file: IO[bytes], surely_sites: 
     for lines, items in batches:
         sites = [item for item in items if type(item) is dict] if isinstance(items, list) else []
         sources = []
-        for name in [name for name in set(chain.from_iterable(sites)) if fold(name) == SOURCES]:
+        for name in [name for name in set().union(*sites) if fold(name) == SOURCES]:
             for site in sites:
                 inner = site.get(name)
                 # A user's or an event's sources are a list of keys, which stays.
