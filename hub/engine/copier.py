@@ -2,12 +2,14 @@
 
 import io
 from collections import deque
+from collections.abc import Iterable
 from concurrent import futures
 from concurrent.futures import Future, ThreadPoolExecutor
+from itertools import groupby
 from typing import TYPE_CHECKING, Any
 
 import psycopg
-from psycopg.sql import SQL, Composable, Identifier
+from psycopg.sql import SQL, Composable, Composed, Identifier
 
 from hub.db.statements import commas, database
 
@@ -31,8 +33,7 @@ class Copier:
         """Append a frame to the table's columns of the same names. Null stays NULL and '' stays ''."""
         if frame.is_empty():
             return
-        statement = SQL("COPY {} ({}) FROM STDIN").format(table, commas(map(Identifier, frame.columns)))
-        rows = _as_text(frame)
+        statement, rows = _statement(table, frame), _as_text(frame)
         while sum(size for _, size in self._pending) > MAX_PENDING_BYTES or (
             self._pending and self._pending[0][0].done()
         ):
@@ -53,6 +54,25 @@ class Copier:
 
     def close(self) -> None:
         self._thread.shutdown()
+
+
+def copy_all(frames: Iterable[tuple[Composable, "pl.DataFrame"]]) -> int:
+    """Append each frame to its table, and count the rows. Making the frames must not need the connection.
+
+    Frames of one shape share a COPY, so PostgreSQL stores one while the next is made. A `Copier` would wait for
+    Python's lock at each step, where the frames are made in plain Python.
+    """
+    rows = 0
+    for statement, alike in groupby(frames, lambda each: _statement(*each)):
+        with database().cursor() as cursor, cursor.copy(statement) as copy:
+            for _, frame in alike:
+                copy.write(memoryview(_as_text(frame)))
+                rows += frame.height
+    return rows
+
+
+def _statement(table: Composable, frame: "pl.DataFrame") -> Composed:
+    return SQL("COPY {} ({}) FROM STDIN").format(table, commas(map(Identifier, frame.columns)))
 
 
 def _as_text(frame: "pl.DataFrame") -> bytes:

@@ -3,14 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
-from contextlib import closing
 from typing import TYPE_CHECKING, NamedTuple
 
 from psycopg.sql import SQL, Identifier
 
 from hub.db.refusals import refusing
 from hub.db.statements import Statements, execute
-from hub.engine.copier import Copier
+from hub.engine.copier import copy_all
 from hub.landing.provision import provide
 from hub.landing.tables import landed_entities, landing_columns, landing_table
 from hub.models import Load
@@ -34,13 +33,12 @@ def land(load: Load, frames: Iterable[tuple[Entity, pl.DataFrame]]) -> int:
     """Add rows to an open load, all or none. Each frame's columns are those of its entity's landing table."""
     import polars as pl
 
-    rows = 0
-    with refusing(), closing(Copier()) as copier:
+    with refusing():
         provide(load.location)
-        for entity, frame in frames:
-            copier.copy(landing_table(load.location_id, entity.name), frame.with_columns(load_id=pl.lit(load.pk)))
-            rows += frame.height
-        copier.wait()
+        rows = copy_all(
+            (landing_table(load.location_id, entity.name), frame.with_columns(load_id=pl.lit(load.pk)))
+            for entity, frame in frames
+        )
         if not rows:  # Otherwise the tables' trigger has refused a closed load.
             execute(
                 "SELECT assay_refuse_closed(load) FROM hub_load AS load WHERE id = %(load)s AND status <> 'open'",
