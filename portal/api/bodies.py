@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator, Mapping
+from contextlib import suppress
 from io import IOBase
 from typing import IO, Any
 
@@ -69,14 +70,33 @@ class ExactJSONParser(BaseParser):
     def parse(
         self, stream: IO[Any], media_type: str | None = None, parser_context: Mapping[str, Any] | None = None
     ) -> Any:
+        return self.decode(stream.read())
+
+    def decode(self, body: bytes) -> Any:
         from uploads.readers.json_scanner import DECODER
 
-        body = stream.read()
         check_structure(body)
         try:
             return DECODER.decode(body.decode("utf-8-sig"))
         except ValueError as error:
             raise Refused("invalid_json", f"The body is not JSON in UTF-8: {error}.") from None
+
+
+class RecordsParser(ExactJSONParser):
+    """Gives `records` as a frame where they are many and flat, as the reader of JSON files does."""
+
+    def decode(self, body: bytes) -> Any:
+        from uploads.readers.json_flat_list import flat_list
+
+        start, end = body.find(b"[") + 1, body.rfind(b"]")
+        # Whatever is wrong with the body is reported below, with its place in the whole.
+        with suppress(Refused, UnicodeError):
+            if 0 < start < end and (records := flat_list(body[start:end].decode(), MAX_CONTAINERS)) is not None:
+                # The only list that can be left is the one whose items were taken out.
+                rest = super().decode(body[:start] + body[end:])
+                if type(rest) is dict and rest.get("records") == []:
+                    return rest | {"records": records}
+        return super().decode(body)
 
 
 def check_structure(body: bytes) -> None:

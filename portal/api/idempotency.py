@@ -98,6 +98,10 @@ def _hash(value: Any) -> bytes:
 
 
 def _describe(value: object) -> list[str | None]:
+    import polars as pl
+
+    if isinstance(value, pl.DataFrame):
+        return [pl.DataFrame(sorted(value, key=lambda column: column.name)).write_csv()]
     if not isinstance(value, UploadedFile):
         return [repr(value)]
     digest = hashlib.sha256()

@@ -1,13 +1,14 @@
 """The base of every query and body. What a caller misspells is refused, never ignored."""
 
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, ClassVar
 
 from django.http import QueryDict
 from drf_spectacular.utils import extend_schema_field
 from rest_framework import serializers
 
 from hub.schema.values import MAX_CELL_LENGTH
+from portal.api.bodies import ExactJSONParser
 
 MAX_ID = 2**63 - 1
 
@@ -16,6 +17,7 @@ STRICT = "Apply nothing if any row is rejected."
 
 
 class Input(serializers.Serializer[Any]):
+    parser: ClassVar[type[ExactJSONParser]] = ExactJSONParser
     default_error_messages = dict.fromkeys(
         ("invalid", "null"), "Give a JSON object, with the call's parameters by name."
     )

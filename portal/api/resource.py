@@ -22,7 +22,7 @@ from hub.models import Batch
 from portal.access.permissions import Rights
 from portal.api import idempotency
 from portal.api.access import BearerToken, TokenRate, require_location
-from portal.api.bodies import ExactJSONParser, limit_body
+from portal.api.bodies import limit_body
 from portal.api.call import Call
 from portal.api.idempotency import Answer
 from portal.api.inputs import Input
@@ -78,18 +78,17 @@ class Resource(APIView):
 
 def resource(**operations: Operation) -> Callable[..., HttpResponseBase]:
     """The view of one address: `resource(get=list_loads, post=open_load)`."""
-    takes_file = any(operation.takes_file for operation in operations.values())
     members = {
         **dict.fromkeys(operations, Resource.run),
         "operations": {method.upper(): operation for method, operation in operations.items()},
-        "parser_classes": [_parser(takes_file)],
+        "parser_classes": [_parser(operations["post"])] if "post" in operations else [],
     }
     view: type[Resource] = type("Resource", (Resource,), members)
     return view.as_view()
 
 
-def _parser(takes_file: bool) -> type[BaseParser]:
-    return MultiPartParser if takes_file else ExactJSONParser
+def _parser(operation: Operation) -> type[BaseParser]:
+    return MultiPartParser if operation.takes_file else (operation.body or Input).parser
 
 
 def _validated(shape: type[Input], data: Any) -> dict[str, Any]:
@@ -109,7 +108,7 @@ def _body(request: Request, operation: Operation) -> dict[str, Any]:
     try:
         data = request.data
     except UnsupportedMediaType:
-        message = f"Send this body with 'Content-Type: {_parser(operation.takes_file).media_type}'."
+        message = f"Send this body with 'Content-Type: {_parser(operation).media_type}'."
         raise UnsupportedMediaType(request.content_type, message) from None
     return _validated(operation.body or Input, data)
 

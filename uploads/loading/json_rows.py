@@ -20,13 +20,14 @@ from hub.schema.fields import ATTRIBUTE, fold
 from hub.schema.values.cleaning import clean_text
 from uploads.headers import target_of, tidy_header
 from uploads.readers import Chunk
+from uploads.readers.json_scanner import Batch
 from uploads.readers.json_tables import read_records
 
 
 def add_records(
-    load: Load, entity_name: str, publisher: str, records: list[Any], only_entities: list[str] | None = None
+    load: Load, entity_name: str, publisher: str, records: Batch, only_entities: list[str] | None = None
 ) -> int:
-    """Add records, as `json_scanner.DECODER` parses them, to an open load. Gives the number of rows that they make.
+    """Add records, as `json_scanner` parses them, to an open load. Gives the number of rows that they make.
 
     A bad value does not refuse the call: its row is rejected in the batch's report.
     """
@@ -44,13 +45,13 @@ def add_records(
     return land(load, frames())
 
 
-def are_plain(records: list[Any]) -> bool:
+def are_plain(records: Batch) -> bool:
     """Whether each makes one row, which is the same whatever other records are read with it: no value is nested."""
 
     def is_value(value: Any) -> bool:
         return type(value) is not dict and (type(value) is not list or dict not in map(type, value))
 
-    return all(
+    return isinstance(records, list) and all(
         type(record) is dict
         and all(
             all(map(is_value, value.values())) if name == "attributes" and type(value) is dict else is_value(value)

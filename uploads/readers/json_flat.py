@@ -63,11 +63,11 @@ def flat_records(text: str, sample: list[Any], are_lines: bool = False) -> tuple
     return records.item().struct.unnest(), length
 
 
-def as_cells(values: pl.Series) -> tuple[pl.Series, pl.Series | None]:
-    """A column of `flat_records` as text, and which of its cells are numbers."""
-    is_bare = values.str.starts_with(_BARE)
-    if not is_bare.any():
-        return values, None
-    words = values.str.slice(1).str.strip_suffix(".0")
-    is_number = is_bare.fill_null(False) & ~words.is_in(["true", "false", "null"]).fill_null(True)
-    return words.replace("null", "").zip_with(is_bare.fill_null(False), values), is_number if is_number.any() else None
+def as_cells(records: pl.DataFrame) -> tuple[pl.DataFrame, dict[str, pl.Series]]:
+    """Columns of `flat_records`, named by numbers, as text. For those that have numbers, also which cells these are."""
+    has_bare = records.select_seq(pl.all().str.starts_with(_BARE).any()).row(0, named=True)
+    values = pl.col([name for name, has in has_bare.items() if has])
+    is_bare, words = values.str.starts_with(_BARE), values.str.slice(1).str.strip_suffix(".0")
+    are_numbers = records.select_seq(values.str.contains(f"^{_BARE}[-0-9]").fill_null(False))
+    texts = pl.when(values == f"{_BARE}null").then(pl.lit("")).when(is_bare).then(words).otherwise(values)
+    return records.with_columns_seq(texts.name.keep()), {each.name: each for each in are_numbers if each.any()}

@@ -63,13 +63,10 @@ class Records:
 
     def _flat_chunk(self, lines: Sequence[int], records: pl.DataFrame, share: float | None) -> Chunk:
         self._meet(records.columns)
-        absent = pl.repeat(None, records.height, dtype=pl.String, eager=True)
-        cells, typed = {"line": pl.Series(lines, dtype=pl.Int64)}, {}
-        for position, name in enumerate(self.headers):
-            cells[str(position)], is_number = as_cells(records.get_column(name, default=absent))
-            if is_number is not None:
-                typed[str(position)] = is_number
-        return Chunk(pl.DataFrame(cells), self.headers, share, typed)
+        absent = pl.Series(dtype=pl.String).clear(records.height)
+        columns = {str(place): records.get_column(name, default=absent) for place, name in enumerate(self.headers)}
+        cells, typed = as_cells(pl.DataFrame(columns))
+        return Chunk(cells.insert_column(0, pl.Series("line", lines, pl.Int64)), self.headers, share, typed)
 
     def _meet(self, names: Iterable[str]) -> None:
         self.headers = list(dict.fromkeys([*self.headers, *names]))

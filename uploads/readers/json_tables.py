@@ -51,8 +51,8 @@ def read_json(first: bytes, blocks: Iterator[bytes], text: Text, name: str) -> I
         raise scanner.invalid("More follows the end of the document")
 
 
-def read_records(name: str, records: list[Any]) -> Iterator[Table]:
-    """Records that `DECODER` has parsed already, such as those of a REST call."""
+def read_records(name: str, records: Batch) -> Iterator[Table]:
+    """Records that have been parsed already, such as those of a REST call."""
     pieces = (records[start : start + _RECORDS_A_PIECE] for start in range(0, len(records), _RECORDS_A_PIECE))
     return _tables(name, _numbered(pieces), None)
 

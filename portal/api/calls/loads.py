@@ -13,6 +13,7 @@ from hub.batches.details import Details, LandedRows
 from hub.config.document import DEFAULT
 from hub.db.refusals import refusing
 from hub.queues.continuous import continuous_load
+from portal.api.bodies import RecordsParser
 from portal.api.call import Call
 from portal.api.gathering import Gathering
 from portal.api.inputs import PREVIEW, STRICT, Input, OptionalText, Run, Text
@@ -64,13 +65,16 @@ class NewLoad(Input):
 class RecordList(serializers.Field[Any, Any, Any, Any]):
     """What is wrong with a record is for its batch to report."""
 
-    def to_internal_value(self, data: Any) -> list[Any]:
-        if type(data) is not list:
+    def to_internal_value(self, data: Any) -> Any:
+        import polars as pl
+
+        if not isinstance(data, list | pl.DataFrame):
             raise serializers.ValidationError("Give one list of objects.")
         return data
 
 
 class Records(Input):
+    parser = RecordsParser
     entity = Text()
     publisher = OptionalText(help_text=PUBLISHER)
     records = RecordList()
@@ -81,6 +85,7 @@ class Submission(Run):
 
 
 class Publication(NewLoad, Run):
+    parser = RecordsParser
     records = RecordList()
     job = OptionalText(help_text=JOB)
 
@@ -134,7 +139,7 @@ def add_records(call: Call, load: str) -> dict[str, int]:
         if any(job.approval for job in call.configuration.jobs.values()):
             for actor in {each.actor for each in calls}:
                 note_sender(target, actor)
-        sent = [record for each in calls for record in each.body["records"]]
+        sent = records if len(calls) == 1 else [record for each in calls for record in each.body["records"]]
         return {"load": target.pk, "added": _add(call, target, entity, sent)}
 
     if len(records) > FEW_RECORDS or not are_plain(records):
@@ -206,7 +211,7 @@ def _opened(call: Call) -> models.Load:
     )
 
 
-def _add(call: Call, load: models.Load, entity: str, records: list[Any]) -> int:
+def _add(call: Call, load: models.Load, entity: str, records: Any) -> int:
     from uploads.loading.json_rows import add_records
 
     publisher = call.rights.acting_as(call.body["publisher"])

@@ -11,12 +11,15 @@ from psycopg.errors import InsufficientPrivilege
 from hub import apps
 from hub.batches.loads import get_batch, get_load, submit_load
 from hub.batches.maintenance import set_maintenance
+from hub.db.side_connection import side_connection
 from hub.db.statements import execute
 from hub.errors import Forbidden, Unavailable
 from hub.landing import provision
 from hub.landing.access import revoke_sql_access, sql_access
-from hub.models import Site, SqlLogin
+from hub.landing.reader import Reader
+from hub.models import Load, Site, SqlLogin
 from hub.queues.queue import work_until
+from hub.schema.entities import BUILT_IN
 from portal.db.programs import OLDEST_MAJOR, find_program
 from tests.hub.queues.helpers import ACTOR, add, applied, filled, land, names, one, set_up
 from tests.paths import ROOT
@@ -82,6 +85,14 @@ def test_an_attribute_that_spells_a_declared_field_is_that_field(location, clien
     client.execute(insert, [load, name])
     run(location, client, load)
     assert one(client, "SELECT floor_area FROM sites") == 12.5
+
+
+@pytest.mark.parametrize("names", [[""], ["a\x1fb", None, "c"], ["\x1e", None, ""]])
+def test_landed_values_are_read_back_as_they_are(location, client, names):
+    load = one(client, "SELECT new_load()")
+    client.execute("INSERT INTO landing_site (load_id, name) SELECT %s, unnest(%s::text[])", [load, names])
+    [(cells, _)] = Reader(side_connection(), Load.unscoped.get(pk=load), BUILT_IN[0], ["name"]).chunks()
+    assert cells["name"].to_list() == names
 
 
 def test_tables_and_views_follow_the_configuration(location, client):

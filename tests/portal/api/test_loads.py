@@ -1,12 +1,18 @@
 """Sending data: uploads, and the life cycle of a load."""
 
+import polars as pl
 import pytest
 
 from hub.batches.maintenance import set_maintenance
+from hub.db.statements import execute
 from hub.models import Stream
 from hub.queues.continuous import poll
 from hub.queues.queue import work_until
+from portal.api.bodies import RecordsParser
 from tests.portal.api.helpers import Api, counts, refusal
+from uploads.readers import json_flat
+
+JSON = {"Content-Type": "application/json"}
 
 
 def add(api, load, *records, entity="site", **body):
@@ -158,3 +164,56 @@ def test_publishers_give_up_their_own_held_uploads_and_stewards_any(location, co
     assert steward.post(address.format(**second)).status_code == 200
     assert [load["status"] for load in steward.results("loads")] == ["cancelled", "cancelled"]
     assert refusal(steward.post(f"batches/{first['batch']}/approve")) == (409, "load_closed")
+
+
+def many_sites(odd='"name": "Plain"'):
+    """The text of enough flat records that Polars reads them. `odd` is part of one near the end."""
+    values = ['"latitude": 50.10', '"latitude": null', '"latitude": 4.0', '"latitude": "1.5"']
+    sites = [f'{{"key": "S{n}", "name": "Li\\u00e8ge }}, {{ {n}", {values[n % 4]}}}' for n in range(1500)]
+    sites = [site.replace("}, {", "[]") if n % 100 != 7 else site for n, site in enumerate(sites)]
+    return ", ".join([*sites, f'{{"key": "odd", {odd}}}', '{"key": 12}'])
+
+
+@pytest.mark.parametrize(
+    ("odd", "is_flat"),
+    [('"name": true', True), ('"name": "a", "name": "b"', False), ('"floor": 1e2', False), ('"name": ["a"]', False)],
+)
+def test_many_flat_records_land_as_they_do_when_python_reads_them(api, location, monkeypatch, odd, is_flat):
+    body = f'{{"records": [{many_sites(odd)}], "entity": "site", "publisher": "erp"}}'.encode()
+    assert isinstance(RecordsParser().decode(body)["records"], pl.DataFrame) == is_flat
+
+    def landed():
+        load = api.post("loads").json()["id"]
+        assert api.post(f"loads/{load}/records", content=body, headers=JSON).json()["added"] == 1502
+        columns = "publisher, key, name, latitude, attributes, load_marks"
+        return list(
+            execute(f"SELECT {columns} FROM loc_{location.pk}.landing_site WHERE load_id = {load} ORDER BY load_row")
+        )
+
+    by_polars = landed()
+    monkeypatch.setattr(json_flat, "FEWEST_CHARACTERS", 10**9)
+    assert by_polars == landed()
+    assert [row[3] for row in by_polars[:4]] == ["50.10", "", "4", "1.5"]
+
+
+@pytest.mark.parametrize(
+    ("shape", "code"),
+    [
+        ('{"records": [%s,]}', "invalid_json"),
+        ('{"records": [%s]} x', "invalid_json"),
+        ('{"records": {"records": [%s]}}', "invalid_input"),
+        ('{"records": [%s], "records": 1}', "invalid_input"),
+        ("[%s]", "invalid_input"),
+    ],
+)
+def test_a_fault_around_many_flat_records_is_refused(api, shape, code):
+    assert refusal(api.post("records/site", content=shape % many_sites(), headers=JSON)) == (400, code)
+
+
+def test_an_idempotency_key_tells_many_flat_records_from_others(api):
+    def send(odd):
+        body = f'{{"records": [{many_sites(odd)}]}}'
+        return api.post("records/site", content=body, headers=JSON | {"Idempotency-Key": "first"})
+
+    assert send('"name": null').json()["batch"] == send('"name":null').json()["batch"]
+    assert refusal(send('"name": "null"'))[0] == 409
