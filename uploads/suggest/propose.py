@@ -1,8 +1,11 @@
 """Reads a file once, and proposes an entity or a domain for each of its tables."""
 
 import re
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from pathlib import Path, PurePosixPath
+
+import polars as pl
 
 from hub.config.entities import OTHER_VIEWS
 from hub.errors import Refused
@@ -12,7 +15,7 @@ from hub.schema.values import Conventions
 from uploads.config.document import Configuration
 from uploads.headers import tidy_header
 from uploads.loading.sheets import Instructions, Sheets
-from uploads.readers import Table
+from uploads.readers import Chunk, Table
 from uploads.suggest.columns import Column
 from uploads.suggest.hints import hints_of, kind_of_names, words_of
 from uploads.suggest.keys import KeySearch
@@ -23,6 +26,7 @@ DEFAULT_PUBLISHER = "upload"
 _NO_NAMES = {"copy", "of", "export", "v", "t", "final", "sheet", "tabelle", "feuil", "blad"}
 _NAMES = {"person_name", "organisation"}
 _CONTACTS = {"email", "phone", "address", "postcode"}
+_threads = ThreadPoolExecutor(pl.thread_pool_size(), thread_name_prefix="suggest")
 
 
 def propose(
@@ -100,14 +104,18 @@ class _TableProfile:
             profile.columns += [
                 Column(tidy_header(each), conventions) for each in chunk.headers[len(profile.columns) :]
             ]
-            for position, column in enumerate(profile.columns):
-                column.add(chunk.cells[str(position)], chunk.typed.get(str(position)))
+            profile._add_to_columns(chunk)
             if not profile.rows:
                 profile.publisher = profile._publisher_column(chunk.cells.height)
                 profile.keys = KeySearch(profile.columns, chunk.cells, profile.publisher)
             profile.keys.add(chunk.cells)
             profile.rows += chunk.cells.height
         return profile if profile.rows and profile.keys.fallback else None
+
+    def _add_to_columns(self, chunk: Chunk) -> None:
+        """Side by side, since Polars works on one column with one core."""
+        names = [str(position) for position in range(len(self.columns))]
+        list(_threads.map(Column.add, self.columns, chunk.cells[names], map(chunk.typed.get, names)))
 
     def proposal(self, name: str, as_domain: bool | None) -> Proposal:
         names = kind_of_names(name, [column.header for column in self.columns])
