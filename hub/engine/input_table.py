@@ -4,7 +4,7 @@ from collections.abc import Collection
 from dataclasses import dataclass, field, replace
 from functools import lru_cache
 from itertools import count
-from typing import Any, Literal, Self
+from typing import TYPE_CHECKING, Any, Literal, Self
 
 from psycopg.sql import SQL, Composable, Identifier
 
@@ -12,6 +12,9 @@ from hub.db.statements import Statements, commas, execute, rendered
 from hub.records.read import column_type
 from hub.schema.entities import Entity
 from hub.schema.fields import Field
+
+if TYPE_CHECKING:
+    from hub.engine.shelf import Pile
 
 Repeats = Literal["reject", "last", "combine", "none"]
 """What becomes of the rows of one key. With "none", the input is known to have each key once."""
@@ -51,6 +54,8 @@ class InputTable:
     """How many of the input's `rows` are in this table. The others took a shortcut."""
     created_or_dropped: int = 0
     """How many of those others made a new record, or only repeated a row."""
+    created: "Pile | None" = None
+    """The rows that made a record by the shortcut, if any did."""
     sent: set[str] = field(default_factory=set)
     """The columns that some row has a value for. Statements leave the others out, to save time."""
     local_times: set[str] = field(default_factory=set)

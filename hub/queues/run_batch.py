@@ -130,6 +130,10 @@ def _apply(run: Run, input_module: ModuleType, tables: dict[str, InputTable], ef
     effects += take_moved_off_lists(run, effects)
     for table in tables.values():
         note_twins(run, table, effects)
+        if table.created:
+            from hub.engine.fast_path.lines import place_warnings  # With Polars, which a plain undo does without.
+
+            place_warnings(run, table.entity, table.created)
     if hasattr(input_module, "applied"):
         effects += input_module.applied(run) or Effects()
     return effects + erased_rows.submit_apart(run, erased)

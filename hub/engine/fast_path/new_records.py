@@ -2,9 +2,9 @@
 
 import polars as pl
 import psycopg
-from psycopg.sql import SQL, Identifier
+from psycopg.sql import SQL, Identifier, Placeholder
 
-from hub.db.statements import database, execute, planner
+from hub.db.statements import commas, database, execute, planner
 from hub.engine import apply
 from hub.engine.attributes import attributes_as_json
 from hub.engine.effects import Effects
@@ -64,16 +64,25 @@ class NewRecords:
         self.run.copier.copy(Identifier(self.entity.table), in_order)
         self.count += records.height
 
-    def remove(self, keys: pl.Series) -> None:
-        """Take back the records with these keys. They leave no trace, as a create has no row of history."""
+    def remove(self, rows: pl.DataFrame) -> None:
+        """Take back the records of these rows. They leave no trace, as a create has no row of history."""
         self.run.flush()
+        names = self.entity.identity
         # No key holds a line break.
+        sent = {name: rows[name].str.join("\n").item() for name in names}
         statement = SQL(
-            "DELETE FROM {0} WHERE id = ANY (ARRAY(SELECT (SELECT id FROM {0} AS stored WHERE {1} AND key = sent)"
-            " FROM string_to_table(%(keys)s, E'\\n') AS sent))"
-        ).format(Identifier(self.entity.table), owned(self.run.location, self.entity, "stored"))
+            "DELETE FROM {table} WHERE id = ANY (ARRAY("
+            "SELECT (SELECT id FROM {table} AS stored WHERE {owned} AND ({names}) = ({sent}))"
+            " FROM ROWS FROM ({lists}) AS sent ({names})))"
+        ).format(
+            table=Identifier(self.entity.table),
+            owned=owned(self.run.location, self.entity, "stored"),
+            names=commas(map(Identifier, names)),
+            sent=commas(Identifier("sent", name) for name in names),
+            lists=commas(SQL("string_to_table({}, E'\\n')").format(Placeholder(name)) for name in names),
+        )
         with planner(enable_seqscan=False):
-            self.count -= execute(statement, {"keys": keys.str.join("\n").item()}).rowcount
+            self.count -= execute(statement, sent).rowcount
 
     def effects(self) -> Effects:
         return apply.created(self.entity, self._first_id, self.count)

@@ -1,4 +1,4 @@
-"""Two shortcuts by which the rows of a large input skip the input table. Contributions take only the first.
+"""Two shortcuts by which the rows of a large input skip the input table.
 
 A row is skipped if its fingerprint is that of the row which last wrote its record. A sound row with a new key is
 copied straight into the entity's table. Neither happens unless every rule in force has its counterpart.
@@ -9,12 +9,13 @@ shortcut are kept on disk, and those that a later row puts in doubt are taken ba
 """
 
 from collections.abc import Mapping
-from functools import cached_property
+from functools import cache, cached_property, partial
 
 import polars as pl
 from psycopg.sql import SQL
 
 from hub.batches.report import FIRST_LINKS
+from hub.config.domains import HUB
 from hub.config.mastered import may_wait
 from hub.db.statements import execute
 from hub.engine import rules
@@ -34,7 +35,7 @@ from hub.engine.shelf import Pile, Shelf
 from hub.engine.state import Run
 from hub.engine.steps import defaults
 from hub.hooks import hooks_for
-from hub.schema.entities import Entity
+from hub.models import Request
 
 CREATE_FROM_CELLS = 20_000
 """From this size of input, new rows are copied straight into a location that has none of these records yet."""
@@ -42,13 +43,23 @@ SKIP_FROM_CELLS = 200_000
 """From this size of input, it pays to read the stored records' fingerprints, and both shortcuts are taken."""
 
 
-def _needs_every_row(run: Run, entity: Entity) -> bool:
-    """An unchanged contribution may answer a request, name a mastered record, or bear on a reference."""
+def _needs_every_row(run: Run, table: InputTable) -> bool:
+    """A contribution may answer a request, name a mastered record or bear on a reference, even if it is unchanged."""
+    entity = table.entity
     if not entity.is_certified:
         return False
-    targets = {field.target for each in run.configuration.all_entities.values() for field in each.fields}
-    has_references = entity.name in targets or any(field.target for field in entity.fields)
-    return entity.is_mastered or has_references or bool(run.configuration.domains[entity.name].channels)
+    referring = [
+        field
+        for each in run.configuration.all_entities.values()
+        for field in each.fields
+        if field.target == entity.name
+    ]
+    has_channels = bool(run.configuration.domains[entity.name].channels)
+    if any(field.target for field in entity.fields) or any(field.is_ahead for field in referring):
+        return True
+    if table.had_records:
+        return entity.is_mastered or has_channels or bool(referring)
+    return has_channels and Request.objects.of(run.location).filter(domain=entity.name, told__isnull=False).exists()
 
 
 class Shortcuts:
@@ -59,7 +70,7 @@ class Shortcuts:
         self.entity = entity = table.entity
         self._rules = rules.in_force(entity)
         self._are_possible = (
-            not _needs_every_row(run, entity)
+            not _needs_every_row(run, table)
             # A declared time is not stored as it is sent, and only the times in typed columns are resolved here.
             and not any(field.kind == "datetime" for field in entity.declared)
             # A row that refers to a mastered record may have to wait for it, and that is decided in the input table.
@@ -69,7 +80,8 @@ class Shortcuts:
         self._created, self._waiting = KeyFilter(), Pile(shelf)
         self._waits = self._is_all_read = self._resolved_early = False
         self._cells = 0
-        self._resolver, self._own, self._new = Resolver(run, entity), Targets(run, entity), NewRecords(run, entity)
+        self._resolver, self._new = Resolver(run, entity), NewRecords(run, entity)
+        self._own = cache(partial(Targets, run, entity))
         self.doubts = Doubts(entity, lambda name: of_batch[name].doubts if name in of_batch else None)
         self._taken = TakenRows(shelf, self.doubts, self._new, self._to_plan)
         self._defaults = defaults(run.configuration, entity)
@@ -88,6 +100,8 @@ class Shortcuts:
         if self.entity.is_certified:
             # The report lists the links of the first rows, which it finds in the input table.
             is_plain &= values["row"] % (1 << PART_SHIFT) >= FIRST_LINKS
+            # A steward's edit, or a row that names a mastered record, is no ordinary contribution.
+            is_plain &= values["publisher"].ne_missing(HUB)
         if not is_plain.all():
             others, values = values.filter(~is_plain), values.filter(is_plain)
             self._note_unique(others)
@@ -111,6 +125,7 @@ class Shortcuts:
         self._sort_out_waiting()
         repeats = self._taken.settle(self._resolver.parent)
         self.run.flush()
+        self.table.created = self._taken.created if self._new.count else None
         self.table.created_or_dropped = self._new.count + repeats
         return self._new.effects() + Effects.counted(self.entity.name, repeats=repeats)
 
@@ -161,7 +176,7 @@ class Shortcuts:
         self._taken.skipped.add(values.filter(is_taken))
         if may_create and verdict.as_new is not False:
             keys = values["key"]
-            is_new = is_sure & verdict.as_new & self._lack_records(keys)
+            is_new = is_sure & verdict.as_new & self._lack_records(values)
             is_taken |= is_new
             is_again = is_new & (self._created.may_have(keys) | ~keys.is_first_distinct())
             is_new &= ~is_again
@@ -186,8 +201,8 @@ class Shortcuts:
     def _may_create(self, part: int) -> bool:
         """Hooks have to see a new record. A deleted one may come back with its id, and an erased one has to wait."""
         table = self.table
-        if self.entity.is_certified:
-            return False  # Its row in the input table gives the line, should it go to quarantine.
+        if self.entity.is_certified and self.run.objections:
+            return False  # The plan rejects the rows that were objected to.
         is_hooked = any(hooks_for(self.entity.name, "create", moment) for moment in ("before", "after"))
         return not (is_hooked or table.has_erased_keys or table.returning or table.only.get(part) == "update")
 
@@ -195,7 +210,14 @@ class Shortcuts:
     def _stored_fingerprints(self) -> pl.Series:
         return stored_fingerprints(self.run, self.entity) if self.table.had_records else pl.Series(dtype=pl.Int64)
 
-    def _lack_records(self, keys: pl.Series) -> pl.Series | bool:
+    def _lack_records(self, values: pl.DataFrame) -> pl.Series | bool:
         if not self.table.had_records:
             return True
-        return len(self._stored_fingerprints) < MAX_TARGETS and self._own.lacks(keys)
+        if len(self._stored_fingerprints) >= MAX_TARGETS:
+            return False
+        keys = values["key"]
+        if not self.entity.keyed_by_publisher:
+            return self._own().lacks(keys)
+        # A chunk nearly always has one publisher. The rows of any other go through the plan.
+        publisher = values["publisher"][0]
+        return (values["publisher"] == publisher) & self._own(publisher).lacks(keys)

@@ -36,7 +36,7 @@ class TakenRows:
             created = self._with_descendants(created, parent.name)
         gone = [repeated.clear()]
         for rows in self.created.picked(created):
-            self.new.remove(rows["key"])
+            self.new.remove(rows)
             gone.append(rows["fingerprint"].filter(are_among(rows["fingerprint"], repeated)))
             self._take_back(rows)
         for rows in self.skipped.picked(skipped):

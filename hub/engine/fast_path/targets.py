@@ -6,7 +6,7 @@ from itertools import islice
 
 import polars as pl
 import psycopg
-from psycopg.sql import NULL, Identifier
+from psycopg.sql import NULL, SQL, Identifier
 
 from hub.db.statements import Statements, database, planner
 from hub.engine.state import Run
@@ -29,8 +29,9 @@ def _hashed(keys: pl.Series) -> pl.DataFrame:
 class Targets:
     """Finds stored records by key without asking the database each time. To save memory, it keeps 128-bit hashes."""
 
-    def __init__(self, run: Run, entity: Entity) -> None:
-        self.run, self.entity = run, entity
+    def __init__(self, run: Run, entity: Entity, publisher: str | None = None) -> None:
+        """Each publisher of a domain has keys of its own."""
+        self.run, self.entity, self.publisher = run, entity, publisher
 
     @cached_property
     def _known(self) -> pl.DataFrame:
@@ -51,14 +52,15 @@ class Targets:
         self._known = pl.concat([self._known, coming], how="diagonal").sort("hash")
 
     def _blocks(self) -> Iterator[pl.DataFrame]:
+        of_publisher = SQL(" AND publisher = %(publisher)s" if self.publisher else "")
         query = statements.compose(
             "read_targets",
             table=Identifier(self.entity.table),
-            owned=owned(self.run.location, self.entity, "target"),
+            owned=owned(self.run.location, self.entity, "target") + of_publisher,
             site=Identifier("site_id" if self.entity.belongs_to else "id"),
             zone=Identifier(self.entity.zone_field) if self.entity.zone_field else NULL,
         )
-        place = {"after": "", "limit": BLOCK_ROWS}
+        place = {"publisher": self.publisher, "after": "", "limit": BLOCK_ROWS}
         while True:
             [(lines,)] = psycopg.Cursor(database()).execute(query.as_bytes(), place, binary=True, prepare=False)
             records = pl.read_csv(lines, separator="\t", quote_char=None, schema=TARGET)

@@ -3,6 +3,7 @@
 from collections import defaultdict
 
 import polars as pl
+import pytest
 import tomli_w
 from django.core.files.base import ContentFile
 from psycopg.sql import SQL, Literal
@@ -11,7 +12,8 @@ from benchmarks import make_people
 from hub.batches.loads import get_batch
 from hub.db.statements import execute
 from hub.engine.fast_path import shortcuts
-from hub.golden.certification import work
+from hub.engine.fast_path.new_records import NewRecords
+from hub.golden.certification import linking, work
 from hub.golden.matching import blocks, interface
 from hub.golden.scope import Scope
 from hub.golden.survivorship import winners
@@ -90,3 +92,32 @@ def test_skipping_unchanged_contributions_changes_no_result(new_location, monkey
     monkeypatch.setattr(shortcuts, "are_among", lambda *given: skipped.append((got := count(*given)).sum()) or got)
     assert outcome(from_cells=0) == outcome(from_cells=10**9)
     assert max(skipped) > 400
+
+
+@pytest.mark.parametrize("name", ["building", "site"])
+def test_contributions_that_are_copied_straight_in_fare_as_all_others(new_location, monkeypatch, name):
+    """As a domain and as mastered sites, with rows that repeat, differ, lack a value or share a key."""
+    domain = {"rules": [{"exact": ["street"]}], "publishers": {"crm": {"channel": True}, "erp": {}}}
+    domain["checks"] = [{"name": "named", "field": "name", "required": True}]
+    if name == "building":
+        domain["fields"] = {"name": {"kind": "text"}, "street": {"kind": "address"}}
+    rows = [("erp", f"K{at}", f"Hall {at}", f"{at % 250} Mill Lane") for at in range(300)]
+    rows += [rows[150], ("erp", "K160", "Other", "1 Quay"), ("crm", "K170", "Depot", "2 Quay")]
+    rows += [("erp", "nameless", "", "3 Quay")]
+    table = pl.DataFrame(rows, ["publisher", "key", "name", "street"], orient="row")
+
+    def outcome(from_cells):
+        monkeypatch.setattr(shortcuts, "CREATE_FROM_CELLS", from_cells)
+        monkeypatch.setattr(linking, "_FEW", from_cells)
+        configure(location := new_location(), tomli_w.dumps({"domains": {name: domain}}), "test")
+        file = ContentFile(table.write_csv().encode(), "rows.csv")
+        report = ended(submit_upload(location, file, actor="test", entity=name))
+        messages = sorted((each["code"], each["line"]) for each in report["messages"])
+        return report["counts"], report["golden"], messages, records(Scope.of(location, name))
+
+    copied, create = [], NewRecords.create
+    monkeypatch.setattr(NewRecords, "create", lambda *given: copied.append(given[1].height) or create(*given))
+    short = outcome(from_cells=0)
+    assert sum(copied) > 190
+    assert short == outcome(from_cells=10**9)
+    assert ("failed_validation", 305) in short[2]
