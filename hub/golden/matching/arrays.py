@@ -16,6 +16,7 @@ Result = TypeVar("Result")
 
 _MOST_THREADS = 4
 """More threads would not help: each holds a part in memory, and only one at a time can run Python code."""
+_WORTH_HALVING = 1_000_000
 
 
 def firsts(ordered: Array) -> Array:
@@ -45,6 +46,23 @@ def among(values: Array, ordered: Array) -> Array:
     if not len(ordered):
         return np.zeros(len(values), bool)
     return np.asarray(ordered[np.searchsorted(ordered, values).clip(max=len(ordered) - 1)] == values)
+
+
+def more_often_than(values: Array, times: int) -> Array:
+    """Whether each value is there more often than this."""
+    if len(values) <= times:
+        return np.zeros(len(values), bool)
+    ordered = np.sort(values)
+    return among(values, distinct(ordered[times:][ordered[times:] == ordered[:-times]]))
+
+
+def sort_in_place(values: Array) -> None:
+    """Many values are cut at their median, and the halves are sorted side by side."""
+    if len(values) < _WORTH_HALVING:
+        values.sort()
+    else:
+        values.partition(half := len(values) // 2)
+        list(side_by_side(np.ndarray.sort, np.split(values, [half])))
 
 
 def contains(texts: pl.Series, pieces: pl.Series) -> Array:

@@ -6,10 +6,26 @@ from itertools import pairwise
 
 import numpy as np
 
-from hub.golden.matching.arrays import Array, Result, among, distinct, firsts, mix, places, runs, side_by_side, steps
+from hub.golden.matching.arrays import (
+    Array,
+    Result,
+    among,
+    distinct,
+    firsts,
+    mix,
+    more_often_than,
+    places,
+    runs,
+    side_by_side,
+    sort_in_place,
+    steps,
+)
 
 Pairs = tuple[Array, Array]
 """Rows, the lower one first."""
+
+Sieve = Callable[[Array], Callable[[Array, Array], Array]]
+"""Given some rows, a quick test of pairs of places among them. Fetching each row only once saves most of its time."""
 
 NONE_UNLISTED = np.zeros(1, np.uint32), np.zeros(1, np.int64)
 _ANCHORS = 4
@@ -57,8 +73,8 @@ def keys_with_copies(whole: Array, keys_of: Callable[[Array], Iterable[Array]]) 
     yield to_keys(whole, Reach.ANCHORED), np.arange(len(whole))
     # Exact copies of one record would fill its blocks and make its values look common. Only thousands of them do count
     # as common.
-    ordered, copy = np.sort(whole), np.zeros(len(whole), np.int64)
-    if len(copied := np.flatnonzero(among(whole, ordered[3:][ordered[3:] == ordered[:-3]]))):
+    copy = np.zeros(len(whole), np.int64)
+    if len(copied := np.flatnonzero(more_often_than(whole, 3))):
         copied = copied[np.argsort(whole[copied], kind="stable")]
         copy[copied] = places(runs(whole[copied])[1])
     rows = np.flatnonzero((copy < 3) | (copy >= 1000))
@@ -72,7 +88,7 @@ class Blocks:
     def __init__(self, keys: Iterable[tuple[Array, Array]], unlisted: tuple[Array, Array] = NONE_UNLISTED) -> None:
         """From columns of keys with their rows; and sorted keys with how many further stored records hold each."""
         self.entries = np.concatenate([pack(column, rows)[column != 0] for column, rows in keys])
-        self.entries.sort()
+        sort_in_place(self.entries)
         self.unlisted = unlisted
 
     def holders(self, keys: Array) -> Array:
@@ -100,18 +116,19 @@ class Blocks:
         cuts = np.searchsorted(self.entries, (np.arange(count) * 256 // count).astype(np.uint64) << np.uint64(56))
         return side_by_side(of, np.split(self.entries, cuts[1:]))
 
-    def pairs(self, asked: Array, linked: Array, plausible: Callable[[Array, Array], Array]) -> Pairs:
-        """The plausible pairs that share a key and hold an asked row."""
+    def pairs(self, asked: Array, linked: Array, sieve: Sieve) -> Pairs:
+        """The pairs that share a key, hold an asked row and pass the sieve."""
         are_all_asked = asked.all()
 
         def of(keys: Array, rows: Array) -> Array:
-            kept = [np.zeros(0, np.uint64)]
-            for left, right in self._sharing(keys, rows, asked, linked):
+            members, sharing = self._sharing(keys, rows, asked, linked)
+            kept, passes, is_asked = [np.zeros(0, np.uint64)], sieve(members), asked[members]
+            for one, other in sharing:
                 if not are_all_asked:
-                    wanted = asked[left] | asked[right]
-                    left, right = left[wanted], right[wanted]
-                wanted = plausible(left, right)
-                left, right = left[wanted], right[wanted]
+                    wanted = is_asked[one] | is_asked[other]
+                    one, other = one[wanted], other[wanted]
+                wanted = np.flatnonzero(passes(one, other))
+                left, right = members[one[wanted]], members[other[wanted]]
                 kept.append(pack(np.minimum(left, right), np.maximum(left, right)))
             return distinct(np.concatenate(kept))
 
@@ -167,23 +184,29 @@ class Blocks:
         ordered.sort()
         return np.concatenate(members), np.cumsum(size) - size, size, ordered
 
-    def _sharing(self, keys: Array, rows: Array, asked: Array, linked: Array) -> Iterator[Pairs]:
+    def _sharing(self, keys: Array, rows: Array, asked: Array, linked: Array) -> tuple[Array, Iterator[Pairs]]:
+        """The rows of the keys that pair any, and their pairs as places among those."""
         starts, lengths = runs(keys)
         holds_asked = np.logical_or.reduceat(asked[rows], starts) if not asked.all() else True
         kept = np.flatnonzero((lengths > 1) & holds_asked)
         starts, lengths = starts[kept], lengths[kept]
         reach = reach_of(keys[starts])
         small = lengths + self._unlisted(keys[starts]) <= _ALL_PAIRS_UP_TO[reach]
-        yield from all_pairs(rows, starts[small], lengths[small])
+        sizes = lengths[small]
+        of_small = rows[np.repeat(starts[small], sizes) + places(sizes)]
 
         anchored = ~small & (reach == Reach.ANCHORED)
-        starts, lengths = starts[anchored], lengths[anchored]
-        place, block = places(lengths), np.repeat(starts, lengths)
-        members = rows[block + place]
-        members = members[np.lexsort((~linked[members], block))]
-        for anchor in range(_ANCHORS):
-            later = np.flatnonzero(place > anchor)
-            yield members[later - place[later] + anchor], members[later]
+        place, block = places(lengths[anchored]), np.repeat(starts[anchored], lengths[anchored])
+        of_anchored = rows[block + place]
+        of_anchored = of_anchored[np.lexsort((~linked[of_anchored], block))]
+
+        def pairs() -> Iterator[Pairs]:
+            yield from all_pairs(len(place) + np.cumsum(sizes) - sizes, sizes)
+            for anchor in range(_ANCHORS):
+                later = np.flatnonzero(place > anchor)
+                yield later - place[later] + anchor, later
+
+        return np.concatenate([of_anchored, of_small]), pairs()
 
     def _unlisted(self, keys: Array) -> Array:
         known, counts = self.unlisted
@@ -191,10 +214,10 @@ class Blocks:
         return np.where(known[at] == keys, counts[at], 0)
 
 
-def all_pairs(rows: Array, starts: Array, lengths: Array) -> Iterator[Pairs]:
-    """Every pair within each of these runs of rows, by their distance in the run."""
+def all_pairs(starts: Array, lengths: Array) -> Iterator[Pairs]:
+    """Every pair of places within each of these runs, by their distance in the run."""
     at, ends = np.repeat(starts, lengths) + places(lengths), np.repeat(starts + lengths, lengths)
     for distance in range(1, lengths.max(initial=0)):
         inside = at + distance < ends
         at, ends = at[inside], ends[inside]
-        yield rows[at], rows[at + distance]
+        yield at, at + distance

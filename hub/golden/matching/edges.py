@@ -53,7 +53,8 @@ def edges_to_decide(judge: Judge, pool: Pool, asked: Array, link_from: float, re
     starts, lengths = runs(part[rows])
     small = (lengths > 2) & (lengths <= _COMPLETED_UP_TO)
     if small.any():
-        within = np.concatenate([pack(*pairs) for pairs in all_pairs(rows, starts[small], lengths[small])])
+        places = all_pairs(starts[small], lengths[small])
+        within = np.concatenate([pack(rows[one], rows[other]) for one, other in places])
         left, right = ends(compared)
         left, right = unpack(np.setdiff1d(within, pack(left, right)[part[left] == part[right]], assume_unique=True))
         if (at := wanted(left, right)).any():

@@ -60,6 +60,7 @@ _PLACEHOLDERS: dict[Kind, str] = {
     "identifier": f"{_NO_VALUE}|[a-z]{{0,2}}0+|{_REPEATED_DIGIT}",
     "postcode": f"{_NO_VALUE}|0+",
 }
+_CODES = ("identifier", "postcode")
 _AS_STORED = (
     *("integer", "decimal", "latitude", "longitude", "date", "datetime"),
     *("boolean", "code", "reference", "country", "time_zone"),
@@ -116,8 +117,14 @@ def _plain(value: pl.Expr, kind: Kind) -> pl.Expr:
     if kind == "phone":
         without_extension = value.str.replace(r"(?i)(\d)\s*(?:x|ext\.?)\s*\d*$", "${1}")
         return without_extension.str.replace_all(r"\D", "").str.strip_chars_start("0")
+    # Most values are words of ASCII letters and digits, and need none of the slow steps.
+    is_simple = value.str.contains("^[A-Za-z0-9]+$" if kind in _CODES else "^[A-Za-z0-9]+(?: [A-Za-z0-9]+)*$")
+    return pl.when(is_simple).then(value.str.to_lowercase()).otherwise(_bare(pl.when(~is_simple).then(value), kind))
+
+
+def _bare(value: pl.Expr, kind: Kind) -> pl.Expr:
     value = value.str.normalize("NFKD").str.to_lowercase().str.replace_many(_LETTERS)
-    if kind in ("identifier", "postcode"):
+    if kind in _CODES:
         return value.str.replace_all(r"[^\p{L}\p{N}]", "")
     # Marks of other scripts than Latin, Greek and Cyrillic tell words apart, and stay.
     value = value.str.replace_all(r"[\u0300-\u036f'’]", "").str.replace_all(r"\b(\p{L})\.(\p{L})\b\.?", "${1}${2}")

@@ -1,6 +1,6 @@
 """Matching by a domain's ordered rules."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -9,7 +9,7 @@ from rapidfuzz import fuzz
 
 from hub.config.match_rules import Rule
 from hub.golden.matching.arrays import Array, hashed, mix, scores, sketch, together
-from hub.golden.matching.blocks import Reach, to_keys
+from hub.golden.matching.blocks import Reach, Sieve, to_keys
 from hub.golden.matching.interface import Pool, compare_all
 from hub.golden.matching.normalise import exactly, loosely
 from hub.golden.matching.numbering import DIGITS, is_sequel, other_number
@@ -58,7 +58,7 @@ class Ruled:
     def search(self, pool: Pool, asked: Array) -> pl.DataFrame:
         return compare_all(self, pool, *pool.blocks.pairs(asked, pool.linked, self._sieve(pool.records)))
 
-    def _sieve(self, records: pl.DataFrame) -> Callable[[Array, Array], Array]:
+    def _sieve(self, records: pl.DataFrame) -> Sieve:
         """A test of pairs that costs far less than comparing them, and passes all that a rule could hold for."""
         blocks = [self._exact(records, number) for number in range(len(self.rules))]
         sketches = {name: sketch(records[f"similar {name}"]) for name in self.similar}
@@ -75,7 +75,7 @@ class Ruled:
                 passed |= fits
             return passed
 
-        return test
+        return lambda rows: lambda one, other: test(rows[one], rows[other])
 
     def compare(self, pool: Pool, left: Array, right: Array) -> pl.DataFrame:
         records, blocks = pool.records, pool.blocks

@@ -1,6 +1,6 @@
 """Learns the model of a domain of people, and judges pairs by it."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import asdict
 from typing import Any
 
@@ -9,7 +9,7 @@ import polars as pl
 
 from hub.golden.matching import doubts
 from hub.golden.matching.arrays import Array, probability
-from hub.golden.matching.blocks import Blocks, keys_with_copies
+from hub.golden.matching.blocks import Blocks, Pairs, Sieve, keys_with_copies
 from hub.golden.matching.interface import Pool, compare_all
 from hub.golden.matching.numbering import DIGITS, other_number
 from hub.golden.matching.people import keys, levels
@@ -57,7 +57,7 @@ class People:
 
         share = min(1, _SAMPLE / max(size, 1))
         sampled = random.random(size) < share
-        left, right = blocks.pairs(sampled, np.zeros(size, bool), pool.derived(self._sieve))
+        left, right = self._pairs(pool, sampled, np.zeros(size, bool))
         left, right = left[sampled[left]], right[sampled[left]]
         thinned = min(1, _LEARNING_PAIRS / max(len(left), 1))
         kept = random.random(len(left)) < thinned
@@ -68,7 +68,7 @@ class People:
         return {"common_words": self.common_words, "bits": self.bits, "model": asdict(self.model)}
 
     def search(self, pool: Pool, asked: Array) -> pl.DataFrame:
-        return compare_all(self, pool, *pool.blocks.pairs(asked, pool.linked, pool.derived(self._sieve)))
+        return compare_all(self, pool, *self._pairs(pool, asked, pool.linked))
 
     def compare(self, pool: Pool, left: Array, right: Array) -> pl.DataFrame:
         ours, theirs = pool.records[left], pool.records[right]
@@ -99,7 +99,18 @@ class People:
     def reason(self) -> list[pl.Expr]:
         return doubts.explanation(self.fields)
 
-    def _sieve(self, pool: Pool) -> Callable[[Array, Array], Array]:
+    def _pairs(self, pool: Pool, asked: Array, linked: Array) -> Pairs:
+        if pool.linked.any():
+            return pool.blocks.pairs(asked, linked, pool.derived(self._sieve))
+        # In a first load, learning takes its sample from the pairs that the search needs anyway.
+        left, right = pool.derived(self._all_pairs)
+        wanted = asked[left] | asked[right]
+        return left[wanted], right[wanted]
+
+    def _all_pairs(self, pool: Pool) -> Pairs:
+        return pool.blocks.pairs(~pool.linked, pool.linked, self._sieve(pool))
+
+    def _sieve(self, pool: Pool) -> Sieve:
         return sieve(self.compared, self.bits, self.size, pool.records)
 
     def _compared(self, ours: pl.DataFrame, theirs: pl.DataFrame, blocks: Blocks) -> Compared:

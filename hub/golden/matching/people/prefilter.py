@@ -5,7 +5,8 @@ from collections.abc import Callable, Sequence
 import numpy as np
 import polars as pl
 
-from hub.golden.matching.arrays import Array, sketch
+from hub.golden.matching.arrays import Array, more_often_than, sketch
+from hub.golden.matching.blocks import Sieve
 from hub.golden.matching.people.features import CODES, Feature
 
 _PLACE = ("address", "postcode", "text", "category")
@@ -32,9 +33,7 @@ def information(features: Sequence[Feature], records: pl.DataFrame) -> list[floa
     return [max(each.entropy(base=2) or 0, 3) if len(each) > 1 else _UNKNOWN for each in counts]
 
 
-def sieve(
-    features: Sequence[Feature], bits: Sequence[float], domain_size: int, records: pl.DataFrame
-) -> Callable[[Array, Array], Array]:
+def sieve(features: Sequence[Feature], bits: Sequence[float], domain_size: int, records: pl.DataFrame) -> Sieve:
     """Passes pairs whose agreement is worth a fair part of what it takes to single out a record in the domain."""
     # Features that may be crossed are pooled.
     pools = [[at for at, each in enumerate(features) if each.seed == seed] for seed in {each.seed for each in features}]
@@ -42,21 +41,28 @@ def sieve(
     for place, pool in enumerate(pools):
         for feature in (features[at] for at in pool):
             # A value that a good part of a large domain shares would let every pair of its holders pass.
-            telling = pl.when(pl.len().over(feature.column) <= max(domain_size // 20, 1000)).then(feature.column)
-            sketches[:, place] |= sketch(records.select(telling).to_series(), positional=feature.family in CODES)
+            values = records[feature.column]
+            is_telling = ~more_often_than(values.hash().to_numpy(), max(domain_size // 20, 1000))
+            sketches[:, place] |= sketch(values, positional=feature.family in CODES) * is_telling
     worth = np.array([sum(bits[at] for at in pool) for pool in pools], np.float32)
     # Street, postcode and town say much the same, so each counts half as much as the one before.
     of_place = [place for place in np.argsort(-worth) if features[pools[place][0]].family in _PLACE]
     worth[of_place] /= 2.0 ** np.arange(len(of_place))
     worth += _DIFFERENCE
-    cost = np.full(len(pools), _DIFFERENCE, np.float32)
     to_single_out = np.log2(max(domain_size, 1))
     needed = min(4 * (to_single_out - 14), to_single_out - 2)
 
-    def test(left: Array, right: Array) -> Array:
-        ours, theirs = sketches.take(left, axis=0), sketches.take(right, axis=0)
-        shared, either = np.bitwise_count(ours & theirs), np.bitwise_count(ours | theirs)
-        alike = _ALIKE.take(shared.astype(np.uint16) * 65 + either)
-        return np.asarray(alike @ worth - ((ours != 0) & (theirs != 0)) @ cost >= needed)
+    def among(rows: Array) -> Callable[[Array, Array], Array]:
+        near = sketches.take(rows, axis=0)
+        filled = np.packbits(near != 0, axis=1)
 
-    return test
+        def test(one: Array, other: Array) -> Array:
+            ours, theirs = near.take(one, axis=0), near.take(other, axis=0)
+            shared, either = np.bitwise_count(ours & theirs), np.bitwise_count(ours | theirs)
+            alike = _ALIKE.take(shared.astype(np.uint16) * 65 + either)
+            compared = np.bitwise_count(filled.take(one, axis=0) & filled.take(other, axis=0)).sum(axis=1)
+            return np.asarray(alike @ worth >= needed + _DIFFERENCE * compared)
+
+        return test
+
+    return among
