@@ -8,6 +8,8 @@ from django.conf import settings
 from django.core.exceptions import DisallowedHost
 from django.http import HttpRequest, HttpResponseBase
 from django.shortcuts import render
+from django.template.response import SimpleTemplateResponse
+from django.urls import resolve
 
 POLICY = "default-src 'self'; img-src 'self' data:{tiles}; base-uri 'none'; object-src 'none'; frame-ancestors 'none'"
 """Nothing from another host but a map's tiles, and no script or style that stands in a page."""
@@ -59,5 +61,18 @@ def size_limit(respond: Respond) -> Respond:
         if length.isdecimal() and int(length) > limit + FORM_BYTES and not request.path.startswith("/api/"):
             return render(request, "413.html", {"limit": limit}, status=413)
         return respond(request)
+
+    return middleware
+
+
+def answer_rest_calls(respond: Respond) -> Respond:
+    """A REST call has a token and no session, so it skips the middleware below, which is for browsers."""
+
+    def middleware(request: HttpRequest) -> HttpResponseBase:
+        if not request.path_info.startswith("/api/"):
+            return respond(request)
+        match = request.resolver_match = resolve(request.path_info)
+        response = match.func(request, *match.args, **match.kwargs)
+        return response.render() if isinstance(response, SimpleTemplateResponse) else response
 
     return middleware

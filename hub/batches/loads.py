@@ -46,11 +46,6 @@ def _whole_batch(id: int) -> QuerySet[Batch]:
     return Batch.unscoped.select_related("load", "location__tenant").filter(pk=id)
 
 
-def status_of(batch: Batch) -> str:
-    """As it stands now."""
-    return str(execute("SELECT status FROM hub_batch WHERE id = %(id)s", {"id": batch.pk}, prepare=True).fetchone()[0])
-
-
 def open_load(
     location: Location,
     details: Details | None = None,

@@ -60,4 +60,4 @@ def refusing(patience: str | None = None) -> Iterator[None]:
 def _set_patience(patience: str) -> str:
     """Set how long to wait for a lock, and give the earlier setting."""
     setting = "SELECT current_setting('lock_timeout'), set_config('lock_timeout', %(patience)s, true)"
-    return str(execute(setting, {"patience": patience}).fetchone()[0])
+    return str(execute(setting, {"patience": patience}, prepare=True).fetchone()[0])

@@ -36,4 +36,4 @@ def stage(run: Run, staging: Staging) -> None:
 def ended(run: Run, outcome: Outcome) -> None:
     if outcome.status in Batch.APPLIED:
         load = {"location": run.location.pk, "load": run.load.pk}
-        execute("SELECT assay_clear_landing(%(location)s, %(load)s)", load)
+        execute("SELECT assay_clear_landing(%(location)s, %(load)s)", load, prepare=True)

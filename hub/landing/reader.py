@@ -39,7 +39,11 @@ class Reader:
     """The table's columns for fields, including any whose declaration has been removed since."""
 
     def chunks(self) -> Generator[LandedBlock, None, None]:
-        return one_ahead(self._blocks())
+        blocks = self._blocks()
+        if first := next(blocks, None):
+            yield first
+            # Most loads end here, and are not worth a thread.
+            yield from one_ahead(blocks) if first[0].height >= FIRST_BLOCK_ROWS else blocks
 
     def _blocks(self) -> Iterator[LandedBlock]:
         columns = [*CONTROLS, *self.fields]

@@ -49,9 +49,8 @@ def landing_columns(location_id: int) -> dict[str, list[str]]:
 
 
 def landed_entities(load: Load) -> list[str]:
-    found = execute(
-        "SELECT assay_landed_entities(%(location)s, %(load)s)", {"location": load.location_id, "load": load.pk}
-    )
+    of_load = {"location": load.location_id, "load": load.pk}
+    found = execute("SELECT assay_landed_entities(%(location)s, %(load)s)", of_load, prepare=True)
     return [entity for (entity,) in found]
 
 

@@ -1,35 +1,40 @@
--- Lets rows into a landing table only while their load is open. Its arguments: location, entity, then for a
--- domain the word 'domain', or 'mastered' if its rows need no publisher, and the publishers that it accepts.
-CREATE OR REPLACE FUNCTION assay_admit_rows() RETURNS trigger
-LANGUAGE plpgsql SECURITY DEFINER AS $$
+-- Refuses rows for a load that is not open. `kind` is NULL for a plain entity, 'domain', or 'mastered' if the rows
+-- need no publisher. `publishers` are those that the domain accepts.
+CREATE OR REPLACE FUNCTION assay_admit(
+    location bigint, entity text, kind text, publishers text[], wanted_load bigint, named_sender text
+) RETURNS void
+LANGUAGE plpgsql AS $$
 DECLARE
-    location bigint := TG_ARGV[0];
-    entity text := TG_ARGV[1];
-    publishers text[] := TG_ARGV[3:];
-    arrival record;
     load hub_load;
     sender text;
 BEGIN
-    FOR arrival IN SELECT DISTINCT load_id, publisher FROM arrived ORDER BY load_id LOOP
-        -- Submitting waits for this lock. FOR KEY SHARE would let a REPEATABLE READ client into a closed load.
-        SELECT * INTO load FROM hub_load WHERE location_id = location AND id = arrival.load_id FOR SHARE;
-        IF NOT FOUND THEN
-            PERFORM assay_refuse_unknown_load(arrival.load_id);
-        ELSIF load.status <> 'open' THEN
-            PERFORM assay_refuse_closed(load);
-        END IF;
-        PERFORM assay_require_job_takes(location, job, entity) FROM hub_stream WHERE load_id = load.id;
-        CONTINUE WHEN TG_NARGS = 2;
-        sender := coalesce(nullif(btrim(arrival.publisher), ''), nullif(load.publisher, ''));
-        CONTINUE WHEN sender IS NULL AND TG_ARGV[2] = 'mastered';
-        IF sender IS NULL AND cardinality(publishers) <> 1 THEN
-            PERFORM assay_refuse(400, 'missing_publisher', format(
-                'Rows of ''%s'' need a publisher. Name the system that sends them%s.',
-                entity, ': ' || nullif(array_to_string(publishers, ', '), '')));
-        ELSIF cardinality(publishers) > 0 AND sender <> ALL (publishers || text 'hub') THEN
-            PERFORM assay_refuse_unknown(400, 'publisher', sender, publishers);
-        END IF;
-    END LOOP;
+    -- Submitting waits for this lock. FOR KEY SHARE would let a REPEATABLE READ client into a closed load.
+    SELECT * INTO load FROM hub_load WHERE location_id = location AND id = wanted_load FOR SHARE;
+    IF NOT FOUND THEN
+        PERFORM assay_refuse_unknown_load(wanted_load);
+    ELSIF load.status <> 'open' THEN
+        PERFORM assay_refuse_closed(load);
+    END IF;
+    PERFORM assay_require_job_takes(location, job, entity) FROM hub_stream WHERE load_id = load.id;
+    sender := coalesce(nullif(btrim(named_sender), ''), nullif(load.publisher, ''));
+    IF kind IS NULL OR (sender IS NULL AND kind = 'mastered') THEN
+        RETURN;
+    ELSIF sender IS NULL AND cardinality(publishers) <> 1 THEN
+        PERFORM assay_refuse(400, 'missing_publisher', format(
+            'Rows of ''%s'' need a publisher. Name the system that sends them%s.',
+            entity, ': ' || nullif(array_to_string(publishers, ', '), '')));
+    ELSIF cardinality(publishers) > 0 AND sender <> ALL (publishers || text 'hub') THEN
+        PERFORM assay_refuse_unknown(400, 'publisher', sender, publishers);
+    END IF;
+END $$;
+
+-- The trigger of each landing table, with the first arguments of assay_admit. It is one statement, because each
+-- session compiles a trigger's function again for every table.
+CREATE OR REPLACE FUNCTION assay_admit_rows() RETURNS trigger
+LANGUAGE plpgsql SECURITY DEFINER AS $$
+BEGIN
+    PERFORM assay_admit(TG_ARGV[0]::bigint, TG_ARGV[1], TG_ARGV[2], TG_ARGV[3:], load_id, publisher)
+    FROM (SELECT DISTINCT load_id, publisher FROM arrived ORDER BY load_id) AS arrivals;
     RETURN NULL;
 END $$;
 

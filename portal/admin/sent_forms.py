@@ -30,7 +30,7 @@ def middleware(respond: Respond) -> Respond:
     """Stands before the session's middleware, so that an answer is kept with its cookies and messages."""
 
     def once(request: HttpRequest) -> HttpResponseBase:
-        if request.method != "POST" or request.path.startswith("/api/") or TOKEN not in request.POST:
+        if request.method != "POST" or TOKEN not in request.POST:
             return respond(request)
         browser, digest, cipher = _identify(request)
         deadline = time.monotonic() + PATIENCE_SECONDS

@@ -13,7 +13,7 @@ from typing import Any
 import psycopg
 from django.conf import settings
 
-from hub.batches.loads import read_batch, status_of
+from hub.batches.loads import read_batch
 from hub.db import side_connection
 from hub.models import Batch, Location
 from portal.db.pool import release_connection
@@ -30,8 +30,14 @@ Subject = tuple[str, int]
 
 def wait_for(batch: Batch, seconds: float) -> Batch:
     """The batch once it has ended, or as it stands after `seconds`. Call it outside any transaction."""
-    _wait_until(lambda: not _is_unfinished(batch), ("batch", batch.pk), seconds)
-    return read_batch(batch.pk)
+
+    def has_ended() -> bool:
+        nonlocal batch
+        batch = read_batch(batch.pk)
+        return batch.status not in Batch.UNFINISHED
+
+    _wait_until(has_ended, ("batch", batch.pk), seconds)
+    return batch
 
 
 def first_news(location: Location, seconds: float, read: Callable[[], dict[str, Any]]) -> dict[str, Any]:
@@ -54,10 +60,6 @@ def _wait_until(is_ready: Callable[[], bool], subject: Subject, seconds: float) 
             release_connection()
             woken.wait(min(left, LOOK_AGAIN_SECONDS))
             woken.clear()
-
-
-def _is_unfinished(batch: Batch) -> bool:
-    return status_of(batch) in Batch.UNFINISHED
 
 
 class _Listener:

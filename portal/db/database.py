@@ -7,6 +7,7 @@ from functools import cache
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
+from weakref import WeakSet
 
 import psycopg
 from django.apps import apps
@@ -29,6 +30,8 @@ WRONG_LOCALE = (
 )
 
 Migrations = set[tuple[str, str]]
+
+_checked: WeakSet[psycopg.Connection[Any]] = WeakSet()
 
 
 def prepare() -> None:
@@ -69,6 +72,12 @@ def connect() -> None:
             connection.ensure_connection()
     except OperationalError as error:
         raise Unavailable("database", f"The database does not answer: {error}") from None
+    if database() not in _checked:
+        _check_session()
+        _checked.add(database())
+
+
+def _check_session() -> None:
     if server_major() < OLDEST_MAJOR:
         raise Refused("old_postgresql", f"This is PostgreSQL {server_major()}. Assay needs {OLDEST_MAJOR} or later.")
     if (encoding := database().info.parameter_status("server_encoding")) != "UTF8":

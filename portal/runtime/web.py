@@ -74,6 +74,8 @@ def load_application() -> Any:
         "min_size": 2,
         "max_size": settings.ASSAY_WEB_CONNECTIONS,
         "timeout": 20,
+        # The pool takes its sessions in turn, and each must get to know every location's tables. So few are quicker.
+        "max_idle": 2,
         "reconnect_timeout": 2,
     }
     from portal.wsgi import application

@@ -21,13 +21,15 @@ class Fairness:
     """Tenants take turns, and so do a tenant's queues. The last free worker is kept for an idle tenant."""
 
     def __init__(self) -> None:
-        self._served: dict[Work | int | None, float] = {}
+        self._in_line: dict[Work | int | None, float] = {}
+        """Since when each tenant, and each piece of work, has been waiting for its next turn."""
         self._resting: dict[Work, float] = {}
 
     def choose(self, waiting: Sequence[Work], running: Sequence[Work], free: int) -> Work | None:
         """`waiting` is oldest first, and may include what is running."""
         now = time.monotonic()
         self._resting = {work: until for work, until in self._resting.items() if until > now}
+        self._in_line = {who: self._in_line.get(who, now) for work in waiting for who in (work.tenant, work)}
         share = Counter(work.tenant for work in running)
         allowed = [
             work
@@ -38,11 +40,9 @@ class Fairness:
             return None
         chosen = min(
             allowed,
-            key=lambda work: (share[work.tenant], self._served.get(work.tenant, 0), self._served.get(work, 0)),
+            key=lambda work: (share[work.tenant], self._in_line[work.tenant], self._in_line[work])
         )
-        self._served[chosen.tenant] = now
-        if chosen.kind != "task":
-            self._served[chosen] = now
+        self._in_line[chosen.tenant] = self._in_line[chosen] = time.monotonic()
         return chosen
 
     def rest(self, work: Work) -> None:

@@ -19,6 +19,10 @@ class Pool:
         self.workers: list[Worker] = []
         self.fairness = Fairness()
 
+    @property
+    def is_busy(self) -> bool:
+        return sum(worker.work is not None for worker in self.workers) == self.size
+
     def fill(self) -> None:
         while not self.on_demand and len(self.workers) < self.size:
             self.workers.append(Worker())

@@ -14,7 +14,7 @@ import psycopg
 from django.conf import settings
 from django.db import Error, connection
 
-from hub.db.statements import Statements
+from hub.db.statements import Statements, forget_old_plans
 from hub.db.statements import database as driver
 from hub.errors import Unavailable
 from portal.db import database
@@ -105,12 +105,16 @@ class Supervisor:
         # If a crash brings back a task that was taken, running it again is harmless. So do not wait for the disk.
         listener.execute("SET synchronous_commit = off")
         while not self.stopping.is_set():
+            forget_old_plans()
             waiting = [Work(*row) for row in statements.run_prepared("find_work")]
             for pool in self.pools:
                 pool.hand_out(waiting)
             # Notifications that came in during those statements no longer show on the socket.
             announced = list(listener.notifies(timeout=0))
-            ready: list[Any] = wait([listener, *self.workers], 0 if announced else LOOK_SECONDS)  # type: ignore[list-item]
+            if self.pools[0].is_busy:  # No new batch could start, so there is no hurry to hear of one.
+                ready: list[Any] = wait([*self.workers], LOOK_SECONDS)  # type: ignore[list-item]
+            else:
+                ready = wait([listener, *self.workers], 0 if announced else LOOK_SECONDS)  # type: ignore[list-item]
             for worker in ready:
                 if worker is not listener:
                     self._collect(self.workers[worker], worker)

@@ -1,13 +1,18 @@
 -- What waits for a worker, oldest first: queues with a batch, what is due by the clock, endpoints with a backlog,
 -- and django-q2's own queue.
-SELECT kind, work.id, location.tenant_id
+WITH RECURSIVE oldest AS (
+    -- Each step jumps to the next queue in the index, so neither idle queues nor long backlogs cost anything.
+    (SELECT * FROM hub_batch WHERE status IN ('queued', 'running') ORDER BY queue_id, id LIMIT 1)
+    UNION ALL
+    SELECT batch.* FROM oldest, LATERAL (
+        SELECT * FROM hub_batch WHERE queue_id > oldest.queue_id AND status IN ('queued', 'running') ORDER BY queue_id, id LIMIT 1
+    ) AS batch
+)
+SELECT kind, work.id, (SELECT tenant_id FROM hub_location WHERE id = work.location_id)
 FROM (
     SELECT 'queue' AS kind, batch.queue_id AS id, batch.location_id, batch.submitted_at AS since
-    FROM hub_queuegate AS gate
-    CROSS JOIN LATERAL (
-        SELECT * FROM hub_batch WHERE queue_id = gate.queue_id AND status IN ('queued', 'running') ORDER BY id LIMIT 1
-    ) AS batch
-    WHERE (batch.status = 'running' OR NOT gate.paused)
+    FROM oldest AS batch
+    WHERE (batch.status = 'running' OR NOT (SELECT paused FROM hub_queuegate WHERE queue_id = batch.queue_id))
       -- A batch that met a full disk or an absent file store is tried every ten seconds.
       AND (batch.cancel_requested OR NOT batch.progress @> '{{"postponed": true}}' OR batch.started_at < now() - interval '10 s')
     UNION ALL
@@ -46,5 +51,4 @@ FROM (
     UNION ALL
     SELECT 'task', min(id), NULL, min(lock) FROM django_q_ormq WHERE lock < now() HAVING count(*) > 0
 ) AS work
-LEFT JOIN hub_location AS location ON location.id = work.location_id
 ORDER BY since

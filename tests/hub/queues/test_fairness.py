@@ -23,3 +23,11 @@ def test_work_that_could_not_be_done_is_not_tried_again_at_once():
     fairness, [work] = Fairness(), queues(1, 1)
     fairness.rest(work)
     assert fairness.choose([work], [], 4) is None
+
+
+def test_a_tenant_that_was_just_served_does_not_wait_for_those_who_come_later():
+    fairness, [regular] = Fairness(), queues(1, 1)
+    [first], [second] = queues(2, 1), queues(3, 1)
+    assert fairness.choose([regular], [], 1) == regular
+    assert fairness.choose([first], [], 1) == first
+    assert fairness.choose([regular, second], [], 1) == regular
