@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
-from functools import partial
+from functools import cache, partial
 from pathlib import Path
 from typing import Any, Literal
 
@@ -128,7 +128,7 @@ class Part:
     def _copy_cleaned(self, cleaned: CleanedRows) -> None:
         values, faults = cleaned
         self._copy_faults(values, faults)
-        self._copy_values(values, faults.filter(level="error")["row"])
+        self._copy_values(values, (faults.filter(level="error") if faults.height else faults)["row"])
 
     def _field(self, name: str) -> Field | None:
         return CONTROLS.get(name) or self.entity.field.get(name)
@@ -195,11 +195,13 @@ class Part:
                 found.append(faults.with_columns(row=cells["row"].gather(faults["row"])))
             columns.append(values)
         frame = pl.DataFrame(columns)
-        all_faults = pl.concat([pl.DataFrame(schema={**FAULT_COLUMNS, "level": pl.String}), *found], how="diagonal")
+        all_faults = pl.concat([_no_faults(), *found], how="diagonal") if found else _no_faults()
         return frame, self._with_missing_keys(frame, all_faults)
 
     def _after_steps(self, cells: pl.DataFrame, may_wait: bool) -> pl.DataFrame:
         rewrites = steps.rewrites_of(self.run.configuration, self.entity)
+        if not rewrites:
+            return cells
         taken = steps.take_steps(
             rewrites, cells, lambda name, sent: self._clean_sent(cells, name, sent, may_wait).values
         )
@@ -307,6 +309,11 @@ class Part:
             for name, plain in says_nothing.items()
             if name in values.columns
         )
+
+
+@cache
+def _no_faults() -> pl.DataFrame:
+    return pl.DataFrame(schema={**FAULT_COLUMNS, "level": pl.String})
 
 
 def _value_columns(frame: pl.DataFrame) -> list[str]:

@@ -37,6 +37,8 @@ from hub.engine.steps import defaults
 from hub.hooks import hooks_for
 from hub.models import Request
 
+FINGERPRINT_FROM_CELLS = 1_000
+"""A smaller input leaves its records without fingerprints, which would cost it more than they could later save."""
 CREATE_FROM_CELLS = 20_000
 """From this size of input, new rows are copied straight into a location that has none of these records yet."""
 SKIP_FROM_CELLS = 200_000
@@ -94,7 +96,7 @@ class Shortcuts:
             self._to_plan(values)
             return
         self._cells += values.height * values.width
-        is_plain = ~values["row"].is_in(rejected.implode())
+        is_plain = ~values["row"].is_in(rejected.implode()) if len(rejected) else values["row"].is_not_null()
         for control in {"operation", "new_key"}.intersection(values.columns):
             is_plain &= values[control].is_null()
         if self.entity.is_certified:
@@ -146,7 +148,8 @@ class Shortcuts:
 
     def _sort_out_waiting(self) -> None:
         for values in self._waiting.drain():
-            is_worth_it = not self._waits and (self._is_large or not self.entity.references)
+            is_cheap = self._cells >= FINGERPRINT_FROM_CELLS and not self.entity.references
+            is_worth_it = not self._waits and (self._is_large or is_cheap)
             resolution = self._resolver.resolve(values) if is_worth_it else None
             if resolution and not self._is_all_read:
                 # Where most references are unknown, their targets are probably on a later sheet.

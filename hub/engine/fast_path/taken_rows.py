@@ -24,6 +24,8 @@ class TakenRows:
 
     def settle(self, parent: Field | None) -> int:
         """Send the rows in doubt to the plan. Gives how many rows only repeat one that stays, and so are dropped."""
+        if not (self.created.rows or self.skipped.rows or self.again.rows):
+            return 0
         repeated = self._repeated_fingerprints()
         differ = [~marks for marks in self._again_among(repeated)]
         for rows in self.again.picked(differ):
