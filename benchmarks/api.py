@@ -8,6 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 from statistics import median
 
 from benchmarks.harness import benchmark
+from benchmarks.light_client import Publisher, connection_to
 from hub.models import Batch, Site
 from hub.queues.queue import live_workers
 from hub.upkeep.configure import configure
@@ -114,13 +115,13 @@ def continuous(bench):
     sent = [0] * CLIENTS
 
     def send(client):
-        while time.perf_counter() < deadline:
-            body = {"entity": "site", "records": [{"key": f"S-{client}-{sent[client]}", "name": "Depot"}]}
-            api.post("loads/stream/records", json=body).raise_for_status()
-            sent[client] += 1
+        with connection_to(server) as connection:
+            while time.perf_counter() < deadline:
+                body = {"entity": "site", "records": [{"key": f"S-{client}-{sent[client]}", "name": "Depot"}]}
+                sent[client] += publisher.post(connection, "loads/stream/records", body)["added"]
 
     with serving() as server, ThreadPoolExecutor(CLIENTS) as pool:
-        api = Api(location, "publisher", server=server)
+        publisher = Publisher(location)
         _round_trip(bench, Api(bench.location(), server=server))
         deadline = time.perf_counter() + seconds
         clients = [pool.submit(send, client) for client in range(CLIENTS)]

@@ -94,7 +94,7 @@ def _update(
     run: Run, entity: Entity, rows: Composable, fields: Sequence[Field], attributes: bool, prepare: bool = False
 ) -> tuple[int, Effects]:
     # ON CONFLICT slows a large insert, so it is used only where a record may have a change already.
-    has_history = run.sql("has_history", {"entity": entity.history_name}, prepare).rowcount
+    has_history = prepare or run.sql("has_history", {"entity": entity.history_name}).rowcount
     summary = run.sql(
         "update_records",
         {"entity": entity.history_name},

@@ -52,8 +52,8 @@ def no_key_repeats(table: InputTable) -> bool:
 
     if not table.key_hashes:
         return False
-    hashes = pl.concat(table.key_hashes).sort()
-    return not (hashes[1:] == hashes[:-1]).any()
+    hashes = pl.concat(table.key_hashes)
+    return hashes.n_unique() == len(hashes)
 
 
 def drop_rejected(run: Run, table: InputTable, *tables: Composable) -> None:

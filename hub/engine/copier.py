@@ -16,6 +16,7 @@ from hub.db.statements import commas, database
 if TYPE_CHECKING:
     import polars as pl
 
+FEW_CELLS = 500
 WORTH_A_THREAD_ROWS = 500
 WORTH_NUMPY_BYTES = 3 << 20
 """NumPy counts five times as fast as Python, but importing it pays only in a load of many such chunks."""
@@ -78,6 +79,12 @@ def _statement(table: Composable, frame: "pl.DataFrame") -> Composed:
 def _as_text(frame: "pl.DataFrame") -> bytes:
     """In COPY's text format, which PostgreSQL reads a sixth faster than CSV."""
     import polars as pl
+
+    # Starting Polars' writer takes as long as writing this many cells in Python.
+    if frame.height * frame.width <= FEW_CELLS and all(kind in (pl.String, pl.Int64) for kind in frame.dtypes):
+        escapes = str.maketrans(ESCAPES)
+        lines = (("\\N" if cell is None else str(cell).translate(escapes) for cell in row) for row in frame.rows())
+        return "".join("\t".join(line) + "\n" for line in lines).encode()
 
     def written(cells: pl.DataFrame) -> bytes:
         text = io.BytesIO()

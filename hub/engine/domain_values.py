@@ -32,7 +32,9 @@ def with_publisher(run: Run, entity: Entity, cells: pl.DataFrame) -> pl.DataFram
 
 def with_namesakes_apart(entity: Entity, values: pl.DataFrame) -> pl.DataFrame:
     """A site may have an attribute `name` beside its field. In a contribution, that attribute keeps its prefix."""
-    namesakes = (ATTRIBUTE + name for name in entity.field if entity.is_mastered)
+    if not entity.is_mastered:
+        return values
+    namesakes = (ATTRIBUTE + name for name in entity.field)
     return values.rename({name: ATTRIBUTE + name for name in namesakes}, strict=False)
 
 

@@ -19,13 +19,16 @@ def copy_to_input(run: Run, table: InputTable, values: pl.DataFrame) -> None:
     if table.copied > MAX_KEY_HASHES:
         table.key_hashes = None
     if table.key_hashes is not None:
-        table.key_hashes.append(values.select(entity.identity).drop_nulls().hash_rows())
-    names = [name for name in values.drop("row", "line").columns if values[name].null_count() < values.height]
+        keys = pl.DataFrame([values[name] for name in entity.identity])
+        table.key_hashes.append((keys.drop_nulls() if any(map(pl.Series.has_nulls, keys)) else keys).hash_rows())
+    names = [cells.name for cells in values if cells.name not in ("row", "line") and cells.count()]
     own_columns = {"fingerprint", *CONTROLS, *(field.name for field in entity.columns)}
     typed = [name for name in names if name in own_columns]
     attributes = [name for name in names if name not in typed]
     times = (field.name for field in entity.fields if field.kind == "datetime" and field.name in names)
     table.local_times.update(name for name in times if ((values[name] != "") & ~values[name].str.ends_with("Z")).any())
-    rows = values.select("row", "line", *typed, *([attributes_as_json(values, attributes)] if attributes else []))
+    rows = pl.DataFrame([values[name] for name in ("row", "line", *typed)])
+    if attributes:
+        rows = rows.hstack(values.select(attributes_as_json(values, attributes)))
     table.sent.update(rows.columns, (name for name in attributes if name in entity.field))
     run.copier.copy(table.name, rows)

@@ -87,10 +87,8 @@ class Part:
         first = (self.number << PART_SHIFT) + self.rows
         self.rows += cells.height
         self.table.rows += cells.height
-        cells = cells.with_columns(
-            *(marks.alias(TYPED + name) for name, marks in (typed or {}).items()),
-            row=pl.int_range(first, first + cells.height, dtype=pl.Int64),
-        )
+        rows = pl.int_range(first, first + cells.height, dtype=pl.Int64, eager=True).alias("row")
+        cells = cells.hstack([*(marks.alias(TYPED + name) for name, marks in (typed or {}).items()), rows])
         self._take(cells, _placed(cells, faults), may_wait=self.infer)
 
     def finish(self, of_file: set[str]) -> None:
@@ -239,9 +237,9 @@ class Part:
         return cleaned
 
     def _with_missing_keys(self, values: pl.DataFrame, faults: pl.DataFrame) -> pl.DataFrame:
-        keyless = values["key"].fill_null("") == ""
-        if not keyless.any():
+        if not (values["key"].has_nulls() or (values["key"] == "").any()):
             return faults
+        keyless = values["key"].fill_null("") == ""
         explained = faults.filter(pl.col("field").eq("key").fill_null(True))
         source = self.entity.field["key"].computed_from
         missing = values.filter(keyless).select(
@@ -298,17 +296,11 @@ class Part:
     @staticmethod
     def _with_plain_controls(values: pl.DataFrame) -> pl.DataFrame:
         """Set `operation`, `new_key`, `key` and `publisher` to NULL where they are empty or ask for the default."""
-        says_nothing = {
-            "operation": pl.lit("upsert"),
-            "new_key": pl.col("key"),
-            "key": pl.lit(""),
-            "publisher": pl.lit(""),
-        }
-        return values.with_columns(
-            pl.when(pl.col(name) != "", pl.col(name).ne_missing(plain)).then(pl.col(name)).alias(name)
-            for name, plain in says_nothing.items()
-            if name in values.columns
-        )
+        says_nothing = {"operation": "upsert", "new_key": values["key"], "key": "", "publisher": ""}
+        for name, plain in says_nothing.items():
+            if name in values and (is_plain := (values[name] == "") | (values[name] == plain)).any():
+                values = values.with_columns(pl.when(~is_plain.fill_null(False)).then(name))
+        return values
 
 
 @cache

@@ -10,16 +10,15 @@ from hub.engine.staging import Staging
 from hub.engine.state import Run
 from hub.landing.reader import Reader
 from hub.landing.spelling import Speller
-from hub.landing.tables import landed_entities, landing_columns
+from hub.landing.tables import landed_columns
 from hub.models import Batch
 from hub.schema.fields import ATTRIBUTE
 from hub.schema.header_names import GOLDEN_ID
 
 
 def stage(run: Run, staging: Staging) -> None:
-    waiting = landed_entities(run.load)
-    columns = landing_columns(run.location.pk)
-    for entity in (entity for entity in run.configuration.all_entities.values() if entity.name in waiting):
+    columns = landed_columns(run.load)
+    for entity in (entity for entity in run.configuration.all_entities.values() if entity.name in columns):
         part, speller = staging.open_part(entity.name, repeats="combine"), Speller(run, entity)
         # The batch's own connection is busy with the engine's COPY. The load is closed, so both see the same rows.
         with closing(Reader(side_connection(), run.load, entity, columns[entity.name]).chunks()) as chunks:

@@ -3,6 +3,7 @@
 import secrets
 from collections.abc import Generator, Iterator
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Any
 
 import polars as pl
@@ -10,7 +11,7 @@ import psycopg
 from django.conf import settings
 from psycopg.sql import SQL, Composable, Identifier
 
-from hub.db.statements import Statements, commas
+from hub.db.statements import Statements, commas, rendered
 from hub.engine.prefetch import one_ahead
 from hub.errors import TooLarge
 from hub.landing.tables import CONTROLS, column_name, landing_table
@@ -23,6 +24,8 @@ statements = Statements(__file__)
 
 FIRST_BLOCK_ROWS = 2_000
 BLOCK_BYTES = 3 << 20
+SHORT_TEXT = 10_000
+"""Python splits this many characters sooner than Polars starts a query."""
 CHUNK_CELLS = 1_000_000
 FAULTS = {"row": pl.UInt32, "column": pl.String, "code": pl.String, "message": pl.String}
 
@@ -47,9 +50,7 @@ class Reader:
 
     def _blocks(self) -> Iterator[LandedBlock]:
         columns = [*CONTROLS, *self.fields]
-        names = list(map(Identifier, columns))
-        joined = SQL("CASE WHEN count({0}) > 0 THEN string_agg(coalesce({0}, %(null)s), %(separator)s) END")
-        parts = {"counts": commas(map(SQL("count({})").format, names)), "texts": commas(map(joined.format, names))}
+        parts = _aggregates(*columns)
         place: dict[str, Any] = {"load": self.load.pk, "after": 0, "limit": FIRST_BLOCK_ROWS, **_marks("")}
         line = 1
         while True:
@@ -104,12 +105,22 @@ class Reader:
         return self.connection.execute(query.as_bytes(self.connection), place, prepare=False).fetchall()
 
 
+@lru_cache(256)
+def _aggregates(*columns: str) -> dict[str, Composable]:
+    joined = SQL("CASE WHEN count({0}) > 0 THEN string_agg(coalesce({0}, %(null)s), %(separator)s) END")
+    of_each = {"counts": SQL("count({})"), "texts": joined}
+    return {part: rendered(commas(map(each.format, map(Identifier, columns)))) for part, each in of_each.items()}
+
+
 def _marks(suffix: str) -> dict[str, str]:
     """What stands between the values of a column, and for NULL. PostgreSQL would take twice as long to write JSON."""
     return {"separator": "\x1f" + suffix, "null": "\x1e" + suffix}
 
 
 def _split(name: str, text: str, marks: dict[str, Any]) -> pl.Series:
+    if len(text) < SHORT_TEXT:
+        values = [None if value == marks["null"] else value for value in text.split(marks["separator"])]
+        return pl.Series(name, values, pl.String)
     cells: pl.Series = pl.Series([text]).str.split(marks["separator"])[0]
     return (cells.replace(marks["null"], None) if marks["null"] in text else cells).alias(name)
 

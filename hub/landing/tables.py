@@ -43,15 +43,22 @@ def column_name(field: str) -> str:
 def landing_columns(location_id: int) -> dict[str, list[str]]:
     """For each entity that has a landing table, the columns that hold fields."""
     return {
-        name.removeprefix("landing_"): [column for column in table.columns if column not in OWN_COLUMNS]
-        for name, table in _relations(location_id, "r").items()
+        name.removeprefix("landing_"): _of_fields(table.columns) for name, table in _relations(location_id, "r").items()
     }
 
 
+def landed_columns(load: Load) -> dict[str, list[str]]:
+    """The same, for the entities of which the load has rows."""
+    of_load = {"location": load.location_id, "load": load.pk, "schema": schema_name(load.location_id)}
+    return {entity: _of_fields(columns) for entity, columns in statements.run_prepared("landed_columns", of_load)}
+
+
 def landed_entities(load: Load) -> list[str]:
-    of_load = {"location": load.location_id, "load": load.pk}
-    found = execute("SELECT assay_landed_entities(%(location)s, %(load)s)", of_load, prepare=True)
-    return [entity for (entity,) in found]
+    return list(landed_columns(load))
+
+
+def _of_fields(columns: list[str]) -> list[str]:
+    return [column for column in columns if column not in OWN_COLUMNS]
 
 
 def _relations(location_id: int, kind: Literal["r", "v"]) -> dict[str, Relation]:

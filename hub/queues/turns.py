@@ -51,7 +51,6 @@ def take_turn(queue_id: int, up_to: int | None = None, watch: Watcher | None = N
             if found is None:
                 return False
             batch_id, turn_began, database_started = found
-            statements.run_prepared("begin_turn")
             batch = read_batch(batch_id)
             attempt = Attempt(batch, watch)
             current_batch.set(f"location={batch.location} batch={batch.pk}")

@@ -6,8 +6,10 @@ A waiting call holds no database connection: one listener wakes them all.
 import logging
 import threading
 import time
+from collections import deque
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, nullcontext
+from itertools import count
 from typing import Any
 
 import psycopg
@@ -24,16 +26,24 @@ CHANNEL = "assay_batch_ended"
 LOOK_AGAIN_SECONDS = 2
 """A waiter also looks this often, in case no notification arrives, as behind a pooler in transaction mode."""
 
+LATELY_ENDED = 200
+"""How many ended batches the listener remembers, for a call that begins to wait just after its batch has ended."""
+
 Subject = tuple[str, int]
 """A batch, or a location for any of its batches."""
 
 
 def wait_for(batch: Batch, seconds: float) -> Batch:
-    """The batch once it has ended, or as it stands after `seconds`. Call it outside any transaction."""
+    """The batch once it has ended, or as it stands after `seconds`.
+
+    Call it outside any transaction, with a batch that has just been read.
+    """
+    looks = count()
 
     def has_ended() -> bool:
         nonlocal batch
-        batch = read_batch(batch.pk)
+        if next(looks) or batch.pk in _listener.lately_ended:
+            batch = read_batch(batch.pk)
         return batch.status not in Batch.UNFINISHED
 
     _wait_until(has_ended, ("batch", batch.pk), seconds)
@@ -64,6 +74,7 @@ def _wait_until(is_ready: Callable[[], bool], subject: Subject, seconds: float) 
 
 class _Listener:
     def __init__(self) -> None:
+        self.lately_ended: deque[int] = deque(maxlen=LATELY_ENDED)
         self._lock = threading.Lock()
         self._waiters: dict[threading.Event, Subject] = {}
         self._thread: threading.Thread | None = None
@@ -101,6 +112,7 @@ class _Listener:
     def _subjects(self, session: psycopg.Connection[Any], payloads: list[str]) -> set[Subject]:
         # Any login may notify, with any text.
         ids = [int(text) for text in payloads if text.isdecimal() and len(text) < 19]
+        self.lately_ended.extend(ids)
         subjects = {("batch", id) for id in ids}
         with self._lock:
             is_location_watched = any(kind == "location" for kind, _ in self._waiters.values())

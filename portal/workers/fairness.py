@@ -38,10 +38,7 @@ class Fairness:
         ]
         if not allowed:
             return None
-        chosen = min(
-            allowed,
-            key=lambda work: (share[work.tenant], self._in_line[work.tenant], self._in_line[work])
-        )
+        chosen = min(allowed, key=lambda work: (share[work.tenant], self._in_line[work.tenant], self._in_line[work]))
         self._in_line[chosen.tenant] = self._in_line[chosen] = time.monotonic()
         return chosen
 

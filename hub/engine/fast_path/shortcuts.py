@@ -96,7 +96,7 @@ class Shortcuts:
             self._to_plan(values)
             return
         self._cells += values.height * values.width
-        is_plain = ~values["row"].is_in(rejected.implode()) if len(rejected) else values["row"].is_not_null()
+        is_plain = ~values["row"].is_in(rejected.implode()) if len(rejected) else values["row"] >= 0
         for control in {"operation", "new_key"}.intersection(values.columns):
             is_plain &= values[control].is_null()
         if self.entity.is_certified:
@@ -142,7 +142,9 @@ class Shortcuts:
         )
 
     def _to_plan(self, values: pl.DataFrame) -> None:
-        if values.height and (self._are_possible or not self.entity.is_certified):
+        # Doubts bear on the rows that took a shortcut, and on those that still may.
+        may_matter = not self._is_all_read or self._is_large
+        if values.height and may_matter and (self._are_possible or not self.entity.is_certified):
             self.doubts.add(values)
         copy_to_input(self.run, self.table, values)
 

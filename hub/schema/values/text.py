@@ -1,5 +1,6 @@
 """What holds for every cell, and the kinds that stay text: keys, lists and e-mail addresses."""
 
+import re
 import unicodedata
 from typing import cast
 
@@ -79,7 +80,16 @@ def _overview(cells: pl.Series) -> tuple[str, int, bool]:
 
 
 def _longest(cells: pl.Series) -> int:
+    """A bound on the number of characters in a cell."""
+    if len(cells) <= _FEW_CELLS:
+        return max(map(len, filter(None, cells.to_list())), default=0)
     return cast(int, cells.str.len_bytes().max() or 0)
+
+
+def _has_controls(cells: pl.Series) -> bool:
+    if len(cells) <= _FEW_CELLS:
+        return bool(re.search(_CONTROL, "".join(filter(None, cells.to_list()))))
+    return bool(cells.str.join().str.contains(_CONTROL).item())
 
 
 def check_length(column: Column, limit: int, what: str) -> None:
@@ -92,7 +102,7 @@ def check_key(column: Column, field: Field) -> None:
     if field.name == "publisher":
         check_length(column, MAX_PUBLISHER_LENGTH, "publisher's code")
     check_length(column, MAX_KEY_LENGTH, "key")
-    if column.values.str.join().str.contains(_CONTROL).item():
+    if _has_controls(column.values):
         why = "holds a line break, a tab or another control character, which a key may not. Remove it."
         column.reject(column.values.str.contains(_CONTROL), "control_character", why)
 
