@@ -69,7 +69,8 @@ def forget_old_plans() -> None:
     """A kept plan may read a whole table because it was small. It may have grown since, so plans are kept briefly."""
     session, now = database(), time.monotonic()
     if now - _planned_since.setdefault(session, now) > PLANS_KEEP_SECONDS:
-        execute("DISCARD PLANS")
+        with connection.wrap_database_errors:
+            session.execute("DISCARD PLANS")
         _planned_since[session] = now
 
 

@@ -1,9 +1,11 @@
 """Who is calling, and how often they may."""
 
-from typing import Any
+import threading
+import time
+from collections import defaultdict, deque
+from typing import Any, cast
 
 from django.conf import settings
-from django.core.cache.backends.locmem import LocMemCache
 from rest_framework.authentication import BaseAuthentication
 from rest_framework.exceptions import AuthenticationFailed
 from rest_framework.request import Request
@@ -16,6 +18,9 @@ from portal.models import Token
 
 _look_ups = Gathering[None, Token | None]()
 """Calls that arrive together share one look-up. It starts after they all arrived, so a revoked token stops at once."""
+
+_recent_calls: defaultdict[int, deque[float]] = defaultdict(deque)
+_counting = threading.Lock()
 
 
 class BearerToken(BaseAuthentication):
@@ -40,15 +45,26 @@ def require_location(token: Token, name: str) -> None:
 
 
 class TokenRate(SimpleRateThrottle):
-    """Counts in this process's memory: the shared cache would make every call a write."""
+    """Counts in this process's memory. A Django cache would store all of a token's recent calls again at each one."""
 
-    cache = LocMemCache("rate limits", {"OPTIONS": {"MAX_ENTRIES": 10_000}})
+    num_requests: int
+    duration: int
 
     def get_rate(self) -> str | None:
         return settings.ASSAY_API_RATE or None
 
-    def get_cache_key(self, request: Request, view: Any) -> str:
-        return str(request.auth.pk)
+    def allow_request(self, request: Request, view: Any) -> bool:
+        if self.rate is None:
+            return True
+        with _counting:
+            now, calls = time.monotonic(), _recent_calls[cast(Token, request.auth).pk]
+            while calls and calls[0] <= now - self.duration:
+                calls.popleft()
+            if len(calls) < self.num_requests:
+                calls.append(now)
+                return True
+            self._wait = self.duration - (now - calls[0] if calls else 0)
+            return False
 
     def wait(self) -> float:
-        return float(self.history[-1] + self.duration - self.now)  # type: ignore[attr-defined]
+        return self._wait

@@ -6,6 +6,8 @@ import signal
 import socket
 import threading
 from collections.abc import Callable
+from contextlib import closing
+from functools import partial
 from importlib import import_module
 from typing import Any
 
@@ -83,7 +85,16 @@ def load_application() -> Any:
     # Now, so that the first request does not wait for the views, and a fault in them stops the start.
     import_module(settings.ROOT_URLCONF)
     threading.Thread(target=_keep_watch, daemon=True).start()
-    return application
+    return partial(_in_one_piece, application)
+
+
+def _in_one_piece(application: Callable[..., Any], *request: Any) -> Any:
+    """granian sends a list at once, but streams any other answer, which wakes a second thread for each step."""
+    response = application(*request)
+    if response.streaming:
+        return response
+    with closing(response):
+        return [response.content]
 
 
 def _keep_watch() -> None:

@@ -19,18 +19,24 @@ BODY = {"records": [{"key": "A"}]}
 
 def test_a_waiter_is_woken_by_the_batch_and_not_by_looking_again(api, location, monkeypatch):
     monkeypatch.setattr(waiting, "LOOK_AGAIN_SECONDS", 60)
-    looked, look = threading.Semaphore(0), waiting._is_unfinished
-    monkeypatch.setattr(waiting, "_is_unfinished", lambda batch: (look(batch), looked.release())[0])
     batch = api.post("records/site", json=BODY).json()["batch"]
     api.get(f"batches/{batch}?wait=0.01")
     eventually(lambda: execute("SELECT FROM pg_stat_activity WHERE query = 'LISTEN assay_batch_ended'").rowcount)
-    while looked.acquire(timeout=0.1):
-        pass
     with ThreadPoolExecutor() as pool:
         answer = in_thread(pool, api.read, f"batches/{batch}?wait=60")
-        assert looked.acquire(timeout=20)
+        eventually(lambda: waiting._listener._waiters)
         work_until(get_batch(location, batch))
         assert answer.result(timeout=20)["status"] == "done"
+
+
+def test_a_batch_that_ended_just_before_the_wait_is_not_waited_for(api, location, monkeypatch):
+    monkeypatch.setattr(waiting, "LOOK_AGAIN_SECONDS", 600)
+    id = api.post("records/site?wait=0.01", json=BODY).json()["batch"]
+    eventually(lambda: execute("SELECT FROM pg_stat_activity WHERE query = 'LISTEN assay_batch_ended'").rowcount)
+    queued = get_batch(location, id)
+    work_until(get_batch(location, id))
+    eventually(lambda: id in waiting._listener.lately_ended)
+    assert waiting.wait_for(queued, 600).status == "done"
 
 
 def test_a_wait_that_runs_out_gives_the_report_so_far(api):
