@@ -15,7 +15,7 @@ from hub.engine.input_rows import CONTROLS, copy_to_input
 from hub.engine.input_table import PART_SHIFT, InputTable, Repeats
 from hub.engine.prefetch import Relay
 from hub.engine.publisher_codes import cleaned_but_for_codes
-from hub.engine.shelf import Shelf
+from hub.engine.shelf import Shelf, from_shelf
 from hub.engine.state import Run
 from hub.schema.entities import OPERATION
 from hub.schema.fields import Field
@@ -95,7 +95,7 @@ class Part:
         """Clean the rows that waited, now that the whole file has shown how it writes dates and numbers."""
         self._settle(of_file)
         for cells, given in self._waiting:
-            self._take(pl.read_ipc(cells), pl.read_ipc(given))
+            self._take(from_shelf(cells), from_shelf(given))
         self.catch_up()
 
     def catch_up(self) -> None:

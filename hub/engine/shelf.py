@@ -1,6 +1,7 @@
 """Keeps frames on disk, so that memory stays flat."""
 
 from collections.abc import Iterable, Iterator
+from io import BytesIO
 from itertools import count
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -23,13 +24,21 @@ class Shelf:
         with self._lock:
             self._folder = self._folder or TemporaryDirectory(prefix="assay-", ignore_cleanup_errors=True)
             path = Path(self._folder.name) / str(next(self._numbers))
-        # Arrow's older format for strings is a third quicker to read back.
-        frame.write_ipc(path, compression="uncompressed", compat_level=pl.CompatLevel.oldest())
+        _write(frame, path)
         return path
 
     def close(self) -> None:
         if self._folder:
             self._folder.cleanup()
+
+
+def from_shelf(path: Path, columns: list[str] | None = None) -> pl.DataFrame:
+    return pl.read_ipc_stream(path, columns=columns)
+
+
+def _write(frame: pl.DataFrame, file: Path | BytesIO) -> None:
+    # A stream is written in half the time of an IPC file, and Arrow's older strings are read in half the time.
+    frame.write_ipc_stream(file, compression="uncompressed", compat_level=pl.CompatLevel.oldest())
 
 
 class Pile:
@@ -53,7 +62,7 @@ class Pile:
     def columns(self, *names: str) -> Iterator[pl.DataFrame]:
         """Each frame, with those of these columns that it has."""
         for path, columns in self._shelved:
-            yield pl.read_ipc(path, columns=[name for name in names if name in columns])
+            yield from_shelf(path, [name for name in names if name in columns])
         for frame in self._latest:
             yield pl.DataFrame([frame[name] for name in names if name in frame])
 
@@ -77,8 +86,9 @@ def compacted(frame: pl.DataFrame) -> pl.DataFrame:
     """A copy, if the rows are few. Rows that were filtered from a chunk would otherwise keep all its text in memory."""
     if frame.height * frame.width > CELLS_IN_MEMORY // 4:
         return frame
-    return pl.read_ipc(frame.write_ipc(None).getvalue())
+    _write(frame, written := BytesIO())
+    return pl.read_ipc_stream(written.getvalue())
 
 
 def _whole(kept: Path | pl.DataFrame) -> pl.DataFrame:
-    return pl.read_ipc(kept) if isinstance(kept, Path) else kept
+    return from_shelf(kept) if isinstance(kept, Path) else kept

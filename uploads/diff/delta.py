@@ -11,7 +11,7 @@ from typing import IO
 import polars as pl
 from psycopg.sql import SQL, Identifier
 
-from hub.engine.shelf import Shelf
+from hub.engine.shelf import Shelf, from_shelf
 from hub.schema.fields import fold
 from uploads.diff import STATUS_COLUMN
 from uploads.diff.comparison import DIFFERENCES, Counts, mask, statements
@@ -19,6 +19,7 @@ from uploads.diff.disk_frames import Spool
 from uploads.readers import Chunk
 
 CELLS_IN_MEMORY = 500_000
+SAMPLED_KEYS_A_RUN = 200
 BEFORE = "before"
 """The status of an updated row's old values, which are counted but not written."""
 
@@ -49,7 +50,8 @@ class Delta:
     def __init__(self, shelf: Shelf, width: int) -> None:
         self._shelf = shelf
         length = CELLS_IN_MEMORY // (width + 2)
-        bounds = statements.run("delta_bounds", {"length": length}, differences=DIFFERENCES).fetchall()
+        sample = {"length": length, "sampled": min(length, SAMPLED_KEYS_A_RUN)}
+        bounds = statements.run("delta_bounds", sample, differences=DIFFERENCES).fetchall()
         self._bounds = pl.Series([key for (key,) in bounds], dtype=pl.String)
         self._runs: dict[int, list[Path]] = defaultdict(list)
 
@@ -79,7 +81,7 @@ class Delta:
         empty = pl.DataFrame(schema=dict.fromkeys([*headers, "key", "status"], pl.String))
         changes = Counter[str]()
         for run in sorted(self._runs):
-            rows = pl.concat([empty, *map(pl.read_ipc, self._runs[run])], how="diagonal").sort("key")
+            rows = pl.concat([empty, *map(from_shelf, self._runs[run])], how="diagonal").sort("key")
             before, updated = rows.filter(status=BEFORE), rows.filter(status="updated")
             if before.height:
                 changes.update(

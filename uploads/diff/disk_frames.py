@@ -11,7 +11,7 @@ from pathlib import Path
 import polars as pl
 
 from hub.engine.prefetch import one_ahead
-from hub.engine.shelf import Shelf, compacted
+from hub.engine.shelf import Shelf, compacted, from_shelf
 from uploads.readers import Chunk
 
 GATHERED_CELLS = 200_000
@@ -45,15 +45,19 @@ class Spool:
 
     def chunks(self, wanted: pl.Series | None = None) -> Iterator[Chunk]:
         """All rows, or those that a mask over the whole table marks."""
-        read = partial(_read, wanted)
         if wanted is None or wanted.sum() > self.rows * FEW_SHARE:
-            return one_ahead(_gathered(filter(None, map(read, self._kept))))
-        # Picking a few rows means reading them all, and a feed asks for the same few several times.
-        if self._few is None or not self._few[0].equals(wanted):
+            return self._read_all(wanted)
+        # Picking a few rows means reading them all, and a feed asks for the same few, or some of them, several times.
+        if self._few is None or (wanted & ~self._few[0]).any():
             self._few = wanted.clone(), Spool(self._shelf)
             with ThreadPoolExecutor(max_workers=2) as threads:
-                deque(self._few[1].keeping(_gathered(filter(None, threads.map(read, self._kept)))), 0)
-        return self._few[1].chunks()
+                chunks = filter(None, threads.map(partial(_read, wanted), self._kept))
+                deque(self._few[1].keeping(_gathered(chunks)), 0)
+        picked, few = self._few
+        return few._read_all(wanted.filter(picked))
+
+    def _read_all(self, wanted: pl.Series | None) -> Iterator[Chunk]:
+        return one_ahead(_gathered(filter(None, map(partial(_read, wanted), self._kept))))
 
 
 def _read(wanted: pl.Series | None, kept: Kept) -> Chunk | None:
@@ -61,8 +65,8 @@ def _read(wanted: pl.Series | None, kept: Kept) -> Chunk | None:
     mask = None if wanted is None else wanted.slice(rows.start, len(rows))
     if mask is not None and not mask.any():
         return None
-    chunk = replace(emptied, cells=pl.read_ipc(cells), faults=pl.read_ipc(faults) if faults else emptied.faults)
-    if mask is None:
+    chunk = replace(emptied, cells=from_shelf(cells), faults=from_shelf(faults) if faults else emptied.faults)
+    if mask is None or mask.all():
         return chunk
     chunk = chunk.only(mask)
     return replace(chunk, cells=compacted(chunk.cells))

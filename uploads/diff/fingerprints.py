@@ -3,10 +3,11 @@
 import io
 from itertools import repeat
 
+import numpy as np
 import polars as pl
 from xxhash import xxh3_128_digest
 
-from hub.engine.fast_path.fingerprints import unpacked
+from hub.db.packed import unpacked
 
 HALVES = ["high", "low"]
 
@@ -33,7 +34,7 @@ def passing_fingerprints(cells: pl.DataFrame) -> pl.DataFrame:
 
 def halves(digests: bytes) -> pl.DataFrame:
     numbers = unpacked(digests)
-    return pl.DataFrame({half: numbers.gather_every(2, offset) for offset, half in enumerate(HALVES)})
+    return pl.DataFrame({half: numbers[offset::2] for offset, half in enumerate(HALVES)})
 
 
 def joined_key(cells: pl.DataFrame) -> pl.Series:
@@ -60,8 +61,6 @@ def _joined(cells: pl.DataFrame) -> bytes:
 
 def _holds_marks(cells: pl.DataFrame, joined: bytes) -> bool:
     """Whether a cell itself holds one of the control characters that are used to join cells."""
-    import numpy as np
-
     put_there = cells.height * cells.width + sum(column.null_count() for column in cells)
     if np.count_nonzero(np.frombuffer(joined, np.uint8) < ord(" ")) == put_there:
         return False

@@ -49,13 +49,14 @@ def map_chunk(plan: Plan, chunk: Chunk) -> Mapped:
 def row_keys(plan: Plan, chunk: Chunk) -> pl.Series:
     """The key that each row's record has, and null where it is empty or faulty. Only the key's columns are read."""
     key = plan.entity.field["key"]
-    keys = pl.repeat(None, chunk.cells.height, dtype=pl.String, eager=True)
+    keys = pl.Series(dtype=pl.String).clear(chunk.cells.height)
     for target in (key.computed_from, "key"):
         if target in plan.origins:
             cells = _read(plan, target, chunk)
             cleaned = clean(key, cells.values if target == "key" else cells.values.str.to_lowercase(), Conventions())
-            faulty = pl.concat([faults["row"] for faults in (*cells.faults, cleaned.faults)]).unique().sort()
-            keys = cleaned.values.zip_with(cleaned.values.fill_null("") != "", keys).scatter(faulty, None)
+            keys = cleaned.values.zip_with(cleaned.values != "", keys)
+            for faults in (faults for faults in (*cells.faults, cleaned.faults) if faults.height):
+                keys.scatter(faults["row"].unique().sort(), None)
     return keys.alias("key")
 
 

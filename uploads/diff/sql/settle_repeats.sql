@@ -1,8 +1,8 @@
 -- Leave the last row of each repeated key. Unless that row wins, its fingerprint then covers them all, in any order.
 WITH repeated AS (
-    SELECT key FROM {side} WHERE key IS NOT NULL GROUP BY key HAVING count(*) > 1
+    SELECT key FROM {side} WHERE may_repeat GROUP BY key HAVING count(*) > 1
 ), taken AS (
-    DELETE FROM {side} AS side USING repeated WHERE side.key = repeated.key RETURNING side.*
+    DELETE FROM {side} AS side USING repeated WHERE side.may_repeat AND side.key = repeated.key RETURNING side.*
 ), groups AS (
     SELECT key, max("row") AS last_row, bit_xor(DISTINCT high) AS high, bit_xor(DISTINCT low) AS low,
            min(high) <> max(high) OR min(low) <> max(low) AS differs
