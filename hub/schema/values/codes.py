@@ -25,7 +25,7 @@ _FALSE = "false no n f 0 off non faux nee nein onwaar falsch não falso"
 
 _COUNTRY_LANGUAGES = ("fr", "nl", "de", "es", "it", "pt")
 _FURTHER_LANGUAGES = ("pl", "cs", "hu", "ro", "sv", "da", "nb", "fi", "tr", "el", "ru", "uk", "ja", "ko", "zh_CN")
-_SAINT = ("Saint", "St", "St.")
+_SAINT = ("St", "St.")
 _KOSOVO = "XK"
 """ISO 3166 has no code for it. The EU, banks and postal services use this one."""
 _COUNTRY_ALIASES = {
@@ -103,7 +103,7 @@ class Lookup:
         values |= {text: text for text in set(texts).intersection(self.values)}
         unknown = list(dict.fromkeys(plain for text, plain in folded.items() if text not in values))
         questions = self._suggest(unknown if len(unknown) <= MAX_SUGGESTIONS else unknown[:10])
-        answers = {
+        answers: dict[str, list[str | None]] = {
             "value": [values.get(text) for text in texts],
             "code": [None if text in values else self.code for text in texts],
             "why": [f"is not {self.what}. {questions.get(folded[text], self.remedy)}" for text in texts],
@@ -170,18 +170,16 @@ def _countries() -> Lookup:
 def _country_names() -> Iterable[Spellings]:
     import pycountry
 
-    names = [
-        (name, country.alpha_2)
-        for country in pycountry.countries
-        for kind in ("name", "common_name", "official_name")
-        if (name := dict(country).get(kind))
-    ]
+    countries = list(map(dict, pycountry.countries))
+    kinds = ("name", "common_name", "official_name")
+    names = [(country[kind], country["alpha_2"]) for country in countries for kind in kinds if kind in country]
     yield names
-    yield [(country.alpha_3, country.alpha_2) for country in pycountry.countries]
+    yield [(country["alpha_3"], country["alpha_2"]) for country in countries]
     yield [(alias, code) for code, aliases in _COUNTRY_ALIASES.items() for alias in aliases]
     # A name such as St Lucia or Trinidad & Tobago.
-    yield [(re.sub("^Saint", saint, name).replace(" and ", " & "), code) for name, code in names for saint in _SAINT]
-    yield [(re.sub("^Saint", saint, name), code) for name, code in names for saint in _SAINT]
+    saints = [(re.sub("^Saint", saint, name), code) for name, code in names if "Saint" in name for saint in _SAINT]
+    yield [(name.replace(" and ", " & "), code) for name, code in names + saints if " and " in name]
+    yield saints
     for group in (_COUNTRY_LANGUAGES, _FURTHER_LANGUAGES):
         languages = [gettext.translation("iso3166-1", pycountry.LOCALES_DIR, [code], fallback=True) for code in group]
         yield [(language.gettext(name), code) for language in languages for name, code in names]

@@ -16,7 +16,6 @@ MAX_DIGITS = 100
 """The most digits on either side of the decimal mark."""
 
 _WHOLE = "0|-?[1-9][0-9]{0,30}"
-_SHORTEST = rf"{_WHOLE}|-?(?:0|[1-9][0-9]{{0,30}})\.[0-9]{{0,30}}[1-9]"
 # The pattern leaves out -0, because a float would keep that sign.
 _PLAIN = rf"(?:{_WHOLE})(?:\.[0-9]{{1,30}})?|-0\.0{{0,15}}[1-9][0-9]{{0,15}}"
 _DOT_MAY_GROUP = r"^-?[1-9][0-9]{0,2}\.[0-9]{3}$"
@@ -30,22 +29,39 @@ def _written_with(mark: str, group: str) -> str:
 
 
 def parse_numbers(column: Column, field: Field, conventions: Conventions) -> None:
-    # A typed column is compared as numbers; a declared field is compared as text, so it must be the shortest.
-    canonical = _WHOLE if field.kind == "integer" else _PLAIN if field.column else _SHORTEST
-    is_odd = column.differ_from(canonical)
+    """Plain numbers take a short way, with either decimal mark. `_parse` would give them the same value."""
+    plain = _WHOLE if field.kind == "integer" else _PLAIN
+    is_odd = column.differ_from(plain)
     has_odd = is_odd.any()
-    is_written = ~is_odd if column.typed is None else ~is_odd & ~column.typed
-    shows_dot = _shows_dot(column.values.filter(is_written))
+    is_written = column.values.is_not_null() if column.typed is None else ~column.typed.fill_null(False)
+    if shows_dot := _shows_dot(column.values.filter(is_written & ~is_odd)):
+        column.evidence.add(".")
     if conventions.tentative and (has_odd or not shows_dot):
         conventions = replace(conventions, dots_may_group=True)
+    if has_odd and column.values.str.contains(",", literal=True).any():
+        with column.only(is_odd & is_written) as odd:
+            _take_decimal_commas(odd, plain)
+        is_odd &= column.values == column.text
     if conventions.dots_may_group:
-        is_odd |= is_written & column.values.str.contains(_DOT_MAY_GROUP)
-    if shows_dot:
-        column.evidence.add(".")
+        is_odd |= is_written & column.text.str.contains(_DOT_MAY_GROUP)
+    # A typed column is compared as numbers; a declared field is compared as text, so it must be the shortest.
+    if field.kind == "decimal" and not field.column:
+        values = column.values
+        is_padded = ~is_odd & values.str.ends_with("0") & values.str.contains(".", literal=True)
+        column.values = values.str.strip_chars_end("0").str.strip_suffix(".").zip_with(is_padded, values)
     if is_odd.any():
         with column.only(is_odd) as odd:
             tidy(odd, is_number=True)
             odd.parse(partial(_parse, field=field, conventions=conventions, evidence=column.evidence))
+
+
+def _take_decimal_commas(column: Column, plain: str) -> None:
+    """Leaves a cell such as 1,234, in which the comma may group thousands."""
+    dotted = column.values.str.replace(",", ".", literal=True)
+    is_plain = dotted.str.contains(f"^(?:{plain})$") & ~dotted.str.contains(_DOT_MAY_GROUP)
+    if is_plain.any():
+        column.evidence.add(",")
+        column.values = dotted.zip_with(is_plain, column.values)
 
 
 def _shows_dot(written: pl.Series) -> bool:

@@ -45,3 +45,23 @@ def test_any_cell_gets_a_canonical_value_or_a_message(kind, seed):
         READERS.get(kind, str)(value)
     for row in rng.sample(range(len(cells)), 25):
         assert results(field, [cells[row]]) == [read[row]], cells[row]
+
+
+@pytest.mark.parametrize("conventions", [{}, {"tentative": True}, {"dots_may_group": True, "decimal_mark": ","}])
+@pytest.mark.parametrize("kind", ["decimal", "integer", "date", "datetime"])
+def test_the_short_way_reads_a_cell_as_the_parser_does(kind, conventions):
+    rng = random.Random(2)
+
+    def digits():
+        return "".join(rng.choices("00159", k=rng.randrange(1, 5)))
+
+    if kind in ("decimal", "integer"):
+        cells = [
+            rng.choice(["", "-"]) + digits() + rng.choice(["", f".{digits()}", f",{digits()}"]) for _ in range(900)
+        ]
+    else:
+        cells = ["2026-01-31", *(f"{digits()}-{rng.randrange(14):02}-{rng.randrange(33):02}" for _ in range(900))]
+    # A space in front keeps a cell off the short way.
+    padded = [f" {cell}" for cell in cells]
+    assert results(kind, cells, **conventions) == results(kind, padded, **conventions)
+    assert cleaned(kind, cells, **conventions).evidence == cleaned(kind, padded, **conventions).evidence
