@@ -27,7 +27,8 @@ CONFIGURATION = {
     "max_connections": "200",
     "max_locks_per_transaction": "1024",  # An upgrade locks the views of every location at once.
     "shared_buffers": "512MB",
-    "wal_buffers": "16MB",
+    "wal_buffers": "64MB",
+    "wal_writer_delay": "20ms",  # So that a batch's session seldom has to write the log itself.
     "max_wal_size": "8GB",
     "checkpoint_timeout": "15min",
     "maintenance_work_mem": "256MB",
