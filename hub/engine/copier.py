@@ -2,11 +2,11 @@
 
 import io
 from collections import deque
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from concurrent import futures
 from concurrent.futures import Future, ThreadPoolExecutor
 from itertools import groupby
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypeVar
 
 import psycopg
 from psycopg.sql import SQL, Composable, Composed, Identifier
@@ -18,16 +18,16 @@ if TYPE_CHECKING:
 
 FEW_CELLS = 500
 WORTH_A_THREAD_ROWS = 500
-WORTH_NUMPY_BYTES = 3 << 20
-"""NumPy counts five times as fast as Python, but importing it pays only in a load of many such chunks."""
 MAX_PENDING_BYTES = 12 << 20
 ESCAPES = {"\\": "\\\\", "\t": "\\t", "\n": "\\n", "\r": "\\r"}
+
+Answer = TypeVar("Answer")
 
 
 class Copier:
     def __init__(self) -> None:
         self._thread = ThreadPoolExecutor(max_workers=1, thread_name_prefix="copy")
-        self._pending: deque[tuple[Future[None], int]] = deque()
+        self._pending: deque[tuple[Future[Any], int]] = deque()
         """Each copy that is under way, with its size."""
 
     def copy(self, table: Composable, frame: "pl.DataFrame") -> None:
@@ -45,6 +45,12 @@ class Copier:
             _send(database(), statement, rows)
         else:
             self._pending.append((self._thread.submit(_send, database(), statement, rows), len(rows)))
+
+    def ask(self, question: Callable[[psycopg.Connection[Any]], Answer]) -> Future[Answer]:
+        """Let the thread use the connection for something else, after the copies so far."""
+        answer = self._thread.submit(question, database())
+        self._pending.append((answer, 0))
+        return answer
 
     def wait(self) -> None:
         """Raises the first error, once the connection is free."""
@@ -94,20 +100,11 @@ def _as_text(frame: "pl.DataFrame") -> bytes:
     rows = written(frame)
     # Escaping is slow, and changes nothing unless the text has more of these characters than were just put there.
     put_there = (sum(column.null_count() for column in frame), frame.height * (frame.width - 1), frame.height, 0)
-    if all(_count(rows, ord(mark)) == count for mark, count in zip(ESCAPES, put_there, strict=True)):
+    marks = zip(map(str.encode, ESCAPES), put_there, strict=True)
+    if all(mark not in rows or rows.count(mark) == count for mark, count in marks):
         return rows
     texts = pl.col(pl.String, pl.Categorical, pl.Enum).cast(pl.String)
     return written(frame.with_columns(texts.str.replace_many(ESCAPES)))
-
-
-def _count(text: bytes, byte: int) -> int:
-    if byte not in text:
-        return 0
-    if len(text) < WORTH_NUMPY_BYTES:
-        return text.count(byte)
-    import numpy as np
-
-    return int(np.count_nonzero(np.frombuffer(text, np.uint8) == byte))
 
 
 def _send(connection: psycopg.Connection[Any], statement: Any, rows: bytes) -> None:

@@ -112,7 +112,10 @@ class Part:
             cells, given = golden_rows.marked(cells, given, is_edit)
             self.table.sent.add(GOLDEN_ID)
         cells, given = self._without_values_of_deletes(self._with_computed(cells), given)
-        in_thread = cells.height * cells.width >= WORTH_A_THREAD_CELLS and not domain_values.asks_database(self.entity)
+        size = cells.height * cells.width
+        if self.shortcuts:
+            self.shortcuts.expect(size)
+        in_thread = size >= WORTH_A_THREAD_CELLS and not domain_values.asks_database(self.entity)
         self._relay.pass_on(partial(self._clean_or_keep, cells, given, may_wait), in_thread)
 
     def _clean_or_keep(self, cells: pl.DataFrame, given: pl.DataFrame | None, may_wait: bool) -> CleanedRows:

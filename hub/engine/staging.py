@@ -54,6 +54,7 @@ class Staging:
                 f"Use the job '{run.configuration.job_for(entity.name)}'.",
             )
         self._catch_up()
+        run.flush()
         if entity.name not in self.tables:
             table = self.tables[entity.name] = InputTable.among(entity, self.tables.values())
             table.had_records = has_records(run.location, entity)
@@ -76,7 +77,6 @@ class Staging:
         of_file = {seen for part in self.parts for evidence in part.evidence.values() for seen in evidence}
         for part in self.parts:
             part.finish(of_file)
-        self.run.flush()
         for name, rows in self.whole_rows.items():
             if name in self.tables:
                 self.tables[name].whole_rows = rows
@@ -86,7 +86,6 @@ class Staging:
     def _catch_up(self) -> None:
         for part in self.parts:
             part.catch_up()
-        self.run.flush()
 
     def close(self) -> None:
         if self.tables:

@@ -39,6 +39,7 @@ def stage_rows(staging: Staging, delivery: Delivery, baselines: Sequence[Baselin
     for chunk in delivery.spool.chunks(None if wanted.all() else wanted):
         staged.add(chunk)
     staged.finish()
+    staging.run.flush()
     for part in staged.parts:
         part.details["has_gaps"] = delivery.assigned.table.header_line is None
 

@@ -31,8 +31,7 @@ class _StillWritten(Exception):
 def get_feed(location: Location, name: str) -> Feed:
     feeds = with_mappings(get_configuration(location)).feeds
     if name not in feeds:
-        refusal = unknown("feed", name, feeds)
-        raise NotFound(refusal.code, refusal.message)
+        raise unknown("feed", name, feeds, NotFound)
     return feeds[name]
 
 

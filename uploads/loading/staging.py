@@ -67,7 +67,6 @@ class StagedTable:
         self.run.progress("reading", self.staging.rows, chunk.share)
 
     def finish(self) -> None:
-        self.run.flush()
         note = partial(self.run.note, sheet=self.table.shown_sheet)
         for said in self.table.notes:
             note(said.level, said.code, said.message, line=said.line)

@@ -1,12 +1,13 @@
 """Tells the rows that would change nothing: each record keeps a fingerprint of the row that last wrote it."""
 
 import zlib
+from concurrent.futures import Future
+from typing import Any
 
 import polars as pl
 import psycopg
 from psycopg.sql import SQL, Identifier
 
-from hub.db.statements import database
 from hub.engine.state import Run
 from hub.records.read import owned
 from hub.schema.entities import Entity
@@ -26,15 +27,18 @@ def fingerprints(values: pl.DataFrame, resolved: pl.DataFrame) -> pl.Series:
     return (hashes ^ resolved.hash_rows() if resolved.width else hashes).reinterpret(signed=True)
 
 
-def stored_fingerprints(run: Run, entity: Entity) -> pl.Series:
+def stored_fingerprints(run: Run, entity: Entity) -> Future[pl.Series]:
     """In order."""
-    run.flush()
     packed = SQL(
         "SELECT string_agg(int8send(fingerprint), '')"
         " FROM (SELECT fingerprint FROM {} AS stored WHERE {} LIMIT %s) AS some_records"
     ).format(Identifier(entity.table), owned(run.location, entity, "stored"))
-    [(data,)] = psycopg.Cursor(database()).execute(packed, [MAX_FINGERPRINTS], binary=True)
-    return unpacked(data).sort()
+
+    def read(connection: psycopg.Connection[Any]) -> pl.Series:
+        [(data,)] = psycopg.Cursor(connection).execute(packed, [MAX_FINGERPRINTS], binary=True)
+        return unpacked(data).sort()
+
+    return run.copier.ask(read)
 
 
 def unpacked(data: bytes | None) -> pl.Series:

@@ -9,7 +9,8 @@ shortcut are kept on disk, and those that a later row puts in doubt are taken ba
 """
 
 from collections.abc import Mapping
-from functools import cache, cached_property, partial
+from concurrent.futures import Future
+from functools import cache, partial
 
 import polars as pl
 from psycopg.sql import SQL
@@ -82,6 +83,7 @@ class Shortcuts:
         self._created, self._waiting = KeyFilter(), Pile(shelf)
         self._waits = self._is_all_read = self._resolved_early = False
         self._cells = 0
+        self._stored: Future[pl.Series] | None = None
         self._resolver, self._new = Resolver(run, entity), NewRecords(run, entity)
         self._own = cache(partial(Targets, run, entity))
         self.doubts = Doubts(entity, lambda name: of_batch[name].doubts if name in of_batch else None)
@@ -89,6 +91,11 @@ class Shortcuts:
         self._defaults = defaults(run.configuration, entity)
         unique = (entity.field[check.field] for check in entity.checks if check.unique)
         self._seen = {field.name: SeenValues(run, entity, field) for field in unique}
+
+    def expect(self, cells: int) -> None:
+        """Call it before cleaning a chunk, so that PostgreSQL can look up the stored fingerprints meanwhile."""
+        if self._are_possible and cells >= SKIP_FROM_CELLS:
+            self._ask_for_fingerprints()
 
     def take(self, values: pl.DataFrame, rejected: pl.Series) -> None:
         """`rejected` has row numbers."""
@@ -211,9 +218,14 @@ class Shortcuts:
         is_hooked = any(hooks_for(self.entity.name, "create", moment) for moment in ("before", "after"))
         return not (is_hooked or table.has_erased_keys or table.returning or table.only.get(part) == "update")
 
-    @cached_property
+    def _ask_for_fingerprints(self) -> None:
+        if self.table.had_records and not self._stored:
+            self._stored = stored_fingerprints(self.run, self.entity)
+
+    @property
     def _stored_fingerprints(self) -> pl.Series:
-        return stored_fingerprints(self.run, self.entity) if self.table.had_records else pl.Series(dtype=pl.Int64)
+        self._ask_for_fingerprints()
+        return self._stored.result() if self._stored else pl.Series(dtype=pl.Int64)
 
     def _lack_records(self, values: pl.DataFrame) -> pl.Series | bool:
         if not self.table.had_records:
