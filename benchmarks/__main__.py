@@ -50,6 +50,7 @@ def run(names, scale):
                 function(bench)
             except Exception:
                 traceback.print_exc()
+                results.save_failure(area, function.__name__, traceback.format_exc())
                 failed.append(f"{area}.{function.__name__}")
             results.save(area, function.__name__, position, describe_machine(scale), bench.results)
     return failed

@@ -55,6 +55,12 @@ def save(area, name, position, machine, results):
     (FOLDER / f"{area}.{name}.json").write_text(json.dumps(saved, indent=1))
 
 
+def save_failure(area, name, cause):
+    """A long run's output may be gone by the time that someone misses a figure."""
+    FOLDER.mkdir(exist_ok=True)
+    (FOLDER / f"{area}.{name}.failure.txt").write_text(cause)
+
+
 def _saved():
     runs = [json.loads(path.read_text()) for path in FOLDER.glob("*.json")]
     return sorted(

@@ -33,10 +33,11 @@ def land(load: Load, frames: Iterable[tuple[Entity, pl.DataFrame]]) -> int:
     """Add rows to an open load, all or none. Each frame's columns are those of its entity's landing table."""
     import polars as pl
 
+    load_id = pl.Series("load_id", [load.pk])
     with refusing():
         provide(load.location)
         rows = copy_all(
-            (landing_table(load.location_id, entity.name), frame.with_columns(load_id=pl.lit(load.pk)))
+            (landing_table(load.location_id, entity.name), frame.hstack([load_id.new_from_index(0, frame.height)]))
             for entity, frame in frames
         )
         if not rows:  # Otherwise the tables' trigger has refused a closed load.

@@ -18,6 +18,7 @@ from hub.models import Load
 from hub.schema.entities import Entity
 from hub.schema.fields import ATTRIBUTE, fold
 from hub.schema.values.cleaning import clean_text
+from hub.schema.values.text import any_holds
 from uploads.headers import target_of, tidy_header
 from uploads.readers import Chunk
 from uploads.readers.json_scanner import Batch
@@ -70,11 +71,10 @@ def _landing_rows(entity: Entity, chunk: Chunk, publisher: str) -> pl.DataFrame:
     if chunk.faults.height:
         of_kept = pl.col("column").is_null() | pl.col("column").is_in(list(targets))
         faults.append(chunk.faults.filter(of_kept).with_columns(pl.col("column").replace(targets)))
-    has_nul = chunk.cells.select(pl.col(pl.String).str.contains("\0", literal=True).any())
     columns: dict[str, pl.Series] = {}
     for position, target in targets.items():
         cells = chunk.cells[position]
-        if has_nul[position].item():
+        if any_holds(cells, r"\x00"):
             found = clean_text(cells).faults.filter(code="nul_character")
             faults.append(found.with_columns(column=pl.lit(target)))
             cells = cells.str.replace_all("\0", "\N{REPLACEMENT CHARACTER}", literal=True)

@@ -86,10 +86,11 @@ def _longest(cells: pl.Series) -> int:
     return cast(int, cells.str.len_bytes().max() or 0)
 
 
-def _has_controls(cells: pl.Series) -> bool:
+def any_holds(cells: pl.Series, character: str) -> bool:
+    """`character` is a pattern for one character, which Python and Polars read alike."""
     if len(cells) <= _FEW_CELLS:
-        return bool(re.search(_CONTROL, "".join(filter(None, cells.to_list()))))
-    return bool(cells.str.join().str.contains(_CONTROL).item())
+        return bool(re.search(character, "".join(filter(None, cells.to_list()))))
+    return bool(cells.str.join().str.contains(character).item())
 
 
 def check_length(column: Column, limit: int, what: str) -> None:
@@ -102,7 +103,7 @@ def check_key(column: Column, field: Field) -> None:
     if field.name == "publisher":
         check_length(column, MAX_PUBLISHER_LENGTH, "publisher's code")
     check_length(column, MAX_KEY_LENGTH, "key")
-    if _has_controls(column.values):
+    if any_holds(column.values, _CONTROL):
         why = "holds a line break, a tab or another control character, which a key may not. Remove it."
         column.reject(column.values.str.contains(_CONTROL), "control_character", why)
 
