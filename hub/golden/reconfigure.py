@@ -11,6 +11,16 @@ from hub.golden.scope import Scope
 from hub.golden.tasks import submit_upkeep
 from hub.models import Batch, InitialLoad, Link, Location
 
+_WITHOUT_BEARING: dict[str, Any] = {
+    # New thresholds reach the stored records by a rematch, which can be previewed and undone.
+    "link_from": True,
+    "review_from": True,
+    "checks": True,
+    "fields": {"__all__": {"help"}},
+    "publishers": {"__all__": {"push", "push_limit"}},
+}
+"""The settings of a domain that can change without certifying it again."""
+
 
 def domains_changed(location: Location, old: Configuration, new: Configuration, actor: str) -> list[Batch]:
     """Certify each changed domain again. A domain or field that is left out keeps its data, for when it returns."""
@@ -38,14 +48,14 @@ def _bearing_on(configuration: Configuration, name: str) -> list[Any]:
     domain = configuration.domains[name]
     targets = [configuration.domains[target] for target in domain.references.values()]
     return [
-        # New thresholds reach the stored records by a rematch, which can be previewed and undone.
-        domain.model_dump(
-            exclude={"link_from": True, "review_from": True, "checks": True, "fields": {"__all__": {"help"}}}
-        ),
+        domain.model_dump(exclude=_WITHOUT_BEARING),
         configuration.location,
         [
             (field.codes, field.min, field.max, field.pattern, field.to_domain)
             for field in configuration.all_entities[name].input.declared
         ],
-        [(target.default_publisher, target.channels) for target in targets],
+        [
+            (target.default_publisher, {code: each.requests for code, each in target.channels.items()})
+            for target in targets
+        ],
     ]

@@ -4,6 +4,7 @@ import pytest
 from django.db import connection
 
 from hub.golden.channels.outbox import parked
+from hub.models import Batch
 from tests.hub.golden.hub import CUSTOMERS, Hub
 from tests.partners import SIGNING_SECRET
 from tests.processes import eventually
@@ -85,6 +86,12 @@ def test_what_was_acked_by_rest_meanwhile_is_not_sent_again(hub, endpoint, web, 
     send(endpoint)
     hub.ack("crm", *hub.read("crm"))
     assert (send(endpoint), endpoint.error, endpoint.deliveries.count()) == ([], "", 0)
+
+
+def test_a_new_address_or_limit_certifies_nothing_again(hub, configure, web):
+    batches = Batch.objects.of(hub.location).count()
+    configure(CUSTOMERS.replace("crm = { channel = true", f'crm = {{ push = "{web.url}/new", channel = true'))
+    assert Batch.objects.of(hub.location).count() == batches
 
 
 @pytest.fixture

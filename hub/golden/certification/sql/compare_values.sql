@@ -1,7 +1,8 @@
 -- What becomes of each link that already exists. A linked record whose change is in quarantine keeps its values,
 -- and a value that turned malformed keeps its last good one.
 CREATE TEMP TABLE certify_revised ON COMMIT DROP AS
-SELECT cleaned.link_id, cleaned.contribution_id, cleaned.key, cleaned.published, link.values AS earlier, judged.*,
+SELECT cleaned.link_id, cleaned.contribution_id, cleaned.publisher, cleaned.key, cleaned.published,
+       link.values AS earlier, judged.*,
        CASE WHEN is_held THEN link.unsure ELSE jsonb_strip_nulls(cleaned.unsure) END AS unsure,
        CASE WHEN is_held THEN link.values
            ELSE jsonb_strip_nulls(cleaned.values || coalesce(kept.values, '{{}}')

@@ -30,8 +30,8 @@ SELECT %(domain)s, key, publisher, 'warning', 'golden_ended', format(
     'The golden record of ''%%s'' has been deleted, so this change reaches no one. '
     'To bring it back, undo that delete, or delete ''%%1$s'' and send it again.', key
 )
-FROM certify_cleaned
-WHERE published AND NOT is_new AND (
+FROM certify_revised
+WHERE published AND (
     SELECT (SELECT deleted OR undone FROM hub_goldenrecord WHERE id = golden_id) FROM hub_link WHERE id = link_id
 );
 
