@@ -10,7 +10,8 @@ from benchmarks import matching_sets as sets
 from benchmarks.golden import with_changes
 from benchmarks.harness import benchmark
 from hub.edits import submit_edit
-from hub.golden.channels.outbox import acknowledge, read_channel
+from hub.golden.channels.acks import acknowledge
+from hub.golden.channels.outbox import read_channel
 from hub.queues.queue import work_until
 from hub.upkeep.configure import configure
 from tests.portal.api.helpers import Api

@@ -140,7 +140,8 @@ class Request(Scoped):
     """One item in a publisher's channel.
 
     While it is unread, it is derived anew at each change. Reading freezes its content. After its ack it is kept only to
-    recognise echoes.
+    recognise echoes. `sent` has what the other columns lack: the golden id, the key, a reject's reason, and the
+    fields that are not sent as `told` has them, such as the publisher's own codes.
     """
 
     class State(models.TextChoices):

@@ -13,7 +13,8 @@ from django.db import connections
 from hub.config.document import get_configuration
 from hub.db.refusals import refusing
 from hub.errors import Refused, Unavailable, WrongState
-from hub.golden.channels.outbox import acknowledge, read_channel
+from hub.golden.channels.acks import acknowledge
+from hub.golden.channels.outbox import read_channel
 from uploads.connections.guard import Guard, TransferFailed
 from uploads.models import Delivery, Endpoint
 from uploads.push.calls import call, encoded, note_accepted, waiting

@@ -1,8 +1,6 @@
-"""A publisher's outbox: reading, acks, and the requests that an error has parked."""
+"""A publisher's outbox: reading it, and the requests that an error has parked."""
 
-from collections import defaultdict
-from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 from django.db.models import QuerySet
@@ -13,9 +11,8 @@ from pydantic_core import from_json
 from hub.config.document import get_configuration
 from hub.db.refusals import refusing
 from hub.db.statements import Statements, execute, id_array
-from hub.errors import NotFound, Refused, WrongState, unknown
+from hub.errors import NotFound, WrongState, unknown
 from hub.golden.channels.requests import (
-    ECHO_WINDOW,
     derive_requests,
     listed,
     open_channels,
@@ -23,31 +20,14 @@ from hub.golden.channels.requests import (
     rendered,
     stuck_in_circles,
 )
-from hub.golden.scope import Scope, shared_statements
-from hub.golden.tasks import submit_upkeep
-from hub.models import Batch, Location, Request
-from hub.records.changed_since import last_applied
+from hub.golden.scope import Scope
+from hub.models import Location, Request
 from hub.records.read import is_typed, typed_value
-from hub.records.search import as_stored
-from hub.schema.entities import KEY
-from hub.schema.values import Conventions
-from hub.schema.values.cleaning import clean
 from hub.schema.values.lists import items_of
 
 statements = Statements(__file__)
 
 State = Request.State
-
-MAX_ERROR_LENGTH = 10_000
-
-
-@dataclass(frozen=True)
-class Acknowledged:
-    acked: int
-    parked: int
-    batch: Batch | None
-    """The batch that links the keys for which a new link is not enough, such as one that was published before its ack.
-    """
 
 
 def backlog(location: Location, domain: str, publisher: str) -> QuerySet[Request]:
@@ -58,17 +38,17 @@ def read_channel(
     location: Location, domain: str, publisher: str, after: int = 0, limit: int = 100
 ) -> list[dict[str, Any]]:
     """The oldest requests without an ack. Reading freezes them, so later changes follow in new requests."""
-    scope = _channel(location, domain, publisher)
+    scope = channel_scope(location, domain, publisher)
     if publisher not in open_channels(scope):
         raise WrongState(
             "initial_load_unfinished",
             f"The channel of {publisher} opens when its initial load has finished. "
             "With nothing to load, start that and finish it.",
         )
-    if scope.own_references and not backlog(location, domain, publisher).filter(pk__gt=after).exists():
-        _release_stored_circles(scope, publisher)
     page, given = statements.compose("page"), {"publisher": publisher, "after": after, "limit": limit}
     first, has_unread = scope.sql(statements, "look_at_page", given, page=page).fetchone()
+    if first is None and _release_stored_circles(scope, publisher):
+        first, has_unread = scope.sql(statements, "look_at_page", given, page=page).fetchone()
     if first is None:
         return []
     given["after"] = first - 1
@@ -79,15 +59,18 @@ def read_channel(
             rows = scope.sql(statements, "mark_read", given, page=page, rendered=content).fetchall()
     else:
         rows = scope.sql(statements, "read_again", given, page=page).fetchall()
-    show = _Shower(scope, publisher)
+    present = _Presenter(scope, publisher)
     return [
-        show(id, operation, changed, from_json(told or "{}"), from_json(sent))
+        present(id, operation, changed, from_json(told or "{}"), from_json(sent))
         for id, operation, changed, told, sent in rows
     ]
 
 
-def _release_stored_circles(scope: Scope, publisher: str) -> None:
-    """Release creates that wait for each other's keys. No batch may have come by to do so since they began to wait."""
+def _release_stored_circles(scope: Scope, publisher: str) -> bool:
+    """Release creates that wait for each other's keys. False if there are none.
+
+    No batch may have come by to do so since they began to wait.
+    """
     waiting = SQL(
         "SELECT golden_id AS id FROM hub_request"
         " WHERE location_id = {} AND domain = {} AND publisher = {} AND state = 'waiting'"
@@ -95,61 +78,7 @@ def _release_stored_circles(scope: Scope, publisher: str) -> None:
     if stuck := stuck_in_circles(scope, waiting):
         with refusing(), scope.locked():
             release(scope, stuck)
-
-
-def acknowledge(
-    location: Location, domain: str, publisher: str, acks: Sequence[Mapping[str, Any]], actor: str
-) -> Acknowledged:
-    """An id that is not waiting for an ack is passed over, so that an ack can safely be sent again."""
-    scope = _channel(location, domain, publisher)
-    errors = {ack["id"]: as_stored(ack["error"][:MAX_ERROR_LENGTH]) for ack in acks if ack.get("error")}
-    keys = _cleaned_keys({ack["id"]: ack["key"] for ack in acks if ack.get("key") is not None and not ack.get("error")})
-    ids = sorted({ack["id"] for ack in acks} - errors.keys())
-    given = {"publisher": publisher, "window": ECHO_WINDOW}
-    with refusing(), scope.locked("acks"):
-        parked, batch = 0, None
-        if errors:
-            parked = scope.sql(
-                statements, "park", given | {"ids": list(errors), "errors": list(errors.values())}
-            ).rowcount
-        answered = {
-            "ids": id_array(ids),
-            # A key has no line break, and one text is passed far more quickly than a list.
-            "keys": "\n".join([keys.get(id, "") for id in ids]),
-            "repeating_a_key": id_array(_repeating_a_key(keys)),
-            "single_link": publisher in scope.domain.single_link,
-            "is_referred_to": scope.is_referred_to,
-            "first_batch": last_applied(location, scope.entity) + 1 if keys else 0,
-        }
-        insert_links = shared_statements.compose("insert_created_links")
-        done = from_json(
-            scope.sql(statements, "acknowledge", given | answered, insert_links=insert_links).fetchone()[0]
-        )
-        if done["after_old"]:
-            scope.sql(statements, "forget_old_told", given | {"ids": id_array(done["after_old"])})
-        if done["moved_on"] or done["referred_to"]:
-            with scope.locked():
-                _derive_after_links(scope, done["moved_on"], done["referred_to"])
-        if done["involved"]:
-            batch = submit_upkeep(scope, "take_keys", f"Keys that {publisher} acked", actor, keys=done["involved"])
-    return Acknowledged(done["acked"], parked, batch)
-
-
-def _derive_after_links(scope: Scope, moved_on: list[int] | None, referred_to: list[int] | None) -> None:
-    """New links call for requests in two cases, each given as golden ids.
-
-    The golden record is no longer what its create told, or a record that refers to it has waited for the key.
-    """
-    if moved_on:
-        derive_requests(scope, listed(moved_on))
-    if not referred_to:
-        return
-    referrers = defaultdict(list)
-    for domain, _, golden_id in scope.sql(shared_statements, "referrers", goldens=listed(referred_to)):
-        referrers[domain].append(golden_id)
-    for mate in scope.queue_mates:
-        if mate.name in referrers:
-            derive_requests(mate, listed(filter(None, referrers[mate.name])))
+    return bool(stuck)
 
 
 def parked(location: Location, domain: str | None = None) -> QuerySet[Request]:
@@ -195,45 +124,27 @@ def requests_json(location: Location, domain: str, requests: Iterable[Request]) 
         id: (from_json(told or "{}"), from_json(sent))
         for id, *_, told, sent in (execute(rendered(scope, _rows(unfixed))) if unfixed else ())
     }
-    showers = {code: _Shower(scope, code) for code in {request.publisher for request in requests}}
+    presenters = {code: _Presenter(scope, code) for code in {request.publisher for request in requests}}
     return [
-        showers[each.publisher](each.pk, each.operation, each.changed, *content)
+        presenters[each.publisher](each.pk, each.operation, each.changed, *content)
         | {"publisher": each.publisher, "state": each.state, "error": each.error}
         for each in requests
         if (content := (each.told or {}, each.sent) if each.sent else drafts.get(each.pk))
     ]
 
 
-def _channel(location: Location, domain: str, publisher: str) -> Scope:
+def channel_scope(location: Location, domain: str, publisher: str) -> Scope:
     scope = Scope.of(location, domain)
     if publisher not in scope.domain.channels:
         raise unknown("channel", publisher, scope.domain.channels, NotFound)
     return scope
 
 
-def _cleaned_keys(keys: Mapping[int, str]) -> dict[int, str]:
-    """Clean the acked keys as the keys of contributions are cleaned. Empty ones are left out."""
-    if not keys:
-        return {}
-    import polars as pl
-
-    cleaned = clean(KEY, pl.Series([str(key) for key in keys.values()]), Conventions())
-    if len(cleaned.faults):
-        raise Refused(cleaned.faults["code"][0], f"The key of an ack: {cleaned.faults['message'][0]}")
-    return {id: key for id, key in zip(keys, cleaned.values.to_list(), strict=True) if key}
-
-
-def _repeating_a_key(keys: Mapping[int, str]) -> set[int]:
-    """The requests whose ack has the same key as that of an earlier one."""
-    first_with_key = {keys[id]: id for id in sorted(keys, reverse=True)}
-    return keys.keys() - first_with_key.values()
-
-
 def _rows(ids: Sequence[int]) -> Composable:
     return SQL("SELECT * FROM hub_request WHERE id = ANY ({}::bigint[])").format(id_array(ids))
 
 
-class _Shower:
+class _Presenter:
     """Turns the stored columns of one publisher's requests into what it reads."""
 
     def __init__(self, scope: Scope, publisher: str) -> None:

@@ -10,7 +10,7 @@ from rest_framework.serializers import BooleanField, CharField, ChoiceField, Dic
 
 from hub import models
 from hub.batches.loads import require_storable
-from hub.golden.channels import initial_load, outbox
+from hub.golden.channels import acks, initial_load, outbox
 from portal.api.call import Call, named_in_path
 from portal.api.inputs import Id, Input, Key, OptionalText
 from portal.api.operation import Waiting, operation, wait_field
@@ -47,7 +47,7 @@ class Ack(Input):
         allow_blank=True,
         help_text="Of the record that a create produced; it is linked.",
     )
-    error = OptionalText(max_length=outbox.MAX_ERROR_LENGTH, help_text="Parks the request for a steward.")
+    error = OptionalText(max_length=acks.MAX_ERROR_LENGTH, help_text="Parks the request for a steward.")
 
     def run_validation(self, data: Any = empty) -> Any:
         """The fields take longer over an ack than the database does, so one that is plainly sound goes past them."""
@@ -100,7 +100,7 @@ def _requests(call: Call, domain: str, publisher: str) -> dict[str, Any]:
 @operation(Role.PUBLISHER, integers("Acknowledged", "acked", "parked"), body=Acks)
 def acknowledge_requests(call: Call, domain: str, publisher: str) -> dict[str, int]:
     """Takes requests off the channel. An id that is not on it is ignored, so an ack can be sent again."""
-    done = outbox.acknowledge(*_channel(call, domain, publisher), call.body["requests"], call.actor)
+    done = acks.acknowledge(*_channel(call, domain, publisher), call.body["requests"], call.actor)
     if batch := done.batch:
         # So that the publisher's next read already shows what follows from the ack.
         transaction.on_commit(lambda: wait_for(batch, SETTLE_SECONDS), robust=True)

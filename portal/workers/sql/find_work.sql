@@ -39,9 +39,9 @@ FROM (
         (
             SELECT request.id FROM hub_initialload AS opened, LATERAL (
                 SELECT id FROM hub_request
-                WHERE (location_id, domain, publisher) = (endpoint.location_id, endpoint.domain, endpoint.publisher)
-                    AND state IN ('unread', 'read')
-                ORDER BY id LIMIT 1
+                WHERE (location_id, domain) = (endpoint.location_id, endpoint.domain)
+                    AND publisher BETWEEN endpoint.publisher AND endpoint.publisher AND state IN ('unread', 'read')
+                ORDER BY publisher, id LIMIT 1
             ) AS request
             WHERE (opened.location_id, opened.domain, opened.publisher)
                     = (endpoint.location_id, endpoint.domain, endpoint.publisher)

@@ -6,6 +6,7 @@ from hub.batches.loads import get_batch, open_load, submit_load
 from hub.batches.report import report
 from hub.config.document import get_configuration
 from hub.golden.channels import outbox
+from hub.golden.channels.acks import acknowledge
 from hub.golden.channels.initial_load import finish_initial_load, start_initial_load
 from hub.golden.reading.find import find_golden, golden_json
 from hub.golden.stewardship import steward, tuning
@@ -108,7 +109,7 @@ class Hub:
 
     def ack(self, publisher, *requests, **extra):
         acks = [{"id": request["id"], **extra} for request in requests]
-        acknowledged = outbox.acknowledge(*self.at, publisher, acks, "test")
+        acknowledged = acknowledge(*self.at, publisher, acks, "test")
         if acknowledged.batch:
             assert ended(acknowledged.batch)["status"] != "failed"
         return acknowledged

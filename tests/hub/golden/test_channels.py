@@ -108,6 +108,14 @@ def test_an_echo_takes_at_most_a_week(pair, days, sent, golden, asked):
     assert (pair.golden("E1")["city"], pair.news("erp")) == (golden, asked)
 
 
+def test_an_ack_forgets_the_old_told_values_that_it_replaces(pair):
+    for city in ("Bruges", "Ypres"):
+        Request.objects.of(pair.location).update(acked_at=F("acked_at") - timedelta(8))
+        pair.put("crm", "C1", city=city)
+        pair.ack("erp", *pair.read("erp"))
+    assert [request.told["city"] for request in Request.objects.of(pair.location)] == ["Ypres"]
+
+
 def test_an_echo_in_the_publishers_own_format_changes_nothing(pair):
     pair.put("crm", "C1", name="Acme N.V.", phone="+32 2 555 01 00", email="Sales@acme.example")
     before = pair.golden("C1")

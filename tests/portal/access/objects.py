@@ -7,6 +7,7 @@ from django.core.files.base import ContentFile
 
 from hub.batches.loads import open_load
 from hub.golden.channels import initial_load, outbox
+from hub.golden.channels.acks import acknowledge
 from hub.golden.reading.find import find_golden
 from hub.golden.stewardship import quarantine
 from hub.models import InitialLoad, Link
@@ -161,7 +162,7 @@ class Objects:
         channel = (self.location, "customer", self.listening)
         self.new_customer("crm")
         request = outbox.read_channel(*channel)[0]["id"]
-        outbox.acknowledge(*channel, [{"id": request, "error": "Refused"}], "test")
+        acknowledge(*channel, [{"id": request, "error": "Refused"}], "test")
         return request
 
     @property

@@ -8,8 +8,9 @@ from django.core.files.base import ContentFile
 
 from hub.batches.loads import open_load
 from hub.config.document import get_configuration
+from hub.golden.channels.acks import acknowledge
 from hub.golden.channels.initial_load import finish_initial_load, start_initial_load
-from hub.golden.channels.outbox import acknowledge, read_channel
+from hub.golden.channels.outbox import read_channel
 from hub.golden.stewardship.quarantine import quarantined
 from hub.landing.rows import land
 from hub.models import Link, Location

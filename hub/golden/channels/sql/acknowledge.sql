@@ -56,9 +56,12 @@ WITH given AS MATERIALIZED (
 ), linked AS ({insert_links})
 SELECT jsonb_build_object(
     'acked', count(*) FILTER (WHERE is_open),
+    -- Each request and key that a batch has to link.
     'involved', jsonb_agg(jsonb_build_array(id, key)) FILTER (WHERE has_new_key AND new_link_id IS NULL),
+    -- Golden records with a new link: those that others may refer to, and those that differ from what was told.
     'referred_to', jsonb_agg(golden_id) FILTER (WHERE new_link_id IS NOT NULL AND %(is_referred_to)s),
     'moved_on', jsonb_agg(golden_id) FILTER (WHERE new_link_id IS NOT NULL AND has_moved_on),
-    'after_old', (SELECT jsonb_agg(DISTINCT later_id) FROM earlier WHERE is_old)
+    -- Requests whose record has told values from before the echo window.
+    'after_old_told', (SELECT jsonb_agg(DISTINCT later_id) FROM earlier WHERE is_old)
 )
 FROM given
