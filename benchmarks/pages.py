@@ -1,10 +1,13 @@
 """Each page of a huge location, beside the same page of the demo."""
 
+import polars as pl
 from django.test import Client
 
 from benchmarks.harness import benchmark
+from benchmarks.mastering import located, upload
 from hub.db.statements import execute
 from hub.models import Batch, Site
+from hub.schema.entities import BUILT_IN
 from hub.upkeep.locations import get_location
 from portal.access import accounts
 from portal.management import demo
@@ -22,6 +25,11 @@ INSERT INTO hub_batch (location_id, load_id, queue_id, job, status, actor, finis
 SELECT location_id, loads.id, queue_id, job, CASE WHEN loads.id %% 500 = 0 THEN 'failed' ELSE 'done' END,
        actor, finished_at, counts, timings, parts
 FROM loads, hub_batch WHERE hub_batch.id = %(batch)s
+"""
+COPY_GOLDEN = """
+INSERT INTO hub_goldenrecord (location_id, domain, first_batch, "values")
+SELECT location_id, domain, first_batch, "values" FROM generate_series(2, %(copies)s), hub_goldenrecord
+WHERE location_id = %(location)s
 """
 
 
@@ -63,7 +71,7 @@ def addresses(location):
     }
 
 
-def times(bench, location, account):
+def times(bench, location, account, paths):
     client = Client(headers={"Host": "localhost"})
     client.force_login(account)
 
@@ -71,20 +79,51 @@ def times(bench, location, account):
         assert client.get(f"/admin/{location}/{path}").status_code == 200, path
 
     bench.settle()
-    return {name: bench.median(lambda path=path: get(path), 5) for name, path in addresses(location).items()}
+    return {name: bench.median(lambda path=path: get(path), 5) for name, path in paths.items()}
+
+
+def admin_of(location):
+    return accounts.create_account(location.tenant, "timer", "admin", None, actor="benchmark")
 
 
 @benchmark
 def pages(bench):
     """A star marks what has no index, and so reads every row."""
     demo.prepare_demo()
-    small = times(bench, get_location(demo.LOCATION), accounts.get_account(demo.ACCOUNT))
+    shown = get_location(demo.LOCATION)
+    small = times(bench, shown, accounts.get_account(demo.ACCOUNT), addresses(shown))
 
     location, sites, batches = bench.location(), bench.rows(1_000_000), bench.rows(100_000)
     first = bench.assay("upload", bench.sites(sites), "--location", location, "--json").json["batch"]
     execute(COPY_BATCHES, {"location": location.pk, "count": batches, "batch": first})
-    large = times(bench, location, accounts.create_account(location.tenant, "timer", "admin", None, actor="benchmark"))
+    large = times(bench, location, admin_of(location), addresses(location))
 
     for name, seconds in large.items():
         allowed = round(1000 * max(3 * small[name], SCAN_SECONDS if name.endswith("*") else QUICK_SECONDS))
         bench.record(f"{name} ({1000 * small[name]:.0f} ms on the demo)", 1000 * seconds, "ms", at_most=allowed)
+
+
+def many_golden(bench, rows, copies=50):
+    """A location with a hierarchy of golden records. Most are copies, as loading them all would take a minute."""
+    fields = {field.name: {"kind": field.matched_as or field.kind} for field in BUILT_IN[0].fields[1:]}
+    fields["parent"] = {"kind": "reference", "entity": "building"}
+    location = located(bench, domains={"building": {"match": "key", "fields": fields}})
+    sites, position = pl.read_csv(bench.sites(max(10, rows // copies)), infer_schema=False), pl.int_range(pl.len())
+    path = bench.folder / "buildings.csv"
+    sites.with_columns(parent=pl.when(position > 0).then(pl.col("key").gather(position // 10))).write_csv(path)
+    upload(bench, location, path, "building")
+    assert execute(COPY_GOLDEN, {"location": location.pk, "copies": copies}).rowcount == sites.height * (copies - 1)
+    return location
+
+
+@benchmark
+def golden_pages(bench):
+    rows = bench.rows(1_000_000)
+    location = many_golden(bench, rows)
+    paths = {
+        "a word that none has*": "golden/building/?q=zzyzx",
+        "the map's clusters, of the world*": "records/building/places/?box=-85,-180,85,180,2",
+    }
+    for name, seconds in times(bench, location, admin_of(location), paths).items():
+        work = f"{rows:,} golden records with a hierarchy: {name}"
+        bench.record(work, 1000 * seconds, "ms", at_most=1000 * SCAN_SECONDS)
