@@ -114,7 +114,7 @@ _statements = Statements(__file__)
 
 
 @contextmanager
-def planner(**switches: bool) -> Iterator[None]:
+def planner(**switches: bool | float) -> Iterator[None]:
     """Set some of PostgreSQL's planner settings for a part of the transaction."""
     (earlier,) = _statements.run_prepared("switch_planner", {"settings": json.dumps(switches)}).fetchone()
     yield

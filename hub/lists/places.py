@@ -4,11 +4,12 @@ from dataclasses import asdict, dataclass
 from typing import Any
 
 from django.core.exceptions import EmptyResultSet
+from django.db import transaction
 from django.db.models import Q
 from psycopg import ClientCursor
 from psycopg.sql import SQL
 
-from hub.db.statements import Statements, database
+from hub.db.statements import Statements, database, planner
 from hub.errors import NotFound
 from hub.lists.listing import Listing
 from hub.schema.entities import Entity
@@ -69,5 +70,7 @@ def _gathered(listing: Listing, matching: Q, view: View, cells: float) -> list[d
     except EmptyResultSet:
         return []
     values = asdict(view) | {"cells": cells, "most": MOST_CLUSTERS}
-    cursor = statements.run("clusters", values, rows=SQL(select.replace("%", "%%")))
+    # A row is only three numbers, so it pays to have other cores read them.
+    with transaction.atomic(), planner(parallel_tuple_cost=0.001):
+        cursor = statements.run("clusters", values, rows=SQL(select.replace("%", "%%")))
     return [dict(zip((column.name for column in cursor.description), row, strict=True)) for row in cursor]

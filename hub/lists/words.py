@@ -13,6 +13,9 @@ from hub.lists.listing import Listing
 from hub.records.search import all_text, as_stored, contains, folded, spaced, words_of
 from hub.schema.fields import Field
 
+MOST_NAMED_FIELDS = 40
+"""A golden record has only declared fields. Up to this many, naming each is twice as quick as walking its JSON."""
+
 _YES_OR_NO = {"true": "yes", "false": "no"}
 
 
@@ -44,9 +47,11 @@ def shows(listing: Listing, field: Field, part: str) -> Q:
 def _own_text(listing: Listing) -> Sql:
     entity = listing.entity
     columns = [field for field in entity.columns if not field.target and field.kind not in ("decimal", "datetime")]
+    texts = [listing.text(field) if field.many else listing.stored(field) for field in columns]
     hidden = [field.name for field in entity.declared if field.target or (field.kind == "datetime" and not field.many)]
-    json = Sql("{0} - {1}::text[]", F(listing.json), hidden) if hidden else F(listing.json)
-    return all_text([listing.text(field) if field.many else listing.stored(field) for field in columns], json)
+    if listing.is_golden and len(entity.declared) <= MOST_NAMED_FIELDS:
+        return spaced([*texts, *(listing.stored(field) for field in entity.declared if field.name not in hidden)])
+    return all_text(texts, Sql("{0} - {1}::text[]", F(listing.json), hidden) if hidden else F(listing.json))
 
 
 def _shows_otherwise(listing: Listing, field: Field, word: str) -> Q:
