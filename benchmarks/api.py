@@ -51,14 +51,15 @@ def _round_trip(bench, api):
 def bulk(bench):
     rows = bench.rows(1_000_000)
     bodies = list(_bodies(bench.sites(rows)))
-    uploads, sendings = [], []
-    for _ in range(RUNS):
-        uploads.append(bench.assay("upload", bench.sites(rows), "--location", bench.location()).seconds)
+
+    def runs():
+        upload = bench.assay("upload", bench.sites(rows)).seconds
         bench.reset()
-        sendings.append(_send_in_calls(bench, bodies, rows))
-        bench.reset()
+        return [upload, _send_in_calls(bench, bodies, rows)]
+
+    upload, sending = bench.medians(runs)
     work = f"{rows:,} sites by REST, {RECORDS_A_CALL:,} a call"
-    bench.record(work, median(sendings), against=("assay upload", median(uploads)), at_most=3)
+    bench.record(work, sending, against=("assay upload", upload), at_most=3)
 
 
 def _send_in_calls(bench, bodies, rows):

@@ -8,13 +8,21 @@ from hub.upkeep.record_history import batch_changes, record_history
 @benchmark
 def preview_and_undo(bench):
     rows = bench.rows(1_000_000)
-    for work, file in ((f"{rows:,} new sites", bench.sites(rows)), ("1% of them changed", bench.sites(rows, 0.01))):
-        preview = bench.assay("upload", file, "--preview")
-        real = bench.assay("upload", file, "--json")
-        undo = bench.assay("undo", real.json["batch"])
-        bench.record(f"preview, {work}", preview.seconds, against=("the real run", real.seconds), at_most=1.5)
-        bench.record(f"undo, {work}", undo.seconds, against=("the real run", real.seconds), at_most=1.5)
-        bench.assay("upload", bench.sites(rows))
+
+    def runs():
+        created = bench.assay("upload", bench.sites(rows), "--json")
+        previewed = bench.assay("upload", bench.sites(rows, 0.01), "--preview")
+        changed = bench.assay("upload", bench.sites(rows, 0.01), "--json")
+        undos = [bench.assay("undo", run.json["batch"], "--json") for run in (changed, created)]
+        assert undos[0].json["counts"]["site"]["updated"] == changed.json["counts"]["site"]["updated"]
+        assert undos[1].json["counts"]["site"]["deleted"] == rows
+        bench.reset()
+        return [bench.assay("upload", bench.sites(rows), "--preview"), created, undos[1], previewed, changed, undos[0]]
+
+    seconds = [run.seconds for run in bench.medians(runs)]
+    for work, (preview, real, undo) in {f"{rows:,} new sites": seconds[:3], "1% of them changed": seconds[3:]}.items():
+        bench.record(f"preview, {work}", preview, against=("the real run", real), at_most=1.5)
+        bench.record(f"undo, {work}", undo, against=("the real run", real), at_most=1.5)
 
 
 @benchmark

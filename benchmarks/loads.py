@@ -22,16 +22,21 @@ from tests.processes import eventually, running
 @benchmark
 def copy_and_submit(bench):
     rows = bench.rows(1_000_000)
-    by_file, by_sql = bench.location(), bench.location()
-    with running([*ASSAY, "worker"]), psycopg.connect(sql_access(by_sql), autocommit=True) as client:
-        eventually(live_workers)
-        copied = []
-        for path in (bench.sites(rows), bench.sites(rows, changed=0.01)):
-            bench.settle()
-            copied.append(_copy_and_submit(client, path, rows))
-    for (work, changed), seconds in zip({"first load": 0.0, "1% changed": 0.01}.items(), copied, strict=True):
-        upload = bench.assay("upload", bench.sites(rows, changed), "--location", by_file)
-        bench.record(f"{rows:,} sites by COPY, {work}", seconds, against=("assay upload", upload.seconds), at_most=1.5)
+    files = {"first load": bench.sites(rows), "1% changed": bench.sites(rows, changed=0.01)}
+
+    def runs():
+        seconds = [bench.assay("upload", path).seconds for path in files.values()]
+        bench.reset()
+        with running([*ASSAY, "worker"]), psycopg.connect(sql_access(bench.location()), autocommit=True) as client:
+            eventually(live_workers)
+            for path in files.values():
+                bench.settle()
+                seconds.append(_copy_and_submit(client, path, rows))
+        return seconds
+
+    seconds = bench.medians(runs)
+    for work, upload, copied in zip(files, seconds[:2], seconds[2:], strict=True):
+        bench.record(f"{rows:,} sites by COPY, {work}", copied, against=("assay upload", upload), at_most=1.5)
 
 
 def _copy_and_submit(client, path, rows):
