@@ -6,7 +6,7 @@ from functools import lru_cache
 from psycopg.sql import SQL, Composable, Identifier, Literal
 
 from hub.batches.changes import BOOKKEEPING
-from hub.db.statements import commas, execute, rendered
+from hub.db.statements import commas, execute, planner, rendered
 from hub.engine.effects import Effects, FieldChanges
 from hub.engine.plan import Plan
 from hub.engine.state import Run, statements
@@ -143,7 +143,10 @@ def delete_records(run: Run, plan: Plan) -> Effects:
     history = {"entity": entity.history_name}
     on_conflict = statements.compose("merge_delete") if run.sql("has_history", history).rowcount else SQL("")
     parts = {"table": Identifier(entity.table), "plan": plan.name, "columns": _columns_as_object(entity)}
-    return _written(entity, deleted=run.sql("delete_records", history, on_conflict=on_conflict, **parts).rowcount)
+    # The planner cannot know how long a span of ids is, and must not read the whole table for each.
+    with planner(enable_seqscan=False):
+        deleted = run.sql("delete_records", history, on_conflict=on_conflict, **parts).rowcount
+    return _written(entity, deleted=deleted)
 
 
 def _columns_as_object(entity: Entity) -> Composable:
