@@ -151,9 +151,8 @@ def _parse_records(records: pl.DataFrame, dialect: Dialect, width: int) -> tuple
     """Polars' parser takes the regular records, and slower patterns only the others."""
     text = pl.col("text")
     records = records.filter(~text.str.contains(rf"^[\s\x00\x1a\x{ord(dialect.separator):02x}]*$"))
-    is_regular = dialect.regular(text, width)
-    if (records["lines"] > 1).any():
-        is_regular &= ~dialect.swallows_rows(text, width)
+    of_several_lines = pl.when(pl.col("lines") > 1).then(text)
+    is_regular = dialect.regular(text, width) & ~dialect.swallows_rows(of_several_lines, width).fill_null(False)
     records = records.with_columns(is_regular=is_regular).with_row_index("row")
     regular = records.filter("is_regular")
     block = regular.select((text + "\n").str.join("").cast(pl.Binary)).item()
