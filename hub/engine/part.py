@@ -102,9 +102,12 @@ class Part:
         """Copy the chunk that is still being cleaned."""
         self._relay.drain()
 
-    def copy(self, cells: pl.DataFrame, given: pl.DataFrame | None = None) -> None:
+    def copy(
+        self,
+        cells: pl.DataFrame,
+    ) -> None:
         """Clean rows that have their `row` number, and copy them and their faults."""
-        self._take(cells, given)
+        self._take(cells.sort("row"), None)
         self.catch_up()
 
     def _take(self, cells: pl.DataFrame, given: pl.DataFrame | None, may_wait: bool = False) -> None:
@@ -120,16 +123,24 @@ class Part:
 
     def _clean_or_keep(self, cells: pl.DataFrame, given: pl.DataFrame | None, may_wait: bool) -> CleanedRows:
         values, faults = self._clean(cells, given, may_wait)
-        if may_wait and (ambiguous := faults.filter(pl.col("code").is_in(AMBIGUOUS))["row"]).len():
-            waits = pl.col("row").is_in(ambiguous.implode())
+        if may_wait and not AMBIGUOUS.isdisjoint(faults["code"].to_list()):
+            waits = pl.col("row").is_in(faults.filter(pl.col("code").is_in(AMBIGUOUS))["row"].implode())
             self._keep_waiting(cells.filter(waits), None if given is None else given.filter(waits))
             values, faults = values.filter(~waits), faults.filter(~waits)
-        return values, faults
+        plain = domain_values.with_namesakes_apart(self.entity, self._with_plain_controls(values))
+        return plain, self._as_reported(plain, faults)
 
     def _copy_cleaned(self, cleaned: CleanedRows) -> None:
         values, faults = cleaned
-        self._copy_faults(values, faults)
-        self._copy_values(values, (faults.filter(level="error") if faults.height else faults)["row"])
+        rejected = faults["row"].filter(faults["level"] == "error")
+        self.table.has_errors |= not rejected.is_empty()
+        self.run.copier.copy(self.run.faults, faults)
+        if "publisher" in values.columns:
+            self._publishers.update(values["publisher"].drop_nulls().unique().head(MAX_NOTED_PUBLISHERS))
+        if self.shortcuts:
+            self.shortcuts.take(values, rejected)
+        else:
+            copy_to_input(self.run, self.table, values)
 
     def _field(self, name: str) -> Field | None:
         return CONTROLS.get(name) or self.entity.field.get(name)
@@ -189,11 +200,16 @@ class Part:
             cleaned = self._clean_sent(cells, name, sent, may_wait)
             values = cleaned.values.alias(name)
             if cleaned.faults.height:
-                faults = cleaned.faults.with_columns(field=pl.lit(name), value=values.gather(cleaned.faults["row"]))
+                places = cleaned.faults["row"]
                 is_lenient = self.entity.is_certified and name in self.entity.field and name != "key"
-                faults = faults.with_columns(level=domain_values.LEVEL if is_lenient else pl.lit("error"))
-                values = values.clone().scatter(faults.filter(level="error")["row"], None)
-                found.append(faults.with_columns(row=cells["row"].gather(faults["row"])))
+                faults = cleaned.faults.with_columns(
+                    row=cells["row"].gather(places),
+                    field=pl.lit(name),
+                    value=values.gather(places),
+                    level=domain_values.LEVEL if is_lenient else pl.lit("error"),
+                )
+                values = values.clone().scatter(places.filter(faults["level"] == "error"), None)
+                found.append(faults)
             columns.append(values)
         frame = pl.DataFrame(columns)
         all_faults = pl.concat([_no_faults(), *found], how="diagonal") if found else _no_faults()
@@ -273,28 +289,17 @@ class Part:
                 if self.infer and (shown := deciding(of_column) - CHOICES[convention]):
                     self.settled[name] = {"shown": sorted(shown)} | self.settled.get(name, {})
 
-    def _copy_faults(self, values: pl.DataFrame, faults: pl.DataFrame) -> None:
+    def _as_reported(self, values: pl.DataFrame, faults: pl.DataFrame) -> pl.DataFrame:
+        """The faults with their row's line, key and publisher. `values` is in the order of its rows."""
         if faults.is_empty():
-            return
-        self.table.has_errors |= bool((faults["level"] == "error").any())
-        rows = values.select("row", "line", pl.col("^(key|publisher)$").replace("", None))
-        self.run.copier.copy(
-            self.run.faults,
-            faults.join(rows, on="row", maintain_order="left").with_columns(
-                pl.col("value").str.slice(0, MAX_SHOWN_VALUE).str.replace_all("\x00", "", literal=True),
-                pl.col("message").str.replace_all("\x00", "", literal=True),
-                entity=pl.lit(self.entity.name),
-            ),
+            return faults
+        places = values["row"].search_sorted(faults["row"])
+        return faults.with_columns(
+            *(values[name].gather(places) for name in ("line", "key", "publisher") if name in values),
+            pl.col("value").str.slice(0, MAX_SHOWN_VALUE).str.replace_all("\x00", "", literal=True),
+            pl.col("message").str.replace_all("\x00", "", literal=True),
+            entity=pl.lit(self.entity.name),
         )
-
-    def _copy_values(self, values: pl.DataFrame, rejected: pl.Series) -> None:
-        values = domain_values.with_namesakes_apart(self.entity, self._with_plain_controls(values))
-        if "publisher" in values.columns:
-            self._publishers.update(values["publisher"].drop_nulls().unique().head(MAX_NOTED_PUBLISHERS))
-        if self.shortcuts:
-            self.shortcuts.take(values, rejected)
-        else:
-            copy_to_input(self.run, self.table, values)
 
     @staticmethod
     def _with_plain_controls(values: pl.DataFrame) -> pl.DataFrame:

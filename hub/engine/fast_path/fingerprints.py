@@ -54,9 +54,5 @@ def are_among(sought: pl.Series, ordered: pl.Series) -> pl.Series:
     """`is_in` would build a hash table for each chunk, which pays only if `ordered` is short."""
     if len(ordered) <= len(sought):
         return sought.is_in(ordered.implode(), nulls_equal=True)
-    found = pl.repeat(False, len(sought), eager=True)
-    # Searching in order takes half the time.
-    order = sought.arg_sort()
-    sought = sought.gather(order)
-    nearest = ordered.gather(ordered.search_sorted(sought).clip(upper_bound=ordered.len() - 1))
-    return found.scatter(order.filter(sought.eq_missing(nearest)), True)
+    places = ordered.search_sorted(sought)
+    return ordered.gather(places % len(ordered)).eq_missing(sought)

@@ -44,6 +44,7 @@ CREATE_FROM_CELLS = 20_000
 """From this size of input, new rows are copied straight into a location that has none of these records yet."""
 SKIP_FROM_CELLS = 200_000
 """From this size of input, it pays to read the stored records' fingerprints, and both shortcuts are taken."""
+GATHERED_ROWS = 5_000
 
 
 def _needs_every_row(run: Run, table: InputTable) -> bool:
@@ -80,7 +81,7 @@ class Shortcuts:
             and not may_wait(entity, run.configuration.all_entities)
             and counterparts.all_have_one(self._rules)
         )
-        self._created, self._waiting = KeyFilter(), Pile(shelf)
+        self._created, self._waiting, self._for_plan = KeyFilter(), Pile(shelf), Pile(shelf)
         self._waits = self._is_all_read = self._resolved_early = False
         self._cells = 0
         self._stored: Future[pl.Series] | None = None
@@ -98,12 +99,14 @@ class Shortcuts:
             self._ask_for_fingerprints()
 
     def take(self, values: pl.DataFrame, rejected: pl.Series) -> None:
-        """`rejected` has row numbers."""
+        """`values` is in the order of its rows, and `rejected` has row numbers."""
         if not self._are_possible:
             self._to_plan(values)
             return
         self._cells += values.height * values.width
-        is_plain = ~values["row"].is_in(rejected.implode()) if len(rejected) else values["row"] >= 0
+        is_plain = values["row"] >= 0
+        if len(rejected):
+            is_plain.scatter(values["row"].search_sorted(rejected), False)
         for control in {"operation", "new_key"}.intersection(values.columns):
             is_plain &= values[control].is_null()
         if self.entity.is_certified:
@@ -114,7 +117,7 @@ class Shortcuts:
         if not is_plain.all():
             others, values = values.filter(~is_plain), values.filter(is_plain)
             self._note_unique(others)
-            self._to_plan(others)
+            self._gather_for_plan(others)
         self._waiting.add(values)
         # What the batch does to the records that these rows name is known only at its end.
         self._waits |= any(field.target in self.of_batch for field in self.entity.references if field.name in values)
@@ -123,6 +126,7 @@ class Shortcuts:
 
     def finish(self) -> Effects:
         """Call it once the whole input is read, and after finishing the entities that this one refers to."""
+        self._send_gathered()
         self._waits, self._is_all_read = False, True
         if self._resolved_early and self.doubts.references:
             # These fingerprints cover ids and time zones that the batch may change.
@@ -132,6 +136,7 @@ class Shortcuts:
         if self.entity.hierarchies and self._waiting.rows and self._is_large:
             self._resolver.expect((rows["key"].sort() for rows in self._waiting.columns("key")), self._new.draw_ids)
         self._sort_out_waiting()
+        self._send_gathered()
         repeats = self._taken.settle(self._resolver.parent)
         self.run.flush()
         self.table.created = self._taken.created if self._new.count else None
@@ -147,6 +152,16 @@ class Shortcuts:
             for other in self.of_batch.values()
             for field in other.entity.references
         )
+
+    def _gather_for_plan(self, values: pl.DataFrame) -> None:
+        """A few rows cost about as much to send as thousands, so those of several chunks go together."""
+        self._for_plan.add(values)
+        if self._for_plan.rows >= GATHERED_ROWS:
+            self._send_gathered()
+
+    def _send_gathered(self) -> None:
+        if self._for_plan.rows:
+            self._to_plan(pl.concat(self._for_plan.drain(), how="diagonal", rechunk=True))
 
     def _to_plan(self, values: pl.DataFrame) -> None:
         # Doubts bear on the rows that took a shortcut, and on those that still may.
@@ -197,7 +212,7 @@ class Shortcuts:
             self._created.add(new["key"])
             self._taken.created.add(values.filter(is_new) if self._defaults or resolution.stored.width else new)
             self._taken.again.add(values.filter(is_again))
-        self._to_plan(values.filter(~is_taken))
+        self._gather_for_plan(values.filter(~is_taken))
 
     def _note_unique(self, values: pl.DataFrame) -> None:
         for name, seen in self._seen.items():
