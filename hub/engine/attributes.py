@@ -14,7 +14,8 @@ def attributes_as_json(values: pl.DataFrame, names: list[str], encoded: Collecti
     The columns that `encoded` names hold JSON already.
     """
     as_json = [json.dumps(name) + ":" + pl.nth(values.get_column_index(name)) for name in names if name in encoded]
-    names = [name for name in names if name not in encoded]
+    # PostgreSQL keeps members in this order, and need not sort those that come in it.
+    names = sorted((name for name in names if name not in encoded), key=lambda name: (len(name), name))
 
     def members(group: list[str]) -> pl.Expr:
         cells = [

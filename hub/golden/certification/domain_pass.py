@@ -290,7 +290,8 @@ class Certification:
     def _derive(self) -> None:
         """Choose values and fill the channels."""
         self.run.progress(f"choosing values of {self.scope.entity.plural}")
-        self.sql("inherit_claims", {"split_off": self.split_off})
+        if self.sql("list_bereft", {"split_off": self.split_off}).rowcount:
+            self.sql("inherit_claims")
         if rows := self.sql("take_dirty").rowcount:
             self.size += rows
             self.hierarchy.note_references(self.split_off)
@@ -303,7 +304,7 @@ class Certification:
             if self.scope.is_referred_to:
                 regrouped = SQL("SELECT id FROM certify_goldens WHERE regrouped")
                 self.sql("pass_on", referrers=shared_statements.compose("referrers", goldens=regrouped))
-        execute("DROP TABLE certify_goldens")
+        execute("DROP TABLE certify_bereft, certify_goldens")
 
     def _require_fields(self) -> None:
         required = [name for name, field in self.scope.domain.fields.items() if field.required]

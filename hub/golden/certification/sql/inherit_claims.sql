@@ -1,19 +1,5 @@
 -- Keep a golden record's values when it loses the link that claimed them. Say that crm sent a city and erp only echoed
--- it. If crm then deletes its record, no claim to that city is left, though erp still has it. First list the golden
--- records that may have lost a claim. A copy is a record that a publisher made for a create request.
-CREATE TEMP TABLE certify_bereft ON COMMIT DROP AS
-SELECT dirty.id, members.*
-FROM (
-    SELECT DISTINCT golden_id AS id FROM certify_dirty
-    WHERE domain = %(domain)s AND regrouped AND (
-        shrunk OR golden_id = ANY(%(split_off)s::bigint[])
-        OR (golden_id < %(first_golden)s AND (SELECT ended FROM hub_goldenrecord WHERE id = golden_id))
-    )
-) AS dirty, LATERAL (
-    SELECT bool_and(requested) IS NOT FALSE AS has_only_copies,
-           bool_or(hub_all_claims(link) @? '$.*[0] ? (@ > 0)') IS TRUE AS has_claims
-    FROM hub_link AS link WHERE golden_id = dirty.id AND state = 'live'
-) AS members;
+-- it. If crm then deletes its record, no claim to that city is left, though erp still has it.
 
 -- If an undo has left only copies without claims, the golden record counts as undone, and the copies get delete
 -- requests.
@@ -56,6 +42,4 @@ FROM (
         )
     GROUP BY 1
 ) AS inherited
-WHERE inherited.id = link.id AND link.golden_id = ANY(ARRAY(SELECT id FROM certify_bereft));
-
-DROP TABLE certify_bereft
+WHERE inherited.id = link.id AND link.golden_id = ANY(ARRAY(SELECT id FROM certify_bereft))
