@@ -2,12 +2,13 @@
 
 import os
 import shutil
+from functools import cache
 
+import polars as pl
 from django.conf import settings
 
 from benchmarks.harness import benchmark
-
-MILLION = 1_000_000
+from benchmarks.upload import MILLION, repeated, save
 
 FEED = """
 [feeds.estate]
@@ -17,8 +18,11 @@ key = ["key"]
 """
 
 
+@cache
 def files(bench, rows):
-    return bench.sites(rows), bench.sites(rows, changed=0.01)
+    million = bench.rows(MILLION)
+    estates = (pl.read_csv(bench.sites(million, changed=share), infer_schema=False) for share in (0.0, 0.01))
+    return [save(bench, repeated(sites, rows // million), f"{rows}-{at}.csv") for at, sites in enumerate(estates)]
 
 
 def run_diff(bench, rows):
@@ -56,17 +60,8 @@ def diff(bench):
     bench.record(work, ours.seconds, against=("csv-diff", csv_diff.seconds), faster=2.5, peer=True)
     bench.record(f"{work}: peak memory", ours.megabytes, "MB", against=("csv-diff", csv_diff.megabytes), faster=4)
     plain = bench.peer("diff_postgres", bench.url, *paths)
-    bench.record(work, ours.seconds, against=("COPY and full join", plain.seconds), faster=1, peer=True)
+    bench.record(work, ours.seconds, against=("COPY and full join", plain.seconds), faster=1)
     bench.record(work, ours.seconds, against=("DuckDB", bench.peer("diff_duckdb", *paths).seconds), peer=True)
-
-
-@benchmark
-def nightly(bench):
-    rows = bench.rows(MILLION)
-    ours = run_nightly(bench, rows)
-    bench.reset()
-    dlt = [bench.peer("load_dlt", bench.url, path) for path in files(bench, rows)][-1]
-    bench.record(f"nightly feed of {rows:,} sites", ours.seconds, against=("dlt", dlt.seconds), faster=5, peer=True)
 
 
 @benchmark

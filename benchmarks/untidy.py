@@ -77,16 +77,6 @@ def beside_sling(bench):
 
 
 @benchmark
-def tidy(bench):
-    """The same estate with sorted keys, no repeat and no fault."""
-    rows = bench.rows(MILLION)
-    paths = {"first load": bench.sites(rows), "1% changed": bench.sites(rows, changed=0.01)}
-    runs = bench.medians(lambda: [bench.assay("upload", path) for path in paths.values()])
-    for work, run in zip(paths, runs, strict=True):
-        bench.record(f"{rows:,} tidy sites, {work}", run.seconds)
-
-
-@benchmark
 def odd_rows(bench):
     """No kind of row may slow the others down."""
     sites = estates(bench)[0]
@@ -134,16 +124,29 @@ def sites_with_meters(bench):
     )
 
 
+def as_saved_in_europe(sites, path):
+    """With semicolons, decimal commas, names of countries, stray spaces, and a street of two lines now and then."""
+    one_in = pl.col("key").hash(SEED) % 500
+    sites.with_columns(
+        pl.col("latitude", "longitude").str.replace(".", ",", literal=True),
+        pl.col("country").replace({"BE": "België", "FR": "France", "DE": "germany", "PL": "Polska", "GB": "UK"}),
+        name=pl.when(one_in < 50).then(pl.col("name") + " ").otherwise("name"),
+        street=pl.when(one_in == 0).then("Unit 2\n" + pl.col("street")).otherwise("street"),
+    ).write_csv(path, separator=";", line_terminator="\r\n", include_bom=True)
+    return path
+
+
 @benchmark
 def formats(bench):
     sites = estates(bench)[0]
     degrees = sites.with_columns(pl.col("latitude", "longitude").cast(pl.Float64))
     paths = {"CSV": save(bench, sites, "sites.csv"), "JSON": save(bench, degrees, "sites.json")}
     paths["Parquet"] = save(bench, degrees, "sites.parquet")
+    paths["a European spreadsheet"] = as_saved_in_europe(sites, bench.folder / "europe.csv")
 
     def each_in_turn():
         return [bench.reset() or upload(bench, path) for path in paths.values()]
 
-    csv, json, parquet = bench.medians(each_in_turn)
-    for name, run, at_most in (("JSON", json, 1.5), ("Parquet", parquet, 1)):
+    csv, *others = bench.medians(each_in_turn)
+    for name, run, at_most in zip(list(paths)[1:], others, (1.5, 1, 1.5), strict=True):
         bench.record(f"{sites.height:,} rows from {name}", run.seconds, against=("CSV", csv.seconds), at_most=at_most)
