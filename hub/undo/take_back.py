@@ -236,7 +236,10 @@ class Reversal:
             cases.append(SQL("WHEN item = {} THEN coalesce(to_jsonb({}), 'null')").format(_item(field), existing))
         required = [field for field in (*self.entity.columns, *self._checked) if field.required]
         named = {str(field.column): field.name for field in self.entity.columns}
+        stored: dict[str, Composable] = {name: Identifier("stored", name) for name in (*BOOKKEEPING, *named)}
+        stored["key"] = SQL("rtrim(stored.key, E'\\t')")
         return {
+            "stored_columns": SQL(" ").join(SQL("WHEN {} THEN to_jsonb({})").format(*each) for each in stored.items()),
             "possible": SQL("CASE WHEN false THEN NULL {} ELSE value END").format(SQL(" ").join(cases)),
             "is_taken": self._holder("value #>> '{}'", "stored.publisher"),
             "required": Literal([_item(field) for field in required]),

@@ -13,11 +13,11 @@ SELECT id, key, publisher, item, possible,
            AND NOT (possible = 'null' AND item = ANY ({required}::text[])) AS goes_back
 FROM (
     SELECT change.record_id AS id, coalesce(stored.key, change.key) AS key, {publisher} AS publisher, item, value,
-           stored.id IS NULL AS is_gone, hub_value(whole.record, item) AS now, change.after -> item AS wrote,
+           stored.id IS NULL AS is_gone, change.after -> item AS wrote,
+           coalesce(CASE item {stored_columns} ELSE stored.attributes -> substr(item, 12) END, 'null') AS now,
            CASE WHEN item = 'key' THEN {is_taken} END AS is_taken, {possible} AS possible
     FROM hub_change AS change
     LEFT JOIN LATERAL (SELECT * FROM {table} WHERE id = change.record_id LIMIT 1) AS stored ON true
-    CROSS JOIN LATERAL (SELECT to_jsonb(stored) || jsonb_build_object('key', rtrim(stored.key, E'\t')) AS record OFFSET 0) AS whole
     CROSS JOIN jsonb_each(change.before) AS earlier (item, value)
     WHERE change.batch_id = %(undone)s AND change.entity = %(history)s AND change.operation = 'update'
     OFFSET 0

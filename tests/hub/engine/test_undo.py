@@ -2,7 +2,8 @@ import pytest
 
 from hub.errors import WrongState
 from hub.models import Source
-from tests.hub.engine.helpers import ESTATE, changes, counts, document, faults, send
+from hub.upkeep.record_history import batch_changes
+from tests.hub.engine.helpers import ESTATE, batch_of, changes, counts, document, faults, send
 
 ENTITIES = ("site", "source", "event", "user")
 
@@ -32,6 +33,25 @@ def test_a_deleted_record_returns_with_its_identity_and_references(upload, undo,
     estate, identity = everything(), Source.objects.of(location).get(key="M1").pk
     undo(upload("sources.csv", "key,operation\nM1,delete\n"))
     assert (everything(), Source.objects.of(location).get(key="M1").pk) == (estate, identity)
+
+
+def test_a_delete_keeps_numbers_exactly_and_a_restored_record_counts_as_unchanged(upload, undo, everything):
+    created = upload("sites.csv", "key,latitude,longitude,floor\nA,0.00001,4,2\n")
+    estate = everything()
+    deleted = upload("sites.csv", "key,operation\nA,delete\n")
+    [change] = batch_changes(batch_of(deleted)).results
+    assert change["before"] == {"key": "A", "latitude": 0.00001, "longitude": 4, "floor": "2"}
+    undo(deleted)
+    assert everything() == estate
+    assert counts(undo(created), "site") == {"deleted": 1}
+
+
+def test_deletes_spare_the_records_between_them_and_each_keeps_its_publisher(upload, records):
+    upload("sites.csv", "key\nA\nB\nC\nD\nE\nF\n")
+    rows = "".join(f"{key},delete,{sender}\n" for key, sender in zip("ABCEF", "xyxxx", strict=True))
+    deleted = upload("sites.csv", "key,operation,publisher\n" + rows)
+    senders = {change["key"]: change["publisher"] for change in batch_changes(batch_of(deleted)).results}
+    assert (senders, list(records("site"))) == (dict(zip("ABCEF", "xyxxx", strict=True)), ["D"])
 
 
 def test_fields_moves_keys_and_attributes_go_back(upload, undo, everything):
