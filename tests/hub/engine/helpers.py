@@ -29,10 +29,10 @@ def document(**entities):
     return json.dumps(entities)
 
 
-def send(location, entity, rows, details=None):
+def send(location, entity, rows, details=None, publisher="erp"):
     """Load rows as REST does, and give the report."""
     load = open_load(location, details, actor="test")
-    add_records(load, entity, "erp", rows)
+    add_records(load, entity, publisher, rows)
     return report(work_until(submit_load(load, actor="test")))
 
 

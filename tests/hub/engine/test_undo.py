@@ -2,8 +2,7 @@ import pytest
 
 from hub.errors import WrongState
 from hub.models import Source
-from hub.upkeep.record_history import batch_changes
-from tests.hub.engine.helpers import ESTATE, batch_of, changes, counts, document, faults, send
+from tests.hub.engine.helpers import ESTATE, changes, counts, document, faults, send
 
 ENTITIES = ("site", "source", "event", "user")
 
@@ -39,19 +38,20 @@ def test_a_delete_keeps_numbers_exactly_and_a_restored_record_counts_as_unchange
     created = upload("sites.csv", "key,latitude,longitude,floor\nA,0.00001,4,2\n")
     estate = everything()
     deleted = upload("sites.csv", "key,operation\nA,delete\n")
-    [change] = batch_changes(batch_of(deleted)).results
+    [change] = changes(deleted)
     assert change["before"] == {"key": "A", "latitude": 0.00001, "longitude": 4, "floor": "2"}
     undo(deleted)
     assert everything() == estate
     assert counts(undo(created), "site") == {"deleted": 1}
 
 
-def test_deletes_spare_the_records_between_them_and_each_keeps_its_publisher(upload, records):
+def test_deletes_spare_the_records_between_them_and_each_keeps_its_publisher(upload, records, location):
     upload("sites.csv", "key\nA\nB\nC\nD\nE\nF\n")
-    rows = "".join(f"{key},delete,{sender}\n" for key, sender in zip("ABCEF", "xyxxx", strict=True))
-    deleted = upload("sites.csv", "key,operation,publisher\n" + rows)
-    senders = {change["key"]: change["publisher"] for change in batch_changes(batch_of(deleted)).results}
-    assert (senders, list(records("site"))) == (dict(zip("ABCEF", "xyxxx", strict=True)), ["D"])
+    senders = dict(zip("ABCEF", "xyxxx", strict=True))
+    rows = [{"key": key, "operation": "delete", "publisher": sender} for key, sender in senders.items()]
+    deleted = send(location, "site", rows, publisher="")
+    assert {change["key"]: change["publisher"] for change in changes(deleted)} == senders
+    assert list(records("site")) == ["D"]
 
 
 def test_fields_moves_keys_and_attributes_go_back(upload, undo, everything):
