@@ -11,8 +11,8 @@ from hub.config.document import get_configuration
 from hub.conversion import KIND
 from hub.db.frames import read_frame
 from hub.db.statements import Statements, database
+from hub.engine.cleaner import CHOICES, CONVENTION_OF
 from hub.engine.domain_values import DAMAGED, in_utc
-from hub.engine.part import CHOICES, CONVENTION_OF
 from hub.engine.state import Run
 from hub.engine.zone_offsets import local_days
 from hub.models import Batch

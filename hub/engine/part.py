@@ -1,41 +1,27 @@
-"""Cleans and checks one table of the input, a chunk at a time, and copies it into its input table."""
+"""Takes one table of the input, a chunk at a time. A thread cleans a chunk while the one before it is copied."""
 
-from collections import defaultdict
 from collections.abc import Mapping
-from dataclasses import dataclass, field, replace
-from functools import cache, partial
+from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
 from typing import Any, Literal
 
 import polars as pl
 
-from hub.engine import domain_values, golden_rows, steps
+from hub.engine import domain_values, golden_rows
+from hub.engine.cleaner import FAULT_COLUMNS, TYPED, CleanedRows, Cleaner
 from hub.engine.fast_path.shortcuts import Shortcuts
-from hub.engine.input_rows import CONTROLS, copy_to_input
+from hub.engine.input_rows import copy_to_input
 from hub.engine.input_table import PART_SHIFT, InputTable, Repeats
 from hub.engine.prefetch import Relay
-from hub.engine.publisher_codes import cleaned_but_for_codes
 from hub.engine.shelf import Shelf, from_shelf
 from hub.engine.state import Run
-from hub.schema.entities import OPERATION
-from hub.schema.fields import Field
 from hub.schema.header_names import GOLDEN_ID
-from hub.schema.values import AMBIGUOUS, Cleaned, Conventions
-from hub.schema.values.amounts import CURRENCY, currencies_in
-from hub.schema.values.centuries import deciding
-from hub.schema.values.cleaning import clean, clean_text
-from hub.schema.values.kinds import NUMBERS
+from hub.schema.values import AMBIGUOUS, Conventions
 
 MAX_SHOWN_VALUE = 200
 MAX_NOTED_PUBLISHERS = 20
 WORTH_A_THREAD_CELLS = 50_000
-TYPED = "typed:"
-FAULT_COLUMNS = {"row": pl.Int64, "field": pl.String, "value": pl.String, "code": pl.String, "message": pl.String}
-CONVENTION_OF = {"date": "date_order", "datetime": "date_order", "decimal": "decimal_mark", "integer": "decimal_mark"}
-CHOICES = {"date_order": {"dmy", "mdy"}, "decimal_mark": {".", ","}}
-
-CleanedRows = tuple[pl.DataFrame, pl.DataFrame]
-"""The cleaned values, null where faulty, and the faults."""
 
 
 @dataclass(eq=False)
@@ -63,11 +49,12 @@ class Part:
         self.entity = self.table.entity
         self.rows = 0
         self._publishers: set[str] = set()
-        self.evidence: dict[str, set[str]] = defaultdict(set)
         self._waiting: list[tuple[Path, Path]] = []
         self._relay = Relay(self._copy_cleaned)
         location = self.run.configuration.location
-        self._given = self.conventions or Conventions(location.date_order, location.decimal_mark, location.country)
+        conventions = self.conventions or Conventions(location.date_order, location.decimal_mark, location.country)
+        self._cleaner = Cleaner(self.run.configuration, self.entity, conventions, self.infer, self.settled)
+        self.evidence = self._cleaner.evidence
         self.table.repeats = self.repeats
         self.table.sheets[self.number] = self.sheet
         if self.only:
@@ -93,7 +80,7 @@ class Part:
 
     def finish(self, of_file: set[str]) -> None:
         """Clean the rows that waited, now that the whole file has shown how it writes dates and numbers."""
-        self._settle(of_file)
+        self._cleaner.settle(of_file)
         for cells, given in self._waiting:
             self._take(from_shelf(cells), from_shelf(given))
         self.catch_up()
@@ -102,10 +89,7 @@ class Part:
         """Copy the chunk that is still being cleaned."""
         self._relay.drain()
 
-    def copy(
-        self,
-        cells: pl.DataFrame,
-    ) -> None:
+    def copy(self, cells: pl.DataFrame) -> None:
         """Clean rows that have their `row` number, and copy them and their faults."""
         self._take(cells.sort("row"), None)
         self.catch_up()
@@ -114,7 +98,7 @@ class Part:
         if self.entity.is_certified and (is_edit := golden_rows.are_edits(cells)) is not None:
             cells, given = golden_rows.marked(cells, given, is_edit)
             self.table.sent.add(GOLDEN_ID)
-        cells, given = self._without_values_of_deletes(self._with_computed(cells), given)
+        cells, given = self._cleaner.without_values_of_deletes(self._with_computed(cells), given)
         size = cells.height * cells.width
         if self.shortcuts:
             self.shortcuts.expect(size)
@@ -122,7 +106,7 @@ class Part:
         self._relay.pass_on(partial(self._clean_or_keep, cells, given, may_wait), in_thread)
 
     def _clean_or_keep(self, cells: pl.DataFrame, given: pl.DataFrame | None, may_wait: bool) -> CleanedRows:
-        values, faults = self._clean(cells, given, may_wait)
+        values, faults = self._cleaner.clean(cells, given, may_wait)
         if may_wait and not AMBIGUOUS.isdisjoint(faults["code"].to_list()):
             waits = pl.col("row").is_in(faults.filter(pl.col("code").is_in(AMBIGUOUS))["row"].implode())
             self._keep_waiting(cells.filter(waits), None if given is None else given.filter(waits))
@@ -142,13 +126,6 @@ class Part:
         else:
             copy_to_input(self.run, self.table, values)
 
-    def _field(self, name: str) -> Field | None:
-        return CONTROLS.get(name) or self.entity.field.get(name)
-
-    def _kind(self, name: str) -> str:
-        described = self._field(name)
-        return described.kind if described else "text"
-
     def _with_computed(self, cells: pl.DataFrame) -> pl.DataFrame:
         for computed in self.entity.fields:
             if computed.computed_from in cells.columns:
@@ -163,131 +140,9 @@ class Part:
             cells = domain_values.with_publisher(self.run, self.entity, cells)
         return cells
 
-    def _without_values_of_deletes(
-        self, cells: pl.DataFrame, given: pl.DataFrame | None
-    ) -> tuple[pl.DataFrame, pl.DataFrame | None]:
-        """A delete needs only its key, so nothing else in its row can stop it."""
-        if "operation" not in cells.columns:
-            return cells, given
-        deletes = clean(OPERATION, cells["operation"], self._given).values.eq_missing("delete")
-        if not deletes.any():
-            return cells, given
-        needed = ["key", "operation", "publisher"]
-        if given is not None:
-            is_delete = pl.col("row").is_in(cells["row"].filter(deletes).implode())
-            given = given.filter(~is_delete | pl.col("field").is_in(needed).fill_null(True))
-        others = [name for name in _value_columns(cells) if name not in needed]
-        return cells.with_columns(pl.when(~deletes).then(pl.col(name)).alias(name) for name in others), given
-
-    def _conventions_of(self, name: str, may_wait: bool) -> Conventions:
-        # The file's own dates and numbers outrank the location's settings, so the first reading uses neither.
-        tentative = replace(self._given, date_order=None, decimal_mark=None, tentative=True)
-        conventions = tentative if may_wait else self._given
-        return replace(conventions, **self.settled.get(name, {}))
-
-    def _clean(self, cells: pl.DataFrame, given: pl.DataFrame | None, may_wait: bool) -> CleanedRows:
-        cells = self._after_steps(cells, may_wait)
-        columns = [cells["row"], cells["line"]]
-        found = [] if given is None else [given.with_columns(level=pl.lit("error"))]
-        for name in _value_columns(cells):
-            sent = cells[name]
-            if given is not None:
-                unreadable = given.filter(pl.col("field") == name)["row"]
-                sent = sent.set(cells["row"].is_in(unreadable.implode()), None) if unreadable.len() else sent
-            if sent.null_count() == sent.len():
-                columns.append(sent)
-                continue
-            cleaned = self._clean_sent(cells, name, sent, may_wait)
-            values = cleaned.values.alias(name)
-            if cleaned.faults.height:
-                places = cleaned.faults["row"]
-                is_lenient = self.entity.is_certified and name in self.entity.field and name != "key"
-                faults = cleaned.faults.with_columns(
-                    row=cells["row"].gather(places),
-                    field=pl.lit(name),
-                    value=values.gather(places),
-                    level=domain_values.LEVEL if is_lenient else pl.lit("error"),
-                )
-                values = values.clone().scatter(places.filter(faults["level"] == "error"), None)
-                found.append(faults)
-            columns.append(values)
-        frame = pl.DataFrame(columns)
-        all_faults = pl.concat([_no_faults(), *found], how="diagonal") if found else _no_faults()
-        return frame, self._with_missing_keys(frame, all_faults)
-
-    def _after_steps(self, cells: pl.DataFrame, may_wait: bool) -> pl.DataFrame:
-        rewrites = steps.rewrites_of(self.run.configuration, self.entity)
-        if not rewrites:
-            return cells
-        taken = steps.take_steps(
-            rewrites, cells, lambda name, sent: self._clean_sent(cells, name, sent, may_wait).values
-        )
-        # The configuration writes numbers with a decimal point, whatever the file does.
-        numbers = {step.field for step in rewrites if self._kind(step.field) in NUMBERS}.intersection(taken.columns)
-        return taken.with_columns(
-            (
-                taken[name].ne_missing(cells.get_column(name, default=None))
-                | cells.get_column(TYPED + name, default=False)
-            ).alias(TYPED + name)
-            for name in numbers
-        )
-
-    def _clean_sent(self, cells: pl.DataFrame, name: str, sent: pl.Series, may_wait: bool) -> Cleaned:
-        typed = cells.get_column(TYPED + name, default=None)
-        clean = partial(self._clean_column, name, typed=typed, may_wait=may_wait)
-        domain = self.run.configuration.domains[self.entity.name] if self.entity.is_certified else None
-        if domain and domain.codes_of(name):
-            return cleaned_but_for_codes(domain, self.entity.field[name], cells["publisher"], sent, clean)
-        return clean(sent)
-
-    def _clean_column(self, name: str, sent: pl.Series, typed: pl.Series | None, may_wait: bool) -> Cleaned:
-        described = self._field(name)
-        if described is None:
-            return clean_text(sent)
-        conventions = self._conventions_of(name, may_wait)
-        cleaned = clean(described, sent, conventions, typed)
-        self.evidence[name] |= cleaned.evidence
-        if not self.infer and len(currencies := currencies_in({*conventions.shown, *self.evidence[name]})) > 1:
-            # These rows do not wait for the rest of their column, so they are judged by the amounts so far.
-            shown = {*conventions.shown, *(CURRENCY + currency for currency in currencies)}
-            cleaned = clean(described, sent, replace(conventions, shown=shown), typed)
-        if self.entity.is_certified:
-            return domain_values.conformed(self.run.configuration, self.entity, described, cleaned)
-        return cleaned
-
-    def _with_missing_keys(self, values: pl.DataFrame, faults: pl.DataFrame) -> pl.DataFrame:
-        if not (values["key"].has_nulls() or (values["key"] == "").any()):
-            return faults
-        keyless = values["key"].fill_null("") == ""
-        explained = faults.filter(pl.col("field").eq("key").fill_null(True))
-        source = self.entity.field["key"].computed_from
-        missing = values.filter(keyless).select(
-            "row",
-            field=pl.lit("key"),
-            code=pl.lit("missing_key"),
-            level=pl.lit("error"),
-            message=pl.lit(f"The row has no key{f' and no {source}' if source else ''}. Give each record its own."),
-        )
-        return pl.concat([faults, missing.join(explained, on="row", how="anti")], how="diagonal")
-
     def _keep_waiting(self, cells: pl.DataFrame, given: pl.DataFrame | None) -> None:
         faults = pl.DataFrame(schema=FAULT_COLUMNS) if given is None else given
         self._waiting.append((self.shelf.put(cells), self.shelf.put(faults)))
-
-    def _settle(self, of_file: set[str]) -> None:
-        """Choose each column's date order or decimal mark: by its own cells, else the file's, else the location's.
-
-        Cells that point both ways decide nothing.
-        """
-        for name, of_column in self.evidence.items():
-            if convention := CONVENTION_OF.get(self._kind(name)):
-                seen = of_column & CHOICES[convention] or of_file & CHOICES[convention]
-                if choice := seen.pop() if self.infer and len(seen) == 1 else getattr(self._given, convention):
-                    self.settled[name] = {convention: choice} | self.settled.get(name, {})
-                if self.infer and of_column == {","}:
-                    self.settled[name]["dots_may_group"] = True
-                if self.infer and (shown := deciding(of_column) - CHOICES[convention]):
-                    self.settled[name] = {"shown": sorted(shown)} | self.settled.get(name, {})
 
     def _as_reported(self, values: pl.DataFrame, faults: pl.DataFrame) -> pl.DataFrame:
         """The faults with their row's line, key and publisher. `values` is in the order of its rows."""
@@ -309,15 +164,6 @@ class Part:
             if name in values and (is_plain := (values[name] == "") | (values[name] == plain)).any():
                 values = values.with_columns(pl.when(~is_plain.fill_null(False)).then(name))
         return values
-
-
-@cache
-def _no_faults() -> pl.DataFrame:
-    return pl.DataFrame(schema={**FAULT_COLUMNS, "level": pl.String})
-
-
-def _value_columns(frame: pl.DataFrame) -> list[str]:
-    return [name for name in frame.columns if name not in ("row", "line") and not name.startswith(TYPED)]
 
 
 def _placed(cells: pl.DataFrame, faults: pl.DataFrame | None) -> pl.DataFrame | None:
