@@ -129,6 +129,6 @@ def mask(rows: int, query: Composable) -> pl.Series:
     marked = np.zeros(rows, bool)
     with database().cursor("diff_mask", binary=True) as cursor:
         cursor.itersize = BLOCKS_A_FETCH
-        for (packed,) in cursor.execute(statements.compose("packed_positions", found=query)):
+        for (packed,) in cursor.execute(statements.compose("packed_positions", found=query).as_bytes(cursor)):
             marked[unpacked(packed)] = True
     return pl.Series(marked)

@@ -25,6 +25,8 @@ def small_chunks(monkeypatch):
     def from_cells(cells, block_bytes=200):
         monkeypatch.setattr("hub.engine.fast_path.shortcuts.CREATE_FROM_CELLS", cells)
         monkeypatch.setattr("hub.engine.fast_path.shortcuts.SKIP_FROM_CELLS", cells)
+        monkeypatch.setattr("hub.engine.fast_path.shortcuts.GATHERED_ROWS", 7)
+        monkeypatch.setattr("hub.engine.part.WORTH_A_THREAD_CELLS", cells)
         monkeypatch.setattr("uploads.readers.text.BLOCK_BYTES", block_bytes)
         monkeypatch.setattr("hub.engine.shelf.CELLS_IN_MEMORY", 100)
 

@@ -3,11 +3,13 @@
 import json
 import random
 
+import polars as pl
 import pytest
 from psycopg.sql import SQL
 
 from hub.config.document import get_configuration
 from hub.engine import rules
+from hub.engine.fast_path.key_filter import KeyFilter
 from hub.models import Contribution, Event, Site
 from tests.hub.engine.helpers import changes, counts, document, send
 from tests.hub.lists.finding import matching
@@ -295,3 +297,22 @@ def test_new_rows_do_not_dilute_the_share_that_is_cleared(upload, small_chunks):
     small_chunks(0)
     upload("sites.csv", "key,name\n" + "".join(f"S{number},Name\n" for number in range(20)))
     assert upload("sites.csv", "key,name\n" + "".join(f"S{number},\n" for number in range(400)))["status"] == "held"
+
+
+def test_a_reload_counts_the_repeats_of_skipped_rows(upload, records, small_chunks, taken):
+    small_chunks(0)
+    rows = "".join(f"S{number},Name\n" for number in range(60))
+    upload("sites.csv", f"key,name\n{rows}")
+    report = upload("sites.csv", f"key,name\nS3,Other\n{rows}S1,Name\nS1,Name\nS2,Other\nS2,Name\n")
+    assert counts(report, "site") == {"unchanged": 58, "repeats": 2, "rejected": 5}
+    assert taken["site", "skipped"] == 60
+    assert {record["name"] for record in records("site").values()} == {"Name"}
+
+
+def test_the_filter_of_keys_misses_none_and_mistakes_none_of_a_few():
+    keys, others = (pl.select(pl.format(prefix + "{}", pl.int_range(200_000))).to_series() for prefix in "AB")
+    known = KeyFilter()
+    for start in range(0, len(keys), 15_000):
+        known.add(keys.slice(start, 15_000))
+    assert known.may_have(keys).all()
+    assert not known.may_have(others.extend_constant(None, 1)).any()
