@@ -6,7 +6,7 @@ from typing import Any
 
 from psycopg.sql import SQL, Composable, Identifier, Literal
 
-from hub.db.statements import Statements
+from hub.db.statements import Statements, commas
 from hub.models import Batch
 from hub.records.read import ANY_ID, among, document, states, typed_value
 from hub.records.references import AsOf, keys_of, references_ever, with_keys
@@ -60,11 +60,16 @@ def _appeared(
 
 
 def _changed(batch: Batch, entity: Entity, references: list[Field], ids: Composable) -> Composable:
+    types = {"created_batch_id": "bigint"} | {
+        field.column: "float8" for field in entity.columns if field.kind == "decimal"
+    }
+    number = SQL("{0}, (change.before ->> {0})::{1}")
     return statements.compose(
         "changed_records",
         batch=Literal(batch.pk),
         entity=Literal(entity.history_name),
         among=ids,
+        numbers=commas(number.format(column, SQL(type)) for column, type in types.items()),
         before=with_named_targets(entity, references, Identifier("change", "before"), batch.pk - 1),
         after=with_named_targets(entity, references, Identifier("change", "after"), batch.pk),
     )

@@ -122,11 +122,8 @@ def shown_record(entity: Entity, stored: dict[str, Any]) -> dict[str, Any]:
 
 def typed_value(field: Field | None, text: Any) -> Any:
     """A declared field's stored text as JSON has it. Text that a number would not carry exactly stays text."""
-    if field is None or text is None:
+    if field is None or field.column or text is None:
         return text
-    if field.column:
-        # The history of a delete has a column's number as text.
-        return json.loads(text) if field.kind == "decimal" and isinstance(text, str) else text
     if field.many and isinstance(text, str):
         return [_typed_item(field, item) for item in items_of(text)]
     return _typed_item(field, text) if isinstance(text, str) else text
