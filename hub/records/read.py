@@ -3,12 +3,13 @@
 import json
 from collections.abc import Sequence
 from decimal import Decimal, InvalidOperation
+from functools import lru_cache
 from typing import Any
 
 from django.db import connection
 from psycopg.sql import SQL, Composable, Identifier, Literal, Placeholder
 
-from hub.db.statements import Statements, commas, execute
+from hub.db.statements import Statements, commas, execute, rendered
 from hub.models import Location
 from hub.records.references import keys_of, references_ever, with_keys
 from hub.schema.entities import Entity
@@ -29,11 +30,16 @@ def owned(location: Location | Placeholder, entity: Entity, alias: str) -> Compo
 
 
 def has_records(location: Location, entity: Entity) -> bool:
+    return bool(execute(_first_record(entity), {"location": location.pk}, prepare=True).rowcount)
+
+
+@lru_cache(256)
+def _first_record(entity: Entity) -> Composable:
     # Ordering by key makes PostgreSQL use the index. Otherwise it may scan other locations' records.
     query = SQL("SELECT FROM {} AS stored WHERE {} ORDER BY {} LIMIT 1").format(
         Identifier(entity.table), owned(BOUND_LOCATION, entity, "stored"), commas(map(Identifier, entity.identity))
     )
-    return bool(execute(query, {"location": location.pk}, prepare=True).rowcount)
+    return rendered(query)
 
 
 def in_scope(entity: Entity) -> Composable:

@@ -14,6 +14,7 @@ from typing import Any
 from django.conf import settings
 
 from hub.errors import Refused
+from portal.db.pool import check_idle_connections, use_pool
 from portal.runtime.program import collect_garbage_rarely
 
 THREADS = 160
@@ -69,17 +70,7 @@ def serve_web(host: str, port: int, starting: Callable[[], None], stopping: Call
 
 def load_application() -> Any:
     collect_garbage_rarely()
-    # A pool, or every thread would keep a connection of its own.
-    database = settings.DATABASES["default"]
-    database["CONN_MAX_AGE"] = 0
-    database["OPTIONS"]["pool"] = {
-        "min_size": 2,
-        "max_size": settings.ASSAY_WEB_CONNECTIONS,
-        "timeout": 20,
-        # The pool takes its sessions in turn, and each must get to know every location's tables. So few are quicker.
-        "max_idle": 2,
-        "reconnect_timeout": 2,
-    }
+    use_pool()
     from portal.wsgi import application
 
     # Now, so that the first request does not wait for the views, and a fault in them stops the start.
@@ -98,13 +89,10 @@ def _in_one_piece(application: Callable[..., Any], *request: Any) -> Any:
 
 
 def _keep_watch() -> None:
-    from django.db import connection
-
     parent = multiprocessing.parent_process()
     assert parent
     while parent.is_alive():
-        # Replaces the connections that a restart of the database broke. Otherwise a request would wait for each.
-        connection.pool.check()  # type: ignore[attr-defined]
+        check_idle_connections()
         parent.join(1)
     # The parent has died. Left running, this process would share the port with the next server.
     os._exit(1)

@@ -68,7 +68,9 @@ class _Tasks:
 
     def get(self) -> Any:
         try:
-            if not self.pipe.poll(IDLE_SECONDS):
+            # A session that has just been used needs no round trip to show that it works.
+            connection.health_check_enabled = not self.pipe.poll(1)
+            if connection.health_check_enabled and not self.pipe.poll(IDLE_SECONDS):
                 connection.close()
             return SignedPackage.loads(self.pipe.recv())
         except (EOFError, OSError):

@@ -7,7 +7,7 @@ import polars as pl
 
 from hub.batches.details import Details
 from hub.batches.loads import require_storable
-from hub.config.document import get_configuration
+from hub.config.document import Configuration, get_configuration
 from hub.config.domains import HUB
 from hub.engine.attributes import attributes_as_json
 from hub.engine.golden_rows import are_edits
@@ -26,14 +26,19 @@ from uploads.readers.json_tables import read_records
 
 
 def add_records(
-    load: Load, entity_name: str, publisher: str, records: Batch, only_entities: list[str] | None = None
+    load: Load,
+    entity_name: str,
+    publisher: str,
+    records: Batch,
+    only_entities: list[str] | None = None,
+    configuration: Configuration | None = None,
 ) -> int:
     """Add records, as `json_scanner` parses them, to an open load. Gives the number of rows that they make.
 
     A bad value does not refuse the call: its row is rejected in the batch's report.
     """
     require_storable(publisher)
-    configuration = get_configuration(load.location)
+    configuration = configuration or get_configuration(load.location)
     entity = configuration.entity(entity_name)
 
     def frames() -> Iterator[tuple[Entity, pl.DataFrame]]:

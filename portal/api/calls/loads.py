@@ -215,4 +215,4 @@ def _add(call: Call, load: models.Load, entity: str, records: Any) -> int:
     from uploads.loading.json_rows import add_records
 
     publisher = call.rights.acting_as(call.body["publisher"])
-    return add_records(load, entity, publisher, records, call.rights.only_entities)
+    return add_records(load, entity, publisher, records, call.rights.only_entities, call.configuration)
