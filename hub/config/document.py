@@ -104,6 +104,9 @@ class ContinuousLoad(Section):
     )
 
 
+_NO_RULES = WithRules.model_construct()
+
+
 class Configuration(Section):
     """The hub's sections. The setting ASSAY_CONFIGURATION names a subclass with those of the other packages."""
 
@@ -184,7 +187,7 @@ class Configuration(Section):
 
         For a mastered entity that is its domain, which includes them.
         """
-        return self.domains.get(entity) or self.entities.get(entity) or WithRules.model_construct()
+        return self.domains.get(entity) or self.entities.get(entity) or _NO_RULES
 
     def job(self, name: str) -> Job:
         if name not in self.all_jobs:

@@ -1,7 +1,7 @@
 """What a step of a batch did. Each step returns its own effects, and their sum becomes the report."""
 
 from collections import defaultdict
-from dataclasses import asdict, dataclass, field
+from dataclasses import dataclass, field
 from operator import add
 from typing import Any, Self
 
@@ -38,7 +38,7 @@ class Counts:
         return Counts(*map(add, vars(self).values(), vars(other).values()))
 
     def as_json(self) -> dict[str, int]:
-        counts = asdict(self) | {"unchanged": self.unchanged}
+        counts = vars(self) | {"unchanged": self.unchanged}
         return {name: count for name, count in counts.items() if count or name != NOT_APPLIED}
 
 
@@ -76,6 +76,8 @@ class Effects:
     def __add__(self, later: "Effects") -> "Effects":
         total = Effects()
         for effects in (self, later):
+            if not any(vars(effects).values()):  # Most steps have nothing to do.
+                continue
             for entity, counts in effects.counts.items():
                 total.counts[entity] += counts
             for entity, changes in effects.field_changes.items():

@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Mapping
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from typing import Any
 
 from psycopg.sql import SQL, Composable, Identifier, Literal
@@ -175,7 +175,7 @@ def write_report(run: Run, outcome: Outcome, parts: list[dict[str, Any]], kept: 
         "configuration_version": run.configuration.version,
         "counts": {name: counts.as_json() for name, counts in effects.counts.items()},
         "field_changes": {
-            name: {shown_name(field, entities[name].field): asdict(change) for field, change in fields.items()}
+            name: {shown_name(field, entities[name].field): vars(change) for field, change in fields.items()}
             for name, fields in effects.field_changes.items()
         },
         "causes": causes,

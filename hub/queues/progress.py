@@ -2,12 +2,15 @@
 
 import threading
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from typing import Any
 
 import psycopg
 
 QUIET_SECONDS = 0.25
+
+_timers = ThreadPoolExecutor(thread_name_prefix="progress")
 
 
 class Progress:
@@ -17,10 +20,8 @@ class Progress:
         self._write = write
         self._latest: dict[str, Any] = {}
         self._is_quiet = True
-        self._lock = threading.Lock()
-        # By then the batch may be in a long statement, and so unable to report.
-        self._timer = threading.Timer(QUIET_SECONDS, self._end_quiet)
-        self._timer.start()
+        self._lock, self._closed = threading.Lock(), threading.Event()
+        self._timer = _timers.submit(self._end_quiet)
 
     def report(self, progress: dict[str, Any]) -> bool:
         """True if the batch is to be cancelled."""
@@ -31,10 +32,14 @@ class Progress:
 
     def close(self) -> None:
         """Call it after the batch's transaction, whose lock a last report may be waiting for."""
-        self._timer.cancel()
-        self._timer.join()
+        self._closed.set()
+        if not self._timer.cancel():
+            self._timer.result()
 
     def _end_quiet(self) -> None:
+        """In a thread, since by then the batch may be in a long statement."""
+        if self._closed.wait(QUIET_SECONDS):
+            return
         with self._lock, suppress(psycopg.Error):
             self._is_quiet = False
             self._write(self._latest)

@@ -20,7 +20,7 @@ def use_pool() -> None:
         "timeout": 20,
         "reconnect_timeout": 2,
         # The pool takes its sessions in turn, and each must get to know every location's tables. So few are quicker.
-        "max_idle": 1,
+        "max_idle": 10,
     }
 
 

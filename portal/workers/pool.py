@@ -29,7 +29,7 @@ class Pool:
 
     def hand_out(self, all_waiting: list[Work]) -> None:
         waiting = [work for work in all_waiting if work.kind in self.kinds]
-        while True:
+        while waiting:
             running = [worker.work for worker in self.workers if worker.work]
             work = self.fairness.choose(waiting, running, self.size - len(running))
             if work is None:

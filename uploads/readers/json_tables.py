@@ -132,7 +132,7 @@ def _tables(sheet: str | None, batches: Iterator[Items], text: Text | None) -> I
     """A list's table, and then that of the sources inside its sites, which wait on disk."""
     if text:
         batches = ((lines, unwrapped(items) if isinstance(items, list) else items) for lines, items in batches)
-    with tempfile.TemporaryFile() as nested:
+    with tempfile.SpooledTemporaryFile(1 << 16) as nested:
         if sheet is None or fold(sheet) in ("site", "sites"):
             batches = _set_sources_aside(batches, nested, surely_sites=sheet is not None)
         yield _table(sheet, batches, text)

@@ -3,6 +3,7 @@
 import unicodedata
 from collections.abc import Iterable, Iterator, Mapping, Sequence, Set
 from dataclasses import dataclass, field, replace
+from functools import cache
 from pathlib import PurePosixPath
 
 import polars as pl
@@ -20,7 +21,12 @@ Fault = tuple[int, str | None, str, str]
 
 
 def fault_frame(faults: Iterable[Fault] = ()) -> pl.DataFrame:
-    return pl.DataFrame(list(faults), FAULT_SCHEMA, orient="row")
+    return pl.DataFrame(rows, FAULT_SCHEMA, orient="row") if (rows := list(faults)) else _no_faults().clone()
+
+
+@cache
+def _no_faults() -> pl.DataFrame:
+    return FAULT_SCHEMA.to_frame()
 
 
 def empty_file() -> Refused:
