@@ -90,19 +90,20 @@ def _run_steps(run: Run, input_module: ModuleType, staging: Staging, kept: Kept)
 
 
 def _attempt(run: Run, step: Callable[[], Effects]) -> Effects | None:
-    """None if the step failed."""
-    with transaction.atomic():
+    """None if the step failed. Its savepoint is released with the batch's own, which saves a round trip."""
+    savepoint = transaction.savepoint()
+    try:
         try:
-            try:
-                return step()
-            finally:
-                run.flush()
-        except Exception as error:
-            if is_transient(error) or isinstance(error, Objected):
-                raise
-            if database().info.transaction_status == TransactionStatus.INERROR:
-                transaction.set_rollback(True)
-            _note_failure(run, error)
+            return step()
+        finally:
+            run.flush()
+    except Exception as error:
+        if is_transient(error) or isinstance(error, Objected):
+            raise
+        if transaction.get_rollback() or database().info.transaction_status == TransactionStatus.INERROR:
+            transaction.set_rollback(False)
+            transaction.savepoint_rollback(savepoint)
+        _note_failure(run, error)
     return None
 
 

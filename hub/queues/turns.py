@@ -15,12 +15,14 @@ from typing import Any
 import psycopg
 from django.conf import settings
 from django.db import connection, transaction
+from django.db.models import Q, QuerySet, Subquery
 from django.db.models.functions import Now
 from django.utils.module_loading import import_string
 from psycopg.types.json import Jsonb
 
 from hub.batches.details import Details
-from hub.batches.loads import cancel_load, enqueue_again, read_batch
+from hub.batches.loads import cancel_load, enqueue_again
+from hub.db.prepared import PreparedQuery
 from hub.db.refusals import refusal_of
 from hub.db.side_connection import close_side_connection, side_connection
 from hub.db.statements import Statements, execute, forget_old_plans
@@ -45,13 +47,12 @@ def take_turn(queue_id: int, up_to: int | None = None, watch: Watcher | None = N
     try:
         forget_old_plans()
         with ExitStack() as afterwards, transaction.atomic(durable=True):
-            if not statements.run_prepared("lock_queue", {"queue": queue_id}).rowcount:
+            lock = statements.run_prepared("lock_queue", {"queue": queue_id}).fetchone()
+            batch = _oldest_unfinished.first(queue=queue_id) if lock else None
+            if batch is None or (up_to is not None and batch.pk > up_to):
                 return False
-            found = statements.run_prepared("next_batch", {"queue": queue_id, "up_to": up_to}).fetchone()
-            if found is None:
-                return False
-            batch_id, turn_began, database_started = found
-            batch = read_batch(batch_id)
+            turn_began, database_started, _ = lock
+            batch.load.location = batch.location
             attempt = Attempt(batch, watch)
             current_batch.set(f"location={batch.location} batch={batch.pk}")
             attempt.run(turn_began, database_started, afterwards)
@@ -63,6 +64,14 @@ def take_turn(queue_id: int, up_to: int | None = None, watch: Watcher | None = N
     finally:
         current_batch.set("")
     return True
+
+
+@PreparedQuery
+def _oldest_unfinished(queue: int) -> QuerySet[Batch]:
+    oldest = Batch.unscoped.filter(queue=queue, status__in=Batch.UNFINISHED).order_by("pk")[:1]
+    # A pause does not hold back a batch that had already started.
+    is_due = Q(status=Batch.Status.RUNNING) | Q(queue__gate__paused=False)
+    return Batch.unscoped.select_related("load", "location__tenant").filter(is_due, pk=Subquery(oldest.values("pk")))
 
 
 def release_load(batch: Batch) -> None:

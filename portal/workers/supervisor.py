@@ -111,10 +111,10 @@ class Supervisor:
                 pool.hand_out(waiting)
             # Notifications that came in during those statements no longer show on the socket.
             announced = list(listener.notifies(timeout=0))
-            if self.pools[0].is_busy:  # No new batch could start, so there is no hurry to hear of one.
-                ready: list[Any] = wait([*self.workers], LOOK_SECONDS)  # type: ignore[list-item]
-            else:
-                ready = wait([listener, *self.workers], 0 if announced else LOOK_SECONDS)  # type: ignore[list-item]
+            # While no new batch could start, there is no hurry to hear of one.
+            listens = not self.pools[0].is_busy
+            sources: list[Any] = [listener, *self.workers] if listens else [*self.workers]
+            ready: list[Any] = wait(sources, 0 if announced and listens else LOOK_SECONDS)
             for worker in ready:
                 if worker is not listener:
                     self._collect(self.workers[worker], worker)

@@ -1,6 +1,6 @@
 -- Take the queue's lock, unless another turn has it.
 -- Whatever the server's defaults: a batch has no time limit, and a worker that vanishes soon loses its lock.
-SELECT (
+SELECT now() AS turn_began, pg_postmaster_start_time() AS database_started, (
     SELECT count(set_config(name, value, true))
     FROM (VALUES
         ('statement_timeout', '0'), ('lock_timeout', '0'), ('idle_in_transaction_session_timeout', '0'), ('transaction_timeout', '0'),

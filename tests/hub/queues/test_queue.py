@@ -21,6 +21,7 @@ from tests.hub.queues.helpers import (
     wait_until_it_blocks,
     waiting_rows,
 )
+from tests.processes import eventually
 
 DISK_FULL, DEADLOCK = "53100", "40P01"
 BAD = [{"key": "A", "name": "first", "country": "nowhere"}]
@@ -64,6 +65,24 @@ def test_a_running_batch_is_cancelled_inside_a_statement(location):
         cancel_batch(batch)
         assert working.result(30).status == "cancelled"
     assert (names(location), waiting_rows(batch.load)) == ({}, 0)
+
+
+def test_a_batch_that_is_stuck_in_a_statement_shows_its_phase(location):
+    batch = submitted(location, [{"key": "slow"}])
+    with stalling(location, "slow"):
+        working = in_thread(work_until, Batch.unscoped.get(pk=batch.pk))
+        eventually(Batch.unscoped.filter(pk=batch.pk, progress__phase="applying sites").exists)
+    assert working.result(30).progress == {}
+
+
+def test_the_tables_that_a_session_keeps_carry_nothing_into_the_next_batch(location, new_location, monkeypatch):
+    monkeypatch.setattr("hub.db.statements.MAX_PREPARED", 3)
+    other = new_location()
+    for options in ({}, {"preview": True}, {"strict": True}):
+        applied(location, [*BAD, {"key": "B", "name": str(options)}], **options)
+        result = applied(other, [{"key": "C", "name": str(options)}])
+        assert (result["status"], result["messages"], names(other)) == ("done", [], {"C": str(options)})
+    assert names(location) == {"B": "{}"}
 
 
 @pytest.mark.parametrize("phase", ["reading", "reporting"])

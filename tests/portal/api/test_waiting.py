@@ -81,3 +81,10 @@ def test_a_client_that_polls_hears_at_once(api, location, configure, monkeypatch
         assert asleep.wait(20)
         hub.put("erp", "E1", name="Acme")
         assert [each["golden_id"] for each in answer.result(timeout=20)["results"]] == [hub.id("E1")]
+
+
+def test_a_call_does_not_notice_that_the_pools_sessions_were_ended(live):
+    assert live.keys("site") == []
+    idle = "datname = current_database() AND usename = user AND state = 'idle' AND query ~ '^(EXECUTE|SELECT|COMMIT|$)'"
+    execute(f"SELECT pg_terminate_backend(pid, 5000) FROM pg_stat_activity WHERE {idle}")
+    assert live.keys("site") == []
