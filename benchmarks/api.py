@@ -137,6 +137,6 @@ def continuous(bench):
     half = len(backlog) // 2
     thirds = itertools.pairwise(marks[:: (len(marks) - 1) // RUNS])
     rate = median((later - earlier) / (end - start) for (start, earlier), (end, later) in thirds)
-    bench.record(f"{CLIENTS} clients, single records to a continuous load; none lost", rate, "records/s")
+    bench.record(f"{CLIENTS} clients, single records to a continuous load; none lost", rate, "records/s", at_least=600)
     early = ("the first half", max(backlog[:half]))
     bench.record("its largest backlog in the second half", max(backlog[half:]), "records", against=early, at_most=1.5)

@@ -151,13 +151,16 @@ class Bench:
             print(*(f"{_size(figure):.2f}" for figure in rounds[-1]), sep=" | ", file=sys.stderr, flush=True)
         return [sorted(figures, key=_size)[RUNS // 2] for figures in zip(*rounds, strict=True)]
 
-    def record(self, work, value, unit="s", *, against=(None, None), faster=None, at_most=None, peer=False):
+    def record(
+        self, work, value, unit="s", *, against=(None, None), faster=None, at_most=None, at_least=None, peer=False
+    ):
         """One line of the table.
 
         `against` is (label, value) in the same unit. `faster=3` wants the value to be a third of that or less.
-        `at_most` is a multiple of it or, with nothing to compare, a value. `peer` also puts the line in the chart.
+        `at_most` is a multiple of it or, with nothing to compare, a value. `at_least` is a value.
+        `peer` also puts the line in the chart.
         """
-        result = Result(work, value, unit, *against, faster, at_most, peer)
+        result = Result(work, value, unit, *against, faster, at_most, peer, at_least)
         self.results.append(result)
         print(*result.cells(), sep=" | ", file=sys.stderr, flush=True)
 

@@ -20,6 +20,7 @@ class Result:
     faster: float | None
     at_most: float | None
     peer: bool
+    at_least: float | None = None
 
     @property
     def ratio(self):
@@ -34,6 +35,8 @@ class Result:
             shown, target, met = 1 / self.ratio, f"at least {self.faster:g}x", self.ratio * self.faster <= 1
             return [f"{shown:.2f}x as {'small' if self.unit == 'MB' else 'fast'}", target, _met(met)]
         ratio = f"{self.ratio:.2f}x as much" if self.other else ""
+        if self.at_least:
+            return [ratio, f"at least {self.at_least:g}", _met(self.value >= self.at_least)]
         if self.at_most is None:
             return [ratio, "", ""]
         if self.other:

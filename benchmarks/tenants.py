@@ -39,7 +39,7 @@ def many_locations(bench):
             idle = statistics.median(tenant.small_batch(connection) for tenant in tenants[:20])
 
         rate, waits, most = sorted(send_all(server, tenants * ROUNDS) for _ in range(RUNS))[RUNS // 2]
-        bench.record(f"{work}: throughput", rate, "batches/s")
+        bench.record(f"{work}: throughput", rate, "batches/s", at_least=80)
         bench.record(f"{work}: median wait", statistics.median(waits) * 1000, "ms")
         bench.record(f"{work}: 99th percentile", statistics.quantiles(waits, n=100)[-1] * 1000, "ms")
         bench.record(f"{work}: most at once", most, "connections")
