@@ -14,7 +14,7 @@ from typing import Any
 from django.conf import settings
 
 from hub.errors import Refused
-from portal.db.pool import check_idle_connections, use_pool
+from portal.runtime.pool import check_idle_connections, use_pool
 from portal.runtime.program import collect_garbage_rarely
 
 THREADS = 160
