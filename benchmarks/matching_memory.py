@@ -13,7 +13,7 @@ from hub.golden.matching import training  # noqa: E402
 from hub.golden.matching.decide import Decision  # noqa: E402
 from hub.golden.matching.edges import edges_to_decide, ends, find_edges  # noqa: E402
 from hub.golden.matching.evidence import prepared  # noqa: E402
-from hub.golden.matching.match import Matching, judge_for, surveyed  # noqa: E402
+from hub.golden.matching.match import Matching, judge_for, learn  # noqa: E402
 
 
 class InMemory:
@@ -29,8 +29,7 @@ class InMemory:
         )
         own = self.records.select("publisher", "key", id=pl.int_range(pl.len()), golden_id=pl.lit(None, pl.Int64))
         values = self.records.select(*labelled.kinds)
-        self.pool = surveyed(self.judge, prepared(own, values, self.judge.prepare))
-        self.judge.learn(self.pool)
+        self.pool, _ = learn(self.judge, prepared(own, values, self.judge.prepare))
         self.everything = ~self.pool.linked
 
     def links(self):

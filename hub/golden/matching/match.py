@@ -1,8 +1,7 @@
 """The matching step of a batch: keeps the index up to date, and decides the unlinked contributions."""
 
 import json
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from contextlib import ExitStack, contextmanager
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import asdict, dataclass, field
 from functools import cached_property
 from typing import Any
@@ -85,21 +84,18 @@ class Matcher:
     def answers(self) -> pl.DataFrame:
         return read_answers(self.domain.answers)
 
-    def learn(self, pool: Pool) -> dict[str, Any]:
-        """Teaches the judge the whole domain, as `surveyed` gave it. Gives the model to store."""
-        model = self.judge.learn(pool)
+    def learn(self, records: pl.DataFrame) -> tuple[Pool, dict[str, Any]]:
+        """Teaches the judge the whole domain. Gives that as a pool, and the model to store."""
+        pool, model = learn(self.judge, records)
         pool.answers = self.answers
         pool.lesson = teach(self.judge, pool)
-        return model | {"lesson": asdict(pool.lesson)}
+        return pool, model | {"lesson": asdict(pool.lesson)}
 
-    @contextmanager
-    def rebuilding(self, records: pl.DataFrame) -> Iterator[Pool]:
-        """Learns the whole domain, and stores its index while the caller works with the pool."""
-        pool, ids = surveyed(self.judge, records), records["id"].to_numpy()
-        self.answers  # noqa: B018 - read before the index takes the connection
-        with store.building(self.location, self.domain.name, _signature(self.domain), pool.blocks, ids) as index:
-            index.model = self.learn(pool)
-            yield pool
+    def rebuild(self, records: pl.DataFrame) -> Pool:
+        pool, model = self.learn(records)
+        ids = records["id"].to_numpy()
+        store.build(self.location, self.domain.name, _signature(self.domain), model, pool.blocks, ids)
+        return pool
 
     def pool(self, records: pl.DataFrame, unlisted: store.Entries = NONE_UNLISTED, bound: bool = True) -> Pool:
         blocks = Blocks(self.judge.keys(records), unlisted)
@@ -169,18 +165,18 @@ def match(
     del parts
     if records.is_empty():
         return Matched()
-    with ExitStack() as meanwhile:
-        if not index:
-            pool = meanwhile.enter_context(matcher.rebuilding(records))
-            asked = ~pool.linked
-        elif found := matcher.with_candidates(index, records):
-            pool, asked = found
-            del found
-        else:
-            return Matched()
-        if not asked.any():
-            return Matched()
-        edges = edges_to_decide(judge, pool, asked, domain.link_from, domain.review_from)
+    if not index:
+        pool = matcher.rebuild(records)
+        asked = ~pool.linked
+    elif found := matcher.with_candidates(index, records):
+        pool, asked = found
+        del found
+    else:
+        return Matched()
+    if not asked.any():
+        return Matched()
+
+    edges = edges_to_decide(judge, pool, asked, domain.link_from, domain.review_from)
     records = pool.records.select("id", "publisher", "golden_id", "filled")
     del pool
     reached = records["golden_id"].gather(pl.concat([edges["left"], edges["right"]])).drop_nulls().unique().to_numpy()
@@ -208,8 +204,7 @@ def relearn(location: Location, domain: Matching, contributions: Composable, who
     matcher = Matcher(location, domain, contributions)
     if whole or not (index := matcher.index):
         if len(records := matcher.evidence.read()):
-            with matcher.rebuilding(records):
-                pass
+            matcher.rebuild(records)
     elif matcher.judge.is_learned:
         matcher.answers = latest = matcher.answers.drop_nulls("same").tail(_TAUGHT_BY)
         records = matcher.evidence.read(np.union1d(latest["one"], latest["other"]))
@@ -228,10 +223,11 @@ def judge_for(domain: Matching, model: Mapping[str, Any] | None) -> Judge:
     return People(by_field, model) if "person_name" in kinds and not is_work else Things(by_field, model)
 
 
-def surveyed(judge: Judge, records: pl.DataFrame) -> Pool:
-    """A whole domain as a pool, from which the judge can then learn."""
+def learn(judge: Judge, records: pl.DataFrame) -> tuple[Pool, dict[str, Any]]:
+    """Teaches the judge a whole domain. Gives that as a pool, and the model to store."""
     judge.survey(records)
-    return Pool(records, Blocks(judge.keys(records)))
+    pool = Pool(records, Blocks(judge.keys(records)))
+    return pool, judge.learn(pool)
 
 
 def _signature(domain: Matching) -> str:

@@ -12,7 +12,7 @@ from hub.golden.matching.arrays import Array
 from hub.golden.matching.edges import ends, find_edges
 from hub.golden.matching.evidence import prepared
 from hub.golden.matching.interface import Pool
-from hub.golden.matching.match import Matcher, surveyed
+from hub.golden.matching.match import Matcher
 
 _SAMPLE = 5000
 """In a domain of over five times as many, questions and precision come from this many and their candidates."""
@@ -63,7 +63,7 @@ class Probe(Matcher):
     def expected_precision(self) -> pl.DataFrame:
         """See `training.expected_precision`. A small domain is learned again first, as it is in a rematch."""
         if (sample := self._sample()) is None:
-            pool = self._learned(self.evidence.read())
+            pool, _ = self.learn(self.evidence.read())
             asked = np.ones(len(pool.records), bool)
         else:
             pool, asked = self._pool_of(sample)
@@ -94,11 +94,7 @@ class Probe(Matcher):
         return pool, np.isin(pool.records["id"].to_numpy(), ids)
 
     def _whole(self, records: pl.DataFrame) -> Pool:
-        return self.pool(records) if self.index else self._learned(records)
-
-    def _learned(self, records: pl.DataFrame) -> Pool:
-        self.learn(pool := surveyed(self.judge, records))
-        return pool
+        return self.pool(records) if self.index else self.learn(records)[0]
 
     @property
     def _step(self) -> int:

@@ -5,13 +5,10 @@ list them, their number. An entry that a change or a delete has outdated only co
 candidates are read afresh. It goes when the index is built again.
 """
 
-from collections.abc import Iterable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 import numpy as np
-import psycopg
 
 from hub.db.statements import Statements, database
 from hub.golden.matching.arrays import Array, distinct, places, runs
@@ -28,27 +25,22 @@ _HOLDER_BITS = 40
 _UNLISTED = 1 << (_HOLDER_BITS - 1)
 
 
-@contextmanager
-def building(location: Location, domain: str, signature: str, blocks: Blocks, ids: Array) -> Iterator[MatchIndex]:
-    """A new index, whose `model` the caller sets. Meanwhile a thread writes the entries."""
+def build(
+    location: Location, domain: str, signature: str, model: dict[str, Any] | None, blocks: Blocks, ids: Array
+) -> None:
     drop(location, domain)
     bits = max(8, (len(blocks.entries) // _PER_BUCKET).bit_length())
     index = MatchIndex.unscoped.create(
-        location=location, domain=domain, signature=signature, bucket_bits=bits, built_from=len(ids)
+        location=location, domain=domain, signature=signature, model=model, bucket_bits=bits, built_from=len(ids)
     )
-    entries = blocks.of_slices(lambda keys, rows: _compact(keys, ids[rows]))
-    with ThreadPoolExecutor(1, thread_name_prefix="index") as thread:
-        written = thread.submit(_write, database(), index, False, entries)
-        yield index
-        written.result()
-    index.save(update_fields=["model"])
+    _write(index, False, blocks.of_slices(lambda keys, rows: _compact(keys, ids[rows])))
 
 
 def add(index: MatchIndex, blocks: Blocks, ids: Array) -> None:
     for keys, rows in blocks.slices():
         stored_keys, holders = _decode(index, _run("take_recent_buckets", index, keys))
         merged = _in_order(np.concatenate([stored_keys, keys]), np.concatenate([holders, ids[rows]]))
-        _write(database(), index, True, [_compact(*merged)])
+        _write(index, True, [_compact(*merged)])
     index.added += len(ids)
     index.save(update_fields=["added"])
 
@@ -75,7 +67,7 @@ def forget(location: Location, domain: str, contribution_ids: Sequence[int]) -> 
         for recent in (False, True):
             keys, holders = _decode(index, sorted(bucket[1:] for bucket in buckets if bucket[0] == recent))
             kept = ~np.isin(holders, contribution_ids)
-            _write(database(), index, recent, [(keys[kept], holders[kept])])
+            _write(index, recent, [(keys[kept], holders[kept])])
 
 
 def drop(location: Location, domain: str) -> None:
@@ -123,8 +115,8 @@ def _decode(index: MatchIndex, buckets: Sequence[tuple[int, bytes]]) -> Entries:
     return keys, np.where(entries & np.uint64(_UNLISTED), -holders, holders)
 
 
-def _write(connection: psycopg.Connection[Any], index: MatchIndex, recent: bool, parts: Iterable[Entries]) -> None:
-    with connection.cursor().copy(SQL.compose("write_buckets")) as copy:
+def _write(index: MatchIndex, recent: bool, parts: Iterable[Entries]) -> None:
+    with database().cursor().copy(SQL.compose("write_buckets").as_string(database())) as copy:
         copy.set_types(["int8", "int8", "bool", "int4", "bytea"])
         for keys, holders in parts:
             last_bits = np.where(holders < 0, _UNLISTED - holders, holders).astype(np.uint64)
