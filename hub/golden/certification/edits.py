@@ -11,6 +11,7 @@ from psycopg.sql import SQL, Composable, Identifier, Literal
 
 from hub.batches.details import Details, LandedRows
 from hub.config.domains import HUB
+from hub.db.frames import read_frame
 from hub.db.statements import Statements, commas, database, execute
 from hub.engine.holds import FEW
 from hub.engine.input_table import InputTable
@@ -100,8 +101,7 @@ def _check_cells(work: Certification, rows: int) -> None:
         query = statements.compose(
             "read_changed_rows", columns=columns, first=Literal(done + 1), last=Literal(done + step)
         )
-        with database().cursor().copy(query.as_string(database())) as copy:
-            chunk = pl.read_csv(b"".join([",".join(schema).encode(), b"\n", *copy]), schema=schema)
+        chunk = read_frame(database(), query, schema)
         edits = chunk.select(list(edited)).rename(edited)
         cleaned, faults = checked(work.scope, chunk["golden_id"], chunk.select(list(stored)).rename(stored), edits)
         places = chunk.select("row", "line", "key")[faults["row"]]

@@ -27,6 +27,8 @@ class Linker:
         self.run, self.scope, self.sql = run, scope, sql
         self.has_references = any(field.target for field in scope.entity.declared)
         """Without references no value changes after cleaning, so a lone link's values are its golden record's."""
+        self.is_followed = bool(scope.domain.channels) or scope.is_referred_to or scope.entity.is_mastered
+        """If not, a golden record whose values are written at once has nothing else to derive."""
         self._new = NewLinks(run, scope, shelf)
         self._at_hand: list[pl.DataFrame] = []
         """The new links as the matcher compares them, so that it need not read them back."""
@@ -46,40 +48,46 @@ class Linker:
 
     def link(self, has_links: bool) -> int:
         """Gives how many contributions were left apart from a likely duplicate."""
-        run, scope = self.run, self.scope
-        decisions, likely_unlinked = (self._each_alone(), 0) if scope.domain.match == "key" else self._matched()
-        run.progress(f"linking {scope.entity.plural}")
-        decided = self._with_golden_ids(decisions)
-        del decisions
-        is_written = decided["id"].is_in(self._new.store(decided).implode())
-        self._copy("certify_decided", decided.filter(~is_written))
-        # A golden record that was written at once has more to derive only if something follows it.
-        is_followed = bool(scope.domain.channels) or scope.is_referred_to or scope.entity.is_mastered
-        dirty = decided.lazy().filter(is_written, ~pl.col("founds") | is_followed).unique("golden_id").sort("golden_id")
-        marks = dirty.select("golden_id", is_chosen="founds", domain=pl.lit(scope.name), regrouped=True)
-        self._copy("certify_dirty", marks.collect())
-        run.flush()
-        self.sql("store_links", {"has_links": has_links, "is_followed": is_followed})
+        likely_unlinked = 0
+        if self.scope.domain.match == "key":
+            self.sql("decide_alone", {"founds": not self.has_references})
+            self._place_alone(self._new.ids_by_key())
+        else:
+            likely_unlinked = self._match()
+        self.run.flush()
+        self.sql("store_links", {"has_links": has_links, "is_followed": self.is_followed})
         return likely_unlinked
 
-    def _each_alone(self) -> pl.DataFrame:
-        """Without matching, each record that may be linked starts a golden record."""
-        self.sql("decide_alone", {"founds": not self.has_references})
-        texts = dict.fromkeys(("cause", "reason", "candidates"), pl.lit(None, pl.String))
-        links = self._new.ids_by_key().to_frame("id")
-        return links.with_columns(golden_id=pl.lit(None, pl.Int64), cluster=pl.int_range(pl.len()), **texts)
-
-    def _matched(self) -> tuple[pl.DataFrame, int]:
+    def _match(self) -> int:
         from hub.golden.matching.match import match
 
         run, scope = self.run, self.scope
         run.progress(f"matching {scope.entity.plural}")
         matchable = statements.compose("matchable_in_pass", stored=select_matchable(scope), domain=Literal(scope.name))
         changed = SQL("SELECT link_id AS id FROM certify_cleaned")
-        matched = match(scope.location, matching_of(scope), matchable, changed, self._take_at_hand())
+        matched = match(scope.location, matching_of(scope), matchable, changed, self._take_at_hand(), self._place_alone)
         for code, message in matched.notes:
             run.note("warning", code, message, entity=scope.name)
-        return matched.decisions, matched.likely_unlinked
+        self._place(matched.decisions)
+        return matched.likely_unlinked
+
+    def _place_alone(self, ids: pl.Series) -> None:
+        """Each of these links starts a golden record."""
+        texts = dict.fromkeys(("cause", "reason", "candidates"), pl.lit(None, pl.String))
+        links = ids.to_frame("id")
+        self._place(links.with_columns(golden_id=pl.lit(None, pl.Int64), cluster=pl.int_range(pl.len()), **texts))
+
+    def _place(self, decisions: pl.DataFrame) -> None:
+        """Write the plain new links, and leave the other decisions in `certify_decided`."""
+        if decisions.is_empty():
+            return
+        self.run.progress(f"linking {self.scope.entity.plural}")
+        decided = self._with_golden_ids(decisions)
+        is_written = decided["id"].is_in(self._new.store(decided).implode())
+        self._copy("certify_decided", decided.filter(~is_written))
+        dirty = decided.select("golden_id", "founds").filter(is_written, ~pl.col("founds") | self.is_followed)
+        marks = dirty.select("golden_id", is_chosen="founds", domain=pl.lit(self.scope.name), regrouped=True)
+        self._copy("certify_dirty", marks.unique("golden_id").sort("golden_id"))
 
     def _take_at_hand(self) -> Iterator[pl.DataFrame]:
         """It keeps none, so that their memory is free once the matcher has put them in order."""
@@ -92,6 +100,7 @@ class Linker:
         clusters = decisions["cluster"]
         founds = clusters.is_not_null() & clusters.is_unique() & (not self.has_references)
         count = clusters.drop_nulls().n_unique()
+        self.run.flush()
         (drawn,) = self.sql("draw_golden_ids", {"count": count}).fetchone()
         ids = pl.Series(unpacked(drawn or bytes(8)))
         if count > _FEW:

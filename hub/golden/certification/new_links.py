@@ -3,6 +3,7 @@
 import polars as pl
 from psycopg.sql import Identifier
 
+from hub.engine.fast_path.fingerprints import are_among
 from hub.engine.shelf import Pile, Shelf
 from hub.engine.state import Run
 from hub.golden.scope import Scope
@@ -25,15 +26,18 @@ class NewLinks:
         return pl.concat([pl.Series(dtype=pl.Int64), *(rows["link_id"] for rows in chunks)])
 
     def store(self, decided: pl.DataFrame) -> pl.Series:
-        """`decided` has the columns of `certify_decided`, in the order of `id`. Gives the ids of the links it wrote.
+        """Write those that are decided, and give their ids.
 
-        A link that has to wait in quarantine goes to `certify_cleaned` after all.
+        `decided` has the columns of `certify_decided`, in the order of `id`. A link that has to wait in quarantine goes
+        to `certify_cleaned` after all.
         """
         copy, written = self.run.copier.copy, [decided["id"].clear()]
         own = {"location_id": self.run.location.pk, "domain": self.scope.name, "first_batch": self.run.batch.pk}
         constants = [pl.lit(value).alias(name) for name, value in own.items()]
-        for rows in self._waiting.drain():
-            places = decided.select("golden_id", "founds", "reason")[decided["id"].search_sorted(rows["link_id"])]
+        ids = decided["id"]
+        marks = [are_among(rows.to_series(), ids) for rows in self._waiting.columns("link_id")]
+        for rows in self._waiting.picked(marks):
+            places = decided.select("golden_id", "founds", "reason")[ids.search_sorted(rows["link_id"])]
             is_linked = places["golden_id"].is_not_null()
             copy(Identifier("certify_cleaned"), rows.filter(~is_linked).with_columns(is_new=True))
             links = rows.hstack(places).filter(is_linked).rename({"link_id": "id"})

@@ -1,12 +1,15 @@
 """Reads a domain's contributions for matching."""
 
 from collections.abc import Callable, Collection, Mapping, Sequence
-from dataclasses import dataclass
-from itertools import islice
+from contextlib import closing
+from dataclasses import dataclass, field
+from typing import Any
 
 import polars as pl
+import psycopg
 from psycopg.sql import SQL, Composable, Literal
 
+from hub.db.frames import read_frames
 from hub.db.packed import as_array, read_ids
 from hub.db.statements import Statements, commas, database
 from hub.golden.matching.arrays import Array
@@ -14,7 +17,6 @@ from hub.golden.matching.interface import Judge
 from hub.schema.fields import Kind
 
 STATEMENTS = Statements(__file__)
-_CHUNK = 50_000
 _OWN = {"id": pl.Int64, "publisher": pl.String, "key": pl.String, "golden_id": pl.Int64}
 
 
@@ -26,6 +28,8 @@ class Evidence:
     """From a column for each field to what is compared."""
     with_malformed: Collection[str]
     """The fields whose values count though they failed their checks."""
+    connection: psycopg.Connection[Any] = field(default_factory=database)
+    """That of the thread which made it."""
 
     def read(self, ids: Array | None = None) -> pl.DataFrame:
         """These contributions or all, by publisher and key: an order that no file's row order changes."""
@@ -37,18 +41,14 @@ class Evidence:
             condition=_among(ids),
         )
         schema = _OWN | {f"value {place}": pl.String for place in range(len(self.fields))}
-        header = ",".join(schema).encode() + b"\n"
 
-        def parse(lines: bytes) -> pl.DataFrame:
-            chunk = pl.read_csv(header + lines, schema=schema)
+        def as_prepared(chunk: pl.DataFrame) -> pl.DataFrame:
             values = chunk.drop(*_OWN)
             values.columns = list(self.fields)
             return prepared(chunk.select(*_OWN), values, self.prepare)
 
-        with database().cursor().copy(statement.as_string(database())) as copy:
-            rows = iter(copy)
-            chunks = [parse(lines) for lines in iter(lambda: b"".join(islice(rows, _CHUNK)), b"")]
-        return in_order(chunks or [parse(b"")])
+        with closing(read_frames(statement, schema)) as chunks:
+            return in_order(list(map(as_prepared, chunks)) or [as_prepared(pl.DataFrame(schema=schema))])
 
     def unlinked(self, ids: Array | None = None) -> Array:
         """Of these contributions, or of all."""
@@ -59,7 +59,9 @@ class Evidence:
         if not (among and len(golden_ids)):
             return []
         wanted = {"golden_ids": _array(golden_ids), "publishers": Literal(sorted(among))}
-        return list(STATEMENTS.run("read_publishers", None, contributions=self.contributions, **wanted))
+        return self.connection.execute(
+            STATEMENTS.compose("read_publishers", contributions=self.contributions, **wanted)
+        ).fetchall()
 
 
 def evidence_for(judge: Judge, kinds: Mapping[str, Kind], contributions: Composable) -> Evidence:

@@ -54,6 +54,10 @@ class Pool:
         rows[left] = rows[right] = True
         return rows
 
+    def release(self) -> None:
+        """Free its memory, though others may still refer to it."""
+        vars(self).clear()
+
     def derived(self, make: Callable[["Pool"], T]) -> T:
         """What a judge works out from all the records, once."""
         with self._deriving:
@@ -85,6 +89,9 @@ class Judge(Protocol):
 
     def learn(self, pool: Pool) -> dict[str, Any]:
         """The model to store."""
+
+    def lonely(self, pool: Pool) -> Array:
+        """For each unlinked row, whether it is known without comparing that it has no candidate."""
 
     def search(self, pool: Pool, asked: Array) -> pl.DataFrame:
         """Compares the asked rows with their candidates. It may add other pairs, which `weigh` needs."""

@@ -1,7 +1,8 @@
 """The matching step of a batch: keeps the index up to date, and decides the unlinked contributions."""
 
 import json
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import asdict, dataclass, field
 from functools import cached_property
 from typing import Any
@@ -18,7 +19,7 @@ from hub.golden.matching.answers import NO_ANSWERS, partners, read_answers
 from hub.golden.matching.arrays import Array, hashed
 from hub.golden.matching.blocks import NONE_UNLISTED, Blocks
 from hub.golden.matching.decide import Decision
-from hub.golden.matching.edges import edges_to_decide
+from hub.golden.matching.edges import edges_to_decide, ends
 from hub.golden.matching.evidence import evidence_for, in_order, prepared
 from hub.golden.matching.interface import Judge, Pool
 from hub.golden.matching.kinds import guessed
@@ -34,7 +35,7 @@ _FORMAT = 3
 """Raise it with any change to normalising, keys or the model's fields: stored indexes are then built again."""
 _GROWTH = 0.25
 """The model is learned again once this share of the domain is new or changed, which keeps the total work linear."""
-_MANY_LINKED = 200
+_MANY_LINKED, _MANY_ASKED = 200, 20_000
 _TAUGHT_BY = 2000
 """The latest answers that are learned from after each new one."""
 
@@ -127,6 +128,24 @@ class Matcher:
         records = self._with(changed, near)
         return self.pool(records, unlisted), records["id"].is_in(asked["id"].implode()).to_numpy()
 
+    def decide(self, pool: Pool, asked: Array) -> Matched:
+        """Any thread may call it. It uses the pool up."""
+        judge, domain = self.judge, self.domain
+        edges = edges_to_decide(judge, pool, asked, domain.link_from, domain.review_from)
+        records = pool.records.select("id", "publisher", "golden_id", "filled")
+        pool.release()
+        reached = records["golden_id"].gather(pl.concat([edges["left"], edges["right"]])).drop_nulls().unique()
+        publishers = self.evidence.publishers(reached.to_numpy(), domain.single_link)
+        decision = Decision(records, asked, domain.single_link, publishers, domain.link_from, domain.review_from)
+        decisions = decision.decide(edges, judge.reason())
+        if decision.passed_over:
+            message = (
+                f"{decision.passed_over:,} of the records also matched another golden record, but far less well. "
+                "The better match decided, and the golden records stay apart: merge them if they are one thing."
+            )
+            judge.notes.append(("weaker_match_passed_over", message))
+        return Matched(decisions, sorted(set(judge.notes)), decision.likely_unlinked)
+
     def _keep_keys_of_waiting(self, blocks: Blocks, ids: Array) -> None:
         """The keys of many records reach most of the index. Where few records wait, only theirs need a look-up."""
         if len(waiting := np.setdiff1d(self.evidence.unlinked(), ids)) <= len(ids):
@@ -148,20 +167,23 @@ def match(
     contributions: Composable,
     changed: Composable,
     at_hand: Iterable[pl.DataFrame] = (),
+    place_alone: Callable[[pl.Series], None] | None = None,
 ) -> Matched:
     """Decide the changed contributions that have no link, and the waiting ones that they bear on.
 
     `changed` selects their ids. No link is ever taken back or moved, which is what keeps a steward's split in force.
     `at_hand` are further new ones from `prepare_unlinked`, which neither of the two selects.
+    Of many records, those without any candidate may be given to `place_alone` instead, by their ids. It can store them
+    while the others are compared.
     """
     changed_ids, parts = read_ids(changed), list(at_hand)
     if not (count := len(changed_ids) + sum(map(len, parts))):
         return Matched()
     matcher = Matcher(location, domain, contributions)
-    index, judge, evidence = matcher.index, matcher.judge, matcher.evidence
+    index = matcher.index
     if index and index.added + count > _GROWTH * index.built_from:
         index = None
-    records = in_order([evidence.read(changed_ids if index else None), *parts])
+    records = in_order([matcher.evidence.read(changed_ids if index else None), *parts])
     del parts
     if records.is_empty():
         return Matched()
@@ -170,26 +192,19 @@ def match(
         asked = ~pool.linked
     elif found := matcher.with_candidates(index, records):
         pool, asked = found
-        del found
     else:
         return Matched()
+    del records
     if not asked.any():
         return Matched()
-
-    edges = edges_to_decide(judge, pool, asked, domain.link_from, domain.review_from)
-    records = pool.records.select("id", "publisher", "golden_id", "filled")
-    del pool
-    reached = records["golden_id"].gather(pl.concat([edges["left"], edges["right"]])).drop_nulls().unique().to_numpy()
-    publishers = evidence.publishers(reached, domain.single_link)
-    decision = Decision(records, asked, domain.single_link, publishers, domain.link_from, domain.review_from)
-    decisions = decision.decide(edges, judge.reason())
-    if decision.passed_over:
-        message = (
-            f"{decision.passed_over:,} of the records also matched another golden record, but far less well. "
-            "The better match decided, and the golden records stay apart: merge them if they are one thing."
-        )
-        judge.notes.append(("weaker_match_passed_over", message))
-    return Matched(decisions, sorted(set(judge.notes)), decision.likely_unlinked)
+    if place_alone is None or asked.sum() < _MANY_ASKED:
+        return matcher.decide(pool, asked)
+    alone = asked & matcher.judge.lonely(pool) & ~pool.holding(*ends(pool.answered))
+    ids = pool.records["id"].filter(alone)
+    with ThreadPoolExecutor(1, thread_name_prefix="decide") as thread:
+        coming = thread.submit(matcher.decide, pool, asked & ~alone)
+        place_alone(ids)
+        return coming.result()
 
 
 def prepare_unlinked(domain: Matching, own: pl.DataFrame, values: pl.DataFrame) -> pl.DataFrame:

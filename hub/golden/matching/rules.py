@@ -55,6 +55,10 @@ class Ruled:
         """Rules have no model."""
         return {}
 
+    def lonely(self, pool: Pool) -> Array:
+        """Rules compare so quickly that knowing it early gains nothing."""
+        return np.zeros(len(pool.records), bool)
+
     def search(self, pool: Pool, asked: Array) -> pl.DataFrame:
         return compare_all(self, pool, *pool.blocks.pairs(asked, pool.linked, self._sieve(pool.records)))
 

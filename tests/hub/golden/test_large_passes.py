@@ -14,7 +14,7 @@ from hub.db.statements import execute
 from hub.engine.fast_path import shortcuts
 from hub.engine.fast_path.new_records import NewRecords
 from hub.golden.certification import linking, work
-from hub.golden.matching import blocks, interface
+from hub.golden.matching import blocks, interface, match
 from hub.golden.scope import Scope
 from hub.golden.survivorship import winners
 from hub.models import GoldenRecord, Link
@@ -52,6 +52,8 @@ def records(scope):
 def test_small_chunks_give_the_same_golden_records(new_location, monkeypatch):
     whole = records(loaded(new_location()))
     monkeypatch.setattr(work, "CHUNK_CELLS", 1500)
+    monkeypatch.setattr(match, "_MANY_ASKED", 1)
+    monkeypatch.setattr(linking, "_FEW", 1)
     monkeypatch.setattr(blocks, "_SLICE", 3000)
     monkeypatch.setattr(interface, "_PAIRS_AT_ONCE", 500)
     assert records(loaded(new_location())) == whole

@@ -1,4 +1,2 @@
 -- A chunk of the changed rows, with a column for each stored value and each changed cell.
-COPY (
-    SELECT "row", line, key, golden_id, {columns} FROM certify_changed_rows WHERE number BETWEEN {first} AND {last}
-) TO STDOUT (FORMAT csv)
+SELECT "row", line, key, golden_id, {columns} FROM certify_changed_rows WHERE number BETWEEN {first} AND {last}

@@ -67,6 +67,9 @@ class People:
         self.model = Model.learn(self._families(_sample(records)), filled, size, strangers, pairs, share * thinned)
         return {"common_words": self.common_words, "bits": self.bits, "model": asdict(self.model)}
 
+    def lonely(self, pool: Pool) -> Array:
+        return ~pool.holding(*pool.derived(self._pairs_of_unlinked))
+
     def search(self, pool: Pool, asked: Array) -> pl.DataFrame:
         return compare_all(self, pool, *self._pairs(pool, asked, pool.linked))
 
@@ -100,15 +103,15 @@ class People:
         return doubts.explanation(self.fields)
 
     def _pairs(self, pool: Pool, asked: Array, linked: Array) -> Pairs:
-        if pool.linked.any():
+        if (pool.linked & (asked | ~linked)).any():
             return pool.blocks.pairs(asked, linked, pool.derived(self._sieve))
-        # In a first load, learning takes its sample from the pairs that the search needs anyway.
-        left, right = pool.derived(self._all_pairs)
+        left, right = pool.derived(self._pairs_of_unlinked)
         wanted = asked[left] | asked[right]
         return left[wanted], right[wanted]
 
-    def _all_pairs(self, pool: Pool) -> Pairs:
-        return pool.blocks.pairs(~pool.linked, pool.linked, self._sieve(pool))
+    def _pairs_of_unlinked(self, pool: Pool) -> Pairs:
+        """Found once, for `lonely`, for `search` and, in a first load, for the sample that is learned from."""
+        return pool.blocks.pairs(~pool.linked, pool.linked, pool.derived(self._sieve))
 
     def _sieve(self, pool: Pool) -> Sieve:
         return sieve(self.compared, self.bits, self.size, pool.records)

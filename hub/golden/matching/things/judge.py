@@ -87,6 +87,10 @@ class Things:
         vocabularies = {column: each.stored() for column, each in self.vocabularies.items()}
         return {"vocabularies": vocabularies, "other_weights": self.other_weights, "overlaps": self.overlaps}
 
+    def lonely(self, pool: Pool) -> Array:
+        """Nearly every thing has some nearest others."""
+        return np.zeros(len(pool.records), bool)
+
     def search(self, pool: Pool, asked: Array) -> pl.DataFrame:
         left, right = pool.blocks.nearest(asked, pool.publishers, _CANDIDATES)
         # A candidate may have a better partner among the records that were not asked about. With few pairs it is
