@@ -38,13 +38,13 @@ class Linker:
         if self.scope.domain.match == "key" and rows.height < _FEW:
             is_plain &= is_plain.all()  # On one road, their golden records get ids in the order of their keys.
         self.run.copier.copy(Identifier("certify_cleaned"), rows.filter(~is_plain))
-        plain = rows.filter(is_plain)
-        self._new.add(plain)
+        plain, values = rows.filter(is_plain), values.filter(is_plain)
+        self._new.add(plain, values)
         if plain.height and self.scope.domain.match != "key":
             from hub.golden.matching.match import prepare_unlinked
 
             own = plain.select("publisher", "key", id="link_id")
-            self._at_hand.append(prepare_unlinked(matching_of(self.scope), own, values.filter(is_plain)))
+            self._at_hand.append(prepare_unlinked(matching_of(self.scope), own, values))
 
     def link(self, has_links: bool) -> int:
         """Gives how many contributions were left apart from a likely duplicate."""
@@ -85,9 +85,9 @@ class Linker:
         decided = self._with_golden_ids(decisions)
         is_written = decided["id"].is_in(self._new.store(decided).implode())
         self._copy("certify_decided", decided.filter(~is_written))
-        dirty = decided.select("golden_id", "founds").filter(is_written, ~pl.col("founds") | self.is_followed)
-        marks = dirty.select("golden_id", is_chosen="founds", domain=pl.lit(self.scope.name), regrouped=True)
-        self._copy("certify_dirty", marks.unique("golden_id").sort("golden_id"))
+        goldens = decided.lazy().filter(is_written).group_by("golden_id").agg(is_chosen=pl.col("founds").any())
+        dirty = goldens.filter(~pl.col("is_chosen") | self.is_followed).sort("golden_id")
+        self._copy("certify_dirty", dirty.with_columns(domain=pl.lit(self.scope.name), regrouped=True).collect())
 
     def _take_at_hand(self) -> Iterator[pl.DataFrame]:
         """It keeps none, so that their memory is free once the matcher has put them in order."""
@@ -98,17 +98,19 @@ class Linker:
         """In the columns of `certify_decided`, and in the order of `id`."""
         decisions = decisions.sort("id")
         clusters = decisions["cluster"]
-        founds = clusters.is_not_null() & clusters.is_unique() & (not self.has_references)
+        is_shared = clusters.is_not_null() & clusters.is_duplicated()
+        founds = clusters.is_not_null() & ~is_shared & (not self.has_references)
+        founds |= decisions["id"].is_in(
+            self._new.fullest(decisions.select("id", "cluster").filter(is_shared)).implode()
+        )
         count = clusters.drop_nulls().n_unique()
         self.run.flush()
         (drawn,) = self.sql("draw_golden_ids", {"count": count}).fetchone()
         ids = pl.Series(unpacked(drawn or bytes(8)))
         if count > _FEW:
             # An index that grows at its end costs half as much.
-            in_order = pl.concat(
-                [clusters.filter(founds), clusters.filter(~founds).drop_nulls().unique(maintain_order=True)]
-            )
-            ids = ids.clone().scatter(in_order, ids)
+            in_order = pl.concat([clusters.filter(founds), clusters.filter(~founds)]).drop_nulls()
+            ids = ids.clone().scatter(in_order.unique(maintain_order=True), ids)
         return decisions.drop("cluster").with_columns(
             golden_id=pl.col("golden_id").fill_null(ids.gather(clusters)),
             message=pl.col("cause").replace_strict(DOUBTS, default=None, return_dtype=pl.String),

@@ -15,10 +15,29 @@ class NewLinks:
     def __init__(self, run: Run, scope: Scope, shelf: Shelf) -> None:
         self.run, self.scope = run, scope
         self._waiting = Pile(shelf)
+        self._hashes: list[str] = []
+        """The columns that have a hash of each value."""
 
-    def add(self, cleaned: pl.DataFrame) -> None:
-        """Takes rows with the columns of `certify_cleaned`."""
-        self._waiting.add(cleaned.select("link_id", "contribution_id", "publisher", "key", "values"))
+    def add(self, cleaned: pl.DataFrame, values: pl.DataFrame) -> None:
+        """Takes rows with the columns of `certify_cleaned`, and their values with a column for each field."""
+        if cleaned.height:
+            hashes = values.select(pl.when(pl.all().is_not_null()).then(pl.all().hash()).name.prefix("hash of "))
+            self._hashes = hashes.columns
+            self._waiting.add(cleaned.select("link_id", "contribution_id", "publisher", "key", "values").hstack(hashes))
+
+    def fullest(self, members: pl.DataFrame) -> pl.Series:
+        """Of each `cluster` whose links contradict each other nowhere, the `id` of one that has all their values."""
+        if members.is_empty() or not self._hashes:
+            return members["id"].clear()
+        chunks = self._waiting.columns("link_id", *self._hashes)
+        hashes = pl.concat(rows.filter(are_among(rows["link_id"], members["id"])) for rows in chunks)
+        own = pl.col(self._hashes)
+        has_all = pl.all_horizontal(
+            own.eq_missing(own.min().over("cluster")), own.eq_missing(own.max().over("cluster"))
+        )
+        are_all_here = pl.col("link_id").null_count().over("cluster") == 0
+        links = members.join(hashes, left_on="id", right_on="link_id", how="left", coalesce=False)
+        return links.filter(has_all & are_all_here).unique("cluster")["id"]
 
     def ids_by_key(self) -> pl.Series:
         """Within each chunk, in the order of publishers and keys."""
@@ -37,12 +56,13 @@ class NewLinks:
         ids = decided["id"]
         marks = [are_among(rows.to_series(), ids) for rows in self._waiting.columns("link_id")]
         for rows in self._waiting.picked(marks):
+            rows = rows.drop(self._hashes)
             places = decided.select("golden_id", "founds", "reason")[ids.search_sorted(rows["link_id"])]
             is_linked = places["golden_id"].is_not_null()
             copy(Identifier("certify_cleaned"), rows.filter(~is_linked).with_columns(is_new=True))
             links = rows.hstack(places).filter(is_linked).rename({"link_id": "id"})
             copy(Identifier("hub_link"), links.drop("founds").with_columns(constants))
-            # With one new link there is nothing to choose from, so its golden record is written at once.
+            # Where there is nothing to choose from, the golden record is written at once.
             founded = links.filter("founds").select(pl.col("golden_id").alias("id"), "values", *constants)
             copy(Identifier("hub_goldenrecord"), founded.sort("id"))
             written.append(links["id"])

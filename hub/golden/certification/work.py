@@ -76,7 +76,8 @@ class Work:
         if (undeclared := chunk["undeclared"]).count():
             rows = rows.with_columns(values=_merged(rows["values"], undeclared))
         is_sound = rows["pinned_to"].is_null() & rows["cause"].is_null() & rows["unsure"].is_null()
-        return rows, pl.DataFrame(sent.values), is_sound & (rows["is_new"] == "t") & (chunk["needs_a_look"] == "f")
+        values = pl.DataFrame(sent.values | {"undeclared attributes": undeclared})
+        return rows, values, is_sound & (rows["is_new"] == "t") & (chunk["needs_a_look"] == "f")
 
     def _query(self, ids: Ids) -> Composable:
         # New contributions have consecutive ids, and one scan of them is far quicker than a look-up for each.

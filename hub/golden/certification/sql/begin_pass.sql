@@ -4,7 +4,7 @@ CREATE TEMP TABLE certify_cleaned (
     is_new boolean, pinned_to bigint, "values" jsonb, unsure jsonb, cause text, message text
 ) ON COMMIT DROP;
 
--- What becomes of each link that has no golden record. One that `founds` is the only link of a new golden record.
+-- What becomes of each link that has no golden record. One that `founds` has all values of a new golden record.
 CREATE TEMP TABLE certify_decided (
     id bigint, golden_id bigint, founds boolean, cause text, message text, reason jsonb, candidates jsonb
 ) ON COMMIT DROP

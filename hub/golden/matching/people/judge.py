@@ -15,7 +15,7 @@ from hub.golden.matching.numbering import DIGITS, other_number
 from hub.golden.matching.people import keys, levels
 from hub.golden.matching.people.features import Family, extract, features_of
 from hub.golden.matching.people.model import Compared, Model
-from hub.golden.matching.people.prefilter import information, sieve
+from hub.golden.matching.people.prefilter import common_bits, information, sieve
 from hub.golden.matching.people.vetoes import Checks
 from hub.schema.fields import Kind
 
@@ -35,6 +35,7 @@ class People:
             self.common_words: list[int] = stored["common_words"]
             self.model = Model(**stored["model"])
             self.size, self.bits = self.model.records, stored["bits"]
+            self.common_bits: dict[str, int] = stored.get("common_bits", {})
 
     def prepare(self, values: pl.DataFrame) -> pl.DataFrame:
         return extract(values, self.kinds)
@@ -46,6 +47,7 @@ class People:
     def survey(self, records: pl.DataFrame) -> None:
         self.size, self.bits = len(records), information(self.compared, records)
         self.common_words = keys.common_words(self.compared, _sample(records))
+        self.common_bits = common_bits(self.compared, _sample(records), self.size)
 
     def learn(self, pool: Pool) -> dict[str, Any]:
         records, blocks = pool.records, pool.blocks
@@ -65,7 +67,8 @@ class People:
 
         filled = [records[feature.column].count() for feature in self.compared]
         self.model = Model.learn(self._families(_sample(records)), filled, size, strangers, pairs, share * thinned)
-        return {"common_words": self.common_words, "bits": self.bits, "model": asdict(self.model)}
+        common = {"common_words": self.common_words, "common_bits": self.common_bits}
+        return common | {"bits": self.bits, "model": asdict(self.model)}
 
     def lonely(self, pool: Pool) -> Array:
         return ~pool.holding(*pool.derived(self._pairs_of_unlinked))
@@ -114,7 +117,7 @@ class People:
         return pool.blocks.pairs(~pool.linked, pool.linked, pool.derived(self._sieve))
 
     def _sieve(self, pool: Pool) -> Sieve:
-        return sieve(self.compared, self.bits, self.size, pool.records)
+        return sieve(self.compared, self.bits, self.common_bits, self.size, pool.records)
 
     def _compared(self, ours: pl.DataFrame, theirs: pl.DataFrame, blocks: Blocks) -> Compared:
         found = levels.compare(self.compared, ours, theirs)
