@@ -73,6 +73,8 @@ class Linker:
 
     def _place_alone(self, ids: pl.Series) -> None:
         """Each of these links starts a golden record."""
+        if ids.is_empty():
+            return
         texts = dict.fromkeys(("cause", "reason", "candidates"), pl.lit(None, pl.String))
         links = ids.to_frame("id")
         self._place(links.with_columns(golden_id=pl.lit(None, pl.Int64), cluster=pl.int_range(pl.len()), **texts))

@@ -31,13 +31,13 @@ class NewLinks:
             return members["id"].clear()
         chunks = self._waiting.columns("link_id", *self._hashes)
         hashes = pl.concat(rows.filter(are_among(rows["link_id"], members["id"])) for rows in chunks)
-        own = pl.col(self._hashes)
-        has_all = pl.all_horizontal(
-            own.eq_missing(own.min().over("cluster")), own.eq_missing(own.max().over("cluster"))
-        )
-        are_all_here = pl.col("link_id").null_count().over("cluster") == 0
         links = members.join(hashes, left_on="id", right_on="link_id", how="left", coalesce=False)
-        return links.filter(has_all & are_all_here).unique("cluster")["id"]
+        # The value that all of a cluster agree on, or null if none has one. Where they differ, it is what none has.
+        own = pl.col(self._hashes)
+        agreed = pl.when(own.min().eq_missing(own.max())).then(own.min()).otherwise(0)
+        clusters = links.group_by("cluster").agg(agreed, are_all_here=~pl.col("link_id").has_nulls())
+        having = links.join(clusters.filter("are_all_here"), ["cluster", *self._hashes], "semi", nulls_equal=True)
+        return having.unique("cluster")["id"]
 
     def ids_by_key(self) -> pl.Series:
         """Within each chunk, in the order of publishers and keys."""

@@ -127,8 +127,8 @@ class Blocks:
                 if not are_all_asked:
                     wanted = is_asked[one] | is_asked[other]
                     one, other = one[wanted], other[wanted]
-                wanted = np.flatnonzero(passes(one, other))
-                left, right = members[one[wanted]], members[other[wanted]]
+                at = np.flatnonzero(passes(one, other))
+                left, right = members[one[at]], members[other[at]]
                 kept.append(pack(np.minimum(left, right), np.maximum(left, right)))
             return distinct(np.concatenate(kept))
 

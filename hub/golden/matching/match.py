@@ -92,11 +92,10 @@ class Matcher:
         pool.lesson = teach(self.judge, pool)
         return pool, model | {"lesson": asdict(pool.lesson)}
 
-    def rebuild(self, records: pl.DataFrame) -> Pool:
+    def rebuild(self, records: pl.DataFrame) -> tuple[Pool, store.NewIndex]:
         pool, model = self.learn(records)
         ids = records["id"].to_numpy()
-        store.build(self.location, self.domain.name, _signature(self.domain), model, pool.blocks, ids)
-        return pool
+        return pool, store.NewIndex(self.location, self.domain.name, _signature(self.domain), model, pool.blocks, ids)
 
     def pool(self, records: pl.DataFrame, unlisted: store.Entries = NONE_UNLISTED, bound: bool = True) -> Pool:
         blocks = Blocks(self.judge.keys(records), unlisted)
@@ -130,6 +129,8 @@ class Matcher:
 
     def decide(self, pool: Pool, asked: Array) -> Matched:
         """Any thread may call it. It uses the pool up."""
+        if not asked.any():
+            return Matched()
         judge, domain = self.judge, self.domain
         edges = edges_to_decide(judge, pool, asked, domain.link_from, domain.review_from)
         records = pool.records.select("id", "publisher", "golden_id", "filled")
@@ -187,24 +188,28 @@ def match(
     del parts
     if records.is_empty():
         return Matched()
+    new_index = None
     if not index:
-        pool = matcher.rebuild(records)
+        pool, new_index = matcher.rebuild(records)
         asked = ~pool.linked
     elif found := matcher.with_candidates(index, records):
         pool, asked = found
     else:
         return Matched()
     del records
-    if not asked.any():
-        return Matched()
-    if place_alone is None or asked.sum() < _MANY_ASKED:
-        return matcher.decide(pool, asked)
-    alone = asked & matcher.judge.lonely(pool) & ~pool.holding(*ends(pool.answered))
+    alone = np.zeros_like(asked)
+    if place_alone and asked.sum() >= _MANY_ASKED:
+        alone = asked & matcher.judge.lonely(pool) & ~pool.holding(*ends(pool.answered))
     ids = pool.records["id"].filter(alone)
     with ThreadPoolExecutor(1, thread_name_prefix="decide") as thread:
-        coming = thread.submit(matcher.decide, pool, asked & ~alone)
-        place_alone(ids)
-        return coming.result()
+        packed = thread.submit(new_index.pack) if new_index else None
+        decided = thread.submit(matcher.decide, pool, asked & ~alone)
+        if place_alone:
+            place_alone(ids)
+        if new_index and packed:
+            packed.result()
+            new_index.save()
+        return decided.result()
 
 
 def prepare_unlinked(domain: Matching, own: pl.DataFrame, values: pl.DataFrame) -> pl.DataFrame:
@@ -219,7 +224,9 @@ def relearn(location: Location, domain: Matching, contributions: Composable, who
     matcher = Matcher(location, domain, contributions)
     if whole or not (index := matcher.index):
         if len(records := matcher.evidence.read()):
-            matcher.rebuild(records)
+            _, new_index = matcher.rebuild(records)
+            new_index.pack()
+            new_index.save()
     elif matcher.judge.is_learned:
         matcher.answers = latest = matcher.answers.drop_nulls("same").tail(_TAUGHT_BY)
         records = matcher.evidence.read(np.union1d(latest["one"], latest["other"]))

@@ -6,9 +6,11 @@ candidates are read afresh. It goes when the index is built again.
 """
 
 from collections.abc import Iterable, Sequence
+from tempfile import SpooledTemporaryFile
 from typing import Any
 
 import numpy as np
+from psycopg.copy import Copy, FileWriter
 
 from hub.db.statements import Statements, database
 from hub.golden.matching.arrays import Array, distinct, places, runs
@@ -21,19 +23,35 @@ Entries = tuple[Array, Array]
 """Keys, each with a holder: a contribution's id, or minus the number of holders that are not listed."""
 
 _PER_BUCKET = 200  # Under 2 kB, from which PostgreSQL would try to compress a row.
+_BYTES_AT_ONCE = 1 << 20
 _HOLDER_BITS = 40
 _UNLISTED = 1 << (_HOLDER_BITS - 1)
 
 
-def build(
-    location: Location, domain: str, signature: str, model: dict[str, Any] | None, blocks: Blocks, ids: Array
-) -> None:
-    drop(location, domain)
-    bits = max(8, (len(blocks.entries) // _PER_BUCKET).bit_length())
-    index = MatchIndex.unscoped.create(
-        location=location, domain=domain, signature=signature, model=model, bucket_bits=bits, built_from=len(ids)
-    )
-    _write(index, False, blocks.of_slices(lambda keys, rows: _compact(keys, ids[rows])))
+class NewIndex:
+    """Replaces a domain's index. Any thread may `pack` it, which is most of the work, before `save` stores it."""
+
+    def __init__(
+        self, location: Location, domain: str, signature: str, model: dict[str, Any] | None, blocks: Blocks, ids: Array
+    ) -> None:
+        drop(location, domain)
+        bits = max(8, (len(blocks.entries) // _PER_BUCKET).bit_length())
+        self._index = MatchIndex.unscoped.create(
+            location=location, domain=domain, signature=signature, model=model, bucket_bits=bits, built_from=len(ids)
+        )
+        self._entries = blocks.of_slices(lambda keys, rows: _compact(keys, ids[rows]))
+        self._cursor, self._packed = database().cursor(), SpooledTemporaryFile(_BYTES_AT_ONCE)  # noqa: SIM115
+
+    def pack(self) -> None:
+        with Copy(self._cursor, binary=True, writer=FileWriter(self._packed)) as copy:
+            _write_rows(copy, self._index, False, self._entries)
+        del self._entries
+
+    def save(self) -> None:
+        with self._packed as packed, self._cursor.copy(SQL.compose("write_buckets")) as copy:
+            packed.seek(0)
+            while block := packed.read(_BYTES_AT_ONCE):
+                copy.write(block)
 
 
 def add(index: MatchIndex, blocks: Blocks, ids: Array) -> None:
@@ -116,12 +134,16 @@ def _decode(index: MatchIndex, buckets: Sequence[tuple[int, bytes]]) -> Entries:
 
 
 def _write(index: MatchIndex, recent: bool, parts: Iterable[Entries]) -> None:
-    with database().cursor().copy(SQL.compose("write_buckets").as_string(database())) as copy:
-        copy.set_types(["int8", "int8", "bool", "int4", "bytea"])
-        for keys, holders in parts:
-            last_bits = np.where(holders < 0, _UNLISTED - holders, holders).astype(np.uint64)
-            packed = (keys.astype(np.uint64) << np.uint64(_HOLDER_BITS) | last_bits).astype("<u8").tobytes()
-            numbers = keys >> (32 - index.bucket_bits)
-            starts, lengths = runs(numbers)
-            for number, start, length in np.column_stack([numbers[starts], starts * 8, lengths * 8]).tolist():
-                copy.write_row((index.location_id, index.pk, recent, number, packed[start : start + length]))
+    with database().cursor().copy(SQL.compose("write_buckets")) as copy:
+        _write_rows(copy, index, recent, parts)
+
+
+def _write_rows(copy: Copy, index: MatchIndex, recent: bool, parts: Iterable[Entries]) -> None:
+    copy.set_types(["int8", "int8", "bool", "int4", "bytea"])
+    for keys, holders in parts:
+        last_bits = np.where(holders < 0, _UNLISTED - holders, holders).astype(np.uint64)
+        packed = (keys.astype(np.uint64) << np.uint64(_HOLDER_BITS) | last_bits).astype("<u8").tobytes()
+        numbers = keys >> (32 - index.bucket_bits)
+        starts, lengths = runs(numbers)
+        for number, start, length in np.column_stack([numbers[starts], starts * 8, lengths * 8]).tolist():
+            copy.write_row((index.location_id, index.pk, recent, number, packed[start : start + length]))

@@ -15,6 +15,7 @@ from hub.engine.fast_path import shortcuts
 from hub.engine.fast_path.new_records import NewRecords
 from hub.golden.certification import linking, work
 from hub.golden.matching import blocks, interface, match
+from hub.golden.matching.people import prefilter
 from hub.golden.scope import Scope
 from hub.golden.survivorship import winners
 from hub.models import GoldenRecord, Link
@@ -123,3 +124,23 @@ def test_contributions_that_are_copied_straight_in_fare_as_all_others(new_locati
     assert sum(copied) > 190
     assert short == outcome(from_cells=10**9)
     assert ("failed_validation", 305) in short[2]
+
+
+def test_the_sieve_of_a_large_domain_drops_strangers_and_keeps_duplicates(monkeypatch):
+    people = make_people.people(20_000, seed=5)
+    domain, clusters = match.Matching("person", people.kinds), people.records["cluster"].to_numpy()
+    own = people.records.select("key", id=pl.int_range(pl.len()), publisher=pl.lit("erp"))
+    records = match.prepare_unlinked(domain, own, people.records)
+
+    def passed(large_from):
+        monkeypatch.setattr(prefilter, "_LARGE", large_from)
+        judge = match.judge_for(domain, None)
+        judge.survey(records)
+        pool = interface.Pool(records, blocks.Blocks(judge.keys(records)))
+        sieve = prefilter.sieve(judge.compared, judge.bits, judge.common_bits, 10**6, records)
+        left, right = pool.blocks.pairs(~pool.linked, pool.linked, sieve)
+        return (clusters[left] == clusters[right]).sum(), (clusters[left] != clusters[right]).sum()
+
+    (duplicates, strangers), (all_duplicates, all_strangers) = passed(0), passed(10**9)
+    assert duplicates >= 0.999 * all_duplicates > 4000
+    assert strangers < 0.7 * all_strangers
