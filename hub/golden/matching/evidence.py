@@ -59,9 +59,8 @@ class Evidence:
         if not (among and len(golden_ids)):
             return []
         wanted = {"golden_ids": _array(golden_ids), "publishers": Literal(sorted(among))}
-        return self.connection.execute(
-            STATEMENTS.compose("read_publishers", contributions=self.contributions, **wanted)
-        ).fetchall()
+        query = STATEMENTS.compose("read_publishers", contributions=self.contributions, **wanted)
+        return self.connection.execute(query.as_string(self.connection)).fetchall()
 
 
 def evidence_for(judge: Judge, kinds: Mapping[str, Kind], contributions: Composable) -> Evidence:

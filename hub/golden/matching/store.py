@@ -19,6 +19,8 @@ from hub.models import Location, MatchBucket, MatchIndex
 
 SQL = Statements(__file__)
 
+_WRITE = SQL.compose("write_buckets").as_string()
+
 Entries = tuple[Array, Array]
 """Keys, each with a holder: a contribution's id, or minus the number of holders that are not listed."""
 
@@ -48,7 +50,7 @@ class NewIndex:
         del self._entries
 
     def save(self) -> None:
-        with self._packed as packed, self._cursor.copy(SQL.compose("write_buckets")) as copy:
+        with self._packed as packed, self._cursor.copy(_WRITE) as copy:
             packed.seek(0)
             while block := packed.read(_BYTES_AT_ONCE):
                 copy.write(block)
@@ -134,7 +136,7 @@ def _decode(index: MatchIndex, buckets: Sequence[tuple[int, bytes]]) -> Entries:
 
 
 def _write(index: MatchIndex, recent: bool, parts: Iterable[Entries]) -> None:
-    with database().cursor().copy(SQL.compose("write_buckets")) as copy:
+    with database().cursor().copy(_WRITE) as copy:
         _write_rows(copy, index, recent, parts)
 
 

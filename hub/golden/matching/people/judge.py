@@ -114,7 +114,8 @@ class People:
 
     def _pairs_of_unlinked(self, pool: Pool) -> Pairs:
         """Found once, for `lonely`, for `search` and, in a first load, for the sample that is learned from."""
-        return pool.blocks.pairs(~pool.linked, pool.linked, pool.derived(self._sieve))
+        own = pool.derived(self._sieve) if pool.linked.any() else self._sieve(pool)  # Kept only if needed again.
+        return pool.blocks.pairs(~pool.linked, pool.linked, own)
 
     def _sieve(self, pool: Pool) -> Sieve:
         return sieve(self.compared, self.bits, self.common_bits, self.size, pool.records)
