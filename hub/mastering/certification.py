@@ -72,7 +72,7 @@ class MasteredCertification(Certification):
             key: Composable = SQL("key")
             if attempt:
                 key = SQL("concat(publisher, ':', link_key, {})").format(Literal(f":{attempt}" if attempt > 1 else ""))
-            left -= self._own("give_keys", key=key).rowcount
+            left -= self._own("give_keys", key=key).fetchone()[0]
             if not attempt:
                 self._own("hold_merged_keys")
             if left:

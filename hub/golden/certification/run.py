@@ -1,7 +1,9 @@
 """Certification within one batch: what it begins with, each domain's turn, and its report."""
 
 from collections.abc import Mapping
+from dataclasses import astuple
 from functools import partial
+from operator import sub
 
 from hub.db.statements import Statements, execute
 from hub.engine.effects import Effects
@@ -21,7 +23,7 @@ from hub.schema.header_names import GOLDEN_ID
 statements = Statements(__file__)
 
 ANALYSED_FROM = 10_000
-"""After a batch of this size the tables are analysed, so that the next is not planned as if they were small."""
+"""After a batch that adds this many rows the tables are analysed, so that the next is not planned for small ones."""
 
 
 class Certifier:
@@ -70,7 +72,8 @@ class Certifier:
                     count_goldens(certification, last, effects)
             for certification in worked:
                 show(certification, last, effects)
-        if sum(certification.size for certification in worked) >= ANALYSED_FROM:
+        added = max(map(sub, astuple(last), astuple(self.first)))
+        if min(added, sum(certification.size for certification in worked)) >= ANALYSED_FROM:
             statements.run("analyse")
         return effects
 
