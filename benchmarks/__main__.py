@@ -5,6 +5,7 @@ import os
 import pkgutil
 import platform
 import sys
+import time
 import traceback
 from importlib import import_module
 from pathlib import Path
@@ -46,6 +47,7 @@ def run(names, scale):
         for position, function in chosen:
             bench.reset()
             bench.results = []
+            print(f"{time.strftime('%X')} {area}.{function.__name__}", file=sys.stderr, flush=True)
             try:
                 function(bench)
             except Exception:
