@@ -1,15 +1,11 @@
 """People to golden records, beside a pipeline."""
 
-import statistics
-
 import polars as pl
 
 from benchmarks import make_people
 from benchmarks.harness import benchmark
 from benchmarks.matching import Domain
 from hub.db.statements import execute
-
-RUNS = 3
 
 
 def with_changes(records, field):
@@ -23,22 +19,23 @@ def people_to_golden_records(bench):
     rows, path = bench.rows(1_000_000), bench.folder / "people.csv"
     people = make_people.people(rows, seed=20)
     people.records.drop("cluster").write_csv(path)
-    runs = []
-    for _ in range(RUNS):
-        bench.reset()
+    last = {}
+
+    def work():
         pipeline = bench.peer("master_splink_dlt", bench.url, path)
-        clusters = dict(execute("SELECT key, cluster_id::text FROM peer_master.contributions"))
+        last["clusters"] = clusters = dict(execute("SELECT key, cluster_id::text FROM peer_master.contributions"))
         assert len(clusters) == rows
         assert execute("SELECT count(*) FROM peer_master.golden").fetchone()[0] == len(set(clusters.values()))
         bench.reset()
-        domain = Domain(bench, people)
+        last["domain"] = domain = Domain(bench, people)
         first = domain.upload(people.records)
         changed = domain.upload(with_changes(people.records, "street"))
-        runs.append((pipeline.seconds, pipeline.megabytes, first.seconds, first.megabytes, changed.seconds))
-    theirs, their_memory, ours, memory, again = map(statistics.median, zip(*runs, strict=True))
+        return pipeline.seconds, pipeline.megabytes, first.seconds, first.megabytes, changed.seconds
+
+    theirs, their_memory, ours, memory, again = bench.medians(work)
     peer = "Splink, DuckDB and dlt"
     bench.record(f"{rows:,} people to golden records", ours, against=(peer, theirs), faster=2, peer=True)
     bench.record("its peak memory", memory, "MB", against=(peer, their_memory))
-    error, their_error = (100 * (1 - people.accuracy(links).f1) for links in (domain.links(), clusters))
+    error, their_error = (100 * (1 - people.accuracy(links).f1) for links in (last["domain"].links(), last["clusters"]))
     bench.record(f"its 1 - F1 (the pipeline: {their_error:.2f}%)", error, "%", at_most=2)
     bench.record("the same file with 1% changed", again, against=("its first load", ours), at_most=0.2)

@@ -1,5 +1,7 @@
 """Entities of one's own, hierarchies and mastered sites, each against the same rows without that feature."""
 
+from functools import partial
+
 import polars as pl
 import tomli_w
 
@@ -53,16 +55,18 @@ def mastered_sites(bench):
     rows = bench.rows(1_000_000)
     sites, changed = bench.sites(rows), bench.sites(rows, changed=0.01)
     fields = {field.name: {"kind": field.matched_as or field.kind} for field in BUILT_IN[0].fields[1:]}
-    for how, matching in (("by one rule", {"rules": RULES}), ("with no configuration", {})):
-        bench.reset()
+
+    def work(matching):
         domain = located(bench, domains={"building": {"fields": fields, **matching}})
-        first, again = (upload(bench, domain, path, "building").seconds for path in (sites, changed))
+        plain = [upload(bench, domain, path, "building").seconds for path in (sites, changed)]
         bench.reset()
         mastered = located(bench, domains={"site": matching})
-        ours = upload(bench, mastered, sites, "site").seconds
+        return *plain, *(upload(bench, mastered, path, "site").seconds for path in (sites, changed))
+
+    for how, matching in (("by one rule", {"rules": RULES}), ("with no configuration", {})):
+        first, again, ours, ours_again = bench.medians(partial(work, matching))
         bench.record(f"{rows:,} mastered sites, matched {how}", ours, against=("in a domain", first), at_most=1.3)
-        ours = upload(bench, mastered, changed, "site").seconds
-        bench.record("the same with 1% changed", ours, against=("in a domain", again), at_most=1.3)
+        bench.record("the same with 1% changed", ours_again, against=("in a domain", again), at_most=1.3)
 
 
 @benchmark

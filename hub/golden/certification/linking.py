@@ -18,6 +18,7 @@ from hub.golden.stewardship.quarantine import DOUBTS
 
 statements = Statements(__file__)
 
+_PLACED_AT_ONCE = 1_000_000
 _FEW = 10_000
 """Up to this many new golden records get their ids in the order of their keys, and more in the order of writing."""
 
@@ -51,7 +52,9 @@ class Linker:
         likely_unlinked = 0
         if self.scope.domain.match == "key":
             self.sql("decide_alone", {"founds": not self.has_references})
-            self._place_alone(self._new.ids_by_key())
+            ids = self._new.ids_by_key()
+            for start in range(0, len(ids), _PLACED_AT_ONCE):
+                self._place_alone(ids.slice(start, _PLACED_AT_ONCE))
         else:
             likely_unlinked = self._match()
         self.run.flush()

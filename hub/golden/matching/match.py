@@ -201,6 +201,7 @@ def match(
     if place_alone and asked.sum() >= _MANY_ASKED:
         alone = asked & matcher.judge.lonely(pool) & ~pool.holding(*ends(pool.answered))
     ids = pool.records["id"].filter(alone)
+    # A thread does what needs the processor, while this one keeps PostgreSQL at work.
     with ThreadPoolExecutor(1, thread_name_prefix="decide") as thread:
         packed = thread.submit(new_index.pack) if new_index else None
         decided = thread.submit(matcher.decide, pool, asked & ~alone)
