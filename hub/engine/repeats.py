@@ -13,6 +13,7 @@ from hub.engine.input_table import PART_SHIFT, InputTable
 from hub.engine.references import keep_senders
 from hub.engine.row_by_row import reject_bad_steps, settle_deletes
 from hub.engine.state import Run
+from hub.schema.fields import Field
 
 
 def may_repeat(table: InputTable) -> bool:
@@ -51,7 +52,7 @@ def settle_repeats(run: Run, table: InputTable, tables: Mapping[str, InputTable]
 
 
 def _reject_conflicts(run: Run, table: InputTable, repeated: Composable) -> None:
-    compared = [*(field.name for field in table.sent_fields), "attributes", "operation", "new_key"]
+    others = (Identifier("incoming", name) for name in ("attributes", "operation", "new_key"))
     sheets = [table.sheets.get(number) for number in range(max(table.sheets) + 1)]
     check.reject(
         run,
@@ -61,8 +62,16 @@ def _reject_conflicts(run: Run, table: InputTable, repeated: Composable) -> None
         repeated=repeated,
         identity=table.identity("incoming"),
         using=commas(map(Identifier, table.entity.identity)),
-        values=commas(Identifier("incoming", name) for name in compared),
+        values=commas([*map(_comparable, table.sent_fields), *others]),
     )
+
+
+def _comparable(field: Field) -> Composable:
+    """A typed column's numbers keep their trailing zeros until they are stored, but 1.50 agrees with 1.5."""
+    cell = Identifier("incoming", field.name)
+    if field.kind != "decimal":
+        return cell
+    return SQL("CASE WHEN {0} <> '' THEN trim_scale({0}::numeric)::text ELSE {0} END").format(cell)
 
 
 def _combination(table: InputTable) -> dict[str, Composable]:

@@ -77,6 +77,13 @@ def test_identical_rows_are_repeats_and_differing_rows_name_each_other(upload, r
     assert list(records("site")) == ["A"]
 
 
+def test_repeats_agree_however_their_numbers_are_written(upload, records):
+    rows = "A;1,50\nA;1,5\nB;10\nB;10.00\nC;\nC;\nD;10\nD;1\nE;0\nE;\n"
+    report = upload("sites.csv", f"key;latitude\n{rows}")
+    assert counts(report, "site") == {"created": 3, "repeats": 3, "rejected": 4}
+    assert {key: site["latitude"] for key, site in records("site").items()} == {"A": 1.5, "B": 10, "C": None}
+
+
 def test_a_faulty_repeat_rejects_its_sound_twin(upload):
     assert counts(upload("sites.csv", "key,latitude\nA,\nA,north\n"), "site") == {"rejected": 2}
 
