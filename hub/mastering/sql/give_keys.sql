@@ -1,4 +1,5 @@
--- Give each golden record this key if it is free, and count them. Among several that want one key, `hub` goes first.
+-- Give each golden record this key if it is free, and count them. Among several that want one key, `hub` goes first,
+-- and then the record that had it before.
 WITH given AS (
     SELECT DISTINCT ON (wanted) golden_id, wanted, link_id, has_returned
     FROM (SELECT *, {key} COLLATE "C" AS wanted FROM mastering_keyless) AS keyless
@@ -6,7 +7,7 @@ WITH given AS (
         SELECT FROM hub_masteredkey
         WHERE location_id = %(location)s AND domain = %(domain)s AND key = keyless.wanted AND is_held OFFSET 0
     )
-    ORDER BY wanted, publisher <> 'hub', link_id
+    ORDER BY wanted, publisher <> 'hub', NOT has_returned, link_id
 ), returned AS (
     UPDATE hub_masteredkey AS earlier SET key = wanted, is_held = true
     FROM given
