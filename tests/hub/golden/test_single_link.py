@@ -87,3 +87,11 @@ def test_links_from_before_the_limit_stay(hub, configure):
     configure(SINGLE)
     hub.put("crm", "C2", **ACME)
     assert (hub.groups(), hub.causes()) == ([["C1", "C2", "E1", "E2"]], {})
+
+
+def test_what_waited_in_quarantine_waits_again_when_an_undo_is_undone(location, configure):
+    configure(SINGLE)
+    hub = Hub(location)
+    sent = hub.send("erp", {"key": "E1", **ACME}, {"key": "E2", **ACME})
+    hub.undo(hub.undo(sent))
+    assert (hub.groups(), hub.causes()) == ([["E1"]], {"E2": "multiple_links"})

@@ -150,3 +150,13 @@ def test_users_are_matched_by_their_address(plain, configure):
     plain.users.send("hr", {"email": "AN@example.com", "language": "nl", **person})
     assert plain.links("user") == {"1": ["crm:1", "hr:an@example.com"]}
     assert plain.values("user", "language") == {"1": "nl"}
+
+
+def test_a_site_that_returns_keeps_its_key_from_one_that_the_same_undo_starts(estate, configure):
+    configure("[domains.site.publishers]\ncrm = {}\nutility = { multiple_links = false }")
+    rows = [("utility", "1", "A"), ("utility", "2", "A"), ("crm", "2", "B")]
+    sent = estate.sites.send("", *(dict(zip(("publisher", "key", "street"), row, strict=True)) for row in rows))
+    undone = estate.undo(sent)
+    configure('[domains.site]\nrules = [{ exact = ["name"] }]')
+    assert estate.undo(undone)["status"] == "done"
+    assert estate.links() == {"1": ["utility:1"], "2": ["crm:2"], "utility:2": ["utility:2"]}

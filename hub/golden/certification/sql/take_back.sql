@@ -12,11 +12,13 @@ FROM ({links}) AS versions;
 UPDATE hub_goldenrecord AS golden
 SET merged_into = CASE WHEN is_as_left THEN (before).merged_into ELSE golden.merged_into END,
     deleted = CASE WHEN golden.deleted = (after).deleted THEN (before).deleted ELSE golden.deleted END,
+    -- Those that an undo ended have to be candidates again before what waited for them is matched.
+    undone = golden.undone AND ((before).undone OR NOT (after).undone),
     overrides = hub_taken_back((before).overrides, (after).overrides, golden.overrides)
 FROM certify_undone_goldens AS undone
 WHERE undone.id = golden.id AND golden.id = ANY(ARRAY(SELECT id FROM certify_undone_goldens))
-    AND ((before).merged_into, (before).deleted, (before).overrides)
-    IS DISTINCT FROM ((after).merged_into, (after).deleted, (after).overrides);
+    AND ((before).merged_into, (before).deleted, (before).overrides, (after).undone AND NOT (before).undone)
+    IS DISTINCT FROM ((after).merged_into, (after).deleted, (after).overrides, false);
 
 -- A link that has a contribution does not become live here. It does so when the contribution is restored, which may
 -- fail if its key has been taken.
