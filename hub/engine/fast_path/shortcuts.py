@@ -48,10 +48,12 @@ GATHERED_ROWS = 5_000
 
 
 def _needs_every_row(run: Run, table: InputTable) -> bool:
-    """A contribution may answer a request, name a mastered record or bear on a reference, even if it is unchanged."""
+    """A contribution may answer a request or bear on a reference, even if it is unchanged."""
     entity = table.entity
     if not entity.is_certified:
         return False
+    if entity.is_mastered:
+        return True  # A new record takes the key of its first contribution, so these need ids in the file's order.
     referring = [
         field
         for each in run.configuration.all_entities.values()
@@ -62,7 +64,7 @@ def _needs_every_row(run: Run, table: InputTable) -> bool:
     if any(field.target for field in entity.fields) or any(field.is_ahead for field in referring):
         return True
     if table.had_records:
-        return entity.is_mastered or has_channels or bool(referring)
+        return has_channels or bool(referring)
     return has_channels and Request.objects.of(run.location).filter(domain=entity.name, told__isnull=False).exists()
 
 
@@ -112,7 +114,7 @@ class Shortcuts:
         if self.entity.is_certified:
             # The report lists the links of the first rows, which it finds in the input table.
             is_plain &= values["row"] % (1 << PART_SHIFT) >= FIRST_LINKS
-            # A steward's edit, or a row that names a mastered record, is no ordinary contribution.
+            # A steward's edit is no ordinary contribution.
             is_plain &= values["publisher"].ne_missing(HUB)
         if not is_plain.all():
             others, values = values.filter(~is_plain), values.filter(is_plain)

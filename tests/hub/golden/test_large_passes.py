@@ -3,7 +3,6 @@
 from collections import defaultdict
 
 import polars as pl
-import pytest
 import tomli_w
 from django.core.files.base import ContentFile
 from psycopg.sql import SQL, Literal
@@ -97,13 +96,11 @@ def test_skipping_unchanged_contributions_changes_no_result(new_location, monkey
     assert max(skipped) > 400
 
 
-@pytest.mark.parametrize("name", ["building", "site"])
-def test_contributions_that_are_copied_straight_in_fare_as_all_others(new_location, monkeypatch, name):
-    """As a domain and as mastered sites, with rows that repeat, differ, lack a value or share a key."""
+def test_contributions_that_are_copied_straight_in_fare_as_all_others(new_location, monkeypatch):
+    """With rows that repeat, differ, lack a value or share a key."""
     domain = {"rules": [{"exact": ["street"]}], "publishers": {"crm": {"channel": True}, "erp": {}}}
     domain["checks"] = [{"name": "named", "field": "name", "required": True}]
-    if name == "building":
-        domain["fields"] = {"name": {"kind": "text"}, "street": {"kind": "address"}}
+    name, domain["fields"] = "building", {"name": {"kind": "text"}, "street": {"kind": "address"}}
     rows = [("erp", f"K{at}", f"Hall {at}", f"{at % 250} Mill Lane") for at in range(300)]
     rows += [rows[150], ("erp", "K160", "Other", "1 Quay"), ("crm", "K170", "Depot", "2 Quay")]
     rows += [("erp", "nameless", "", "3 Quay")]
@@ -144,3 +141,11 @@ def test_the_sieve_of_a_large_domain_drops_strangers_and_keeps_duplicates(monkey
     (duplicates, strangers), (all_duplicates, all_strangers) = passed(0), passed(10**9)
     assert duplicates >= 0.999 * all_duplicates > 4000
     assert strangers < 0.7 * all_strangers
+
+
+def test_a_mastered_site_takes_the_key_of_its_first_row_in_a_large_file_too(location, configure, monkeypatch):
+    configure('domains.site.rules = [{ exact = ["street"] }]')
+    monkeypatch.setattr(shortcuts, "CREATE_FROM_CELLS", 0)
+    rows = "".join(f"erp,{letter}{at},{at} Mill Lane\n" for letter in "BA" for at in range(150))
+    ended(submit_upload(location, ContentFile(f"publisher,key,street\n{rows}".encode(), "sites.csv"), actor="test"))
+    assert {site["key"] for site in Hub(location, "site").export()} == {f"B{at}" for at in range(150)}
