@@ -8,7 +8,7 @@ import pytest
 from psycopg.sql import SQL
 
 from hub.config.document import get_configuration
-from hub.engine import rules
+from hub.engine import plan, rules
 from hub.engine.fast_path.key_filter import KeyFilter
 from hub.models import Contribution, Event, Site
 from tests.hub.engine.helpers import changes, counts, document, send
@@ -160,6 +160,7 @@ def test_a_rule_without_a_counterpart_is_never_skipped(upload, small_chunks, tak
     assert +taken == {("site", "created"): 2}
     usual = rules.in_force
     monkeypatch.setattr(rules, "in_force", lambda entity: [*usual(entity), NoShops()])
+    monkeypatch.setattr(plan, "_statement", plan._statement.__wrapped__)  # Its cache takes the rules for fixed.
     report = upload("sites.csv", stored + "C,Shop\nD,Depot\n")
     assert counts(report, "site") == {"created": 1, "unchanged": 1, "rejected": 2}
     assert taken.total() == 2
