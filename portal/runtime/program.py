@@ -2,6 +2,10 @@
 
 import gc
 import sys
+from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from importlib import import_module
 
 ASSAY = [sys.executable, "-P", "-m", "portal"]
 """Runs `assay` as a child process. -P keeps the user's folder off the import path."""
@@ -13,6 +17,19 @@ def collect_garbage_rarely() -> None:
     The threshold is above what all imports make, so a short command never looks.
     """
     gc.set_threshold(250_000)
+
+
+@contextmanager
+def importing_polars() -> Iterator[None]:
+    """A batch will need it, and storing that batch's file mostly waits for the disk."""
+    with ThreadPoolExecutor(max_workers=1) as thread:
+        usual = sys.getswitchinterval()
+        sys.setswitchinterval(usual / 50)  # Otherwise each read and write would wait that long for the import.
+        thread.submit(import_module, "polars")
+        try:
+            yield
+        finally:
+            sys.setswitchinterval(usual)
 
 
 def version() -> str:

@@ -5,6 +5,7 @@ from hub.batches.report import report
 from hub.queues.queue import work_until
 from portal.management.base import ACTOR, LocationCommand
 from portal.management.terminal import exit_status, run_and_report
+from portal.runtime.program import importing_polars
 from uploads.feeds.runs import run_feed
 
 
@@ -17,7 +18,8 @@ class Command(LocationCommand):
         parser.add_argument("--full", action="store_true", help="load every row again; with no file waiting, the last")
 
     def handle(self, *args: Any, **options: Any) -> Any:
-        batches = run_feed(self.location, options["name"], actor=ACTOR, full=options["full"])
+        with importing_polars():
+            batches = run_feed(self.location, options["name"], actor=ACTOR, full=options["full"])
         if self.as_json and len(batches) > 1:
             *earlier, last = map(report, map(work_until, batches))
             self.print_result("", {**last, "earlier": earlier})

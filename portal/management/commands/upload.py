@@ -7,6 +7,7 @@ from django.core.files import File
 from hub.errors import Refused
 from portal.management.base import ACTOR, LocationCommand
 from portal.management.terminal import run_and_report
+from portal.runtime.program import importing_polars
 from uploads.loading.upload import submit_upload
 
 
@@ -48,7 +49,7 @@ class Command(LocationCommand):
             content = file.open("rb")
         except OSError as error:
             raise Refused("unreadable_file", f"'{file}' cannot be read: {error.strerror}.") from None
-        with content:
+        with content, importing_polars():
             batch = submit_upload(
                 self.location, File(content, file.name), actor=ACTOR, by_steward=True, map=columns, **chosen
             )
