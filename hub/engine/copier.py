@@ -1,7 +1,7 @@
 """Sends chunks to PostgreSQL while the next one is read."""
 
 import io
-from collections import deque
+from collections import defaultdict, deque
 from collections.abc import Callable, Iterable
 from concurrent import futures
 from concurrent.futures import Future, ThreadPoolExecutor
@@ -9,7 +9,7 @@ from itertools import groupby
 from typing import TYPE_CHECKING, Any, TypeVar
 
 import psycopg
-from psycopg.sql import SQL, Composable, Composed, Identifier
+from psycopg.sql import SQL, Composable, Identifier
 
 from hub.db.statements import commas, database
 
@@ -18,7 +18,8 @@ if TYPE_CHECKING:
 
 FEW_CELLS = 500
 WORTH_A_THREAD_ROWS = 500
-MAX_PENDING_BYTES = 12 << 20
+MAX_PENDING_BYTES = 8 << 20
+MAX_GATHERED_BYTES = 1 << 20
 ESCAPES = {"\\": "\\\\", "\t": "\\t", "\n": "\\n", "\r": "\\r"}
 
 Answer = TypeVar("Answer")
@@ -29,6 +30,8 @@ class Copier:
         self._thread = ThreadPoolExecutor(max_workers=1, thread_name_prefix="copy")
         self._pending: deque[tuple[Future[Any], int]] = deque()
         """Each copy that is under way, with its size."""
+        self._gathered: dict[str, bytearray] = defaultdict(bytearray)
+        """By statement, the rows of small frames that came meanwhile. A COPY for each would hold up the large ones."""
 
     def copy(self, table: Composable, frame: "pl.DataFrame") -> None:
         """Append a frame to the table's columns of the same names. Null stays NULL and '' stays ''."""
@@ -41,19 +44,28 @@ class Copier:
             if self._pending[0][0].exception():
                 self.wait()
             self._pending.popleft()
-        if frame.height < WORTH_A_THREAD_ROWS and not self._pending:
+        if frame.height >= WORTH_A_THREAD_ROWS:
+            self._submit(statement, rows)
+        elif not (self._pending or self._gathered):
             _send(database(), statement, rows)
         else:
-            self._pending.append((self._thread.submit(_send, database(), statement, rows), len(rows)))
+            self._gathered[statement] += rows
+            if len(self._gathered[statement]) > MAX_GATHERED_BYTES:
+                self._submit(statement, self._gathered.pop(statement))
+
+    def _submit(self, statement: str, rows: bytes | bytearray) -> None:
+        self._pending.append((self._thread.submit(_send, database(), statement, rows), len(rows)))
 
     def ask(self, question: Callable[[psycopg.Connection[Any]], Answer]) -> Future[Answer]:
-        """Let the thread use the connection for something else, after the copies so far."""
+        """Let the thread use the connection for a query that does not depend on the copies so far."""
         answer = self._thread.submit(question, database())
         self._pending.append((answer, 0))
         return answer
 
     def wait(self) -> None:
         """Raises the first error, once the connection is free."""
+        while self._gathered:
+            self._submit(*self._gathered.popitem())
         pending, self._pending = [sending for sending, _ in self._pending], deque()
         futures.wait(pending)
         for sending in pending:
@@ -78,8 +90,8 @@ def copy_all(frames: Iterable[tuple[Composable, "pl.DataFrame"]]) -> int:
     return rows
 
 
-def _statement(table: Composable, frame: "pl.DataFrame") -> Composed:
-    return SQL("COPY {} ({}) FROM STDIN").format(table, commas(map(Identifier, frame.columns)))
+def _statement(table: Composable, frame: "pl.DataFrame") -> str:
+    return SQL("COPY {} ({}) FROM STDIN").format(table, commas(map(Identifier, frame.columns))).as_string()
 
 
 def _as_text(frame: "pl.DataFrame") -> bytes:
@@ -107,6 +119,6 @@ def _as_text(frame: "pl.DataFrame") -> bytes:
     return written(frame.with_columns(texts.str.replace_many(ESCAPES)))
 
 
-def _send(connection: psycopg.Connection[Any], statement: Any, rows: bytes) -> None:
+def _send(connection: psycopg.Connection[Any], statement: str, rows: bytes | bytearray) -> None:
     with connection.cursor() as cursor, cursor.copy(statement) as copy:
         copy.write(memoryview(rows))

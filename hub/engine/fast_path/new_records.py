@@ -14,6 +14,9 @@ from hub.records.read import owned
 from hub.schema.entities import Entity
 from hub.schema.fields import ITEM_SEPARATOR
 
+CHUNKS_A_RUN = 2
+"""PostgreSQL takes a quarter less time over keys that come in order, and less still in longer runs."""
+
 
 def _as_array(items: pl.Expr) -> pl.Expr:
     escaped = items.str.replace_many(["\\", '"', ITEM_SEPARATOR], ["\\\\", '\\"', '","'])
@@ -25,6 +28,7 @@ class NewRecords:
         self.run, self.entity = run, entity
         self.count = 0
         self._first_id = 0
+        self._held: list[pl.DataFrame] = []
 
     def draw_ids(self, count: int) -> pl.Series:
         self._begin()
@@ -59,10 +63,19 @@ class NewRecords:
             **{name: pl.lit(value) for name, value in constants.items()},
         )
         records = pl.DataFrame([column for column in records if column.null_count() < records.height])
-        # PostgreSQL takes a quarter less time over keys that come in order.
-        in_order = records if records["key"].is_sorted() else records.sort("key")
-        self.run.copier.copy(Identifier(self.entity.table), in_order)
+        if self._held and self._held[0].columns != records.columns:
+            self.send()
+        self._held.append(records)
+        if not self.count or len(self._held) == CHUNKS_A_RUN:
+            self.send()
         self.count += records.height
+
+    def send(self) -> None:
+        """Copy the records that `create` has held back. Call it after the last."""
+        if self._held:
+            records, self._held = pl.concat(self._held), []
+            in_order = records if records["key"].is_sorted() else records.sort("key")
+            self.run.copier.copy(Identifier(self.entity.table), in_order)
 
     def remove(self, rows: pl.DataFrame) -> None:
         """Take back the records of these rows. They leave no trace, as a create has no row of history."""
