@@ -10,7 +10,7 @@ shortcut are kept on disk, and those that a later row puts in doubt are taken ba
 
 from collections.abc import Mapping
 from concurrent.futures import Future
-from functools import cache, partial
+from functools import cache, cached_property, partial
 
 import polars as pl
 from psycopg.sql import SQL
@@ -48,7 +48,7 @@ GATHERED_ROWS = 5_000
 
 
 def _needs_every_row(run: Run, table: InputTable) -> bool:
-    """A contribution may answer a request or bear on a reference, even if it is unchanged."""
+    """A contribution may bear on a reference, even if it is unchanged."""
     entity = table.entity
     if not entity.is_certified:
         return False
@@ -60,12 +60,9 @@ def _needs_every_row(run: Run, table: InputTable) -> bool:
         for field in each.fields
         if field.target == entity.name
     ]
-    has_channels = bool(run.configuration.domains[entity.name].channels)
     if any(field.target for field in entity.fields) or any(field.is_ahead for field in referring):
         return True
-    if table.had_records:
-        return has_channels or bool(referring)
-    return has_channels and Request.objects.of(run.location).filter(domain=entity.name, told__isnull=False).exists()
+    return table.had_records and bool(referring)
 
 
 class Shortcuts:
@@ -138,6 +135,7 @@ class Shortcuts:
         if self.entity.hierarchies and self._waiting.rows and self._is_large:
             self._resolver.expect((rows["key"].sort() for rows in self._waiting.columns("key")), self._new.draw_ids)
         self._sort_out_waiting()
+        self._new.send()
         self._send_gathered()
         repeats = self._taken.settle(self._resolver.parent)
         self.run.flush()
@@ -196,6 +194,8 @@ class Shortcuts:
         if not self._is_large:
             self._to_plan(values)
             return
+        if self.entity.is_certified:
+            is_sure &= ~values["publisher"].is_in(self._told_publishers)
         is_unchanged = are_among(values["fingerprint"], self._stored_fingerprints)
         # Where most rows are known, the others are too few to be worth reading the stored keys.
         may_create = self._may_create(values["row"][0] >> PART_SHIFT) and 2 * is_unchanged.sum() <= values.height
@@ -234,6 +234,13 @@ class Shortcuts:
             return False  # The plan rejects the rows that were objected to.
         is_hooked = any(hooks_for(self.entity.name, "create", moment) for moment in ("before", "after"))
         return not (is_hooked or table.has_erased_keys or table.returning or table.only.get(part) == "update")
+
+    @cached_property
+    def _told_publishers(self) -> list[str]:
+        """Those whose echo of a request is still awaited. Any of their rows may be that answer, even if unchanged."""
+        self.run.flush()
+        told = Request.objects.of(self.run.location).filter(domain=self.entity.name, told__isnull=False)
+        return list(told.values_list("publisher", flat=True).distinct())
 
     def _ask_for_fingerprints(self) -> None:
         if self.table.had_records and not self._stored:

@@ -17,10 +17,10 @@ from hub.golden.matching import blocks, interface, match
 from hub.golden.matching.people import prefilter
 from hub.golden.scope import Scope
 from hub.golden.survivorship import winners
-from hub.models import GoldenRecord, Link
+from hub.models import GoldenRecord, Link, Request
 from hub.undo.input import undo_batch
 from hub.upkeep.configure import configure
-from tests.hub.golden.hub import Hub, codes, ended
+from tests.hub.golden.hub import CUSTOMERS, Hub, codes, ended
 from uploads.loading.upload import submit_upload
 
 PEOPLE = make_people.people(600, seed=3)
@@ -149,3 +149,34 @@ def test_a_mastered_site_takes_the_key_of_its_first_row_in_a_large_file_too(loca
     rows = "".join(f"erp,{letter}{at},{at} Mill Lane\n" for letter in "BA" for at in range(150))
     ended(submit_upload(location, ContentFile(f"publisher,key,street\n{rows}".encode(), "sites.csv"), actor="test"))
     assert {site["key"] for site in Hub(location, "site").export()} == {f"B{at}" for at in range(150)}
+
+
+def test_a_reload_skips_rows_unless_their_publisher_owes_an_echo(new_location, monkeypatch):
+    rows = [{"key": f"E{at}", "name": f"Firm {at}", "email": f"info@firm{at}.example"} for at in range(20)]
+    renamed = [row | {"name": "New name"} if row["key"] == "E3" else row for row in rows]
+
+    def outcome(from_cells):
+        monkeypatch.setattr(shortcuts, "SKIP_FROM_CELLS", from_cells)
+        monkeypatch.setattr(shortcuts, "CREATE_FROM_CELLS", from_cells)
+        configure(location := new_location(), CUSTOMERS, "test")
+        hub = Hub(location).open("erp", "crm")
+        reports = [hub.send("erp", *rows)]
+        copies = []
+        for request in hub.read("crm"):
+            copies.append({"key": request["fields"]["email"], **request["fields"]})
+            hub.ack("crm", request, key=copies[-1]["key"])
+        reports += [hub.send("crm", *copies), hub.send("erp", *renamed)]
+        hub.ack("crm", *hub.read("crm"))
+        # crm has acked the new name, and yet sends its old rows again.
+        reports += [hub.send("crm", *copies), hub.send("erp", *renamed)]
+        told = Request.objects.of(location).order_by("publisher", "operation").values_list("publisher", "state", "told")
+        return [(each["counts"], each.get("requests")) for each in reports], list(told), records(Scope.of(*hub.at))
+
+    skipped, finish = [], shortcuts.Shortcuts.finish
+    monkeypatch.setattr(shortcuts, "FIRST_LINKS", 0)
+    monkeypatch.setattr(
+        shortcuts.Shortcuts, "finish", lambda own: skipped.append(own._taken.skipped.rows) or finish(own)
+    )
+    short = outcome(from_cells=0)
+    assert skipped == [0, 0, 19, 0, 20]
+    assert short == outcome(from_cells=10**9)
