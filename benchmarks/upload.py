@@ -168,7 +168,13 @@ def entities(bench):
         per_cell(bench, work, run, table)
         bench.record(f"{rows:,} {name}: peak memory", run.megabytes, "MB", at_most=400)
     moved = sources.with_columns(site=numbered("S-", (ROW // 5 + (ROW % 10 == 0)) % (rows // 5)))
-    per_cell(bench, "sources, 10% moved", upload(bench, save(bench, moved, "sources.csv"), moved=rows // 10), moved)
+    run = bench.assay("upload", save(bench, moved, "moved.csv"), "--entity", "source")
+    bench.record(f"10% of those sources moved, and so taken off {rows // 2:,} events", run.seconds)
+
+    bench.reset()
+    upload(bench, "sites.csv")
+    upload(bench, "sources.csv")
+    per_cell(bench, "sources, 10% moved", upload(bench, "moved.csv", "--entity", "source", moved=rows // 10), moved)
 
     bench.reset()
     upload(bench, "sites.csv")

@@ -5,9 +5,9 @@ SELECT id, key, array_agg(listed ORDER BY listed) FILTER (WHERE NOT is_stray) AS
 FROM (
     SELECT referrer.id, referrer.key, target.id AS listed, target.key AS listed_key,
            target.site_id <> referrer.site_id AND {is_concerned} AS is_stray
-    FROM {table} AS referrer
+    -- Planned by itself, this uses an index. Otherwise each event of the hub might be compared with every site in the list.
+    FROM (SELECT * FROM {table} AS referrer WHERE {among} AND referrer.{column} IS NOT NULL OFFSET 0) AS referrer
     CROSS JOIN LATERAL (SELECT id, key, site_id FROM {targets} WHERE id = ANY (referrer.{column}) OFFSET 0) AS target
-    WHERE {among} AND referrer.{column} IS NOT NULL
 ) AS items
 GROUP BY id, key
 HAVING bool_or(is_stray);
