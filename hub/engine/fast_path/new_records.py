@@ -66,7 +66,7 @@ class NewRecords:
         if self._held and self._held[0].columns != records.columns:
             self.send()
         self._held.append(records)
-        if not self.count or len(self._held) == CHUNKS_A_RUN:
+        if not self.count or len(self._held) == CHUNKS_A_RUN or records["key"].is_sorted():
             self.send()
         self.count += records.height
 
