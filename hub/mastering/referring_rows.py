@@ -9,7 +9,7 @@ from typing import Any
 
 from psycopg.sql import SQL, Composable, Identifier, Literal
 
-from hub.db.statements import Statements, commas, execute
+from hub.db.statements import Statements, commas, execute, planner
 from hub.engine.effects import Effects
 from hub.engine.input_table import InputTable
 from hub.engine.state import Run, hashed_joins
@@ -48,7 +48,10 @@ class ReferringRows:
         effects += self._set_aside(table)
         self._upsert = Upsert(self.run, table, self.tables)
         effects += self._upsert.write()
-        self._sql("note_namings", record=cells.record_of_key(self.run.location, self.entity, SQL("named.final_key")))
+        record = cells.record_of_key(self.run.location, self.entity, SQL("named.final_key"))
+        # It looks into the table that it fills. If that began empty, the planner would scan it for each row.
+        with planner(enable_seqscan=False):
+            self._sql("note_namings", record=record)
         execute("DROP TABLE mastering_named")
         return effects
 
