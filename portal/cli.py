@@ -15,7 +15,7 @@ from django.core.exceptions import ImproperlyConfigured
 from django.core.management import BaseCommand, execute_from_command_line, get_commands
 
 from hub.errors import Refused
-from portal.runtime.program import collect_garbage_rarely, share_freed_memory, version
+from portal.runtime.program import collect_garbage_rarely, version
 
 COMMANDS = sorted(
     path.stem.replace("_", "-") for path in (Path(__file__).parent / "management" / "commands").glob("[a-z]*.py")
@@ -33,7 +33,6 @@ def main() -> None:
             "Assay needs Linux or macOS; on Windows, run it inside WSL (https://learn.microsoft.com/windows/wsl/)."
         )
     collect_garbage_rarely()
-    share_freed_memory()
     atexit.register(gc.freeze)
     os.environ["DJANGO_SETTINGS_MODULE"] = "portal.settings"
     os.environ["PYTHONSAFEPATH"] = "1"  # Child processes must not import from the user's folder.

@@ -1,7 +1,6 @@
 """The installed program: its version, and how its processes start."""
 
 import gc
-import os
 import sys
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
@@ -18,11 +17,6 @@ def collect_garbage_rarely() -> None:
     The threshold is above what all imports make, so a short command never looks.
     """
     gc.set_threshold(250_000)
-
-
-def share_freed_memory() -> None:
-    """A chunk passes from thread to thread. By default, Polars' allocator keeps freed memory apart for each."""
-    os.environ.setdefault("_RJEM_MALLOC_CONF", "narenas:1")
 
 
 @contextmanager
