@@ -10,7 +10,7 @@ from hub.schema.fields import Field
 from hub.schema.values import Conventions
 from hub.schema.values.centuries import YEARS_AHEAD, Year, evidence_of, years_meant
 from hub.schema.values.column import Column, Verdict, judge
-from hub.schema.values.text import tidy
+from hub.schema.values.text import parse_odd
 
 # English, French, Dutch, German, Spanish and Italian, with their usual abbreviations.
 _MONTH_NAMES = (
@@ -65,10 +65,7 @@ _RESPELLINGS = (
 def parse_dates(column: Column, field: Field, conventions: Conventions) -> None:
     with_time = field.kind == "datetime"
     is_odd = _parse_iso(column, with_time)
-    if is_odd.any():
-        with column.only(is_odd) as odd:
-            tidy(odd)
-            odd.parse(partial(_parse, field=field, conventions=conventions, evidence=column.evidence))
+    parse_odd(column, is_odd, partial(_parse, field=field, conventions=conventions, evidence=column.evidence))
 
 
 def _parse_iso(column: Column, with_time: bool) -> pl.Series:

@@ -11,7 +11,7 @@ from hub.schema.values.column import Column
 from hub.schema.values.dates import parse_dates
 from hub.schema.values.many import clean_many
 from hub.schema.values.numbers import parse_numbers
-from hub.schema.values.text import check_email, check_key, parse_list, tidy
+from hub.schema.values.text import check_email, check_key, parse_list, parse_odd, tidy
 
 NUMBERS = ("integer", "decimal")
 DATES = ("date", "datetime")
@@ -41,10 +41,7 @@ def _parse(column: Column, field: Field, conventions: Conventions) -> None:
     elif field.kind in DATES:
         parse_dates(column, field, conventions)
     elif lookup := lookup_for(field):
-        if (is_odd := ~column.values.is_in(lookup.canonical)).any():
-            with column.only(is_odd) as odd:
-                tidy(odd)
-                odd.parse(lookup.parse)
+        parse_odd(column, ~column.values.is_in(lookup.canonical), lookup.parse)
     else:
         is_prose = field.kind in PROSE and not field.many
         tidy(column, is_list=field.many and field.target is not None, is_prose=is_prose)

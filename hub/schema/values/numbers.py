@@ -10,7 +10,7 @@ from hub.schema.fields import Field
 from hub.schema.values import Conventions
 from hub.schema.values.amounts import CURRENCY, currencies_in, undress
 from hub.schema.values.column import Column, Verdict, judge
-from hub.schema.values.text import LOST_DIGITS, LOST_DIGITS_WHY, tidy
+from hub.schema.values.text import LOST_DIGITS, LOST_DIGITS_WHY, parse_odd
 
 MAX_DIGITS = 100
 """The most digits on either side of the decimal mark."""
@@ -49,10 +49,8 @@ def parse_numbers(column: Column, field: Field, conventions: Conventions) -> Non
         values = column.values
         is_padded = ~is_odd & values.str.ends_with("0") & values.str.contains(".", literal=True)
         column.values = values.str.strip_chars_end("0").str.strip_suffix(".").zip_with(is_padded, values)
-    if is_odd.any():
-        with column.only(is_odd) as odd:
-            tidy(odd, is_number=True)
-            odd.parse(partial(_parse, field=field, conventions=conventions, evidence=column.evidence))
+    parser = partial(_parse, field=field, conventions=conventions, evidence=column.evidence)
+    parse_odd(column, is_odd, parser, is_number=True)
 
 
 def _take_decimal_commas(column: Column, plain: str) -> None:

@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from collections.abc import Callable
 from typing import cast
 
 import polars as pl
@@ -66,6 +67,16 @@ def tidy(column: Column, *, is_number: bool = False, is_list: bool = False, is_p
         column.reject(text.is_in(_SPREADSHEET_ERRORS.split()), "error_cell", why)
     if not is_number and "+" in block:
         column.reject(text.str.contains(f"^{LOST_DIGITS}$"), "lost_digits", LOST_DIGITS_WHY)
+
+
+def parse_odd(
+    column: Column, is_odd: pl.Series, parser: Callable[[pl.DataFrame], pl.DataFrame], *, is_number: bool = False
+) -> None:
+    """Tidy and parse the cells that no short way has settled."""
+    if is_odd.any():
+        with column.only(is_odd) as odd:
+            tidy(odd, is_number=is_number)
+            odd.parse(parser)
 
 
 def _overview(cells: pl.Series) -> tuple[str, int, bool]:
