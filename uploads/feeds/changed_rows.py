@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 import polars as pl
 
+from hub.engine.fast_path.fingerprints import are_among
 from hub.engine.staging import Staging
 from hub.engine.state import hashed_joins
 from uploads.diff.comparison import mask
@@ -63,11 +64,7 @@ def _rows_with(delivery: Delivery, rows: EntityRows, keys: pl.Series) -> pl.Seri
     if keys.is_empty():
         return pl.repeat(False, delivery.rows, eager=True)
     ordered = keys.unique().sort()
-    found = []
-    for own in map(rows.keys, delivery.spool.chunks()):
-        nearest = ordered.gather(ordered.search_sorted(own.fill_null("")).clip(upper_bound=len(ordered) - 1))
-        found.append(own.eq_missing(nearest))
-    return pl.concat(found, rechunk=True)
+    return pl.concat((are_among(rows.keys(chunk), ordered) for chunk in delivery.spool.chunks()), rechunk=True)
 
 
 def _with_repeats(delivery: Delivery, wanted: pl.Series) -> pl.Series:
